@@ -1,0 +1,31 @@
+package tools
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+)
+
+// ScriptCall answers a guest's host call "tools.call", whose args are ["server.tool", {…}].
+// It returns the structured result, else the text, which is parsed when it is JSON. A tool's failure is an error.
+func (h *Hub) ScriptCall(ctx context.Context, args []byte) ([]byte, error) {
+	var name string
+	var toolArgs json.RawMessage
+	if err := json.Unmarshal(args, &[]any{&name, &toolArgs}); err != nil {
+		return nil, errors.New(`tools.call takes ["server.tool", {arguments}]`)
+	}
+	result, err := h.Call(ctx, name, toolArgs)
+	if err != nil {
+		return nil, err
+	}
+	if result.IsError {
+		return nil, errors.New(name + ": " + result.Text)
+	}
+	if len(result.Structured) > 0 {
+		return result.Structured, nil
+	}
+	if text := []byte(result.Text); json.Valid(text) {
+		return text, nil
+	}
+	return json.Marshal(result.Text)
+}

@@ -1,0 +1,129 @@
+// Package tools holds every tool that the agent can call, and the one gate that judges each call.
+package tools
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"unicode"
+
+	"github.com/mark3labs/mcp-go/mcp"
+)
+
+// Risk says which approval mode lets a tool that is not read-only run without asking.
+type Risk int
+
+const (
+	// Dangerous tools (commands, git writes, deletes) run unasked only under full-access.
+	Dangerous Risk = iota
+	// Edits (file edits, memory, outside servers) also run under accept-edits.
+	Edits
+	// Harmless tools (timers, and those whose own calls are judged) also run under the default mode.
+	Harmless
+)
+
+// Tool is one callable tool of a Server.
+type Tool struct {
+	Name        string
+	Description string
+	Schema      json.RawMessage
+	ReadOnly    bool
+	Risk        Risk
+	// Run must return soon after ctx ends. An error becomes a failed Result.
+	Run func(ctx context.Context, args json.RawMessage) (Result, error)
+	// Review, if set, tells the gate what this call would do. An error fails the call without asking anyone.
+	Review func(ctx context.Context, args json.RawMessage) (Review, error)
+}
+
+// Review is what a tool knows about one call that bears on its approval.
+type Review struct {
+	// Scope is what a lasting answer covers beside the tool: a program and subcommand, or a root.
+	Scope string
+	// Host is set by a call that can carry data to it. It takes the place of Scope.
+	Host string
+	// MustAsk is the reason, if any, to ask in every mode.
+	MustAsk string
+	// Preview and Fingerprint are optional, and called only when somebody is asked.
+	// Preview shows the change. An approved call fails if its Fingerprint is no longer the same.
+	Preview, Fingerprint func() string
+	// Harmless lowers the Risk of this call, such as for a message to the owner.
+	Harmless bool
+}
+
+// Result is a tool's answer.
+type Result struct {
+	Text       string          `json:"text"`
+	Structured json.RawMessage `json:"structured,omitempty"`
+	Images     []Image         `json:"images,omitempty"`
+	IsError    bool            `json:"is_error,omitempty"`
+}
+
+// Image is a picture in a Result.
+type Image struct {
+	MIME string `json:"mime"`
+	Data []byte `json:"data"`
+}
+
+// Textf makes a successful Result.
+func Textf(format string, args ...any) Result {
+	return Result{Text: fmt.Sprintf(format, args...)}
+}
+
+// Define makes a built-in tool from its MCP definition and a function on typed arguments.
+// mcp.WithReadOnlyHintAnnotation(true) makes it read-only.
+func Define[A any](definition mcp.Tool, risk Risk, run func(context.Context, A) (Result, error)) Tool {
+	schema := definition.RawInputSchema
+	if schema == nil {
+		schema, _ = json.Marshal(definition.InputSchema) // plain maps and strings
+	}
+	readOnly := definition.Annotations.ReadOnlyHint
+	return Tool{
+		Name:        definition.Name,
+		Description: definition.Description,
+		Schema:      schema,
+		ReadOnly:    readOnly != nil && *readOnly,
+		Risk:        risk,
+		Run: func(ctx context.Context, raw json.RawMessage) (Result, error) {
+			args, err := Decode[A](raw, definition.InputSchema.Required...)
+			if err != nil {
+				return Result{}, err
+			}
+			return run(ctx, args)
+		},
+	}
+}
+
+// Decode reads a call's arguments into the struct A, with errors that a model can act on.
+func Decode[A any](raw json.RawMessage, required ...string) (A, error) {
+	var args A
+	var given map[string]presence
+	if err := json.Unmarshal(raw, &given); err != nil {
+		return args, fmt.Errorf("bad arguments: %w", err)
+	}
+	for name := range given {
+		// encoding/json would take "Path" for "path", which a hook that checks args.path never sees.
+		if strings.ContainsFunc(name, func(r rune) bool { return unicode.IsUpper(r) || r > unicode.MaxASCII }) {
+			return args, fmt.Errorf("there is no argument %q; names are lower case, see the tool's schema", name)
+		}
+	}
+	for _, name := range required {
+		if !given[name] {
+			return args, fmt.Errorf("argument %q is required", name)
+		}
+	}
+	err := json.Unmarshal(raw, &args)
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		err = fmt.Errorf("argument %q cannot be a JSON %s; see the tool's schema", mismatch.Field, mismatch.Value)
+	}
+	return args, err
+}
+
+// presence records that a value is not null, without copying it.
+type presence bool
+
+func (p *presence) UnmarshalJSON(value []byte) error {
+	*p = string(value) != "null"
+	return nil
+}
