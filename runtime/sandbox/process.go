@@ -1,0 +1,118 @@
+package sandbox
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"runtime"
+	"strings"
+	"sync/atomic"
+)
+
+// workerFlag, as the first argument, makes the binary a worker. The kind and the limits follow.
+const workerFlag = "--sandbox-worker"
+
+// process is a running worker and its pipes.
+type process struct {
+	cmd     *exec.Cmd
+	stdin   io.WriteCloser
+	stdout  io.ReadCloser
+	stderr  crashLog
+	memory  int64
+	starved atomic.Bool // the parent killed it for its memory
+	exited  chan struct{}
+}
+
+func startProcess(kind string, limits Limits) (*process, error) {
+	limits.Memory = cmp.Or(limits.Memory, defaultMemory)
+	if limits.TimeZone == "" || limits.TimeZone == "Local" {
+		limits.TimeZone = strings.TrimPrefix(os.Getenv("TZ"), ":")
+	}
+	encoded, err := json.Marshal(limits)
+	if err != nil {
+		return nil, err
+	}
+	cmd, err := selfCommand()
+	if err != nil {
+		return nil, err
+	}
+	p := &process{cmd: cmd, memory: limits.Memory, exited: make(chan struct{})}
+	cmd.Args = []string{os.Args[0], workerFlag, kind, string(encoded)}
+	cmd.Env = []string{}
+	cmd.Stderr = &p.stderr
+	// Not StdoutPipe: Wait would close that before the last frames were read.
+	stdout, theirs, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer theirs.Close()
+	p.stdout, cmd.Stdout = stdout, theirs
+	if p.stdin, err = cmd.StdinPipe(); err == nil {
+		started := make(chan error)
+		go p.supervise(started)
+		err = <-started
+	}
+	if err != nil {
+		_ = stdout.Close()
+		return nil, err
+	}
+	return p, nil
+}
+
+func (p *process) supervise(started chan<- error) {
+	defer close(p.exited)
+	// Linux kills the worker when the thread that started it ends, so that thread must stay ours.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	if err := p.cmd.Start(); err != nil {
+		started <- err
+		return
+	}
+	release, err := p.restrain()
+	if err != nil {
+		p.kill()
+	} else {
+		defer release()
+	}
+	started <- err
+	_ = p.cmd.Wait() // wait reads the state
+}
+
+func (p *process) kill() { _ = p.cmd.Process.Kill() }
+
+// wait makes sure that the process has ended, and says why it did.
+func (p *process) wait() error {
+	p.kill()
+	<-p.exited
+	_ = p.stdout.Close()
+	if p.starved.Load() || p.stderr.blamesMemory() {
+		return fmt.Errorf("%w (%d MiB)", ErrMemoryLimit, p.memory>>20)
+	}
+	line, _, _ := bytes.Cut(bytes.TrimSpace(p.stderr.head), []byte("\n"))
+	return fmt.Errorf("%s", cmp.Or(string(line), p.cmd.ProcessState.String()))
+}
+
+// crashLog keeps the beginning of a worker's standard error, where the Go runtime names the cause of a crash.
+type crashLog struct{ head []byte }
+
+func (c *crashLog) Write(b []byte) (int, error) {
+	c.head = append(c.head, b[:min(len(b), 2048-len(c.head))]...)
+	return len(b), nil
+}
+
+func (c *crashLog) blamesMemory() bool {
+	// The runtime does not check all of its own allocations, so a refused one can end as a segmentation fault.
+	for _, sign := range []string{
+		"out of memory", "cannot allocate memory", "stack overflow", "stack exceeds", "SIGSEGV: segmentation",
+		"failed to create new OS thread", "pthread_create failed", "failed to allocate",
+	} {
+		if bytes.Contains(c.head, []byte(sign)) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,167 @@
+package sandbox
+
+import (
+	"bufio"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+	"sync"
+	"sync/atomic"
+)
+
+type frameKind byte
+
+const (
+	frameRun     frameKind = iota // to the worker: start a job
+	frameCancel                   // to the worker: interrupt a job
+	frameAnswer                   // to the worker: the outcome of a call
+	frameCall                     // to the parent: ask the Host
+	frameNotify                   // to the parent: tell the Host
+	frameOverrun                  // to the parent: a job has passed a limit and must end
+	frameDone                     // to the parent: the outcome of a job
+)
+
+// status says whether a frame's body is a result or the text of an error.
+type status byte
+
+const (
+	statusOK status = iota
+	statusError
+	statusTimeLimit
+	statusMemoryLimit
+)
+
+const (
+	headerSize = 16 // kind, status, name length (2), job (4), call (4), body length (4)
+	maxName    = 1<<16 - 1
+	maxBody    = 256 << 20
+	bufferSize = 64 << 10 // what a pipe holds
+)
+
+type frame struct {
+	kind      frameKind
+	status    status
+	job, call uint32
+	name      string
+	body      []byte
+}
+
+// carrying returns the frame with a result or an error as its body.
+func (f frame) carrying(result []byte, err error) frame {
+	if err == nil {
+		err = checkSize("", result)
+	}
+	if err == nil {
+		f.body = result
+		return f
+	}
+	f.status, f.body = statusError, []byte(err.Error())
+	if errors.Is(err, ErrTimeLimit) {
+		f.status = statusTimeLimit
+	} else if errors.Is(err, ErrMemoryLimit) {
+		f.status = statusMemoryLimit
+	}
+	return f
+}
+
+// outcome undoes carrying.
+func (f frame) outcome() ([]byte, error) {
+	switch f.status {
+	case statusOK:
+		return f.body, nil
+	case statusTimeLimit:
+		return nil, limitError{string(f.body), ErrTimeLimit}
+	case statusMemoryLimit:
+		return nil, limitError{string(f.body), ErrMemoryLimit}
+	default:
+		return nil, errors.New(string(f.body))
+	}
+}
+
+var errTooLarge = fmt.Errorf("a message to or from the sandbox may be %d MiB at most", maxBody>>20)
+
+func checkSize(name string, body []byte) error {
+	if len(name) > maxName || len(body) > maxBody {
+		return errTooLarge
+	}
+	return nil
+}
+
+// wire carries frames over a pair of pipes. Any goroutine may send, except the one that receives:
+// if both ends blocked their readers on a full pipe, neither would go on.
+type wire struct {
+	in   *bufio.Reader
+	out  io.Writer
+	jobs atomic.Int32 // how many are running
+
+	mu            sync.Mutex
+	queued, spare []byte
+	writing       bool
+}
+
+func newWire(in io.Reader, out io.Writer) *wire {
+	return &wire{in: bufio.NewReaderSize(in, bufferSize), out: out}
+}
+
+// send writes the frame, or leaves it to the goroutine that is writing already.
+func (w *wire) send(f frame) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	b := append(w.queued, byte(f.kind), byte(f.status)) //nolint:gocritic // stored below
+	b = binary.LittleEndian.AppendUint16(b, uint16(len(f.name)))
+	b = binary.LittleEndian.AppendUint32(b, f.job)
+	b = binary.LittleEndian.AppendUint32(b, f.call)
+	b = binary.LittleEndian.AppendUint32(b, uint32(len(f.body)))
+	w.queued = append(append(b, f.name...), f.body...)
+	if !w.writing {
+		w.writing = true
+		w.flush()
+		w.writing = false
+	}
+}
+
+// flush writes until nothing is queued. It releases the lock while it waits.
+func (w *wire) flush() {
+	if w.jobs.Load() > 1 {
+		// Let the other jobs add their frames, so that one system call carries them all.
+		w.mu.Unlock()
+		runtime.Gosched()
+		w.mu.Lock()
+	}
+	for len(w.queued) > 0 {
+		batch := w.queued
+		w.queued, w.spare = w.spare[:0], nil
+		w.mu.Unlock()
+		_, _ = w.out.Write(batch) // a broken pipe shows at the receiving end
+		w.mu.Lock()
+		if cap(batch) <= 32*bufferSize {
+			w.spare = batch
+		}
+	}
+}
+
+func (w *wire) receive() (frame, error) {
+	header, err := w.in.Peek(headerSize)
+	if err != nil {
+		return frame{}, err
+	}
+	f := frame{
+		kind:   frameKind(header[0]),
+		status: status(header[1]),
+		job:    binary.LittleEndian.Uint32(header[4:]),
+		call:   binary.LittleEndian.Uint32(header[8:]),
+	}
+	nameSize, bodySize := int(binary.LittleEndian.Uint16(header[2:])), binary.LittleEndian.Uint32(header[12:])
+	if bodySize > maxBody {
+		return frame{}, errTooLarge
+	}
+	_, _ = w.in.Discard(headerSize) // it was peeked
+	data := make([]byte, nameSize+int(bodySize))
+	if _, err := io.ReadFull(w.in, data); err != nil {
+		return frame{}, err
+	}
+	f.name, f.body = string(data[:nameSize]), data[nameSize:]
+	return f, nil
+}
