@@ -1,0 +1,146 @@
+package config
+
+import (
+	"errors"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// CommandLine is a program and its arguments. In the config it is one string or a list.
+type CommandLine []string
+
+func (d *decoder) commandLine(raw any, at keyPath) CommandLine {
+	if line, ok := raw.(string); ok {
+		return expandHomes(d.splitAndExpand(line, at))
+	}
+	return expandHomes(d.texts(raw, at))
+}
+
+// splitAndExpand splits first, so that a variable's value stays one word, unless the variable is the whole line.
+func (d *decoder) splitAndExpand(line string, at keyPath) []string {
+	whole := strings.HasPrefix(line, "${") && strings.Index(line, "}") == len(line)-1
+	if whole {
+		line = d.expand(line, at)
+	}
+	words, err := splitWords(line)
+	d.check(err == nil, at, "%v", err)
+	for i := 0; i < len(words) && !whole; i++ {
+		words[i] = d.expand(words[i], at)
+	}
+	return words
+}
+
+// splitWords splits a command line at spaces outside quotes and ${…}. A backslash is an ordinary character.
+func splitWords(line string) ([]string, error) {
+	var words []string
+	var word strings.Builder
+	var closing rune
+	inWord := false
+	for i, r := range line + " " {
+		switch {
+		case closing != 0:
+			if r != closing || r == '}' {
+				word.WriteRune(r)
+			}
+			if r == closing {
+				closing = 0
+			}
+		case unicode.IsSpace(r):
+			if inWord {
+				words = append(words, word.String())
+			}
+			word.Reset()
+			inWord = false
+		case r == '"' || r == '\'':
+			closing, inWord = r, true
+		default:
+			if strings.HasPrefix(line[i:], "${") {
+				closing = '}'
+			}
+			word.WriteRune(r)
+			inWord = true
+		}
+	}
+	if closing != 0 {
+		return nil, errors.New("lacks a closing " + string(closing) + ": add it, or move that argument to args")
+	}
+	return words, nil
+}
+
+// expandHomes expands ~ at the start of a word, and in the values of --flag=A,B.
+func expandHomes(words []string) []string {
+	for i, word := range words {
+		flag, value, hasValue := strings.Cut(word, "=")
+		if !hasValue || !strings.HasPrefix(flag, "-") {
+			words[i] = ExpandHome(word)
+			continue
+		}
+		values := strings.Split(value, ",")
+		for j := range values {
+			values[j] = ExpandHome(values[j])
+		}
+		words[i] = flag + "=" + strings.Join(values, ",")
+	}
+	return words
+}
+
+var (
+	// launchers run the package or script that follows them, so that is the better name.
+	launchers = []string{
+		"npx", "bunx", "pnpx", "uvx", "pipx", "npm", "pnpm", "yarn", "uv", "node", "bun", "deno", "tsx", "python", "python3",
+		"py", "go", "java", "docker", "podman", "cmd", "/c", "run", "exec", "dlx", "tool",
+	}
+	launcherFlagsWithValue = []string{
+		"--from", "--with", "--python", "--directory", "--project", "--package", "--registry", "--index-url",
+		"-p", "-e", "--env", "--env-file", "-v", "--volume", "--mount", "--name", "--network",
+	}
+	programExtensions = []string{".exe", ".cmd", ".bat", ".js", ".mjs", ".cjs", ".ts", ".py", ".sh", ".jar"}
+)
+
+// defaultName names a server after its built-in, program, package or host.
+func (s Server) defaultName() string {
+	name := ""
+	if address, err := url.Parse(s.URL); err == nil {
+		name = address.Hostname()
+	}
+	for i := 0; i < len(s.Command); i++ {
+		word := s.Command[i]
+		if strings.HasPrefix(word, "-") {
+			if slices.Contains(launcherFlagsWithValue, word) {
+				i++
+			}
+			continue
+		}
+		if name = programName(word); !slices.Contains(launchers, name) && !slices.Contains(launchers, word) {
+			break
+		}
+	}
+	name = strings.Trim(strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) || r == '_' {
+			return r
+		}
+		return '-'
+	}, name), "-")
+	if name == "" {
+		return "server"
+	}
+	return name
+}
+
+// programName drops the folders, version and extension from a program or package.
+func programName(word string) string {
+	folder, name := path.Split(strings.ReplaceAll(word, `\`, "/"))
+	if end := strings.IndexAny(name, "@=:[?"); end > 0 {
+		name = name[:end]
+	}
+	if extension := path.Ext(name); slices.Contains(programExtensions, strings.ToLower(extension)) {
+		name = strings.TrimSuffix(name, extension)
+	}
+	if strings.HasPrefix(folder, "@") && (name == "mcp" || name == "server" || name == "mcp-server") {
+		return strings.Trim(folder, "@/") // @playwright/mcp
+	}
+	return name
+}

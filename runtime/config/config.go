@@ -1,0 +1,135 @@
+// Package config reads mcp-agent.toml and finds the files of the agent folder.
+//
+// A field's toml tag is its key. The tag's options are "verbatim" (variables are not expanded in it), "min=N", and
+// "positive" for a duration that cannot be zero.
+package config
+
+import "time"
+
+// Config is a loaded config, with every default applied.
+type Config struct {
+	File     string // absolute; "" with no config
+	Dir      string // the agent folder, absolute
+	StateDir string // absolute; see EnsureStateDir
+
+	Agent     Agent
+	LLM       Model
+	Models    map[string]Model // by alias, with inheritance applied
+	Prompt    Prompt
+	Terminals []Terminal
+	Servers   []Server // disabled ones too
+	Approval  Approval
+	Plugins   map[string]Plugin // see Plugin for one that has no section
+	Policy    Policy
+
+	unset []unsetVariable
+}
+
+// Agent is the [agent] section.
+type Agent struct {
+	Name        string `toml:"name"`
+	Description string `toml:"description,verbatim"`
+	Timezone    string `toml:"timezone"`
+	Notify      string `toml:"notify"`
+	Location    *time.Location
+}
+
+// Model is the [llm] section or one of [models].
+type Model struct {
+	BaseURL              string            `toml:"base_url"`
+	APIKey               string            `toml:"api_key"` // "" for none
+	Model                string            `toml:"model"`
+	Vision               bool              `toml:"vision"`
+	Stream               bool              `toml:"stream"`
+	Temperature          *float64          `toml:"temperature"` // nil is not sent
+	AutoCompactThreshold int               `toml:"auto_compact_threshold,min=1"`
+	MaxIterations        int               `toml:"max_iterations,min=1"`
+	MaxParallel          int               `toml:"max_parallel,min=1"`
+	RetryCount           int               `toml:"retry_count,min=-1"` // -1 is for ever
+	Timeout              time.Duration     `toml:"timeout,positive"`
+	MaxTokens            int               `toml:"max_tokens,min=0"` // 0 is not sent
+	Headers              map[string]string `toml:"headers"`
+	ExtraBody            map[string]any    `toml:"extra_body"`
+	Fallback             []string          `toml:"fallback"`
+}
+
+// Prompt is the [prompt] section. SystemPrompt resolves it.
+type Prompt struct {
+	System string `toml:"system,verbatim"`
+	File   string `toml:"file"` // absolute, or ""
+}
+
+// Approval is the [approval] section.
+type Approval struct {
+	Mode  string         `toml:"mode"` // one of ApprovalModes
+	Allow []string       `toml:"allow"`
+	Ask   []string       `toml:"ask"`
+	Deny  []string       `toml:"deny"`
+	Wait  *time.Duration `toml:"wait"` // nil when not given: the default depends on the terminal
+}
+
+// ApprovalModes are the values of [approval] mode, strictest first.
+var ApprovalModes = []string{"ask-all", "default", "accept-edits", "full-access"}
+
+// Plugin is one [plugins.NAME] section.
+type Plugin struct {
+	Hosts      []string       `toml:"hosts"`
+	Read       []string       `toml:"read"`  // absolute
+	Write      []string       `toml:"write"` // absolute
+	Tools      []string       `toml:"tools"`
+	Events     []string       `toml:"events"`
+	Send       bool           `toml:"send"`
+	Model      bool           `toml:"model"`
+	Config     map[string]any `toml:"config"`
+	Timeout    time.Duration  `toml:"timeout,positive"`
+	Memory     int            `toml:"memory,min=1"` // MiB
+	Persistent bool           `toml:"persistent"`
+	SHA256     string         `toml:"sha256"` // lower-case hex, or ""
+	Enabled    bool           `toml:"enabled"`
+}
+
+// Policy is the [policy] section.
+type Policy struct {
+	File        string            `toml:"file"` // absolute, or ""; see PolicyFile
+	Env         map[string]string `toml:"env"`
+	Timeout     time.Duration     `toml:"timeout,positive"`
+	DailyTokens int               `toml:"daily_tokens,min=0"`
+	HourlySends int               `toml:"hourly_sends,min=0"`
+	Keep        time.Duration     `toml:"keep,positive"`
+}
+
+// Plugin returns the named plugin's section, or the defaults if it has none.
+func (c *Config) Plugin(name string) Plugin {
+	if plugin, ok := c.Plugins[name]; ok {
+		return plugin
+	}
+	return DefaultPlugin()
+}
+
+// DefaultPlugin returns the settings of a plugin with no grants.
+func DefaultPlugin() Plugin {
+	return Plugin{Timeout: 30 * time.Second, Memory: 256, Enabled: true}
+}
+
+// DefaultModel returns the settings of an empty [llm] section.
+func DefaultModel() Model {
+	return Model{
+		BaseURL:              "http://127.0.0.1:11434/v1",
+		Model:                "qwen3.5",
+		AutoCompactThreshold: 102400,
+		MaxIterations:        10,
+		MaxParallel:          4,
+		Timeout:              300 * time.Second,
+	}
+}
+
+func defaults() *Config {
+	return &Config{
+		Agent:     Agent{Location: time.Local},
+		LLM:       DefaultModel(),
+		Terminals: []Terminal{{Type: "console"}},
+		Servers:   DefaultServers(),
+		Approval:  Approval{Mode: "default"},
+		Policy:    Policy{Timeout: 10 * time.Minute, DailyTokens: 1_000_000, HourlySends: 60, Keep: 30 * day},
+	}
+}

@@ -1,0 +1,42 @@
+package config
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const day = 24 * time.Hour
+
+// ParseDuration reads a number of seconds, or a string such as "10m", "1h30m" or "30d". It refuses negative values.
+func ParseDuration(text string) (time.Duration, error) {
+	duration, ok := parseDuration(strings.ReplaceAll(text, " ", ""))
+	if !ok {
+		return 0, fmt.Errorf(`%q is not a duration: write seconds, or a string such as "90s", "10m", "2h" or "30d"`, text)
+	}
+	return duration, nil
+}
+
+func parseDuration(text string) (time.Duration, bool) {
+	if duration, ok := scale(text, time.Second); ok {
+		return duration, true
+	}
+	var days time.Duration
+	if count, rest, found := strings.Cut(text, "d"); found {
+		var ok bool
+		if days, ok = scale(count, day); !ok || rest == "" {
+			return days, ok
+		}
+		text = rest
+	}
+	duration, err := time.ParseDuration(text)
+	return days + duration, err == nil && duration >= 0 && days+duration >= 0
+}
+
+func scale(count string, unit time.Duration) (time.Duration, bool) {
+	number, err := strconv.ParseFloat(count, 64)
+	number = math.Round(number * float64(unit))
+	return time.Duration(number), err == nil && number >= 0 && number < math.MaxInt64
+}

@@ -1,0 +1,106 @@
+package config
+
+import (
+	"cmp"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// minSecretLength keeps stand-ins such as "none" and "ollama" from being blanked out of every message.
+const minSecretLength = 8
+
+// Secrets returns the values to keep out of logs and errors, longest first.
+func (c *Config) Secrets() []string {
+	var s secrets
+	s.addModel(c.LLM)
+	for _, model := range c.Models {
+		s.addModel(model)
+	}
+	for _, t := range c.Terminals {
+		s = append(s, t.Token, t.EventToken, t.AppSecret, t.BotToken)
+		s.addURL(t.MediaProxyURL)
+	}
+	for _, server := range c.Servers {
+		s = append(s, server.Secrets()...)
+	}
+	for _, plugin := range c.Plugins {
+		for key, value := range plugin.Config {
+			if text, ok := value.(string); ok {
+				s.addNamed(key, text)
+			}
+		}
+	}
+	s.addTable(c.Policy.Env)
+	return s.sorted()
+}
+
+// Secrets returns the server's own values to keep out of logs and errors, longest first.
+func (s Server) Secrets() []string {
+	found := secrets{s.OAuth.ClientSecret}
+	found.addURL(s.URL)
+	found.addTable(s.Env)
+	found.addTable(s.Headers)
+	flag := ""
+	for _, word := range s.Command {
+		found.addNamed(flag, word)
+		flag = ""
+		if end := strings.IndexAny(word, "=:"); end > 0 {
+			found.addNamed(word[:end], strings.TrimSpace(word[end+1:]))
+		} else if strings.HasPrefix(word, "-") {
+			flag = word
+		}
+	}
+	return found.sorted()
+}
+
+// Redact blanks the secrets out of text.
+func Redact(text string, secrets []string) string {
+	for _, secret := range secrets {
+		text = strings.ReplaceAll(text, secret, "***")
+	}
+	return text
+}
+
+type secrets []string
+
+func (s *secrets) addModel(model Model) {
+	*s = append(*s, model.APIKey)
+	s.addURL(model.BaseURL)
+	s.addTable(model.Headers)
+}
+
+func (s *secrets) addTable(table map[string]string) {
+	for name, value := range table {
+		s.addNamed(name, value)
+	}
+}
+
+// addNamed adds a value whose name suggests a secret, and the secrets in one that is a URL.
+func (s *secrets) addNamed(name, value string) {
+	s.addURL(value)
+	name = strings.ToLower(name)
+	suggests := func(word string) bool { return strings.Contains(name, word) }
+	if slices.ContainsFunc([]string{"key", "token", "secret", "pass", "auth", "cookie", "credential", "sig"}, suggests) {
+		*s = append(*s, value, value[strings.LastIndex(value, " ")+1:]) // also without "Bearer "
+	}
+}
+
+func (s *secrets) addURL(address string) {
+	parsed, err := url.Parse(address)
+	if err != nil || parsed.Host == "" {
+		return
+	}
+	password, _ := parsed.User.Password()
+	*s = append(*s, password)
+	for name, values := range parsed.Query() {
+		s.addNamed(name, values[0])
+		s.addNamed(name, url.QueryEscape(values[0]))
+	}
+}
+
+func (s secrets) sorted() []string {
+	s = slices.DeleteFunc(s, func(secret string) bool { return len(secret) < minSecretLength })
+	slices.SortFunc(s, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
+	return slices.Compact(s)
+}
