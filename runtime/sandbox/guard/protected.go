@@ -1,0 +1,106 @@
+package guard
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+)
+
+// Protected names the agent's own files, which no grant opens. The paths need not exist.
+type Protected struct {
+	// Hidden are the config and the state folder: never read, listed, moved or written. The exception is a file that
+	// Guarded names too, which can be replaced whole with approval.
+	Hidden []string
+	// Guarded lists files and folders whose change always asks, as does that of anything under .git and of any
+	// mcp-agent.toml, which a later start might load. It may be nil.
+	Guarded func() []string
+}
+
+// rules applies Protected.
+type rules struct {
+	Protected
+	hidden []string // folded
+
+	mu       sync.Mutex
+	secrets  []fs.FileInfo // the hidden files that have other names
+	listedAt time.Time
+}
+
+func newRules(p Protected) *rules {
+	if p.Guarded == nil {
+		p.Guarded = func() []string { return nil }
+	}
+	return &rules{Protected: p, hidden: spellings(p.Hidden)}
+}
+
+// spellings gives each path as written, as a link, and as that link's target.
+func spellings(names []string) []string {
+	var paths []string
+	for _, name := range names {
+		if name != "" {
+			path := absolute(name)
+			link := filepath.Join(realPath(filepath.Dir(path)), filepath.Base(path))
+			paths = append(paths, fold(path), fold(link), fold(realPath(link)))
+		}
+	}
+	return slices.Compact(paths)
+}
+
+// touches reports whether an access to a folded path reaches one of the protected paths.
+func touches(protected []string, path string, access Access) bool {
+	return slices.ContainsFunc(protected, func(p string) bool {
+		return within(p, path) || access == Unlink && within(path, p)
+	})
+}
+
+func (r *rules) hides(path string, access Access) bool {
+	return len(r.hidden) > 0 && touches(r.hidden, fold(path), access)
+}
+
+func (r *rules) replaceable(path string) bool {
+	path = fold(path)
+	return slices.Contains(r.hidden, path) && slices.Contains(spellings(r.Guarded()), path)
+}
+
+func (r *rules) guards(access Access, paths ...string) bool {
+	guarded := spellings(r.Guarded())
+	return slices.ContainsFunc(paths, func(path string) bool {
+		path = fold(path)
+		return touches(guarded, path, access) || filepath.Base(path) == "mcp-agent.toml" ||
+			slices.Contains(strings.Split(path, string(filepath.Separator)), ".git")
+	})
+}
+
+// hidesFile reports whether an open file is a hard link to a hidden one.
+func (r *rules) hidesFile(info fs.FileInfo) bool {
+	if len(r.hidden) == 0 || !info.Mode().IsRegular() || !hasOtherNames(info) {
+		return false
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	// Package managers make hard links by the thousand, so a search must not list the state folder for each.
+	if time.Since(r.listedAt) > time.Second {
+		r.secrets, r.listedAt = linkedFiles(r.Hidden), time.Now()
+	}
+	return slices.ContainsFunc(r.secrets, func(secret fs.FileInfo) bool { return os.SameFile(secret, info) })
+}
+
+func linkedFiles(paths []string) []fs.FileInfo {
+	var files []fs.FileInfo
+	for _, path := range paths {
+		if path == "" {
+			continue
+		}
+		_ = filepath.Walk(realPath(path), func(_ string, info fs.FileInfo, err error) error {
+			if err == nil && info.Mode().IsRegular() && hasOtherNames(info) {
+				files = append(files, info)
+			}
+			return nil
+		})
+	}
+	return files
+}
