@@ -1,0 +1,89 @@
+package store
+
+import "slices"
+
+// Letter is a message on its way to a chat.
+type Letter struct {
+	ID   int64  `json:"id"`
+	Time Time   `json:"time"`
+	Kind string `json:"kind"`
+	// Chat is "" for the owner, until there is a way to them.
+	Chat string `json:"chat"`
+	// Session is the history that the text has yet to join: a session's name, OwnersSession, or "" for none.
+	Session string `json:"-"`
+	// Error is why the last try at delivering it failed.
+	Error string `json:"error,omitempty"`
+	Text  string `json:"text"`
+}
+
+// OwnersSession stands for the session of whichever chat turns out to reach the owner.
+const OwnersSession = "*"
+
+const letterColumns = "id, time, kind, chat, session, error, text"
+
+func (l *Letter) columns() []any {
+	return []any{&l.ID, &l.Time, &l.Kind, &l.Chat, &l.Session, &l.Error, &l.Text}
+}
+
+// AddLetter puts a letter in the outbox.
+func (tx *Tx) AddLetter(l Letter) {
+	tx.exec("INSERT INTO outbox (time, kind, chat, session, text) VALUES (?, ?, ?, ?, ?)", l.Time, l.Kind, l.Chat, l.Session, l.Text)
+}
+
+// AddressLetters gives the owner's chat and its session to the letters that were waiting for one.
+func (tx *Tx) AddressLetters(chat, session string) {
+	tx.exec("UPDATE outbox SET chat = ?1, session = iif(session = ?3, ?2, session) WHERE chat = '' AND sent IS NULL", chat, session, OwnersSession)
+}
+
+// UnsentChats returns the chats that have letters waiting.
+func (tx *Tx) UnsentChats() []string {
+	return all(tx, single[string], `WITH RECURSIVE waiting (name) AS (
+			SELECT min(chat) FROM outbox WHERE sent IS NULL
+			UNION ALL SELECT (SELECT min(chat) FROM outbox WHERE sent IS NULL AND chat > name) FROM waiting WHERE name IS NOT NULL)
+		SELECT name FROM waiting WHERE name IS NOT NULL`)
+}
+
+// UnsentLetters returns the first letters waiting for a chat, leaving out one kind if exceptKind is not "".
+func (tx *Tx) UnsentLetters(chat, exceptKind string, limit int) []Letter {
+	return all(tx, (*Letter).columns, "SELECT "+letterColumns+" FROM outbox WHERE chat = ? AND sent IS NULL AND kind != ? ORDER BY id LIMIT ?",
+		chat, exceptKind, limit)
+}
+
+// HoldSends sets a chat's waiting sends aside for a digest.
+func (tx *Tx) HoldSends(chat string) {
+	tx.exec("UPDATE outbox SET kind = 'held' WHERE chat = ? AND sent IS NULL AND kind = 'send'", chat)
+}
+
+// TakeHeld marks a chat's held sends as sent. It returns the texts of the first limit, and how many there were.
+func (tx *Tx) TakeHeld(chat string, limit int, now Time) (texts []string, count int64) {
+	texts = all(tx, single[string], "SELECT text FROM outbox WHERE chat = ? AND sent IS NULL AND kind = 'held' ORDER BY id LIMIT ?", chat, limit)
+	count, _ = tx.exec("UPDATE outbox SET sent = ? WHERE chat = ? AND sent IS NULL AND kind = 'held'", now, chat)
+	return texts, count
+}
+
+// MarkSent notes that a letter was delivered.
+func (tx *Tx) MarkSent(id int64, now Time) {
+	tx.exec("UPDATE outbox SET sent = ?, error = '' WHERE id = ?", now, id)
+}
+
+// MarkUndelivered notes why a letter could not be delivered.
+func (tx *Tx) MarkUndelivered(id int64, reason string) {
+	tx.exec("UPDATE outbox SET error = ? WHERE id = ?", reason, id)
+}
+
+// SendsSince counts the letters of the kind "send" that were delivered after a time.
+func (tx *Tx) SendsSince(since Time) int {
+	return int(tx.number("SELECT count(*) FROM outbox WHERE kind = 'send' AND sent > ?", since))
+}
+
+// Unnoted returns the last limit letters that have yet to join a session's history, oldest first.
+func (tx *Tx) Unnoted(session string, limit int) []Letter {
+	letters := all(tx, (*Letter).columns, "SELECT "+letterColumns+" FROM outbox WHERE session = ? AND session != '' ORDER BY id DESC LIMIT ?", session, limit)
+	slices.Reverse(letters)
+	return letters
+}
+
+// MarkNoted notes that the letters up to an id have joined a session's history.
+func (tx *Tx) MarkNoted(session string, upTo int64) {
+	tx.exec("UPDATE outbox SET session = '' WHERE session = ? AND session != '' AND id <= ?", session, upTo)
+}

@@ -1,0 +1,182 @@
+// Package store is the agent's one SQLite file: events, state, sessions and everything else that outlives a process.
+package store
+
+import (
+	"context"
+	"database/sql"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
+)
+
+// FileName is the store's name in the state folder.
+const FileName = "agent.db"
+
+//go:embed migrations/*.sql
+var migrations embed.FS
+
+// Store is safe for concurrent use, by several processes too.
+type Store struct {
+	path   string
+	pool   *sql.DB
+	writer *writer
+
+	readMu sync.Mutex
+	idle   []*Tx // connections for reading, with their prepared statements
+}
+
+// Open opens or creates the store in the folder dir, and brings its format up to date.
+func Open(dir string) (*Store, error) {
+	path, err := filepath.Abs(filepath.Join(dir, FileName))
+	if err != nil {
+		return nil, err
+	}
+	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"),
+		RawQuery: "_pragma=busy_timeout(5000)&_pragma=synchronous(NORMAL)&_pragma=temp_store(MEMORY)"}
+	pool, err := sql.Open("sqlite", address.String())
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{path: path, pool: pool}
+	tx, err := s.connect()
+	if err == nil {
+		if err = migrate(tx); err != nil {
+			tx.close()
+		}
+	}
+	if err != nil {
+		_ = pool.Close()
+		return nil, s.explain(err)
+	}
+	s.writer = startWriter(tx, s.explain)
+	return s, nil
+}
+
+func (s *Store) connect() (*Tx, error) {
+	conn, err := s.pool.Conn(context.Background())
+	if err != nil {
+		return nil, err
+	}
+	return &Tx{conn: conn, statements: map[string]*sql.Stmt{}}, nil
+}
+
+func migrate(tx *Tx) error {
+	files, err := fs.ReadDir(migrations, "migrations")
+	if err != nil {
+		return err
+	}
+	version := int(tx.number("PRAGMA user_version"))
+	switch {
+	case tx.err != nil || version == len(files):
+		return tx.err
+	case version > len(files):
+		return fmt.Errorf("a newer mcp-agent wrote it (format %d; this one reads up to %d), so it was left untouched; upgrade mcp-agent", version, len(files))
+	}
+	// Changing the journal does not wait for another process that is creating the same store.
+	if _, err := backoff.Retry(context.Background(), func() (sql.Result, error) {
+		return tx.conn.ExecContext(context.Background(), "PRAGMA journal_mode = WAL")
+	}, backoff.WithBackOff(backoff.NewConstantBackOff(10*time.Millisecond)), backoff.WithMaxElapsedTime(2*time.Second)); err != nil {
+		return err
+	}
+	return tx.transact("BEGIN IMMEDIATE", func(tx *Tx) {
+		for next := int(tx.number("PRAGMA user_version")); next < len(files) && tx.err == nil; next++ {
+			var script []byte
+			if script, tx.err = migrations.ReadFile("migrations/" + files[next].Name()); tx.err == nil {
+				tx.exec(fmt.Sprintf("%s; PRAGMA user_version = %d", script, next+1))
+			}
+		}
+	})
+}
+
+// Read runs view on a snapshot, without holding up writers. It does not see what is still queued.
+func (s *Store) Read(view func(*Tx)) error {
+	s.readMu.Lock()
+	var tx *Tx
+	if last := len(s.idle) - 1; last >= 0 {
+		tx, s.idle = s.idle[last], s.idle[:last]
+	}
+	s.readMu.Unlock()
+	if tx == nil {
+		var err error
+		if tx, err = s.connect(); err != nil {
+			return s.explain(err)
+		}
+	}
+	err := tx.transact("BEGIN", view)
+
+	const keptReaders = 2
+	s.readMu.Lock()
+	defer s.readMu.Unlock()
+	if len(s.idle) < keptReaders {
+		s.idle = append(s.idle, tx)
+	} else {
+		tx.close()
+	}
+	return s.explain(err)
+}
+
+// Queue applies change soon, in order with every other write. If the store fails, change is tried again until it
+// works, ahead of all later writes; so it may run more than once and must affect nothing but tx.
+func (s *Store) Queue(change func(*Tx)) {
+	s.writer.add(write{change: change})
+}
+
+// Write applies change after everything queued, and returns once it would survive the end of this process.
+func (s *Store) Write(change func(*Tx)) error {
+	return s.writer.wait(write{change: change})
+}
+
+// Commit is Write, and returns once change and all before it would also survive a power cut.
+func (s *Store) Commit(change func(*Tx)) error {
+	return s.writer.wait(write{change: change, sync: true})
+}
+
+// Sync returns once everything queued or written would survive a power cut.
+func (s *Store) Sync() error {
+	return s.Commit(func(*Tx) {})
+}
+
+// Close writes what is queued and releases the file.
+func (s *Store) Close() error {
+	err := s.writer.stop()
+	s.readMu.Lock()
+	defer s.readMu.Unlock()
+	for _, tx := range s.idle {
+		tx.close()
+	}
+	s.idle = nil
+	return errors.Join(err, s.pool.Close())
+}
+
+// explain adds the file and the remedy to an error of the store.
+func (s *Store) explain(err error) error {
+	if err == nil {
+		return nil
+	}
+	remedy := ""
+	if failure, ok := errors.AsType[*sqlite.Error](err); ok {
+		switch failure.Code() & 0xff {
+		case sqlite3.SQLITE_FULL:
+			remedy = "; the disk is full, free some space"
+		case sqlite3.SQLITE_IOERR:
+			remedy = "; the disk may be full or failing, check it and free some space"
+		case sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED:
+			remedy = "; another program keeps it locked, close that program"
+		case sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB:
+			remedy = "; the file is damaged: restore a backup, or move it away to start afresh"
+		case sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM:
+			remedy = "; check that you may write to its folder, or choose another with --state-dir"
+		}
+	}
+	return fmt.Errorf("cannot use the store %s: %w%s", s.path, err, remedy)
+}
