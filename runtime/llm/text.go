@@ -1,0 +1,41 @@
+package llm
+
+import "unicode/utf8"
+
+// EstimateTokens guesses what text costs: a token for four ASCII characters, two letters of another alphabet, or one
+// CJK character or emoji.
+func EstimateTokens(text string) int {
+	const firstCJK = 0x2E80
+	quarters := 0
+	for _, r := range text {
+		switch {
+		case r < utf8.RuneSelf:
+			quarters++
+		case r < firstCJK:
+			quarters += 2
+		default:
+			quarters += 4
+		}
+	}
+	return (quarters + 3) / 4
+}
+
+// Cut returns the longest beginning of text that has at most limit bytes and splits no character.
+func Cut(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	for limit > 0 && !utf8.RuneStart(text[limit]) {
+		limit--
+	}
+	return text[:limit]
+}
+
+// abridge keeps about limit bytes of text, taken from both ends.
+func abridge(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	end := len(Cut(text, len(text)-limit/3))
+	return Cut(text, limit-limit/3) + " […] " + text[end:]
+}
