@@ -1,0 +1,108 @@
+package bench
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"mcp-agent/runtime/store"
+	"mcp-agent/testdata/harness"
+)
+
+const (
+	eventsPerRound = 20_000
+	laneCount      = 100
+)
+
+const countingPolicy = `
+on('webhook.alert', { key: 'data.service' }, ({ data }) => {
+  state.set(data.service, (state.get(data.service) ?? 0) + 1)
+})
+on('webhook.schedule', { key: 'data.service' }, ({ id }) => {
+  for (let i = 0; i < 100; i++) emit('reminder', {}, { delay: '7d', key: id + '/' + i })
+})
+on('reminder', () => {})
+`
+
+// Events from HTTP through a keyed handler with a state update to done. The floor only stores them.
+func BenchmarkEvents(b *testing.B) {
+	compareRates(b, eventsPerRound, startCounter(b).round, contender{"floor", startFloorInbox(b)})
+}
+
+// The same with a million stored events, 100,000 pending timers and as many delayed events, beside a new store.
+func BenchmarkEventsWithFullStore(b *testing.B) {
+	const stored, timers = 1_000_000, 100_000
+	full := startCounter(b)
+	for range stored / eventsPerRound {
+		full.round()
+	}
+	postEvents(b, full.folder, "schedule", timers/100, inTurn(laneCount))
+	full.waitUntilDone()
+	harness.Check(b, full.store.Write(func(tx *store.Tx) {
+		for i := range timers {
+			tx.AddTimer(store.Timer{Due: store.Now().Add(24*time.Hour + time.Duration(i)*time.Second), Message: "Water the plants."})
+		}
+	}))
+	var pending int64
+	harness.Check(b, full.store.Read(func(tx *store.Tx) { pending = tx.UnfinishedEvents() }))
+	if pending != timers {
+		b.Fatalf("%d delayed events are pending, want %d", pending, timers)
+	}
+	compareRates(b, eventsPerRound, full.round, contender{"new-store", startCounter(b).round}, contender{"floor", startFloorInbox(b)})
+}
+
+// A counter is an agent that runs countingPolicy. Its store is read directly to see when it has caught up, because
+// polling with a command would take much of the machine.
+type counter struct {
+	b      *testing.B
+	folder *harness.Folder
+	store  *store.Store
+	posted int
+}
+
+func startCounter(b *testing.B) *counter {
+	f := harness.NewAutopilot(b, harness.Files{"autopilot.js": countingPolicy})
+	f.Start()
+	db, err := store.Open(f.Path(".mcp-agent"))
+	harness.Check(b, err)
+	b.Cleanup(func() { harness.Check(b, db.Close()) })
+	return &counter{b: b, folder: f, store: db}
+}
+
+func (c *counter) round() time.Duration {
+	start := time.Now()
+	postEvents(c.b, c.folder, "alert", eventsPerRound, inTurn(laneCount))
+	c.waitUntilDone()
+	elapsed := time.Since(start)
+
+	c.posted += eventsPerRound
+	var entries []store.StateEntry
+	harness.Check(c.b, c.store.Read(func(tx *store.Tx) { entries = tx.AllState() }))
+	counted := 0
+	for _, entry := range entries {
+		var count int
+		harness.Check(c.b, entry.Value.Decode(&count))
+		counted += count
+	}
+	if counted != c.posted {
+		c.b.Fatalf("the handler counted %d of %d events", counted, c.posted)
+	}
+	return elapsed
+}
+
+func (c *counter) waitUntilDone() {
+	deadline := time.Now().Add(harness.Patience)
+	for busy := true; busy; time.Sleep(2 * time.Millisecond) {
+		harness.Check(c.b, c.store.Read(func(tx *store.Tx) { busy = len(tx.BusyHandlers()) > 0 }))
+		if time.Now().After(deadline) {
+			c.b.Fatal("the events were not handled in time")
+		}
+	}
+}
+
+func startFloorInbox(b *testing.B) func() time.Duration {
+	f := harness.NewAutopilot(b, nil)
+	floor := inFolder(f, harness.Program(b, "cmd/bench/floor/inbox"), strings.TrimPrefix(f.URL, "http://"))
+	harness.Start(b, floor).Until("/healthz", f.Healthy)
+	return timed(func() { postEvents(b, f, "alert", eventsPerRound, inTurn(laneCount)) })
+}
