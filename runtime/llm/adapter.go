@@ -89,7 +89,7 @@ func (x *exchange) Do(req *http.Request) (*http.Response, error) {
 	}
 	defer response.Body.Close()
 	if target, err := response.Location(); err == nil && response.StatusCode < http.StatusBadRequest {
-		return nil, &failure{class: misconfigured, what: "redirects to another address", detail: publicAddress(target), remedy: remedyAddress}
+		return nil, &failure{class: misconfigured, what: "redirects to another address", detail: x.endpoint.publicAddress(target), remedy: remedyAddress}
 	}
 	body, _ := io.ReadAll(io.LimitReader(x, maxErrorSize)) // The status is worth reporting without it.
 	return nil, providerFailure(response.StatusCode, response.Header, body)

@@ -32,7 +32,8 @@ type partialCall struct {
 	arguments []byte
 	extra     json.RawMessage
 	nesting   nesting
-	complete  bool // arguments hold a whole object
+	closed    bool // the outermost brace has closed
+	complete  bool // arguments hold a whole, valid object and no more
 }
 
 // callAssembler joins pieces into calls. It cannot go by index alone: some providers give every call the same, or none.
@@ -114,8 +115,10 @@ func (a *callAssembler) write(call *partialCall, arguments string) {
 		call.arguments = append(call.arguments, c)
 		call.nesting.step(c)
 		if c > ' ' {
+			closes := !call.closed && c == '}' && call.nesting == nesting{}
 			// Checking validity keeps a part of broken arguments from running as a call of its own.
-			call.complete = c == '}' && call.nesting == nesting{} && isObject(call.arguments)
+			call.complete = closes && isObject(call.arguments)
+			call.closed = call.closed || closes
 		}
 	}
 }

@@ -36,26 +36,27 @@ func newEndpoint(model config.Model, shared *slots) (*endpoint, error) {
 	address.RawQuery, address.Fragment = "", ""
 	// People paste the whole address from a provider's example.
 	e.base = strings.TrimSuffix(strings.TrimRight(address.String(), "/"), "/chat/completions")
-	e.label = model.Model + " at " + e.printable(publicAddress(address))
+	e.label = model.Model + " at " + e.publicAddress(address)
 	return e, nil
 }
 
-func publicAddress(address *url.URL) string {
-	return address.Scheme + "://" + address.Host + address.EscapedPath()
+func (e *endpoint) publicAddress(address *url.URL) string {
+	return address.Scheme + "://" + address.Host + e.printable(address.EscapedPath())
 }
 
 // secretsOf lists what a provider's error might echo, longest first.
 func secretsOf(model *config.Model, address *url.URL) []string {
-	const shortest = 8 // below this, a value is more likely a word of the message than a secret
-	password, _ := address.User.Password()
-	secrets := []string{model.APIKey, password}
+	var secrets []string
 	for _, value := range model.Headers {
 		secrets = append(secrets, value, value[strings.LastIndexByte(value, ' ')+1:])
 	}
 	for _, values := range address.Query() {
 		secrets = append(secrets, values[0], url.QueryEscape(values[0]))
 	}
-	secrets = slices.DeleteFunc(secrets, func(secret string) bool { return len(secret) < shortest })
+	// Hiding a short value would only garble the message. One that is surely a secret may be shorter.
+	secrets = slices.DeleteFunc(secrets, func(secret string) bool { return len(secret) < 8 })
+	password, _ := address.User.Password()
+	secrets = slices.DeleteFunc(append(secrets, model.APIKey, password), func(secret string) bool { return len(secret) < 4 })
 	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
 	return secrets
 }

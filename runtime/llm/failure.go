@@ -59,9 +59,12 @@ func (f *failure) Error() string { return strings.TrimSpace(f.summary() + " " + 
 func (f *failure) summary() string {
 	text := "the model " + f.model + " " + cmp.Or(f.what, "failed")
 	if f.detail != "" {
-		text += ": " + strings.TrimSuffix(f.detail, ".")
+		text += ": " + f.detail
 	}
-	return text + "."
+	if strings.TrimRight(text, ".?!。") == text {
+		text += "."
+	}
+	return text
 }
 
 func (f *failure) Is(target error) bool {

@@ -101,8 +101,9 @@ func (b *replyBuilder) add(data []byte) error {
 		if isSet(choice.Error) {
 			return replyFailure(choice.Error)
 		}
-		if choice.FinishReason == "error" {
-			return brokenReply("the reply ended with an error")
+		switch choice.FinishReason {
+		case "error", "abort", "network_error", "insufficient_system_resource":
+			return brokenReply("the reply ended with the reason " + choice.FinishReason)
 		}
 		b.finishReason = cmp.Or(choice.FinishReason, b.finishReason)
 		if d := cmp.Or(choice.Delta, choice.Message); d != nil {
@@ -163,7 +164,7 @@ func (b *replyBuilder) addContent(content json.RawMessage) {
 
 func (b *replyBuilder) finish() (Reply, error) {
 	b.think.flush()
-	truncated := b.finishReason == "length"
+	truncated := b.finishReason == "length" || b.finishReason == "model_length" || b.finishReason == "max_tokens"
 	message := Message{
 		Role:             RoleAssistant,
 		Content:          b.text.String(),

@@ -55,7 +55,7 @@ func readDocument(body io.Reader, b *replyBuilder) error {
 	if len(data) > maxReplySize {
 		return errReplyTooLarge
 	}
-	if err = b.add(data); errors.Is(err, errNotJSON) || err == nil && !b.sawChoice && b.finishReason == "" {
+	if err = b.add(data); err == nil && !b.sawChoice && b.finishReason == "" {
 		return replyFailure(data)
 	}
 	return err

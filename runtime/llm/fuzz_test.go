@@ -1,0 +1,106 @@
+package llm_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+	"testing/iotest"
+
+	"mcp-agent/runtime/llm"
+)
+
+// randomReply makes up a reply, and streams it in random pieces with one provider's habits.
+func randomReply(random *rand.Rand) (body, answer string, calls []string) {
+	words := func() string {
+		choices := []string{"a", " ", "中", "😀", "<", "<th", "{", "}", `"`, `\`, "\n", "data: [DONE]"}
+		var s strings.Builder
+		for range random.IntN(12) {
+			s.WriteString(choices[random.IntN(len(choices))])
+		}
+		return s.String()
+	}
+	chop := func(s string) (pieces []string) {
+		for runes := []rune(s); len(runes) > 0; {
+			n := 1 + random.IntN(min(len(runes), 6))
+			pieces, runes = append(pieces, string(runes[:n])), runes[n:]
+		}
+		return pieces
+	}
+	answer = "A" + words()
+	var deltas []string
+	for _, s := range chop([]string{"", "</think>", "<think>" + words() + "</think>\n"}[random.IntN(3)] + answer) {
+		deltas = append(deltas, text(s))
+	}
+	indexHabit, idHabit, repeats := random.IntN(3), random.IntN(3), random.IntN(2) == 0
+	for i := range random.IntN(4) {
+		name, arguments := fmt.Sprint("f", random.IntN(2)), quote(map[string]any{words(): []any{words(), map[string]int{}}})
+		calls = append(calls, name+" "+arguments)
+		index, id := []string{fmt.Sprintf(`"index":%d,`, i), `"index":0,`, ""}[indexHabit], []string{fmt.Sprint("c", i), "same", ""}[idHabit]
+		for _, s := range chop(arguments) {
+			deltas = append(deltas, piece(index+`"id":"`+id+`",`, name, s))
+			if !repeats {
+				id, name = "", ""
+			}
+		}
+	}
+	body = events(deltas...) + []string{done, finish("tool_calls"), finish("stop") + done}[random.IntN(3)]
+	return strings.ReplaceAll(body, "\n\n", []string{"\n\n", "\r\n\r\n", "\n", "\n\n: ping\n\n"}[random.IntN(4)]), answer, calls
+}
+
+func FuzzStreamsAreReadAsSent(f *testing.F) {
+	for seed := range uint64(300) {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, seed uint64) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		body, answer, calls := randomReply(random)
+		reply, err := llm.ReadReply(iotest.OneByteReader(strings.NewReader(body)), nil)
+		equal(t, err, nil)
+		equal(t, reply.Message.Content, answer)
+		equal(t, describe(reply.Message.ToolCalls), calls)
+
+		cut := body[:random.IntN(strings.LastIndex(body, "null}]}")+len("null}]}")+1)]
+		if reply, err := llm.ReadReply(strings.NewReader(cut), nil); err == nil {
+			t.Errorf("a cut stream gave %+v:\n%s", reply, cut)
+		}
+	})
+}
+
+func FuzzAnyBodyGivesAnErrorOrASoundReply(f *testing.F) {
+	random := rand.New(rand.NewPCG(3, 4))
+	for range 200 {
+		body, _, _ := randomReply(random)
+		damaged := []byte(body)
+		damaged[random.IntN(len(damaged))] = "{}[]\",:\\\n\xff"[random.IntN(10)]
+		f.Add(damaged)
+	}
+	f.Add([]byte(`{"choices":[{"message":{"content":[{"thinking":[{"text":"a"}]}],"reasoning_details":[{"type":"reasoning.text"},1]}}]}`))
+	f.Add([]byte(`[{"error":{"code":429,"message":"retry in 3 seconds","metadata":{"raw":"x"}}}]`))
+	f.Fuzz(func(t *testing.T, body []byte) {
+		var shown strings.Builder
+		reply, err := llm.ReadReply(bytes.NewReader(body), func(s string) { shown.WriteString(s) })
+		if err != nil {
+			equal(t, reply, llm.Reply{})
+			return
+		}
+		equal(t, shown.String(), reply.Message.Content)
+		if _, err := json.Marshal(reply.Message); err != nil {
+			t.Error(err)
+		}
+		for _, call := range reply.Message.ToolCalls {
+			equal(t, call.Name != "" && json.Valid([]byte(call.Arguments)) && strings.TrimSpace(call.Arguments)[0] == '{', true)
+		}
+	})
+}
+
+func FuzzSchemasAndArgumentsStayValid(f *testing.F) {
+	f.Add(`{"properties":{"a":{"$ref":"#/$defs/A/anyOf/0"},"b":{"$ref":"#"}},"$defs":{"A":{"anyOf":[{"type":"array","items":[{"enum":[1]}]}]}}}`, `{"a":"[\"1\"]","b":{"a":[]}}`)
+	f.Add(` { "type" : [ "object" ] , "additionalProperties" : { "type" : "boolean" } } `, `{ "\u0061" : "true" }`)
+	f.Fuzz(func(t *testing.T, schema, args string) {
+		equal(t, json.Valid(llm.EncodeTools([]llm.ToolSpec{{Name: "f", Description: args, Schema: []byte(schema)}})), true)
+		equal(t, json.Valid(llm.CoerceArguments([]byte(schema), []byte(args))), json.Valid([]byte(args)))
+	})
+}
