@@ -1,0 +1,70 @@
+package wasm
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"mcp-agent/runtime/config"
+	"mcp-agent/runtime/tools"
+)
+
+// Survey loads the plugins without publishing them or granting anything. It tries the broken ones again.
+func Survey(ctx context.Context, c *config.Config) ([]Status, error) {
+	f := newFolder(ctx, Options{Config: c, Hub: tools.NewHub(tools.Rules{}, nil)})
+	defer f.Close()
+	f.report = func(string, error, bool) {}
+	f.index = f.cache.readIndex()
+	maps.DeleteFunc(f.index, func(_ string, known record) bool { return known.Manifest == nil })
+	f.Refresh()
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	return f.Plugins(), f.dirError
+}
+
+// Check returns an error for each plugin that does not load, and warnings about what the config names in vain.
+func Check(ctx context.Context, c *config.Config) (warnings []string, problems []error) {
+	plugins, err := Survey(ctx, c)
+	if err != nil {
+		return nil, []error{err}
+	}
+	for _, p := range plugins {
+		if p.Err != nil {
+			problems = append(problems, fmt.Errorf("%s: %w", p.Path, p.Err))
+		}
+		for _, path := range slices.Concat(p.Settings.Read, p.Settings.Write) {
+			if _, err := os.Stat(path); err != nil {
+				warnings = append(warnings, fmt.Sprintf("[plugins.%s] grants %s, which does not exist", p.Name, path))
+			}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.Plugins)) {
+		if c.Plugins[name].Enabled && !slices.ContainsFunc(plugins, func(p Status) bool { return p.Name == name }) {
+			warnings = append(warnings, fmt.Sprintf("the config has [plugins.%s], but there is no %s", name, filepath.Join(Dir(c), name+".wasm")))
+		}
+	}
+	return warnings, problems
+}
+
+// Inspect shows what any file would offer as a plugin. It grants nothing and keeps nothing.
+// The imports of a module that compiles are returned even if it cannot be a plugin.
+func Inspect(ctx context.Context, path string) (manifest *Manifest, imports []string, err error) {
+	temp, err := os.MkdirTemp("", "mcp-agent-inspect")
+	if err != nil {
+		return nil, nil, err
+	}
+	defer func() { _ = os.RemoveAll(temp) }()
+	f := newFolder(ctx, Options{Config: &config.Config{Dir: temp, StateDir: temp}})
+	defer f.Close()
+	stem := strings.TrimSuffix(path, filepath.Ext(path))
+	s := source{name: filepath.Base(stem), module: path}
+	if _, err := os.Stat(stem + ".toml"); err == nil {
+		s.sidecar = stem + ".toml"
+	}
+	return f.examine(ctx, s, config.DefaultPlugin())
+}

@@ -1,0 +1,134 @@
+package wasm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tetratelabs/wazero/experimental/sys"
+
+	"mcp-agent/runtime/sandbox/guard"
+	"mcp-agent/wasm/engine"
+)
+
+// pieceSize is how much of a file one request reads. Guests read a few kilobytes at a time.
+const pieceSize = 256 << 10
+
+func (c *call) file(_ context.Context, request engine.FileRequest) ([]byte, error) {
+	path := c.hostPath(request.Path)
+	if request.Op == engine.FileStat || request.Op == engine.FileList || request.Op == engine.FileRead {
+		answer, err := c.readFile(path, request)
+		answer.Errno = c.errno(err, "read", path)
+		return encode(answer), nil
+	}
+	if _, err := c.files().Locate(path, guard.Write); err != nil { // a refusal is not an act
+		return encode(engine.FileAnswer{Errno: c.errno(err, "write", path)}), nil
+	}
+	return c.recorded(string(request.Op)+" "+path, request, true, func() ([]byte, error) {
+		return encode(engine.FileAnswer{Errno: c.errno(c.changeFile(path, request), "write", path)}), nil
+	})
+}
+
+// hostPath reads a guest's path as absolute if that is granted, and else as relative to the agent folder.
+// WASI has no working folder, so the guest's own library has made the two alike.
+func (c *call) hostPath(name string) string {
+	absolute := filepath.FromSlash(name)
+	if !filepath.IsAbs(absolute) {
+		absolute = string(filepath.Separator) + absolute
+	}
+	relative := filepath.Join(c.folder.agentDir, name)
+	if _, err := c.files().Locate(absolute, guard.Read); name != "." && !errors.Is(err, guard.ErrOutside) {
+		return absolute
+	}
+	if _, err := c.files().Locate(relative, guard.Read); !errors.Is(err, guard.ErrOutside) {
+		return relative
+	}
+	// Both will be refused. Name the likelier one, going by its first folder.
+	first, _, _ := strings.Cut(name, "/")
+	if _, err := os.Lstat(filepath.Join(c.folder.agentDir, first)); err == nil || first == name {
+		return relative
+	}
+	return absolute
+}
+
+func (c *call) readFile(path string, request engine.FileRequest) (answer engine.FileAnswer, err error) {
+	if request.Op == engine.FileList {
+		entries, err := c.files().ReadDir(path)
+		for _, entry := range entries {
+			answer.Entries = append(answer.Entries, engine.FileInfo{Name: entry.Name(), Mode: entry.Type()})
+		}
+		return answer, err
+	}
+	file, info, err := c.files().Open(path)
+	if err != nil {
+		return answer, err
+	}
+	defer func() { _ = file.Close() }()
+	answer.Info = engine.FileInfo{Mode: info.Mode(), Size: info.Size(), Modified: info.ModTime().UnixNano()}
+	if request.Op == engine.FileRead {
+		answer.Data, err = io.ReadAll(io.NewSectionReader(file, request.Offset, pieceSize))
+	}
+	return answer, err
+}
+
+func (c *call) changeFile(path string, request engine.FileRequest) error {
+	files, flag := c.files(), os.O_WRONLY
+	switch request.Op {
+	case engine.FileWrite:
+		return files.WriteFile(path, request.Data)
+	case engine.FileMkdir:
+		return files.Mkdir(path)
+	case engine.FileRemove:
+		return files.Remove(path)
+	case engine.FileRename:
+		return files.Rename(path, c.hostPath(request.To))
+	case engine.FileAppend:
+		flag |= os.O_APPEND
+	}
+	if request.Flag&sys.O_CREAT != 0 {
+		flag |= os.O_CREATE
+	}
+	if request.Flag&sys.O_EXCL != 0 {
+		flag |= os.O_EXCL
+	}
+	file, err := files.OpenFile(path, flag, 0o666)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(request.Data)
+	return errors.Join(err, file.Close())
+}
+
+// errno is all that WASI can tell the guest. The reason for a refusal is kept for the call's error.
+func (c *call) errno(err error, grant, path string) sys.Errno {
+	switch {
+	case err == nil:
+		return 0
+	case errors.Is(err, guard.ErrOutside), errors.Is(err, guard.ErrReadOnly):
+		c.refusal = fmt.Sprintf("It was refused %s access to %s; %s.", grant, path, c.needs(grant, filepath.Dir(path)))
+	case errors.Is(err, guard.ErrHidden), errors.Is(err, guard.ErrGuarded):
+		c.refusal = fmt.Sprintf("It was refused %s access to %s, which is protected: no grant opens it.", grant, path)
+	case !errors.Is(err, fs.ErrPermission):
+		if cause, ok := errors.AsType[*fs.PathError](err); ok {
+			err = cause
+		}
+		return sys.UnwrapOSError(err)
+	}
+	return sys.EACCES
+}
+
+// roots answers hyper-mcp's list_roots with the granted folders.
+func (c *call) roots() []byte {
+	roots := []map[string]string{}
+	for _, path := range slices.Concat(c.settings.Write, c.settings.Read) {
+		roots = append(roots, map[string]string{"uri": (&url.URL{Scheme: "file", Path: filepath.ToSlash(path)}).String()})
+	}
+	return encode(map[string]any{"roots": roots})
+}

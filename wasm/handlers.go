@@ -1,0 +1,74 @@
+package wasm
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/sandbox"
+	"mcp-agent/wasm/engine"
+)
+
+// Inbox runs the plugins' handlers and keeps their state.
+type Inbox interface {
+	SetSource(inbox.Source) error
+	RemoveSource(name string)
+	// Transact serves the agent's API to a tool, outside any event.
+	Transact(ctx context.Context, source string, grants inbox.Grants, run func(context.Context, sandbox.Host) error) error
+}
+
+func sourceName(plugin string) string { return "plugin." + plugin }
+
+func (p *plugin) listSubscriptions(ctx context.Context) (list []inbox.Subscription, err error) {
+	if err := p.ask(ctx, subscriptionsExport, "", &list); err != nil {
+		return nil, err
+	}
+	for _, s := range list {
+		if s.Otherwise || (s.On == "") == (s.Every == "") {
+			return nil, fmt.Errorf(`each of its subscriptions needs either "on" or "every", unlike %s`, encode(s))
+		}
+	}
+	return list, nil
+}
+
+func (p *plugin) grants() inbox.Grants {
+	return inbox.Grants{Tools: p.settings.Tools, Events: p.settings.Events, Send: p.settings.Send, Model: p.settings.Model}
+}
+
+func (p *plugin) source() inbox.Source {
+	return inbox.Source{Name: sourceName(p.name), Subscriptions: p.manifest.Subscriptions, Grants: new(p.grants()), Handle: p.handle}
+}
+
+func (p *plugin) handle(ctx context.Context, job inbox.Job) (json.RawMessage, error) {
+	subscription := p.manifest.Subscriptions[job.Handler]
+	p, err := p.acquire()
+	if err != nil {
+		return nil, err
+	}
+	defer p.release()
+	// The version may have been replaced since the inbox chose the handler.
+	job.Handler = slices.IndexFunc(p.manifest.Subscriptions, func(s inbox.Subscription) bool { return reflect.DeepEqual(s, subscription) })
+	if job.Handler < 0 {
+		return nil, errors.New("the plugin was replaced by a version without this handler")
+	}
+	output, err := (&call{plugin: p, api: job.Host, job: &job}).run(ctx, engine.CallPrefix+eventExport, job.Input)
+	if err != nil || len(output) == 0 {
+		return nil, err
+	}
+	if !json.Valid(output) {
+		return encode(string(output)), nil
+	}
+	return output, nil
+}
+
+// transact gives a tool the agent's API, if its plugin can use that.
+func (p *plugin) transact(ctx context.Context, run func(context.Context, sandbox.Host) error) error {
+	if !p.manifest.Stateful || p.folder.inbox == nil {
+		return run(ctx, nil)
+	}
+	return p.folder.inbox.Transact(ctx, sourceName(p.name), p.grants(), run)
+}

@@ -1,0 +1,160 @@
+package wasm
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+
+	"mcp-agent/runtime/tools"
+	"mcp-agent/wasm/engine"
+)
+
+const requestContext = `"context":{"id":"1","_meta":{}}`
+
+// extraExports maps MCP's methods for resources and prompts to hyper-mcp's exports.
+var extraExports = map[string]string{
+	"resources/list": "list_resources", "resources/templates/list": "list_resource_templates",
+	"resources/read": "read_resource", "prompts/list": "list_prompts", "prompts/get": "get_prompt",
+}
+
+func isNotExtra(export string) bool {
+	for _, extra := range extraExports {
+		if extra == export {
+			return false
+		}
+	}
+	return true
+}
+
+func (p *plugin) listTools(ctx context.Context) ([]ToolInfo, error) {
+	export, input := "list_tools", "{"+requestContext+"}"
+	if p.manifest.Kind == HyperMCP1 {
+		export, input = "describe", ""
+	}
+	var answer struct {
+		Tools []struct {
+			Name, Description string
+			InputSchema       json.RawMessage
+			Annotations       struct{ ReadOnlyHint *bool }
+		}
+	}
+	if err := p.ask(ctx, export, input, &answer); err != nil {
+		return nil, err
+	}
+	var list []ToolInfo
+	for _, tool := range answer.Tools {
+		if tool.Name == "" {
+			return nil, fmt.Errorf("%s lists a tool without a name", export)
+		}
+		if !strings.HasPrefix(string(tool.InputSchema), "{") {
+			tool.InputSchema = json.RawMessage(`{"type":"object"}`)
+		}
+		list = append(list, ToolInfo{tool.Name, tool.Description, tool.InputSchema, tool.Annotations.ReadOnlyHint})
+	}
+	return list, nil
+}
+
+// ask calls an export that only describes, and decodes its answer.
+func (p *plugin) ask(ctx context.Context, export, input string, answer any) error {
+	output, err := (&call{plugin: p}).run(ctx, engine.CallPrefix+export, []byte(input))
+	if err == nil {
+		err = json.Unmarshal(output, answer)
+	}
+	if err != nil {
+		return fmt.Errorf("%s failed: %w", export, err)
+	}
+	return nil
+}
+
+// toolRequest makes the job that calls a tool of a hyper-mcp plugin.
+func toolRequest(kind Kind, name string, args json.RawMessage) (method string, input []byte) {
+	if kind == HyperMCP1 {
+		return engine.CallPrefix + "call", slices.Concat([]byte(`{"params":{"name":`), encode(name), []byte(`,"arguments":`), args, []byte("}}"))
+	}
+	return engine.CallPrefix + "call_tool",
+		slices.Concat([]byte(`{`+requestContext+`,"request":{"name":`), encode(name), []byte(`,"arguments":`), args, []byte("}}"))
+}
+
+func toolResult(output []byte) (tools.Result, error) {
+	var answer struct {
+		Content []struct {
+			Type, Text string
+		}
+		StructuredContent json.RawMessage
+		IsError           bool
+	}
+	if err := json.Unmarshal(output, &answer); err != nil {
+		return tools.Result{}, fmt.Errorf("its answer is not an MCP tool result: %w", err)
+	}
+	var texts []string
+	for _, content := range answer.Content {
+		texts = append(texts, content.Text)
+	}
+	return tools.Result{Text: strings.Join(texts, "\n"), Structured: answer.StructuredContent, IsError: answer.IsError}, nil
+}
+
+// hyperMCP answers hyper-mcp's host functions.
+func (c *call) hyperMCP(ctx context.Context, function string, argument []byte) ([]byte, error) {
+	var params struct {
+		Message         string
+		Data            json.RawMessage
+		RequestedSchema json.RawMessage
+	}
+	if len(argument) > 0 {
+		if err := json.Unmarshal(argument, &params); err != nil {
+			return nil, fmt.Errorf("it called %s with malformed JSON: %w", function, err)
+		}
+	}
+	caller := tools.CallerOf(ctx)
+	switch function {
+	case "get_access_token", "get_keyring_secret":
+		return nil, fmt.Errorf("%s is refused: plugins cannot reach credentials; pass what it needs as config under %s", function, c.section())
+	case "create_message":
+		return c.sample(ctx, argument)
+	case "create_elicitation":
+		return c.elicit(ctx, caller, params.Message, params.RequestedSchema)
+	case "list_roots":
+		return c.roots(), nil
+	case "notify_logging_message":
+		c.log(ctx, slog.LevelInfo, string(params.Data))
+	case "notify_progress":
+		if caller.OnProgress != nil && params.Message != "" {
+			caller.OnProgress(params.Message)
+		}
+	case "notify_tool_list_changed":
+		c.toolsChanged = true
+	}
+	return nil, nil // resources and prompts are listed afresh each time, so their notices need nothing
+}
+
+func (c *call) elicit(ctx context.Context, caller tools.Caller, message string, schema json.RawMessage) (answer []byte, err error) {
+	if caller.Elicit != nil && schema != nil {
+		answer, err = c.aside(ctx, func() ([]byte, error) { return caller.Elicit(ctx, c.name+": "+message, schema) })
+	}
+	if err != nil || answer == nil {
+		return []byte(`{"action":"decline"}`), err
+	}
+	return fmt.Appendf(nil, `{"action":"accept","content":%s}`, answer), nil
+}
+
+// sample answers MCP's sampling request with agent.run, which needs the model grant.
+func (c *call) sample(ctx context.Context, argument []byte) ([]byte, error) {
+	var request struct {
+		SystemPrompt string
+		Messages     json.RawMessage
+	}
+	if err := json.Unmarshal(argument, &request); err != nil || request.Messages == nil {
+		return nil, errors.New("create_message needs messages")
+	}
+	prompt := cmp.Or(request.SystemPrompt, "You are a helpful assistant.") + "\n\nWrite the next message of this conversation."
+	text, err := c.agentAPI(ctx, "agent.run", encode([]any{prompt, map[string]any{"data": request.Messages}}))
+	if err != nil {
+		return nil, err
+	}
+	return fmt.Appendf(nil, `{"role":"assistant","model":"agent","stopReason":"endTurn","content":{"type":"text","text":%s}}`, text), nil
+}

@@ -1,0 +1,109 @@
+package wasm
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/tetratelabs/wazero/sys"
+
+	"mcp-agent/runtime/config"
+)
+
+// indexFile remembers what each plugin offers, so that a start reads no module and runs no worker.
+// Its number changes with the meaning of a record.
+const indexFile = "index-1.json"
+
+// failureMemory is how long a start trusts that a plugin is broken. It may have failed for want of disk or time.
+const failureMemory = 10 * time.Minute
+
+// record is the outcome of loading a plugin.
+type record struct {
+	// Fingerprint stands for everything that the outcome depends on.
+	Fingerprint string    `json:"fingerprint"`
+	Manifest    *Manifest `json:"manifest,omitempty"`
+	Error       string    `json:"error,omitempty"`
+	Failed      time.Time `json:"failed,omitzero"`
+}
+
+func (r record) holdsFor(fingerprint string) bool {
+	return r.Fingerprint == fingerprint && (r.Manifest != nil || time.Since(r.Failed) < failureMemory)
+}
+
+func (c *cache) readIndex() map[string]record {
+	var index map[string]record
+	data, err := os.ReadFile(filepath.Join(c.dir, indexFile))
+	if err != nil || json.Unmarshal(data, &index) != nil || index == nil {
+		return map[string]record{}
+	}
+	return index
+}
+
+func (c *cache) writeIndex(index map[string]record) error {
+	data, err := json.Marshal(index)
+	if err = errors.Join(err, c.prepare()); err != nil {
+		return err
+	}
+	return writeAtomically(filepath.Join(c.dir, indexFile), data)
+}
+
+// source is a plugin's files, as a look at the folder shows them.
+type source struct {
+	name            string
+	module, sidecar string // paths; sidecar is empty if there is none
+	stamp           string
+	changed         time.Time
+}
+
+// listSources looks at the plugins folder. A missing one is empty.
+func listSources(dir string) (map[string]source, error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	sources, sidecars := map[string]source{}, map[string]string{}
+	for _, entry := range entries {
+		extension := filepath.Ext(entry.Name())
+		name, path := strings.TrimSuffix(entry.Name(), extension), filepath.Join(dir, entry.Name())
+		switch {
+		case entry.IsDir(), strings.HasPrefix(entry.Name(), "."): // such as the ._NAME.wasm that macOS leaves
+		case strings.EqualFold(extension, ".wasm"):
+			sources[name] = source{name: name, module: path}
+		case strings.EqualFold(extension, ".toml"):
+			sidecars[name] = path
+		}
+	}
+	for name, s := range sources {
+		s.stamp, s.changed = stamp(s.module)
+		if s.sidecar = sidecars[name]; s.sidecar != "" {
+			sidecarStamp, _ := stamp(s.sidecar)
+			s.stamp += sidecarStamp
+		}
+		sources[name] = s
+	}
+	return sources, nil
+}
+
+// stamp changes whenever the file does, even if a copy keeps its size and its time.
+func stamp(path string) (string, time.Time) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return "", time.Time{}
+	}
+	stat := sys.NewStat_t(info)
+	return fmt.Sprintf("%x.%x.%x.%x;", stat.Size, stat.Mtim, stat.Ctim, stat.Ino), info.ModTime()
+}
+
+// fingerprint covers the files, and the settings that loading depends on. Grants are not among those.
+func (s source) fingerprint(settings config.Plugin) string {
+	fingerprint := fmt.Sprintf("%s%x.%x.%s", s.stamp, settings.Memory, int64(settings.Timeout), settings.SHA256)
+	if len(settings.Config) > 0 {
+		fingerprint += digest(fmt.Appendf(nil, "%q", guestConfig(settings)))
+	}
+	return fingerprint
+}

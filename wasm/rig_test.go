@@ -1,0 +1,106 @@
+package wasm
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"mcp-agent/runtime/config"
+	"mcp-agent/runtime/sandbox"
+	"mcp-agent/runtime/sandbox/guard"
+	"mcp-agent/runtime/tools"
+	"mcp-agent/testdata/harness"
+)
+
+// sharedState spares the tests that use it from compiling the same guest again.
+var sharedState string
+
+func TestMain(m *testing.M) {
+	sandbox.Main(WorkerKinds())
+	var err error
+	if sharedState, err = os.MkdirTemp("", "plugin-tests"); err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(sharedState)
+	m.Run()
+}
+
+// rig is an agent folder whose plugins are loaded into a hub.
+type rig struct {
+	*Folder
+	t          *testing.T
+	dir, state string
+}
+
+// newRig has not loaded anything yet.
+func newRig(t *testing.T, configText string) *rig {
+	t.Helper()
+	dir, err := filepath.EvalSymlinks(t.TempDir())
+	harness.Check(t, err)
+	r := &rig{t: t, dir: dir, state: sharedState}
+	r.write(config.FileName, []byte(configText))
+	return r
+}
+
+// loadRig loads one module as the plugin p.
+func loadRig(t *testing.T, module []byte, settings string) *rig {
+	t.Helper()
+	r := newRig(t, "[plugins.p]\n"+settings)
+	r.write("plugins/p.wasm", module)
+	r.start()
+	return r
+}
+
+func (r *rig) readConfig() *config.Config {
+	r.t.Helper()
+	c, err := config.Load(config.Options{File: r.path(config.FileName), StateDir: r.state})
+	harness.Check(r.t, err)
+	return c
+}
+
+func (r *rig) start() {
+	r.t.Helper()
+	c := r.readConfig()
+	r.Folder = Load(r.t.Context(), Options{
+		Config: c, Hub: tools.NewHub(tools.Rules{}, nil),
+		Protected: guard.Protected{Hidden: []string{c.File, c.StateDir}, Guarded: func() []string { return []string{Dir(c)} }},
+	})
+	r.t.Cleanup(r.Close)
+}
+
+func (r *rig) path(name string) string { return filepath.Join(r.dir, name) }
+
+func (r *rig) write(name string, data []byte) {
+	r.t.Helper()
+	harness.Check(r.t, writeAtomically(r.path(name), data))
+}
+
+// call calls a tool as the owner. A call that could not be made is a failed result too.
+func (r *rig) call(tool string, args any) tools.Result {
+	ctx := tools.WithCaller(r.t.Context(), tools.Caller{Author: tools.Owner})
+	result, err := r.hub.Call(ctx, tool, encode(args))
+	if err != nil {
+		return tools.Result{Text: err.Error(), IsError: true}
+	}
+	return result
+}
+
+func (r *rig) wantText(tool string, args any, want string) {
+	r.t.Helper()
+	if got := r.call(tool, args); got.IsError || got.Text != want {
+		r.t.Errorf("%s %.200s: got %.300q (error: %v), want %.300q", tool, encode(args), got.Text, got.IsError, want)
+	}
+}
+
+func (r *rig) wantError(tool string, args any, words ...string) {
+	r.t.Helper()
+	got := r.call(tool, args)
+	for _, word := range words {
+		if !got.IsError || !strings.Contains(got.Text, word) {
+			r.t.Errorf("%s %.200s: got %.500q (error: %v), want an error with %q", tool, encode(args), got.Text, got.IsError, word)
+		}
+	}
+}
+
+type object = map[string]any

@@ -1,0 +1,89 @@
+//go:build wasip1
+
+package agent
+
+import (
+	"encoding/json"
+	"fmt"
+)
+
+// Event is something that has happened, with data of the type T.
+type Event[T any] struct {
+	ID      json.RawMessage   `json:"id"`
+	Type    string            `json:"type"`
+	Time    string            `json:"time"`
+	Data    T                 `json:"data"`
+	Headers map[string]string `json:"headers"`
+	Chat    string            `json:"chat"`
+	Sender  string            `json:"sender"`
+	Owner   bool              `json:"owner"`
+}
+
+// Handler is a registered handler.
+type Handler struct {
+	subscription map[string]string
+	run          func(input []byte) ([]byte, error)
+}
+
+var handlers []*Handler
+
+// On handles the events whose type matches a pattern, in which * matches anything.
+func On[T, R any](pattern string, run func(Event[T]) (R, error)) *Handler {
+	return subscribe(map[string]string{"on": pattern}, run)
+}
+
+// OnBatch is On for all the events of a window, such as "1m", at once.
+func OnBatch[T, R any](pattern, window string, run func([]Event[T]) (R, error)) *Handler {
+	return subscribe(map[string]string{"on": pattern, "batch": window}, run)
+}
+
+// Every runs on a schedule: a cron line, or a duration such as "10m".
+func Every(schedule string, run func() error) *Handler {
+	return subscribe(map[string]string{"every": schedule}, func(json.RawMessage) (any, error) { return nil, run() })
+}
+
+// Key names a path into the event, such as "data.name". Events with the same value there are handled in order,
+// and the others in parallel.
+func (h *Handler) Key(path string) { h.subscription["key"] = path }
+
+func subscribe[In, R any](subscription map[string]string, run func(In) (R, error)) *Handler {
+	handler := &Handler{subscription, func(encoded []byte) ([]byte, error) {
+		var input In
+		if err := json.Unmarshal(encoded, &input); err != nil {
+			return nil, fmt.Errorf("the event does not fit the handler's type: %w", err)
+		}
+		result, err := run(input)
+		if err != nil {
+			return nil, err
+		}
+		return json.Marshal(result)
+	}}
+	handlers = append(handlers, handler)
+	return handler
+}
+
+// ListSubscriptions is for the host to call.
+//
+//go:wasmexport subscriptions
+func ListSubscriptions() int32 {
+	return Serve(func([]byte) ([]byte, error) {
+		list := []map[string]string{}
+		for _, handler := range handlers {
+			list = append(list, handler.subscription)
+		}
+		return json.Marshal(list)
+	})
+}
+
+// RunHandler is for the host to call.
+//
+//go:wasmexport on_event
+func RunHandler() int32 {
+	return Serve(func(input []byte) ([]byte, error) {
+		index, err := Call[int]("handler")
+		if err != nil {
+			return nil, err
+		}
+		return handlers[index].run(input)
+	})
+}

@@ -1,0 +1,115 @@
+package wasm
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"mcp-agent/runtime/sandbox"
+	"mcp-agent/runtime/tools"
+	"mcp-agent/wasm/engine"
+)
+
+func (p *plugin) server(list []ToolInfo) tools.Server {
+	server := tools.Server{Name: p.name, Description: p.manifest.Description}
+	for _, info := range list {
+		tool := tools.Tool{Name: info.Name, Description: info.Description, Schema: info.Schema}
+		tool.ReadOnly, tool.Risk = p.risk(info)
+		tool.Run = func(ctx context.Context, args json.RawMessage) (tools.Result, error) {
+			return p.runTool(ctx, info.Name, args)
+		}
+		server.Tools = append(server.Tools, tool)
+	}
+	return server
+}
+
+// risk goes by what the grants let the plugin do. Its own word counts only where an MCP server's would, or less.
+func (p *plugin) risk(tool ToolInfo) (readOnly bool, risk tools.Risk) {
+	s := p.settings
+	claimed := tool.ReadOnly != nil && *tool.ReadOnly
+	switch {
+	case len(s.Write) > 0 || len(s.Tools) > 0 || s.Send || s.Model:
+		return false, tools.Edits
+	case len(s.Hosts) > 0:
+		return claimed, tools.Edits
+	}
+	return claimed || tool.ReadOnly == nil && !p.manifest.Stateful && !s.Persistent, tools.Harmless
+}
+
+func (p *plugin) runTool(ctx context.Context, name string, args json.RawMessage) (result tools.Result, err error) {
+	if p, err = p.acquire(); err != nil {
+		return result, err
+	}
+	defer p.release()
+	method, input, err := p.toolJob(name, args)
+	if err != nil {
+		return result, err
+	}
+	err = p.transact(ctx, func(ctx context.Context, api sandbox.Host) (err error) {
+		result, err = (&call{plugin: p, api: api}).tool(ctx, method, input)
+		if err == nil && result.IsError {
+			return errToolFailed
+		}
+		return err
+	})
+	if err != nil && !errors.Is(err, errToolFailed) {
+		return result, fmt.Errorf("the plugin %s failed: %w", p.name, err)
+	}
+	return result, nil
+}
+
+// errToolFailed undoes the changes to state of a tool that answers with an error.
+var errToolFailed = errors.New("the tool failed")
+
+func (c *call) tool(ctx context.Context, method string, input []byte) (tools.Result, error) {
+	output, err := c.run(ctx, method, input)
+	if err != nil {
+		return tools.Result{}, err
+	}
+	if c.manifest.Kind != HyperMCP1 && c.manifest.Kind != HyperMCP2 {
+		return tools.Result{Text: strings.ToValidUTF8(string(output), "\uFFFD")}, nil
+	}
+	if c.toolsChanged {
+		c.folder.relist(ctx, c.plugin)
+	}
+	result, err := toolResult(output)
+	if result.IsError && c.refusal != "" {
+		result.Text += "\n" + c.refusal
+	}
+	return result, err
+}
+
+// toolJob turns a tool's arguments into the worker's job.
+func (p *plugin) toolJob(name string, args json.RawMessage) (method string, input []byte, err error) {
+	switch p.manifest.Kind {
+	case Program:
+		given, err := tools.Decode[struct {
+			Args  []string `json:"args"`
+			Stdin string   `json:"stdin"`
+		}](args)
+		return engine.Start, slices.Concat(encode(given.Args), []byte("\n"), []byte(given.Stdin)), err
+	case JSONProgram:
+		return engine.Start, slices.Concat([]byte("[]\n"), args), nil
+	case Extism:
+		given, err := tools.Decode[struct{ Input textOrJSON }](args)
+		return engine.CallPrefix + name, given.Input, err
+	default:
+		method, input = toolRequest(p.manifest.Kind, name, args)
+		return method, input, nil
+	}
+}
+
+// textOrJSON is a string's content, or any other value as it was written.
+type textOrJSON []byte
+
+func (t *textOrJSON) UnmarshalJSON(value []byte) (err error) {
+	var text string
+	if *t = slices.Clone(value); value[0] == '"' || value[0] == 'n' {
+		err = json.Unmarshal(value, &text)
+		*t = []byte(text)
+	}
+	return err
+}
