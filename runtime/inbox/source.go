@@ -5,7 +5,10 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"strings"
 	"time"
+
+	"mcp-agent/runtime/config"
 )
 
 // Source is a set of handlers that are loaded and replaced together: the policy, or one plugin.
@@ -64,6 +67,10 @@ type Job struct {
 	// Record runs a fetch under the contract: a repeated run gets the recorded answer, and one that acts (is not a
 	// GET or HEAD) never happens twice. args identify the request and answer is its result, both as JSON.
 	Record func(args []byte, acts bool, fetch func(context.Context) (answer []byte, err error)) ([]byte, error)
+	// Memo is what an earlier try gave to KeepMemo, which stores it with the records. A guest keeps its clock and
+	// its randomness there, so that a repeat makes the same calls.
+	Memo     json.RawMessage
+	KeepMemo func(json.RawMessage)
 }
 
 // ErrNeighbour is what Handle wraps when its worker died with other jobs on it.
@@ -72,3 +79,13 @@ var ErrNeighbour = errors.New("the worker died while it held several runs")
 
 // Duration reads from JSON as seconds or as a string such as "10m".
 type Duration time.Duration
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (d *Duration) UnmarshalJSON(text []byte) error {
+	if string(text) == "null" {
+		return nil
+	}
+	duration, err := config.ParseDuration(strings.Trim(string(text), `"`))
+	*d = Duration(duration)
+	return err
+}

@@ -3,15 +3,13 @@ package store
 // ApprovalStatus is how far a request for approval has come.
 type ApprovalStatus string
 
-// A request is Asked, then Approved or Denied. An approved one is Claimed by whoever runs it;
-// if that was not its caller, it is Ran until the caller has collected its result.
+// A request is Asked, then Approved or Denied. An approved one is Claimed while it runs, and then it Ran.
 const (
 	Asked    ApprovalStatus = "asked"
 	Approved ApprovalStatus = "approved"
 	Denied   ApprovalStatus = "denied"
 	Claimed  ApprovalStatus = "claimed"
 	Ran      ApprovalStatus = "ran"
-	Closed   ApprovalStatus = "closed"
 )
 
 // Approval is a stored request.
@@ -20,18 +18,17 @@ type Approval struct {
 	Time   Time
 	Status ApprovalStatus
 	// Digest is the same for identical requests.
-	Digest                  string
-	Run, Session            int64
-	Caller, Request, Result JSON
+	Digest          string
+	Request, Result JSON
 }
 
 func (a *Approval) columns() []any {
-	return []any{&a.ID, &a.Time, &a.Status, &a.Digest, &a.Run, &a.Session, &a.Caller, &a.Request, &a.Result}
+	return []any{&a.ID, &a.Time, &a.Status, &a.Digest, &a.Request, &a.Result}
 }
 
 // AddApproval stores a new request and returns its id.
 func (tx *Tx) AddApproval(a Approval) int64 {
-	_, id := tx.exec("INSERT INTO approvals VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, '')", a.Time, Asked, a.Digest, a.Run, a.Session, a.Caller, a.Request)
+	_, id := tx.exec("INSERT INTO approvals VALUES (NULL, ?, ?, ?, ?, '')", a.Time, Asked, a.Digest, a.Request)
 	return id
 }
 
@@ -45,15 +42,44 @@ func (tx *Tx) Approvals(status ApprovalStatus) []Approval {
 	return all(tx, (*Approval).columns, "SELECT * FROM approvals WHERE status = ? ORDER BY id", status)
 }
 
-// IdenticalApprovals returns the requests with this digest that are not closed, oldest first.
-func (tx *Tx) IdenticalApprovals(digest string) []Approval {
-	return all(tx, (*Approval).columns, "SELECT * FROM approvals WHERE digest = ? AND status != 'closed' ORDER BY id", digest)
+// IdenticalApproval returns the id of a request with this digest that has yet to run, or whose outcome the asker,
+// a run outside any session, has yet to collect. It is 0 if there is none.
+func (tx *Tx) IdenticalApproval(digest string, asker Asker) int64 {
+	return tx.number(`SELECT id FROM approvals a WHERE digest = ?1 AND (status IN ('asked', 'approved') OR ?2 != 0 AND ?3 = 0
+		AND EXISTS (SELECT 1 FROM askers WHERE approval = a.id AND run = ?2 AND session = 0)) ORDER BY id`, digest, asker.Run, asker.Session)
 }
 
 // MoveApproval changes a request's status and result, and reports whether it still had the status from.
 func (tx *Tx) MoveApproval(id int64, from, to ApprovalStatus, result JSON) bool {
 	rows, _ := tx.exec("UPDATE approvals SET status = ?, result = ? WHERE id = ? AND status = ?", to, result, id, from)
 	return rows > 0
+}
+
+// ExpireApprovals denies the requests that were asked before a time.
+func (tx *Tx) ExpireApprovals(before Time, result JSON) {
+	tx.exec("UPDATE approvals SET status = 'denied', result = ? WHERE status = 'asked' AND time < ?", result, before)
+}
+
+// Asker is a turn or a run that asked for an approval.
+type Asker struct {
+	Approval, Run, Session int64
+	Caller                 JSON
+}
+
+// AddAsker notes who waits for an approval.
+func (tx *Tx) AddAsker(a Asker) {
+	tx.exec("INSERT OR IGNORE INTO askers VALUES (?, ?, ?, ?)", a.Approval, a.Run, a.Session, a.Caller)
+}
+
+// RemoveAsker notes that the asker has had the outcome.
+func (tx *Tx) RemoveAsker(a Asker) {
+	tx.exec("DELETE FROM askers WHERE approval = ? AND run = ? AND session = ?", a.Approval, a.Run, a.Session)
+}
+
+// Askers returns those who wait for an approval, the first first.
+func (tx *Tx) Askers(approval int64) []Asker {
+	return all(tx, func(a *Asker) []any { return []any{&a.Approval, &a.Run, &a.Session, &a.Caller} },
+		"SELECT * FROM askers WHERE approval = ? ORDER BY rowid", approval)
 }
 
 // Grant is a lasting answer. Session 0 is "always".

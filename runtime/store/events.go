@@ -1,5 +1,10 @@
 package store
 
+import (
+	"cmp"
+	"strconv"
+)
+
 // Event is something that arrived. Its JSON is what handlers get.
 type Event struct {
 	ID      int64  `json:"id"`
@@ -18,6 +23,27 @@ type Event struct {
 	Depth int `json:"-"`
 	// Key lets a later emit replace or cancel it, and Delivery is the sender's id for it. Both are only written.
 	Key, Delivery string `json:"-"`
+}
+
+// AppendJSON appends what json.Marshal gives, without checking Data again. It is on the path of every event.
+func (e *Event) AppendJSON(out []byte) []byte {
+	moment, _ := e.Time.MarshalText()
+	out = strconv.AppendInt(append(out, `{"id":`...), e.ID, 10)
+	out = append(append(out, `,"type":`...), Encode(e.Type)...)
+	out = append(append(out, `,"time":"`...), moment...)
+	out = append(append(out, `","data":`...), cmp.Or(e.Data, "null")...)
+	if e.Headers != "" {
+		out = append(append(out, `,"headers":`...), e.Headers...)
+	}
+	if e.Chat != "" {
+		out = append(append(out, `,"chat":`...), Encode(e.Chat)...)
+	}
+	if e.Sender != "" {
+		out = append(append(out, `,"sender":`...), Encode(e.Sender)...)
+	}
+	out = strconv.AppendBool(append(out, `,"owner":`...), e.Owner)
+	out = strconv.AppendBool(append(out, `,"group":`...), e.Group)
+	return append(out, '}')
 }
 
 const eventColumns = "e.id, e.type, e.time, e.origin, e.chat, e.sender, e.owner, e.in_group, e.depth, e.headers, e.data"

@@ -43,21 +43,25 @@ func (tx *Tx) UnsentChats() []string {
 		SELECT name FROM waiting WHERE name IS NOT NULL`)
 }
 
-// UnsentLetters returns the first letters waiting for a chat, leaving out one kind if exceptKind is not "".
-func (tx *Tx) UnsentLetters(chat, exceptKind string, limit int) []Letter {
-	return all(tx, (*Letter).columns, "SELECT "+letterColumns+" FROM outbox WHERE chat = ? AND sent IS NULL AND kind != ? ORDER BY id LIMIT ?",
-		chat, exceptKind, limit)
+// NextLetter returns the first letter that waits for a chat.
+func (tx *Tx) NextLetter(chat string) (Letter, bool) {
+	return first(tx, (*Letter).columns, "SELECT "+letterColumns+" FROM outbox WHERE chat = ? AND sent IS NULL ORDER BY id LIMIT 1", chat)
 }
 
 // HoldSends sets a chat's waiting sends aside for a digest.
 func (tx *Tx) HoldSends(chat string) {
-	tx.exec("UPDATE outbox SET kind = 'held' WHERE chat = ? AND sent IS NULL AND kind = 'send'", chat)
+	tx.exec("UPDATE outbox SET sent = 0 WHERE chat = ? AND sent IS NULL AND kind = 'send'", chat)
+}
+
+// FirstHeld returns the oldest held letter of one of the chats that have any.
+func (tx *Tx) FirstHeld() (Letter, bool) {
+	return first(tx, (*Letter).columns, "SELECT "+letterColumns+" FROM outbox INDEXED BY outbox_held WHERE sent = 0 LIMIT 1")
 }
 
 // TakeHeld marks a chat's held sends as sent. It returns the texts of the first limit, and how many there were.
 func (tx *Tx) TakeHeld(chat string, limit int, now Time) (texts []string, count int64) {
-	texts = all(tx, single[string], "SELECT text FROM outbox WHERE chat = ? AND sent IS NULL AND kind = 'held' ORDER BY id LIMIT ?", chat, limit)
-	count, _ = tx.exec("UPDATE outbox SET sent = ? WHERE chat = ? AND sent IS NULL AND kind = 'held'", now, chat)
+	texts = all(tx, single[string], "SELECT text FROM outbox WHERE chat = ? AND sent = 0 ORDER BY id LIMIT ?", chat, limit)
+	count, _ = tx.exec("UPDATE outbox SET sent = ?, kind = 'digested' WHERE chat = ? AND sent = 0", now, chat)
 	return texts, count
 }
 

@@ -50,7 +50,8 @@ func (tx *Tx) deleteEvent(id int64) {
 
 // PruneLogs deletes the sent letters, answered requests and state history from before a time.
 func (tx *Tx) PruneLogs(before Time) {
-	tx.exec("DELETE FROM outbox WHERE sent < ?", before)
-	tx.exec("DELETE FROM approvals WHERE time < ? AND status IN ('closed', 'denied', 'ran')", before)
+	tx.exec("DELETE FROM outbox WHERE sent BETWEEN 1 AND ?", before)
+	tx.exec("DELETE FROM approvals WHERE time < ? AND status IN ('denied', 'ran')", before)
+	tx.exec("DELETE FROM askers WHERE approval NOT IN (SELECT id FROM approvals)")
 	tx.exec("DELETE FROM state_history WHERE hour < ?", before.Hour())
 }

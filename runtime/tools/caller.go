@@ -30,6 +30,8 @@ type Caller struct {
 	SessionID int64
 	// Run is the inbox run that makes the call, if any.
 	Run int64
+	// Cause is the type of the event that began the work, if one did.
+	Cause string
 	// Guest is set for anyone but the owner. Everything that a guest does is asked, and they get no memory.
 	Guest bool
 	// Unattended is set when no person began the work.

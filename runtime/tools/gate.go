@@ -10,6 +10,9 @@ import (
 	"runtime/debug"
 )
 
+// ErrStopped is the cause with which a context ends when a person stops the work.
+var ErrStopped = errors.New("stopped")
+
 // Refusal is the gate's no. The tool did not run.
 type Refusal struct {
 	Tool, Reason string

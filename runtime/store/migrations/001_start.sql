@@ -87,6 +87,7 @@ CREATE TABLE timers (
 CREATE INDEX timers_due ON timers (due);
 
 -- chat is '' until there is a way to the owner. session is the history that the text has yet to join.
+-- sent is NULL while the letter waits, and 0 while it is held for a digest.
 CREATE TABLE outbox (
   id INTEGER PRIMARY KEY AUTOINCREMENT,
   time INTEGER NOT NULL,
@@ -98,6 +99,7 @@ CREATE TABLE outbox (
   text TEXT NOT NULL
 );
 CREATE INDEX outbox_unsent ON outbox (chat) WHERE sent IS NULL;
+CREATE INDEX outbox_held ON outbox (chat) WHERE sent = 0;
 CREATE INDEX outbox_unnoted ON outbox (session) WHERE session != '';
 CREATE INDEX outbox_sends ON outbox (sent) WHERE kind = 'send';
 
@@ -106,14 +108,17 @@ CREATE TABLE approvals (
   time INTEGER NOT NULL,
   status TEXT NOT NULL,
   digest TEXT NOT NULL,
-  run INTEGER NOT NULL,
-  session INTEGER NOT NULL,
-  caller TEXT NOT NULL,
   request TEXT NOT NULL,
   result TEXT NOT NULL DEFAULT ''
 );
 CREATE INDEX approvals_status ON approvals (status);
 CREATE INDEX approvals_digest ON approvals (digest);
+
+-- Those who asked for an approval and have not had its outcome.
+CREATE TABLE askers (
+  approval INTEGER NOT NULL, run INTEGER NOT NULL, session INTEGER NOT NULL, caller TEXT NOT NULL,
+  UNIQUE (approval, run, session)
+);
 
 -- Lasting answers. session 0 is "always".
 CREATE TABLE grants (

@@ -1,0 +1,98 @@
+package agent
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"mcp-agent/runtime/llm"
+)
+
+// corrections is how often the model may mend an answer that does not fit the schema.
+const corrections = 2
+
+// answerSchema is the shape that a turn's answer must have. Nil takes any text.
+type answerSchema struct {
+	source    json.RawMessage
+	compiled  *jsonschema.Schema
+	corrected int
+}
+
+func compileSchema(source json.RawMessage) (*answerSchema, error) {
+	if len(source) == 0 || string(source) == "null" {
+		return nil, nil //nolint:nilnil // no schema is a valid one
+	}
+	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(source))
+	compiler := jsonschema.NewCompiler()
+	compiler.UseLoader(jsonschema.SchemeURLLoader{}) // a $ref must not read files
+	const address = "mem:///schema"
+	if err == nil {
+		err = compiler.AddResource(address, document)
+	}
+	schema := &answerSchema{source: source}
+	if err == nil {
+		schema.compiled, err = compiler.Compile(address)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("schema is not a valid JSON Schema: %w", err)
+	}
+	return schema, nil
+}
+
+func (s *answerSchema) instruction() string {
+	if s == nil {
+		return ""
+	}
+	return "\n\nAnswer with nothing but JSON that fits this JSON Schema:\n" + string(s.source)
+}
+
+// parse finds the JSON in an answer, which models tend to put in a code fence or after a sentence.
+func (s *answerSchema) parse(text string) (json.RawMessage, error) {
+	value := json.RawMessage(strings.TrimSpace(text))
+	if !json.Valid(value) {
+		if _, fenced, found := strings.Cut(text, "```"); found {
+			text, _, _ = strings.Cut(strings.TrimPrefix(fenced, "json"), "```")
+		}
+		if json.NewDecoder(strings.NewReader(text[max(0, strings.IndexAny(text, "{[")):])).Decode(&value) != nil {
+			value, _ = json.Marshal(strings.TrimSpace(text)) // a bare word may be one of an enum
+		}
+	}
+	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(value))
+	if err == nil {
+		err = s.compiled.Validate(document)
+	}
+	if invalid, ok := errors.AsType[*jsonschema.ValidationError](err); ok {
+		_, causes, _ := strings.Cut(invalid.Error(), "\n")
+		err = errors.New(Abridge(causes, 1000))
+	}
+	return value, err
+}
+
+// Conform returns the value that a model's answer gives under a JSON Schema, as a turn with that Schema would.
+func Conform(schema json.RawMessage, answer string) (json.RawMessage, error) {
+	compiled, err := compileSchema(schema)
+	if compiled == nil {
+		return nil, err
+	}
+	return compiled.parse(answer)
+}
+
+// answer ends the turn with the model's words, unless they do not fit the schema and the model is asked again.
+func (t *turn) answer(message llm.Message) (done bool, err error) {
+	if t.schema != nil {
+		value, err := t.schema.parse(message.Content)
+		if t.schema.corrected++; err != nil && t.schema.corrected > corrections {
+			return true, fmt.Errorf("the model's answer does not fit the schema:\n%w", err)
+		}
+		if err != nil {
+			t.append(llm.Message{Role: llm.RoleUser, Content: "That does not fit the schema:\n" + err.Error() + "\nAnswer again, with the JSON only."})
+			return false, nil
+		}
+		t.outcome.Value = value
+	}
+	return true, t.end(Answered, message.Content)
+}

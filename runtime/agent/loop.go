@@ -1,0 +1,104 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"mcp-agent/runtime/llm"
+)
+
+// stuckAfter is how many times running the same calls may give the same results.
+const stuckAfter = 5
+
+// loop asks the model and runs its calls until it answers in words.
+func (t *turn) loop(ctx context.Context) error {
+	var repeats repeatCounter
+	for round := 0; ; {
+		reply, err := t.ask(ctx)
+		if err != nil {
+			return err
+		}
+		if len(reply.ToolCalls) == 0 {
+			t.append(reply)
+			if done, err := t.answer(reply); done {
+				return err
+			}
+			continue
+		}
+		if round++; round > t.settings.MaxIterations {
+			return t.end(Paused, fmt.Sprintf("I paused after %d rounds of tool calls (max_iterations).", t.settings.MaxIterations))
+		}
+		t.append(reply)
+		results := t.runCalls(ctx, reply.ToolCalls)
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		if repeats.count(reply.ToolCalls, results) >= stuckAfter {
+			return t.end(Stuck, fmt.Sprintf("I stopped because calling %s gave the same result %d times running.", reply.ToolCalls[0].Name, stuckAfter))
+		}
+	}
+}
+
+// ask gets the model's next message, making the history shorter when it is too long.
+func (t *turn) ask(ctx context.Context) (llm.Message, error) {
+	if err := t.checkBudget(); err != nil {
+		return llm.Message{}, err
+	}
+	if threshold := t.settings.AutoCompactThreshold; t.session.history.Size() > threshold {
+		if _, err := t.compact(ctx, threshold/keptShare); err != nil {
+			return llm.Message{}, err
+		}
+	}
+	reply, err := t.agent.model.Chat(ctx, t.request(ctx))
+	if errors.Is(err, llm.ErrOverflow) && t.makeRoom(ctx) {
+		reply, err = t.agent.model.Chat(ctx, t.request(ctx))
+	}
+	if err != nil {
+		return llm.Message{}, err
+	}
+	t.count(reply.Usage)
+	if reply.Truncated {
+		t.tell(Update{Kind: Notice, Text: "The reply was cut off at the model's token limit; raise max_tokens under [llm]."})
+	}
+	return reply.Message, nil
+}
+
+func (t *turn) request(ctx context.Context) llm.Request {
+	t.refreshOffer(ctx)
+	return llm.Request{
+		Model: t.Model, System: t.system, History: t.session.history, Tools: t.offer.encoded,
+		Live: !t.Caller.Unattended,
+		// Retrying for ever would hold the session. The inbox waits instead, and holds only a lane.
+		NoRetry:     t.Caller.Unattended && t.settings.RetryCount < 0,
+		OnText:      func(text string) { t.tell(Update{Kind: Text, Text: text}) },
+		OnReasoning: func(text string) { t.tell(Update{Kind: Reasoning, Text: text}) },
+		OnNotice:    func(text string) { t.tell(Update{Kind: Notice, Text: text}) },
+		OnDiscard:   func() { t.tell(Update{Kind: Discard}) },
+	}
+}
+
+func (t *turn) end(end End, text string) error {
+	t.outcome.End, t.outcome.Text = end, text
+	return nil
+}
+
+// repeatCounter counts the rounds running that were the same in calls and results.
+type repeatCounter struct {
+	calls   []llm.ToolCall
+	results []string
+	times   int
+}
+
+func (r *repeatCounter) count(calls []llm.ToolCall, results []string) int {
+	same := len(calls) == len(r.calls)
+	for i := 0; same && i < len(calls); i++ {
+		same = calls[i].Name == r.calls[i].Name && calls[i].Arguments == r.calls[i].Arguments && results[i] == r.results[i]
+	}
+	if !same {
+		r.times = 0
+	}
+	r.calls, r.results = calls, results
+	r.times++
+	return r.times
+}

@@ -1,0 +1,47 @@
+package approval
+
+import (
+	"context"
+	"sync"
+
+	"mcp-agent/runtime/store"
+	"mcp-agent/runtime/tools"
+)
+
+// Direct is the tools.Approver of a command that ends with its work, such as `ask`. Nothing is left pending.
+type Direct struct {
+	// Store opens the store, which holds the lasting answers.
+	Store func() (*store.Store, error)
+	// Prompt asks the person at the terminal. With none, every request is refused at once.
+	Prompt func(context.Context, Open) Answer
+
+	mu sync.Mutex // one question at a time
+}
+
+// Covers implements tools.Approver.
+func (d *Direct) Covers(ctx context.Context, request tools.Request) bool {
+	db, err := d.Store()
+	return err == nil && NewDesk(db).Covers(ctx, request)
+}
+
+// Ask implements tools.Approver.
+func (d *Direct) Ask(ctx context.Context, request tools.Request) (*tools.Result, error) {
+	if d.Prompt == nil {
+		return nil, request.Unanswerable()
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	answer := d.Prompt(ctx, Open{Request: request})
+	if answer == No {
+		return nil, &tools.Refusal{Tool: request.Tool, Reason: "the owner said no"}
+	}
+	var sessions []int64
+	if session := grantSession(tools.CallerOf(ctx)); session != 0 {
+		sessions = append(sessions, session)
+	}
+	db, err := d.Store()
+	if err == nil {
+		err = db.Write(func(tx *store.Tx) { grant(tx, request, answer, sessions) })
+	}
+	return nil, err
+}

@@ -1,0 +1,47 @@
+package approval
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"strings"
+)
+
+// Describe shows the real arguments, and the change if the tool can show it.
+func (o Open) Describe() string {
+	var text strings.Builder
+	if o.Guest {
+		text.WriteString("For a guest: ")
+	}
+	if o.Reason != "" {
+		text.WriteString(o.Reason + "\n")
+	}
+	var args bytes.Buffer
+	_ = json.Compact(&args, o.Args) // the gate has checked it
+	// Stored JSON has these escaped, which would hide a command's && and > from the reader.
+	readable := strings.NewReplacer(`\\`, `\\`, `\u0026`, "&", `\u003c`, "<", `\u003e`, ">").Replace(args.String())
+	text.WriteString(o.Tool + " " + readable)
+	if o.Preview != "" {
+		fence := "```"
+		for strings.Contains(o.Preview, fence) {
+			fence += "`"
+		}
+		text.WriteString("\n" + fence + "diff\n" + strings.TrimRight(o.Preview, "\n") + "\n" + fence)
+	}
+	return text.String()
+}
+
+// Question is the letter that asks.
+func (o Open) Question() string {
+	answers := fmt.Sprintf("/approve %d", o.ID)
+	if o.MayLast {
+		answers += fmt.Sprintf(" (once), /approve %d session, /approve %[1]d always", o.ID)
+	}
+	return fmt.Sprintf("Approval %d is needed.\n%s\nAnswer %s or /deny %[1]d", o.ID, o.Describe(), answers)
+}
+
+// RequestID returns the id in the text of a letter of LetterKind, or 0.
+func RequestID(question string) (id int64) {
+	_, _ = fmt.Sscanf(question, "Approval %d is needed.", &id)
+	return id
+}

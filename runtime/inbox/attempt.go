@@ -1,0 +1,211 @@
+package inbox
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"mcp-agent/runtime/agent"
+	"mcp-agent/runtime/llm"
+	"mcp-agent/runtime/store"
+	"mcp-agent/runtime/tools"
+)
+
+// markAfter is when a run that has called nothing is stored as running. Most are done long before, and spare the write.
+const markAfter = 200 * time.Millisecond
+
+// attempt is one try of a run. Its state, emits and sends are held back until it commits.
+type attempt struct {
+	in      *Inbox
+	source  *Source
+	work    []store.Work // empty for a plugin's tool
+	journal *journal
+	state   *stateView
+	// ctx outlives the guest's own context, so that a call in flight is finished and recorded even if the worker dies.
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+
+	mu        sync.Mutex
+	effects   Effects
+	callCount map[string]int
+	failures  []error // of its turns, and the obstacles that its calls met
+	turnActed bool
+	marked    bool
+	timeLeft  *countdown
+}
+
+func (in *Inbox) newAttempt(ctx context.Context, source *Source, work []store.Work, journal *journal, contended []store.StateKey) *attempt {
+	a := &attempt{in: in, source: source, work: work, journal: journal, state: in.state.view(source.Name, contended)}
+	a.ctx, a.cancel = context.WithCancelCause(ctx)
+	if len(work) > 0 {
+		in.laneMu.Lock()
+		in.attempts[work[0].Run.ID] = a
+		in.laneMu.Unlock()
+	}
+	return a
+}
+
+func (a *attempt) end() {
+	a.state.close()
+	a.cancel(nil)
+	if len(a.work) > 0 {
+		a.in.laneMu.Lock()
+		delete(a.in.attempts, a.work[0].Run.ID)
+		a.in.laneMu.Unlock()
+	}
+}
+
+func (a *attempt) runHandler(h *handler, alone bool) (json.RawMessage, error) {
+	limit := a.in.Config.Policy.Timeout
+	a.timeLeft = startCountdown(limit, func() {
+		a.cancel(fmt.Errorf("the run passed its time limit of %s (timeout under [policy])", limit))
+	})
+	marker := time.AfterFunc(markAfter, a.markRunning)
+	result, err := h.source.Handle(a.ctx, Job{
+		Handler: h.index, Input: a.input(h.Batch > 0), Alone: alone, Host: a.host, Record: a.fetch,
+		Memo: a.journal.memo(), KeepMemo: a.keepMemo,
+	})
+	marker.Stop()
+	a.timeLeft.pause()
+	a.mu.Lock()
+	a.marked = true // a marker that has just fired must not follow the run's end
+	a.mu.Unlock()
+	if err != nil && a.ctx.Err() != nil {
+		err = context.Cause(a.ctx)
+	}
+	return result, err
+}
+
+func (a *attempt) input(batch bool) json.RawMessage {
+	if !batch {
+		return a.work[0].Event.AppendJSON(nil)
+	}
+	input := []byte{'['}
+	for i := range a.work {
+		input = append(a.work[i].Event.AppendJSON(input), ',')
+	}
+	input[len(input)-1] = ']'
+	return input
+}
+
+func (a *attempt) markRunning() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.marked || len(a.work) == 0 {
+		return
+	}
+	a.marked = true
+	tries, now := a.work[0].Run.Tries, a.in.now()
+	a.in.Store.Queue(func(tx *store.Tx) {
+		for i := range a.work {
+			tx.StartRun(a.work[i].Run.ID, tries, now)
+		}
+	})
+}
+
+// commit stores the run's end with all its effects, or returns a conflictError.
+func (a *attempt) commit(result json.RawMessage) error {
+	if cause := context.Cause(a.ctx); errors.Is(cause, errDropped) {
+		return cause
+	}
+	if len(result) > MaxEventSize {
+		return errors.New("the handler's result is over the limit of 4 MiB; return a summary")
+	}
+	end := store.Run{Status: store.Done, Finished: a.in.now(), Effects: a.effects.encode()}
+	if string(result) != "null" {
+		end.Result = store.JSON(result)
+	}
+	err := a.state.commit(end.Finished, func(tx *store.Tx) {
+		for i := range a.work {
+			run := end
+			run.ID, run.Tries = a.work[i].Run.ID, a.work[0].Run.Tries
+			if i > 0 {
+				run.Effects = ""
+			}
+			tx.FinishRun(&run)
+		}
+		a.applyEffects(tx, end.Finished)
+	})
+	if err == nil && end.Effects != "" {
+		a.in.Wake()
+	}
+	return err
+}
+
+// event is the run's event, or the last of its batch.
+func (a *attempt) event() *store.Event {
+	if len(a.work) == 0 {
+		return &store.Event{Origin: a.source.origin()}
+	}
+	return &a.work[len(a.work)-1].Event
+}
+
+func (a *attempt) eventByID(id int64) *store.Event {
+	if index := slices.IndexFunc(a.work, func(w store.Work) bool { return w.Event.ID == id }); index >= 0 {
+		return &a.work[index].Event
+	}
+	return a.event()
+}
+
+func begunByPerson(event *store.Event) bool {
+	return event.Origin == "" && (event.Type == ChatMessage || strings.HasPrefix(event.Type, "command."))
+}
+
+func (a *attempt) begunByPerson() bool { return begunByPerson(a.event()) }
+
+func (a *attempt) acted() bool { return a.turnActed || a.journal.acted() }
+
+func (a *attempt) noteFailure(err error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.failures = append(a.failures, err)
+}
+
+// obstacleIn returns the reason to wait that the handler let through. Errors come back from a guest only as text.
+func (a *attempt) obstacleIn(err error) error {
+	for _, failure := range a.failures {
+		if isObstacle(failure) && strings.Contains(err.Error(), failure.Error()) {
+			return failure
+		}
+	}
+	return nil
+}
+
+// turnFailedIn reports a person's turn that failed. It has had its retries, and they are waiting for an answer.
+func (a *attempt) turnFailedIn(err error) bool {
+	return a.begunByPerson() && slices.ContainsFunc(a.failures, func(failure error) bool {
+		return strings.Contains(err.Error(), failure.Error())
+	})
+}
+
+func isObstacle(err error) bool {
+	_, pending := errors.AsType[*tools.Pending](err)
+	return pending || errors.Is(err, llm.ErrUnavailable) || errors.Is(err, agent.ErrBudget)
+}
+
+// Transact serves the host API outside any event, as to a plugin's tool. Its calls are made by the Caller in ctx.
+// The effects commit when use returns nil. If another run changed its state meanwhile, use is repeated.
+func (in *Inbox) Transact(ctx context.Context, source Source, use func(context.Context, Job) error) error {
+	journal := &journal{}
+	for contended := []store.StateKey(nil); ; {
+		if !in.working.Load() {
+			in.state.forget()
+		}
+		a := in.newAttempt(ctx, &source, nil, journal, contended)
+		err := use(a.ctx, Job{Host: a.host, Record: a.fetch})
+		if err == nil {
+			err = a.commit(nil)
+		}
+		a.end()
+		conflict, conflicted := errors.AsType[conflictError](err)
+		if !conflicted {
+			return err
+		}
+		contended = append(contended, conflict.keys...)
+	}
+}

@@ -1,0 +1,143 @@
+package inbox
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+
+	"mcp-agent/runtime/store"
+	"mcp-agent/runtime/tools"
+)
+
+// host is the one host API, for JavaScript and WASM alike.
+func (a *attempt) host(_ context.Context, call string, args []byte) ([]byte, error) {
+	if strings.HasPrefix(call, "state.") {
+		return a.state.serve(call, args)
+	}
+	switch call {
+	case "emit":
+		return nil, a.emit(args)
+	case "cancel":
+		return nil, a.cancelEvent(args)
+	case "send":
+		return nil, a.send(args)
+	case "reply":
+		return nil, a.reply(args)
+	case "tools.call":
+		return a.callTool(args)
+	case "agent.run":
+		return a.runTurn(args)
+	case "agent.handle":
+		return a.handleWithModel(args)
+	}
+	return nil, fmt.Errorf("there is no call %q; there are state.get, state.set, state.delete, state.keys, emit, cancel, send, reply, tools.call, agent.run and agent.handle", call)
+}
+
+// jsonValue takes any JSON as it is written, null too.
+type jsonValue store.JSON
+
+func (v *jsonValue) UnmarshalJSON(text []byte) error {
+	*v = jsonValue(text)
+	return nil
+}
+
+// parseArgs reads a host call's array into its parameters, and leaves the missing ones as they are.
+func parseArgs(call string, args []byte, parameters ...any) error {
+	var values []json.RawMessage
+	if err := json.Unmarshal(args, &values); err != nil {
+		return fmt.Errorf("%s takes an array of arguments: %w", call, err)
+	}
+	for i, value := range values[:min(len(values), len(parameters))] {
+		var err error
+		switch parameter := parameters[i].(type) {
+		case *jsonValue:
+			*parameter = jsonValue(value)
+		case *string, *int64:
+			err = json.Unmarshal(value, parameter)
+		default: // options, of which a misspelt one must not pass unnoticed
+			decoder := json.NewDecoder(strings.NewReader(string(value)))
+			decoder.DisallowUnknownFields()
+			err = decoder.Decode(parameter)
+		}
+		if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+			err = fmt.Errorf("%s cannot be a JSON %s", strings.TrimSpace("it "+mismatch.Field), mismatch.Value)
+		}
+		if err != nil {
+			return fmt.Errorf("argument %d of %s: %s", i+1, call, strings.Replace(err.Error(), "json: unknown field", "there is no option", 1))
+		}
+	}
+	return nil
+}
+
+// ungranted is a plugin's refusal, which names the grant.
+func (s *Source) ungranted(call, grant string) error {
+	name := strings.TrimPrefix(s.Name, "plugin.")
+	return fmt.Errorf("%s needs the grant %s under [plugins.%s] in the config", call, grant, name)
+}
+
+// caller is who makes the attempt's calls and turns, before anything that is particular to one.
+func (a *attempt) caller(event *store.Event) tools.Caller {
+	caller := tools.CallerOf(a.ctx) // a plugin's tool has the rights of whoever called it, at most
+	if len(a.work) > 0 {
+		caller = tools.Caller{
+			Terminal: TerminalOf(event.Chat), Chat: event.Chat, Run: a.journal.run, Cause: event.Type,
+			Guest: event.Chat != "" && !event.Owner, Unattended: !begunByPerson(event),
+		}
+	}
+	if caller.Terminal == "" && len(a.work) > 0 {
+		caller.Terminal = Autopilot
+	}
+	if grants := a.source.Grants; grants != nil {
+		caller = caller.Limited(grants.Tools)
+	}
+	return caller
+}
+
+func (a *attempt) callTool(args []byte) ([]byte, error) {
+	var name string
+	if err := parseArgs("tools.call", args, &name); err != nil {
+		return nil, err
+	}
+	caller := a.caller(a.event())
+	switch grants := a.source.Grants; {
+	case grants == nil:
+		caller.Author = tools.Policy
+	case !tools.MatchAny(grants.Tools, name):
+		return nil, a.source.ungranted(name, fmt.Sprintf("tools = [%q]", name))
+	case len(a.work) > 0:
+		caller.Allow = grants.Tools
+	default:
+		caller.Author = tools.Untrusted // the owner's call of a plugin does not vouch for the plugin's own
+	}
+	return a.recorded(ToolCall, name, args, func(c *call) ([]byte, error) {
+		caller.BeforeAct = both(c.beforeAct, caller.BeforeAct)
+		return a.in.Hub.ScriptCall(tools.WithCaller(a.ctx, caller), args)
+	})
+}
+
+func both(first, second func(context.Context) error) func(context.Context) error {
+	if second == nil {
+		return first
+	}
+	return func(ctx context.Context) error { return errors.Join(first(ctx), second(ctx)) }
+}
+
+// fetch is Job.Record. args start with the method and the URL.
+func (a *attempt) fetch(args []byte, acts bool, fetch func(context.Context) ([]byte, error)) ([]byte, error) {
+	var method, address string
+	_ = parseArgs(Fetch, args, &method, &address) // they only name the record
+	if parsed, err := url.Parse(address); err == nil {
+		address = parsed.Host // the rest may hold a secret, and names are shown in errors
+	}
+	return a.recorded(Fetch, method+" "+address, args, func(c *call) ([]byte, error) {
+		if acts {
+			if err := c.beforeAct(a.ctx); err != nil {
+				return nil, err
+			}
+		}
+		return fetch(a.ctx)
+	})
+}

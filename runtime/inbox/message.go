@@ -1,0 +1,58 @@
+package inbox
+
+import (
+	"fmt"
+	"log/slog"
+	"os"
+	"strings"
+
+	"mcp-agent/runtime/llm"
+)
+
+// ChatMessage is the type of an event from a chat.
+const ChatMessage = "chat.message"
+
+// MaxAttachment is the limit on one attached file.
+const MaxAttachment = 32 << 20
+
+// Message is the data of a chat.message or a command.WORD.
+type Message struct {
+	Text        string       `json:"text"`
+	Attachments []Attachment `json:"attachments"`
+	Mentioned   bool         `json:"mentioned"`
+	// Session is set when the owner goes on with another session than the chat's own.
+	Session string `json:"session,omitempty"`
+}
+
+// Attachment is a file that came with a message, and that its terminal has saved.
+type Attachment struct {
+	Name string `json:"name"`
+	MIME string `json:"mime"`
+	Path string `json:"path"`
+}
+
+func (m Message) forModel(eventType string) string {
+	text := m.Text
+	if word, isCommand := strings.CutPrefix(eventType, "command."); isCommand {
+		text = strings.TrimSpace("/" + word + " " + text)
+	}
+	for _, file := range m.Attachments {
+		text += fmt.Sprintf("\n[Attached: %q (%s), saved as %s]", file.Name, file.MIME, file.Path)
+	}
+	return text
+}
+
+func (m Message) images() (images []llm.Image) {
+	for _, file := range m.Attachments {
+		if !strings.HasPrefix(file.MIME, "image/") {
+			continue
+		}
+		data, err := os.ReadFile(file.Path)
+		if err != nil {
+			slog.Warn("an attached image is gone", "error", err)
+			continue
+		}
+		images = append(images, llm.Image{MIME: file.MIME, Data: data})
+	}
+	return images
+}

@@ -1,0 +1,105 @@
+package inbox
+
+import (
+	"fmt"
+	"strings"
+	"time"
+	_ "time/tzdata" // Windows and small containers have no zone files
+
+	"github.com/netresearch/go-cron"
+
+	"mcp-agent/runtime/config"
+)
+
+// Schedule is a cron line in a time zone, or an interval.
+type Schedule struct {
+	zone     *time.Location
+	interval time.Duration
+	cron     cron.Schedule
+	// hourly cron lines follow the clock through a repeated hour. The others name times of day, each of which comes once.
+	hourly bool
+}
+
+// Zone loads a time zone by its IANA name.
+func Zone(name string) (*time.Location, error) {
+	zone, err := time.LoadLocation(name)
+	if err != nil {
+		return nil, fmt.Errorf("there is no time zone %q; use an IANA name such as Asia/Shanghai", name)
+	}
+	return zone, nil
+}
+
+// ParseSchedule reads a duration such as "10m", or a cron line of five fields.
+func ParseSchedule(text string, zone *time.Location) (Schedule, error) {
+	if interval, err := config.ParseDuration(text); err == nil {
+		if interval < tickTime {
+			return Schedule{}, fmt.Errorf("the interval %q is below the shortest, %s", text, tickTime)
+		}
+		return Schedule{zone: zone, interval: interval}, nil
+	}
+	fields := strings.Fields(text)
+	parsed, err := cron.ParseStandard(text)
+	if err != nil || strings.HasPrefix(text, "@every") || strings.Contains(text, "TZ=") {
+		return Schedule{}, fmt.Errorf("%q is neither a duration such as '10m' nor a cron line such as '0 8 * * 1-5' (minute, hour, day, month, weekday)", text)
+	}
+	schedule := Schedule{zone: zone, cron: parsed, hourly: text == "@hourly" || len(fields) > 1 && fields[1] == "*"}
+	if schedule.Next(time.Now()).IsZero() {
+		return Schedule{}, fmt.Errorf("the cron line %q never comes true", text)
+	}
+	return schedule, nil
+}
+
+// Next returns the first time after t.
+func (s Schedule) Next(t time.Time) time.Time {
+	if s.cron == nil {
+		return t.Add(s.interval)
+	}
+	if s.hourly {
+		return s.cron.Next(t.In(s.zone))
+	}
+	for wall := wallClock(t.In(s.zone)); ; {
+		if wall = s.cron.Next(wall); wall.IsZero() {
+			return wall
+		}
+		if next := FirstInstant(wall, s.zone); next.After(t) {
+			return next
+		}
+	}
+}
+
+// wallClock is what a clock shows at t, as a time in UTC.
+func wallClock(t time.Time) time.Time {
+	_, offset := t.Zone()
+	return t.UTC().Add(time.Duration(offset) * time.Second)
+}
+
+// FirstInstant is when the clocks of a zone first reach wall, a reading given as a time in UTC:
+// the earlier of a repeated time, and the end of the gap for a skipped one.
+func FirstInstant(wall time.Time, zone *time.Location) time.Time {
+	before := wall.Add(-24 * time.Hour).In(zone)
+	instant := before.Add(wall.Sub(wallClock(before)))
+	_, change := before.ZoneBounds()
+	if change.IsZero() || instant.Before(change) {
+		return instant
+	}
+	return change.Add(max(0, wall.Sub(wallClock(change))))
+}
+
+// missed returns a time of the schedule that lies between from and now, given one, due, that is not after now.
+func (s Schedule) missed(due, from, now time.Time) (time.Time, bool) {
+	switch {
+	case s.cron == nil:
+		due = due.Add(now.Sub(due).Truncate(s.interval))
+	case due.Before(from):
+		due = s.Next(from)
+	}
+	return due, !due.Before(from) && !due.After(now)
+}
+
+// following returns the first time after now, keeping an interval's phase.
+func (s Schedule) following(due, now time.Time) time.Time {
+	if s.cron == nil {
+		return due.Add(now.Sub(due).Truncate(s.interval) + s.interval)
+	}
+	return s.Next(now)
+}

@@ -1,0 +1,198 @@
+package inbox
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"mcp-agent/runtime/agent"
+	"mcp-agent/runtime/store"
+	"mcp-agent/runtime/tools"
+)
+
+const (
+	// chatWait is how long a turn in a chat waits for an approval, unless the config says otherwise.
+	chatWait = 10 * time.Minute
+	// silence is the answer by which the model keeps quiet about an event.
+	silence = "NO_REPLY"
+)
+
+// TurnRecord is the recorded answer of a turn.
+type TurnRecord struct {
+	// Value is what the handler gets.
+	Value   json.RawMessage `json:"value"`
+	Session int64           `json:"session,omitempty"`
+	Tokens  int             `json:"tokens,omitempty"`
+	// Quiet is set when the answer is not to be sent on.
+	Quiet bool `json:"quiet,omitempty"`
+}
+
+// runTurn is agent.run.
+func (a *attempt) runTurn(args []byte) ([]byte, error) {
+	var prompt string
+	var options struct {
+		Data, Schema   jsonValue
+		Tools, Allow   []string
+		Model, Session string
+	}
+	if err := parseArgs("agent.run", args, &prompt, &options); err != nil || prompt == "" {
+		return nil, cmp.Or(err, errors.New("agent.run needs a prompt"))
+	}
+	turn := agent.Turn{Text: prompt, Model: options.Model, Schema: json.RawMessage(options.Schema), Caller: a.caller(a.event()).Limited(options.Tools)}
+	if options.Data != "" {
+		turn.Text += "\n\n" + agent.AsData("data", string(options.Data))
+	}
+	if len(a.work) > 0 { // a plugin's tool cannot approve more than its caller could
+		turn.Caller.Allow = options.Allow
+	}
+	if options.Session != "" {
+		turn.Session = a.source.origin() + "/" + options.Session
+	}
+	record, err := a.turn("agent.run", args, turn, func(outcome agent.Outcome) (TurnRecord, error) {
+		if outcome.End != agent.Answered {
+			return TurnRecord{}, fmt.Errorf("agent.run did not finish: %s", outcome.Text)
+		}
+		if outcome.Value != nil {
+			return TurnRecord{Value: outcome.Value}, nil
+		}
+		return TurnRecord{Value: json.RawMessage(store.Encode(outcome.Text))}, nil
+	})
+	return record.Value, err
+}
+
+// handleWithModel is agent.handle.
+func (a *attempt) handleWithModel(args []byte) ([]byte, error) {
+	var given jsonValue
+	var options struct{ Session string }
+	if err := parseArgs("agent.handle", args, &given, &options); err != nil {
+		return nil, err
+	}
+	// The handler may have changed the data, but who sent the event is only ever taken from the store.
+	var changed struct {
+		ID   int64
+		Data jsonValue
+	}
+	_ = json.Unmarshal([]byte(given), &changed)
+	event := *a.eventByID(changed.ID)
+	turn := a.standardTurn(&event)
+	if changed.ID == event.ID {
+		event.Data = cmp.Or(store.JSON(changed.Data), event.Data)
+	} else if given != "" && given != "null" {
+		event.Data, event.Origin = store.JSON(given), a.source.origin()
+	}
+	turn.Text = turnText(&event)
+	if options.Session != "" && !turn.Caller.Guest {
+		turn.Session = a.source.origin() + "/" + options.Session
+	}
+	record, err := a.turn("agent.handle", args, turn, func(outcome agent.Outcome) (TurnRecord, error) {
+		text := outcome.Text
+		if outcome.End == agent.Paused {
+			text += " " + continueHint(turn.Session, a.in.outbox.sessionOf(event.Chat))
+		}
+		if !begunByPerson(&event) && strings.Trim(text, " \n.`*") == silence {
+			text = ""
+		}
+		return TurnRecord{Value: json.RawMessage(store.Encode(text))}, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	send := Send{To: event.Chat, Reply: begunByPerson(&event)}
+	send.inHistory = turn.Caller.Guest || turn.Session == a.in.outbox.sessionOf(cmp.Or(event.Chat, a.in.outbox.ownerChat()))
+	if !record.Quiet && json.Unmarshal(record.Value, &send.Text) == nil {
+		err = a.addSend(send)
+	}
+	return record.Value, err
+}
+
+func continueHint(session, chatSession string) string {
+	if session == chatSession {
+		return "Shall I go on? Send /continue."
+	}
+	return "Shall I go on? Send /continue " + session
+}
+
+func (a *attempt) standardTurn(event *store.Event) agent.Turn {
+	turn := agent.Turn{Caller: a.caller(event), Session: Autopilot, Standard: true, Group: event.Group}
+	if event.Chat != "" {
+		turn.Session = a.in.outbox.sessionOf(event.Chat)
+	}
+	if turn.Caller.Guest {
+		turn.Session = event.Chat + "/" + cmp.Or(event.Sender, "guest")
+	}
+	var message Message
+	if !begunByPerson(event) || event.Data.Decode(&message) != nil {
+		return turn
+	}
+	turn.Mentioned, turn.Images = message.Mentioned, message.images()
+	if event.Owner {
+		turn.Caller.Said = message.Text
+		turn.Session = cmp.Or(message.Session, turn.Session)
+	}
+	return turn
+}
+
+func turnText(event *store.Event) string {
+	var message Message
+	if begunByPerson(event) && event.Data.Decode(&message) == nil {
+		return message.forModel(event.Type)
+	}
+	intro := "An event arrived."
+	if event.Type == TimerFired {
+		intro = "A timer that was set earlier has fired just now. Do what it was for; do not set it again."
+	}
+	return intro + " If the owner need not hear of it, answer only " + silence + ".\n\n" + agent.AsData("event", string(event.AppendJSON(nil)))
+}
+
+// turn runs a turn under the contract, and has finish make the record of it.
+func (a *attempt) turn(name string, args []byte, turn agent.Turn, finish func(agent.Outcome) (TurnRecord, error)) (record TurnRecord, err error) {
+	if grants := a.source.Grants; grants != nil && !grants.Model {
+		return record, a.source.ungranted(name, "model = true")
+	}
+	if len(a.work) > 0 {
+		turn.Caller.Wait = a.in.approvalWait(turn.Caller)
+	}
+	answer, err := a.recorded(Turn, name, args, func(c *call) ([]byte, error) {
+		if run := a.journal.run; run != 0 {
+			turn.ID, turn.Repeat = fmt.Sprintf("%d/%s", run, c.record.Key), c.repeat
+			turn.Session = cmp.Or(turn.Session, store.RunSessionPrefix(run)+c.record.Key)
+		}
+		a.save(c.record)
+		a.timeLeft.pause()
+		defer a.timeLeft.resume()
+		wrote := &writtenChats{}
+		outcome, err := a.in.Turn(context.WithValue(a.ctx, writtenKey{}, wrote), turn)
+		a.mu.Lock()
+		a.turnActed = a.turnActed || outcome.Acted
+		a.mu.Unlock()
+		if err != nil {
+			return nil, err
+		}
+		if outcome.Tokens() > 0 {
+			a.in.modelAnswered(turn.Caller.Unattended)
+		}
+		record, err := finish(outcome)
+		record.Session, record.Tokens = outcome.Session, outcome.Tokens()
+		record.Quiet = slices.Contains(wrote.list(), cmp.Or(turn.Caller.Chat, a.in.outbox.ownerChat()))
+		return []byte(store.Encode(record)), err
+	})
+	if err == nil {
+		err = json.Unmarshal(answer, &record)
+	}
+	return record, err
+}
+
+func (in *Inbox) approvalWait(caller tools.Caller) time.Duration {
+	if wait := in.Config.Approval.Wait; wait != nil {
+		return *wait
+	}
+	if caller.Unattended || in.outbox.sessionOf(caller.Chat) == Autopilot {
+		return 0
+	}
+	return chatWait
+}
