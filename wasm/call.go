@@ -23,9 +23,8 @@ const maxNesting = 8
 // call is one call of a plugin. The guest waits for each of its requests, so they never overlap.
 type call struct {
 	*plugin
-	// api serves the agent's API, and job is set for an event's handler. A call that only describes has neither.
-	api sandbox.Host
-	job *inbox.Job
+	// job serves the agent's API. A tool's has no Input, and that of a call that only describes is empty.
+	job inbox.Job
 
 	clock    *time.Timer
 	deadline time.Time
@@ -200,7 +199,7 @@ type agentRequest struct {
 }
 
 func (c *call) agentCall(ctx context.Context, request agentRequest) ([]byte, error) {
-	if request.Call == "handler" && c.job != nil {
+	if request.Call == "handler" && c.job.Input != nil {
 		return []byte(strconv.Itoa(c.job.Handler)), nil
 	}
 	if request.Args == nil || string(request.Args) == "null" {
@@ -211,12 +210,12 @@ func (c *call) agentCall(ctx context.Context, request agentRequest) ([]byte, err
 
 func (c *call) agentAPI(ctx context.Context, name string, args []byte) (answer []byte, err error) {
 	switch {
-	case c.api == nil:
+	case c.job.Host == nil:
 		return nil, fmt.Errorf("%s is available only to a tool or a handler", name)
 	case name == "tools.call" || strings.HasPrefix(name, "agent."):
-		answer, err = c.aside(ctx, func() ([]byte, error) { return c.api(ctx, name, args) })
+		answer, err = c.aside(ctx, func() ([]byte, error) { return c.job.Host(ctx, name, args) })
 	default:
-		answer, err = c.api(ctx, name, args)
+		answer, err = c.job.Host(ctx, name, args)
 	}
 	if err != nil {
 		c.apiError = err
@@ -226,11 +225,11 @@ func (c *call) agentAPI(ctx context.Context, name string, args []byte) (answer [
 
 // recorded does something outside under the handlers' contract: a repeated run does not do it twice. The record
 // holds only a digest of the request, which may carry secrets.
-func (c *call) recorded(summary string, request any, acts bool, do func() ([]byte, error)) ([]byte, error) {
-	if c.job == nil {
+func (c *call) recorded(method, address string, request any, acts bool, do func() ([]byte, error)) ([]byte, error) {
+	if c.job.Record == nil {
 		return do()
 	}
-	return c.job.Record(encode([]string{summary, digest(encode(request))}), acts, func(context.Context) ([]byte, error) { return do() })
+	return c.job.Record(encode([]string{method, address, digest(encode(request))}), acts, func(context.Context) ([]byte, error) { return do() })
 }
 
 // maxLogLines keeps one call from flooding the agent's log.

@@ -31,7 +31,7 @@ func (c *call) file(_ context.Context, request engine.FileRequest) ([]byte, erro
 	if _, err := c.files().Locate(path, guard.Write); err != nil { // a refusal is not an act
 		return encode(engine.FileAnswer{Errno: c.errno(err, "write", path)}), nil
 	}
-	return c.recorded(string(request.Op)+" "+path, request, true, func() ([]byte, error) {
+	return c.recorded(string(request.Op), fileURL(path), request, true, func() ([]byte, error) {
 		return encode(engine.FileAnswer{Errno: c.errno(c.changeFile(path, request), "write", path)}), nil
 	})
 }
@@ -128,7 +128,11 @@ func (c *call) errno(err error, grant, path string) sys.Errno {
 func (c *call) roots() []byte {
 	roots := []map[string]string{}
 	for _, path := range slices.Concat(c.settings.Write, c.settings.Read) {
-		roots = append(roots, map[string]string{"uri": (&url.URL{Scheme: "file", Path: filepath.ToSlash(path)}).String()})
+		roots = append(roots, map[string]string{"uri": fileURL(path)})
 	}
 	return encode(map[string]any{"roots": roots})
+}
+
+func fileURL(path string) string {
+	return (&url.URL{Scheme: "file", Path: filepath.ToSlash(path)}).String()
 }

@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"mcp-agent/runtime/inbox"
-	"mcp-agent/runtime/sandbox"
 	"mcp-agent/wasm/engine"
 )
 
@@ -18,7 +17,7 @@ type Inbox interface {
 	SetSource(inbox.Source) error
 	RemoveSource(name string)
 	// Transact serves the agent's API to a tool, outside any event.
-	Transact(ctx context.Context, source string, grants inbox.Grants, run func(context.Context, sandbox.Host) error) error
+	Transact(ctx context.Context, source inbox.Source, run func(context.Context, inbox.Job) error) error
 }
 
 func sourceName(plugin string) string { return "plugin." + plugin }
@@ -35,12 +34,9 @@ func (p *plugin) listSubscriptions(ctx context.Context) (list []inbox.Subscripti
 	return list, nil
 }
 
-func (p *plugin) grants() inbox.Grants {
-	return inbox.Grants{Tools: p.settings.Tools, Events: p.settings.Events, Send: p.settings.Send, Model: p.settings.Model}
-}
-
 func (p *plugin) source() inbox.Source {
-	return inbox.Source{Name: sourceName(p.name), Subscriptions: p.manifest.Subscriptions, Grants: new(p.grants()), Handle: p.handle}
+	grants := &inbox.Grants{Tools: p.settings.Tools, Events: p.settings.Events, Send: p.settings.Send, Model: p.settings.Model}
+	return inbox.Source{Name: sourceName(p.name), Subscriptions: p.manifest.Subscriptions, Grants: grants, Handle: p.handle}
 }
 
 func (p *plugin) handle(ctx context.Context, job inbox.Job) (json.RawMessage, error) {
@@ -55,7 +51,7 @@ func (p *plugin) handle(ctx context.Context, job inbox.Job) (json.RawMessage, er
 	if job.Handler < 0 {
 		return nil, errors.New("the plugin was replaced by a version without this handler")
 	}
-	output, err := (&call{plugin: p, api: job.Host, job: &job}).run(ctx, engine.CallPrefix+eventExport, job.Input)
+	output, err := (&call{plugin: p, job: job}).run(ctx, engine.CallPrefix+eventExport, job.Input)
 	if err != nil || len(output) == 0 {
 		return nil, err
 	}
@@ -66,9 +62,9 @@ func (p *plugin) handle(ctx context.Context, job inbox.Job) (json.RawMessage, er
 }
 
 // transact gives a tool the agent's API, if its plugin can use that.
-func (p *plugin) transact(ctx context.Context, run func(context.Context, sandbox.Host) error) error {
+func (p *plugin) transact(ctx context.Context, run func(context.Context, inbox.Job) error) error {
 	if !p.manifest.Stateful || p.folder.inbox == nil {
-		return run(ctx, nil)
+		return run(ctx, inbox.Job{})
 	}
-	return p.folder.inbox.Transact(ctx, sourceName(p.name), p.grants(), run)
+	return p.folder.inbox.Transact(ctx, p.source(), run)
 }

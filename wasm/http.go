@@ -25,7 +25,7 @@ func (c *call) fetch(ctx context.Context, asked engine.HTTPRequest) ([]byte, err
 		request.Header.Set(name, value)
 	}
 	acts := method != http.MethodGet && method != http.MethodHead
-	return c.recorded(method+" "+request.URL.Host, asked, acts, func() ([]byte, error) {
+	return c.recorded(method, request.URL.Scheme+"://"+request.URL.Host, asked, acts, func() ([]byte, error) {
 		answer, err := exchange(guard.Network{Hosts: c.settings.Hosts}.Client(), request)
 		if err != nil {
 			return nil, c.fetchError(err)

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"mcp-agent/runtime/sandbox"
+	"mcp-agent/runtime/inbox"
 	"mcp-agent/runtime/tools"
 	"mcp-agent/wasm/engine"
 )
@@ -48,8 +48,8 @@ func (p *plugin) runTool(ctx context.Context, name string, args json.RawMessage)
 	if err != nil {
 		return result, err
 	}
-	err = p.transact(ctx, func(ctx context.Context, api sandbox.Host) (err error) {
-		result, err = (&call{plugin: p, api: api}).tool(ctx, method, input)
+	err = p.transact(ctx, func(ctx context.Context, job inbox.Job) (err error) {
+		result, err = (&call{plugin: p, job: job}).tool(ctx, method, input)
 		if err == nil && result.IsError {
 			return errToolFailed
 		}
