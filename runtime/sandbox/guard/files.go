@@ -200,7 +200,7 @@ func (p Place) use(op func(dir *os.Root, rel string) error) error {
 	if err != nil {
 		return err
 	}
-	defer func() { _ = dir.Close() }()
+	defer dir.Close()
 	rel, err := filepath.Rel(top, p.Path)
 	if err != nil {
 		return err

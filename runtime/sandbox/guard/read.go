@@ -79,7 +79,7 @@ func (f *Files) ReadFile(name string, limit int64) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = file.Close() }()
+	defer file.Close()
 	if info.Size() <= limit {
 		data := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
 		if n, err := data.ReadFrom(io.LimitReader(file, limit+1)); err != nil || n <= limit {
@@ -99,7 +99,7 @@ func (f *Files) ReadDir(name string) ([]fs.DirEntry, error) {
 	if err != nil {
 		return nil, named(name, err)
 	}
-	defer func() { _ = dir.Close() }()
+	defer dir.Close()
 	entries, err := dir.ReadDir(-1)
 	if f.rules.hides(place.Path, Unlink) { // something hidden lies below
 		entries = slices.DeleteFunc(entries, func(entry fs.DirEntry) bool {

@@ -1,0 +1,114 @@
+// Package filesystem is the built-in server that reads, searches and edits the files under its roots.
+package filesystem
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"strings"
+	"sync"
+
+	"github.com/mark3labs/mcp-go/mcp"
+	"github.com/spf13/pflag"
+
+	"mcp-agent/runtime/config"
+	"mcp-agent/runtime/sandbox/guard"
+	"mcp-agent/runtime/tools"
+)
+
+// maxFile limits what is held whole: an image, or a file to edit.
+const maxFile = 32 << 20
+
+type server struct {
+	files    *guard.Files
+	changing sync.Mutex // two edits of one file must not lose either
+}
+
+// New returns the server for `filesystem [--read-only] [ROOT…]`.
+func New(args []string, protected guard.Protected) (tools.Server, error) {
+	roots, err := parseRoots(args)
+	if err != nil {
+		return tools.Server{}, err
+	}
+	// The gate asks about guarded paths, as the Reviews tell it to, before any Run.
+	s := &server{files: guard.NewFiles(roots, protected).Approved()}
+	for _, root := range s.files.Missing() {
+		slog.Warn("a folder of the filesystem server does not exist", "folder", root)
+	}
+	list := s.readingTools()
+	if len(roots.Write) > 0 {
+		list = append(list, s.changingTools()...)
+	}
+	prompt := fmt.Sprintf("Files under %s. Relative paths start at %s.", strings.Join(s.files.Roots(), ", "), s.files.Abs("."))
+	return tools.Server{Tools: list, Prompt: func(context.Context) string { return prompt }}, nil
+}
+
+// Open returns the files that a server with these arguments reaches, for a script that acts as that server.
+func Open(args []string, protected guard.Protected) (*guard.Files, error) {
+	roots, err := parseRoots(args)
+	if err != nil {
+		return nil, err
+	}
+	return guard.NewFiles(roots, protected), nil
+}
+
+func parseRoots(args []string) (guard.Roots, error) {
+	flags := pflag.NewFlagSet("filesystem", pflag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	readOnly := flags.Bool("read-only", false, "")
+	if err := flags.Parse(args); err != nil {
+		return guard.Roots{}, fmt.Errorf("%w; write: filesystem [--read-only] [ROOT…]", err)
+	}
+	roots := flags.Args()
+	if len(roots) == 0 {
+		roots = []string{"."}
+	}
+	if *readOnly {
+		return guard.Roots{Read: roots}, nil
+	}
+	return guard.Roots{Write: roots}, nil
+}
+
+func (s *server) readingTools() []tools.Tool {
+	readOnly := mcp.WithReadOnlyHintAnnotation(true)
+	list := []tools.Tool{
+		tools.Define(mcp.NewTool("read_file", readOnly, required("path"),
+			mcp.WithDescription("Read text or an image. offset is the first line (from 1; -N for the last N), limit a number of lines."),
+			mcp.WithInteger("offset"), mcp.WithInteger("limit")), tools.Harmless, s.read),
+		tools.Define(mcp.NewTool("list_directory", readOnly, mcp.WithString("path"),
+			mcp.WithDescription("List a folder.")), tools.Harmless, s.list),
+		tools.Define(mcp.NewTool("search_files", readOnly, mcp.WithString("path"),
+			mcp.WithDescription("Find files by glob (pattern), and lines by literal text (any case if it is lower case)."),
+			mcp.WithString("pattern"), mcp.WithString("text")), tools.Harmless, s.search),
+	}
+	for i := range list {
+		list[i].Review = s.reviewRead
+	}
+	return list
+}
+
+func (s *server) changingTools() []tools.Tool {
+	write := tools.Define(mcp.NewTool("write_file", required("path"), required("content"),
+		mcp.WithDescription("Create or replace a file.")), tools.Edits, s.write)
+	edit := tools.Define(mcp.NewTool("edit_file", required("path"), required("old"), required("new"),
+		mcp.WithDescription("Replace old, which must occur exactly once, with new.")), tools.Edits, s.edit)
+	move := tools.Define(mcp.NewTool("move_file", required("from"), required("to"),
+		mcp.WithDescription("Move or rename; never overwrites.")), tools.Edits, s.move)
+	remove := tools.Define(mcp.NewTool("delete_file", required("path"),
+		mcp.WithDescription("Delete a file or an empty folder.")), tools.Dangerous, s.remove)
+	write.Review, edit.Review, move.Review, remove.Review = s.reviewWrite, s.reviewEdit, s.reviewMove, s.reviewRemove
+	return []tools.Tool{write, edit, move, remove}
+}
+
+func required(name string) mcp.ToolOption { return mcp.WithString(name, mcp.Required()) }
+
+// userPath is a path argument, in which ~ is the home folder.
+type userPath string
+
+func (p userPath) String() string { return config.ExpandHome(string(p)) }
+
+type pathArgs struct{ Path userPath }
+
+var errBinary = errors.New("this is a binary file, not text or a PNG, JPEG, GIF or WebP image")

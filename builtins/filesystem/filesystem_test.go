@@ -1,0 +1,271 @@
+package filesystem
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"mcp-agent/runtime/sandbox/guard"
+	"mcp-agent/runtime/tools"
+	"mcp-agent/testdata/harness"
+)
+
+type args = map[string]any
+
+// fixture is a root that is an agent folder too, behind the real gate. It is its own approver.
+type fixture struct {
+	*testing.T
+	dir   string
+	hub   *tools.Hub
+	onAsk func(tools.Request)
+}
+
+func newFixture(t *testing.T, mode string, files harness.Files) *fixture {
+	f := &fixture{T: t, dir: filepath.Join(t.TempDir(), "app")}
+	harness.Check(t, os.Mkdir(f.dir, 0o755))
+	for name, content := range files {
+		f.save(name, content)
+	}
+	server, err := New([]string{f.path("../absent"), f.dir}, guard.Protected{
+		Hidden:  []string{f.path("mcp-agent.toml"), f.path(".mcp-agent")},
+		Guarded: func() []string { return []string{f.path("mcp-agent.toml"), f.path("plugins")} },
+	})
+	harness.Check(t, err)
+	server.Name = "fs"
+	f.hub = tools.NewHub(tools.Rules{Mode: mode}, f)
+	f.hub.Set(server)
+	return f
+}
+
+func (f *fixture) Covers(context.Context, tools.Request) bool { return false }
+
+func (f *fixture) Ask(_ context.Context, request tools.Request) (*tools.Result, error) {
+	if f.onAsk == nil {
+		return nil, &tools.Refusal{Tool: request.Tool, Reason: "asked"}
+	}
+	f.onAsk(request)
+	return nil, nil
+}
+
+func (f *fixture) path(name string) string { return filepath.Join(f.dir, name) }
+
+func (f *fixture) save(name, content string) {
+	harness.Check(f, os.MkdirAll(filepath.Dir(f.path(name)), 0o755))
+	harness.Check(f, os.WriteFile(f.path(name), []byte(content), 0o644))
+}
+
+func (f *fixture) holds(name, want string) {
+	f.Helper()
+	if data, err := os.ReadFile(f.path(name)); err != nil || string(data) != want {
+		f.Errorf("%s holds %q (%v), want %q", name, data, err, want)
+	}
+}
+
+// call returns a result's text, after "error: " if it failed.
+func (f *fixture) call(tool string, a args) string {
+	result, err := f.hub.Call(f.Context(), "fs."+tool, json.RawMessage(harness.JSON(a)))
+	if err != nil {
+		return "error: " + err.Error()
+	}
+	if result.IsError {
+		return "error: " + result.Text
+	}
+	return result.Text
+}
+
+func (f *fixture) gives(tool string, a args, want string) {
+	f.Helper()
+	if got := f.call(tool, a); got != want {
+		f.Errorf("%s %v: got %.300q, want %.300q", tool, a, got, want)
+	}
+}
+
+func (f *fixture) fails(tool string, a args, want string) {
+	f.Helper()
+	if got := f.call(tool, a); !strings.HasPrefix(got, "error: ") || !strings.Contains(got, want) {
+		f.Errorf("%s %v: got %.300q, want an error with %q", tool, a, got, want)
+	}
+}
+
+func TestRead(t *testing.T) {
+	f := newFixture(t, tools.Default, harness.Files{
+		"a": "1\n2\n3\n4", "bom": "\ufeff文档\n", "wide": "\xff\xfea\x00\n\x00b\x00", "old": "caf\xe9", "bin": "a\x00b", "empty": "",
+		"pic": "\x89PNG\r\n\x1a\n\x00", "d/x": "",
+	})
+	f.gives("read_file", args{"path": "a"}, "1\n2\n3\n4")
+	f.gives("read_file", args{"path": f.path("a"), "offset": 2, "limit": 2}, "2\n3\n")
+	f.gives("read_file", args{"path": "a", "offset": -2}, "3\n4")
+	f.gives("read_file", args{"path": "a", "offset": -9}, "1\n2\n3\n4")
+	f.gives("read_file", args{"path": "bom"}, "文档\n")
+	f.gives("read_file", args{"path": "wide", "offset": -1}, "b")
+	f.gives("read_file", args{"path": "empty"}, "")
+	f.gives("read_file", args{"path": "old"}, "caf?\n[The file is not UTF-8: ? stands for bytes of another encoding.]\n")
+	f.fails("read_file", args{"path": "a", "offset": 5}, "has 4 lines")
+	f.fails("read_file", args{"path": "bin"}, "binary")
+	f.fails("read_file", args{"path": "d"}, "list_directory")
+	result, err := f.hub.Call(t.Context(), "fs.read_file", json.RawMessage(`{"path":"pic"}`))
+	if err != nil || len(result.Images) != 1 || result.Images[0].MIME != "image/png" || len(result.Images[0].Data) != 9 {
+		t.Errorf("image: %+v, %v", result, err)
+	}
+}
+
+func TestPagesAddUpToTheFile(t *testing.T) {
+	lines := strings.Repeat("a line of 文字\n", 9000)
+	content := lines + "x" + strings.Repeat("长", 40000) + "\n" + lines + "end"
+	f := newFixture(t, tools.Default, harness.Files{"big": content})
+	note := regexp.MustCompile(`(?:\n\[Cut within|\[Cut after) .* offset=(\d+)(?: and column=(\d+))?\.\]$`)
+	var whole strings.Builder
+	for next := (args{"path": "big"}); next != nil; {
+		page := f.call("read_file", next)
+		if len(page) > tools.ModelResultLimit {
+			t.Fatalf("a page of %d bytes", len(page))
+		}
+		next = nil
+		if match := note.FindStringSubmatch(page); match != nil {
+			next = args{"path": "big", "offset": json.Number(match[1]), "column": json.Number(match[2])}
+		}
+		whole.WriteString(note.ReplaceAllString(page, ""))
+	}
+	if whole.String() != content {
+		t.Errorf("the pages make %d bytes of %d", whole.Len(), len(content))
+	}
+	result, err := f.hub.Call(tools.WithResultLimit(t.Context(), tools.ScriptResultLimit), "fs.read_file", json.RawMessage(`{"path":"big"}`))
+	if err != nil || result.Text != content {
+		t.Errorf("a script got %d bytes of %d: %v", len(result.Text), len(content), err)
+	}
+}
+
+func TestListAndSearch(t *testing.T) {
+	f := newFixture(t, tools.Default, harness.Files{
+		"a.md": "one\r\nTwo École\r\n", "src/b.go": "two two\n\nTWO", "src/deep/Report.txt": "\xfe\xff\x00t\x00w\x00o",
+		"bin": "two\x00", "node_modules/m.js": "two hidden",
+	})
+	b, report := filepath.FromSlash("src/b.go"), filepath.FromSlash("src/deep/Report.txt")
+	f.gives("list_directory", args{"path": "src"}, "b.go (12 bytes)\ndeep/")
+	f.gives("search_files", args{"text": "two"}, fmt.Sprintf("a.md:2: Two École\n%s:1: two two\n%[1]s:3: TWO\n%s:1: two", b, report))
+	f.gives("search_files", args{"text": "Two"}, "a.md:2: Two École")
+	f.gives("search_files", args{"text": "école", "path": "a.md"}, "a.md:2: Two École")
+	f.gives("search_files", args{"text": "TWO", "pattern": "*.{go,md}"}, b+":3: TWO")
+	f.gives("search_files", args{"pattern": "report"}, report)
+	f.gives("search_files", args{"pattern": "src/**/*.txt"}, report)
+	f.gives("search_files", args{"text": "hidden"}, "Nothing found. Not searched, unless given as path: node_modules.")
+	f.gives("search_files", args{"text": "hidden", "path": "node_modules"}, filepath.FromSlash("node_modules/m.js")+":1: two hidden")
+	f.fails("search_files", args{"pattern": "["}, "not a glob")
+	f.save("many", strings.Repeat("needle\n", 50000))
+	if got := f.call("search_files", args{"text": "needle"}); len(got) > tools.ModelResultLimit || !strings.HasSuffix(got, "or text.]") {
+		t.Errorf("a full page has %d bytes and ends %q", len(got), got[len(got)-40:])
+	}
+}
+
+func TestSearchAcrossBuffers(t *testing.T) {
+	f := newFixture(t, tools.Default, nil)
+	for shift := range 8 {
+		for _, filler := range []string{"x", "\n"} {
+			before := strings.Repeat(filler, scanBuffer-shift)
+			f.save("f", before+"NeEdLe"+strings.Repeat("y", 3*scanBuffer)+"needle\nneedle")
+			line := strings.Count(before, "\n") + 1
+			got := strings.Split(f.call("search_files", args{"text": "needle"}), "\n")
+			if len(got) != 2 || !strings.HasPrefix(got[0], fmt.Sprintf("f:%d: ", line)) || got[1] != fmt.Sprintf("f:%d: needle", line+1) {
+				t.Errorf("shift %d after %q: %q", shift, filler, got)
+			}
+		}
+	}
+}
+
+func TestEditChangesOnlyWhatWasAsked(t *testing.T) {
+	f := newFixture(t, tools.AcceptEdits, nil)
+	for _, c := range [][4]string{
+		{"a\nb\nc", "b", "x\ny", "a\nx\ny\nc"},
+		{"\ufeffa\r\nb\r\nc\r\n", "a\nb", "a\nx\nb", "\ufeffa\r\nx\r\nb\r\nc\r\n"},
+		{"a\r\nb", "b", "b\nc", "a\r\nb\r\nc"},
+		{"a\nb\r\nc\nd\r\n", "a\nb\nc\nd", "a\nb\nx\nd", "a\nb\r\nx\nd\r\n"},
+		{"a\rb\r", "a\nb", "x\ny", "x\ry\r"},
+		{"a\nb\n", "a\r\nb", "x\r\ny", "x\ny\n"},
+		{"a\r\nb\r\n", "a\r\n", "a\n", "a\nb\r\n"},
+		{"caf\xe9 a \t\n", " a", " b", "caf\xe9 b \t\n"},
+		{"\xff\xfea\x00\r\x00\n\x00", "a", "文\nb", "\xff\xfe\x87\x65\r\x00\n\x00b\x00\r\x00\n\x00"},
+		{"文 $1", "文", "斈 $0", "斈 $0 $1"},
+	} {
+		f.save("f", c[0])
+		f.call("edit_file", args{"path": "f", "old": c[1], "new": c[2]})
+		f.holds("f", c[3])
+	}
+	f.save("f", "aaa\xe9")
+	for old, want := range map[string]string{"aa": "2 times", "b": "not in it", "": "empty", "é": "not UTF-8"} {
+		f.fails("edit_file", args{"path": "f", "old": old, "new": "x"}, want)
+	}
+	f.holds("f", "aaa\xe9")
+}
+
+func TestWriteMoveDelete(t *testing.T) {
+	f := newFixture(t, tools.FullAccess, harness.Files{"keep": "kept"})
+	f.gives("write_file", args{"path": "a/b/c", "content": "文"}, "Wrote 3 bytes to a/b/c.")
+	f.fails("write_file", args{"path": "keep"}, `"content" is required`)
+	f.fails("move_file", args{"from": "a/b/c", "to": "keep"}, "exists")
+	f.gives("move_file", args{"from": "a/b/c", "to": "x/y"}, "Moved a/b/c to x/y.")
+	f.holds("x/y", "文")
+	f.fails("delete_file", args{"path": "x"}, "not empty")
+	f.gives("delete_file", args{"path": "x/y"}, "Deleted x/y.")
+	f.gives("list_directory", args{"path": "x"}, "The folder is empty.")
+	f.holds("keep", "kept")
+}
+
+func TestApprovalShowsADiffAndNoticesAChange(t *testing.T) {
+	f := newFixture(t, tools.Default, harness.Files{"f": "a\nb\n"})
+	var asked tools.Request
+	f.onAsk = func(request tools.Request) { asked = request }
+	f.gives("edit_file", args{"path": "f", "old": "b", "new": "c"}, "Edited f at line 2.")
+	if !strings.HasSuffix(asked.Preview, " a\n-b\n+c\n") || filepath.Base(asked.Scope) != "app" || !asked.MayLast {
+		t.Errorf("asked %+v", asked)
+	}
+	f.onAsk = func(tools.Request) { f.save("f", "a\nd\n") }
+	f.fails("write_file", args{"path": "f", "content": "late"}, "changed after")
+	f.holds("f", "a\nd\n")
+}
+
+func TestProtectedAndOutsideFiles(t *testing.T) {
+	f := newFixture(t, tools.FullAccess, harness.Files{
+		"mcp-agent.toml": "secret", ".mcp-agent/token": "secret", "../app2/x": "secret", "plain": "", "r/.git/config": "a",
+	})
+	for link, target := range map[string]string{"cfg": "mcp-agent.toml", "state": ".mcp-agent", "out": "../app2", "x": "../app2/x"} {
+		if err := os.Symlink(target, f.path(link)); err != nil {
+			t.Skip(err)
+		}
+	}
+	harness.Check(t, os.Link(f.path("mcp-agent.toml"), f.path("hard")))
+	for _, path := range []string{"mcp-agent.toml", "MCP-Agent.toml", "cfg", "hard", "state/token", "out/x", "x", "../app2/x"} {
+		f.fails("read_file", args{"path": path}, "access "+path)
+		f.fails("edit_file", args{"path": path, "old": "secret", "new": ""}, "access "+path)
+	}
+	f.gives("search_files", args{"text": "secret"}, "Nothing found. Not searched, unless given as path: .git.")
+	f.fails("search_files", args{"path": "state"}, "protected")
+	f.fails("move_file", args{"from": ".mcp-agent", "to": "open"}, "protected")
+	if listed := f.call("list_directory", nil) + f.call("search_files", nil); strings.Contains(listed, "mcp-agent") {
+		t.Errorf("listed: %s", listed)
+	}
+	f.fails("write_file", args{"path": "plugins/a.wasm", "content": ""}, "asked")
+	f.fails("edit_file", args{"path": "r/.git/config", "old": "a", "new": "b"}, "asked")
+	f.fails("move_file", args{"from": "plain", "to": "Plugins"}, "asked")
+	f.fails("delete_file", args{"path": "r/.git/config"}, "asked")
+	f.onAsk = func(request tools.Request) {
+		if strings.Contains(request.Preview, "secret") || request.MayLast {
+			t.Errorf("asked %+v", request)
+		}
+	}
+	f.call("write_file", args{"path": "mcp-agent.toml", "content": "new"})
+	f.holds("mcp-agent.toml", "new")
+}
+
+func TestArguments(t *testing.T) {
+	if server, err := New([]string{t.TempDir(), "--read-only"}, guard.Protected{}); err != nil || len(server.Tools) != 3 {
+		t.Errorf("read-only: %d tools, %v", len(server.Tools), err)
+	}
+	if _, err := New([]string{"--readonly"}, guard.Protected{}); err == nil || !strings.Contains(err.Error(), "--read-only") {
+		t.Errorf("a wrong flag: %v", err)
+	}
+}

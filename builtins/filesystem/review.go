@@ -1,0 +1,139 @@
+package filesystem
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/rogpeppe/go-internal/diff"
+
+	"mcp-agent/runtime/sandbox/guard"
+	"mcp-agent/runtime/tools"
+)
+
+// maxPreview bounds a diff; the request shows the call's own arguments whole.
+const maxPreview = 64 << 10
+
+func (s *server) reviewRead(_ context.Context, raw json.RawMessage) (tools.Review, error) {
+	if roots := s.files.Roots(); len(roots) == 1 {
+		return tools.Review{Scope: roots[0]}, nil // no need to look at the disk
+	}
+	args, err := tools.Decode[pathArgs](raw)
+	if err != nil {
+		return tools.Review{}, err
+	}
+	place, err := s.files.Locate(args.Path.String(), guard.Read)
+	return tools.Review{Scope: place.Root}, err
+}
+
+func (s *server) reviewWrite(_ context.Context, raw json.RawMessage) (tools.Review, error) {
+	args, err := tools.Decode[struct {
+		Path    userPath
+		Content *string // a script that writes bytes, or makes a folder, gives none
+	}](raw, "path")
+	if err != nil {
+		return tools.Review{}, err
+	}
+	review, err := s.review(guard.Replace, args.Path)
+	if args.Content != nil {
+		review.Preview = func() string {
+			before, _, err := s.readWhole(args.Path.String())
+			if err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return fmt.Sprintf("Replaces all of %s, whose content cannot be shown.", args.Path)
+			}
+			return unifiedDiff(args.Path, before, *args.Content)
+		}
+	}
+	return review, err
+}
+
+func (s *server) reviewEdit(ctx context.Context, raw json.RawMessage) (tools.Review, error) {
+	args, err := tools.Decode[editArgs](raw, "path", "old", "new")
+	if err != nil {
+		return tools.Review{}, err
+	}
+	review, err := s.review(guard.Write, args.Path)
+	if err != nil {
+		return review, err
+	}
+	change, err := s.planEdit(args)
+	if err == nil {
+		review.Preview = func() string { return unifiedDiff(args.Path, change.before, change.after) }
+	} else if tools.CallerOf(ctx).Guest {
+		err = nil // failing unasked would tell a guest what the file holds
+	}
+	return review, err
+}
+
+func (s *server) reviewMove(_ context.Context, raw json.RawMessage) (tools.Review, error) {
+	args, err := tools.Decode[moveArgs](raw, "from", "to")
+	if err != nil {
+		return tools.Review{}, err
+	}
+	return s.review(guard.Unlink, args.From, args.To)
+}
+
+func (s *server) reviewRemove(_ context.Context, raw json.RawMessage) (tools.Review, error) {
+	args, err := tools.Decode[pathArgs](raw, "path")
+	if err != nil {
+		return tools.Review{}, err
+	}
+	return s.review(guard.Unlink, args.Path)
+}
+
+// review describes a change to these paths.
+func (s *server) review(access guard.Access, names ...userPath) (tools.Review, error) {
+	var review tools.Review
+	var places []guard.Place
+	for _, name := range names {
+		place, err := s.files.Locate(name.String(), access)
+		if err != nil {
+			return tools.Review{}, err
+		}
+		if place.Guarded {
+			review.MustAsk = place.Path + " is protected: it decides what the agent or git runs"
+		}
+		if review.Scope == "" || review.Scope == place.Root {
+			review.Scope = place.Root
+		} else {
+			review.Scope += " to " + place.Root
+		}
+		places = append(places, place)
+	}
+	review.Fingerprint = func() string { return s.fingerprint(places) }
+	return review, nil
+}
+
+// fingerprint covers where the paths lead and what is there.
+func (s *server) fingerprint(places []guard.Place) string {
+	hash := sha256.New()
+	for _, place := range places {
+		_, _ = fmt.Fprintln(hash, place.Path)
+		info, err := os.Lstat(place.Path)
+		if err != nil {
+			continue
+		}
+		_, _ = fmt.Fprintln(hash, info.Mode(), info.Size())
+		// Saving the same content again is no change. Where that cannot be read, the time must do.
+		if data, err := s.files.ReadFile(place.Path, maxFile); err == nil {
+			hash.Write(data)
+		} else {
+			_, _ = fmt.Fprintln(hash, info.ModTime().UnixNano())
+		}
+	}
+	return fmt.Sprintf("%x", hash.Sum(nil))
+}
+
+func unifiedDiff(name userPath, before, after string) string {
+	label := oneLine(name.String())
+	_, text, _ := strings.Cut(string(diff.Diff(label, []byte(before), label, []byte(after))), "\n")
+	if len(text) > maxPreview {
+		return tools.Clip(text, maxPreview) + fmt.Sprintf("\n[The diff goes on for %d bytes.]", len(text)-maxPreview)
+	}
+	return strings.ToValidUTF8(text, "?")
+}

@@ -1,0 +1,187 @@
+package filesystem
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"mcp-agent/runtime/sandbox/guard"
+	"mcp-agent/runtime/tools"
+)
+
+// batchSize is how many files a worker takes at once: enough that handing them over costs little.
+const batchSize = 64
+
+type searchArgs struct {
+	Path          userPath
+	Pattern, Text string
+}
+
+// search walks in order on one goroutine and reads on the others. Results keep the walk's order.
+type search struct {
+	files *guard.Files
+	top   string // as the caller spelled it, which is how results begin
+	glob  string
+	text  string
+	size  int
+
+	work, ordered chan *batch
+	filling       []string
+	passedOver    []string
+}
+
+type batch struct {
+	paths, lines []string
+	done         chan struct{}
+}
+
+func (s *server) search(ctx context.Context, args searchArgs) (tools.Result, error) {
+	glob := strings.TrimPrefix(strings.ToLower(filepath.ToSlash(args.Pattern)), "./")
+	if !strings.ContainsAny(glob, "*?[{/") {
+		glob = "*" + glob + "*"
+	}
+	if !doublestar.ValidatePattern(glob) {
+		return tools.Result{}, fmt.Errorf("pattern %q is not a glob such as *.md or src/**/*.{js,ts}", args.Pattern)
+	}
+	if strings.ContainsAny(args.Text, "\r\n") || len(args.Text) > maxNeedle {
+		return tools.Result{}, fmt.Errorf("text must be one line of at most %d bytes", maxNeedle)
+	}
+	top := filepath.Clean(args.Path.String())
+	info, err := s.files.Stat(top)
+	if err != nil {
+		return tools.Result{}, err
+	}
+	job := &search{files: s.files, top: top, glob: glob, text: args.Text, size: tools.PageSize(ctx)}
+	lines := job.run(ctx, info.IsDir())
+	if len(lines) == 0 {
+		lines = []string{"Nothing found."}
+		if len(job.passedOver) > 0 {
+			lines[0] += fmt.Sprintf(" Not searched, unless given as path: %s.", strings.Join(job.passedOver, ", "))
+		}
+	}
+	return tools.Result{Text: strings.Join(lines, "\n")}, ctx.Err()
+}
+
+func (s *search) run(ctx context.Context, isDir bool) []string {
+	var group sync.WaitGroup
+	defer group.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	workers := min(runtime.GOMAXPROCS(0), 8)
+	s.work, s.ordered = make(chan *batch, 4*workers), make(chan *batch, 4*workers)
+	for range workers {
+		group.Go(func() { s.scanBatches(ctx) })
+	}
+	group.Go(func() {
+		defer close(s.work)
+		defer close(s.ordered)
+		if isDir {
+			s.walk(ctx, "")
+		} else {
+			s.filling = []string{s.top}
+		}
+		s.flush(ctx)
+	})
+	var lines []string
+	room := s.size
+	for next := range s.ordered {
+		<-next.done
+		for _, line := range next.lines {
+			if room -= len(line) + 1; room < 0 {
+				return append(lines, "[There is more. Narrow the search by path, pattern or text.]")
+			}
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
+// walk visits dir, a slash-separated path below the top. It follows no link to a folder, so it cannot loop.
+func (s *search) walk(ctx context.Context, dir string) {
+	shown := filepath.Join(s.top, dir)
+	entries, err := s.files.ReadDir(shown)
+	if errors.Is(err, fs.ErrPermission) {
+		s.passOver("folders that cannot be read")
+	}
+	for _, entry := range entries {
+		if ctx.Err() != nil {
+			return
+		}
+		name := entry.Name()
+		if (s.text == "" || !entry.IsDir()) && s.matches(dir, name) {
+			found := filepath.Join(shown, name)
+			if entry.IsDir() {
+				found += string(filepath.Separator)
+			}
+			if s.filling = append(s.filling, found); len(s.filling) == batchSize {
+				s.flush(ctx)
+			}
+		}
+		switch {
+		case !entry.IsDir():
+		case (name == ".git" || name == "node_modules") && !strings.Contains(s.glob, name+"/"):
+			s.passOver(name)
+		default:
+			s.walk(ctx, path.Join(dir, name))
+		}
+	}
+}
+
+func (s *search) passOver(what string) {
+	if !slices.Contains(s.passedOver, what) {
+		s.passedOver = append(s.passedOver, what)
+	}
+}
+
+// matches tries a glob with a slash on the whole path below the top, and any other on the name.
+func (s *search) matches(dir, name string) bool {
+	if strings.Contains(s.glob, "/") {
+		name = path.Join(dir, name)
+	}
+	return s.glob == "**" || doublestar.MatchUnvalidated(s.glob, strings.ToLower(name))
+}
+
+func (s *search) flush(ctx context.Context) {
+	next := &batch{paths: s.filling, done: make(chan struct{})}
+	s.filling = nil
+	select {
+	case s.ordered <- next:
+		s.work <- next
+	case <-ctx.Done():
+	}
+}
+
+func (s *search) scanBatches(ctx context.Context) {
+	scanner := newScanner(s.text)
+	for next := range s.work {
+		room := s.size
+		found := func(line string) bool {
+			next.lines = append(next.lines, line)
+			room -= len(line) + 1
+			return room >= 0
+		}
+		for _, name := range next.paths {
+			if room < 0 || ctx.Err() != nil {
+				break
+			}
+			if s.text == "" {
+				found(oneLine(name))
+			} else if file, _, err := s.files.Open(name); err == nil {
+				scanner.scan(ctx, file, func(number int, line string) bool {
+					return found(fmt.Sprintf("%s:%d: %s", oneLine(name), number, line))
+				})
+				_ = file.Close()
+			}
+		}
+		close(next.done)
+	}
+}
