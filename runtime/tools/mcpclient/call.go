@@ -1,0 +1,154 @@
+package mcpclient
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/mark3labs/mcp-go/client/transport"
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"mcp-agent/runtime/tools"
+	"mcp-agent/runtime/tools/mcpclient/oauth"
+)
+
+// activeCall is a request in flight on behalf of a caller.
+type activeCall struct {
+	id      int64 // also its progress token
+	ctx     context.Context
+	timeout *time.Timer
+}
+
+type activeCallKey struct{}
+
+// activeCalls lets progress and questions from a server find their caller.
+type activeCalls struct {
+	mu     sync.Mutex
+	lastID int64
+	byID   map[int64]*activeCall
+}
+
+func (a *activeCalls) add(call *activeCall) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.byID == nil {
+		a.byID = map[int64]*activeCall{}
+	}
+	a.lastID++
+	call.id = a.lastID
+	a.byID[call.id] = call
+}
+
+func (a *activeCalls) remove(call *activeCall) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	delete(a.byID, call.id)
+}
+
+func (a *activeCalls) find(id int64) *activeCall {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.byID[id]
+}
+
+// request runs send on a live connection. It is repeated, once, only when the server cannot have acted on it.
+func (s *server) request(ctx context.Context, send func(*connection, *activeCall) error) error {
+	for attempt := 0; ; attempt++ {
+		conn, release, err := s.acquire(ctx)
+		if err != nil {
+			return err
+		}
+		err = conn.run(ctx, send)
+		release()
+		switch {
+		case err == nil:
+			return nil
+		case ctx.Err() != nil:
+			return context.Cause(ctx)
+		case neverRan(err):
+			conn.end(err)
+			if attempt == 0 {
+				continue
+			}
+		case unreachable(err):
+			return s.describe("could not be reached", err)
+		case outcomeUnknown(err):
+			return s.describe("did not finish the call, which may or may not have run", err)
+		}
+		return s.describe("failed the call", err)
+	}
+}
+
+// outcomeUnknown reports a call that was sent, or may have been, and got no answer.
+func outcomeUnknown(err error) bool {
+	if status, ok := errors.AsType[*statusError](err); ok {
+		return status.code >= http.StatusInternalServerError
+	}
+	_, late := errors.AsType[*timeoutError](err)
+	_, broken := errors.AsType[*transport.Error](err)
+	_, needsLogin := errors.AsType[*oauth.LoginRequired](err)
+	return late || broken && !needsLogin && !unreachable(err)
+}
+
+// run gives send the server's invoke_timeout.
+func (c *connection) run(ctx context.Context, send func(*connection, *activeCall) error) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	limit := c.server.InvokeTimeout
+	call := &activeCall{timeout: time.AfterFunc(limit, func() { cancel(&timeoutError{"invoke_timeout", limit}) })}
+	defer call.timeout.Stop()
+	call.ctx = context.WithValue(ctx, activeCallKey{}, call)
+	c.calls.add(call)
+	defer c.calls.remove(call)
+
+	err := send(c, call)
+	if late, ok := errors.AsType[*timeoutError](context.Cause(ctx)); ok && err != nil {
+		go c.endIfHung(&timeoutError{"timeout", c.server.Timeout})
+		return late
+	}
+	return err
+}
+
+// fetch is request for a tool result, a resource or a prompt.
+func (s *server) fetch(ctx context.Context, send func(context.Context, *connection, *mcp.Meta) error) (tools.Result, error) {
+	var raw json.RawMessage
+	err := s.request(ctx, func(conn *connection, call *activeCall) (err error) {
+		var meta *mcp.Meta
+		if tools.CallerOf(ctx).OnProgress != nil {
+			meta = &mcp.Meta{ProgressToken: call.id}
+		}
+		raw, err = rawResult(call.ctx, func(ctx context.Context) error { return send(ctx, conn, meta) })
+		return err
+	})
+	if err != nil {
+		return tools.Result{}, err
+	}
+	return ConvertResult(raw), nil
+}
+
+func (s *server) callTool(ctx context.Context, tool toolInfo, args json.RawMessage) (tools.Result, error) {
+	return s.fetch(ctx, func(ctx context.Context, conn *connection, meta *mcp.Meta) error {
+		request := mcp.CallToolRequest{Params: mcp.CallToolParams{Name: tool.Name, Arguments: args, Meta: meta}}
+		if definition := conn.mirroredDefinition(tool); definition != nil {
+			request.Header = http.Header{}
+			for name, value := range mcp.GenerateParamHeaders(definition, fmt.Appendf(nil, `{"arguments":%s}`, args)) {
+				request.Header.Set(name, value)
+			}
+		}
+		_, err := conn.client.CallTool(ctx, request)
+		return err
+	})
+}
+
+// mirroredDefinition returns the tool if some of its arguments must also travel as HTTP headers, else nil.
+func (c *connection) mirroredDefinition(tool toolInfo) *mcp.Tool {
+	if c.http == nil || !c.modern() || !bytes.Contains(tool.InputSchema, []byte("x-mcp-header")) {
+		return nil
+	}
+	return &mcp.Tool{Name: tool.Name, RawInputSchema: tool.InputSchema}
+}

@@ -1,0 +1,119 @@
+package mcpclient
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"mcp-agent/runtime/config"
+	"mcp-agent/runtime/tools"
+	"mcp-agent/runtime/tools/mcpclient/oauth"
+	"mcp-agent/testdata/harness"
+)
+
+// TestConformance runs the official suite's core client scenarios. It takes warnings for failures.
+func TestConformance(t *testing.T) {
+	suite := npmServer(t, "conformance")
+	if exec.Command("node", "-e", "process.exit(+!fs.globSync)").Run() != nil {
+		harness.Lack(t, "Node 22")
+	}
+	driver, _ := os.Executable()
+	output, err := loopbackNode(t, suite, "client", "--suite", "core", "--command", driver+" conformance").CombinedOutput()
+	if passed := strings.Count(string(output), "\n✓ "); err != nil || passed != 18 {
+		t.Errorf("%d of 18 scenarios passed (%v):\n%s", passed, err, output)
+	}
+}
+
+// runConformanceDriver does what a user would: configure the server, call its tools, and log in when told to.
+func runConformanceDriver(args []string) {
+	dir, err := os.MkdirTemp("", "conformance")
+	if err == nil {
+		err = drive(dir, args[len(args)-1])
+		_ = os.RemoveAll(dir)
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+// scenario is what the suite tells a client beforehand.
+type scenario struct {
+	ClientID     string `json:"client_id"`
+	ClientSecret string `json:"client_secret"`
+	ToolCalls    []scenarioCall
+}
+
+type scenarioCall struct {
+	Name      string
+	Arguments json.RawMessage
+}
+
+func drive(dir, address string) error {
+	var given scenario
+	_ = json.Unmarshal([]byte(os.Getenv("MCP_CONFORMANCE_CONTEXT")), &given)
+	if os.Getenv("MCP_CONFORMANCE_SCENARIO") == "auth/basic-cimd" {
+		given.ClientID = "https://conformance-test.local/client-metadata.json"
+	}
+	servers, err := loadServers(dir, endpoint(address)+fmt.Sprintf("oauth = { client_id = %q, client_secret = %q }", given.ClientID, given.ClientSecret))
+	if err != nil {
+		return err
+	}
+	options := Options{StateDir: filepath.Join(dir, "state"), Version: "test", Fresh: true}
+	for logins := 0; ; logins++ {
+		err := useEveryTool(servers, options, given.ToolCalls)
+		if _, needed := errors.AsType[*oauth.LoginRequired](err); !needed || logins == 2 {
+			return err
+		}
+		if err := Login(context.Background(), servers[0], options, oauth.User{Visit: browse}); err != nil {
+			return err
+		}
+	}
+}
+
+// browse is a browser whose user agrees at once.
+func browse(address string) {
+	if response, err := http.Get(address); err == nil {
+		_ = response.Body.Close()
+	}
+}
+
+func useEveryTool(servers []config.Server, options Options, calls []scenarioCall) error {
+	hub := tools.NewHub(tools.Rules{}, nil)
+	clients := Start(hub, servers, options)
+	defer clients.Close()
+	ctx := tools.WithCaller(context.Background(), tools.Caller{
+		Elicit: func(context.Context, string, json.RawMessage) (json.RawMessage, error) {
+			return json.RawMessage(`{}`), nil
+		},
+	})
+	hub.Wait(ctx)
+	catalog := hub.Catalog()
+	if calls == nil {
+		for _, tool := range catalog.Tools {
+			calls = append(calls, scenarioCall{tool.Name, sampleArguments(tool.Name)})
+		}
+	}
+	errs := []error{catalog.Servers[0].Err}
+	for _, call := range calls {
+		if tool := catalog.Find("s." + call.Name); tool != nil {
+			_, err := tool.Run(ctx, call.Arguments)
+			errs = append(errs, err)
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func sampleArguments(tool string) json.RawMessage {
+	if tool == "add_numbers" {
+		return json.RawMessage(`{"a":2,"b":3}`)
+	}
+	return json.RawMessage(`{}`)
+}

@@ -1,0 +1,99 @@
+package mcpclient
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/mark3labs/mcp-go/client/transport"
+	"github.com/mark3labs/mcp-go/mcp"
+)
+
+// wire stands between mcp-go's client and a transport, and mends what the client would get wrong.
+type wire struct {
+	transport.BidirectionalInterface
+	conn *connection
+}
+
+type rawResultKey struct{}
+
+// emptyResult satisfies each of the client's decoders.
+var emptyResult = json.RawMessage(`{"content":[],"contents":[],"messages":[]}`)
+
+// rawResult returns the result of the request that send makes, as the server wrote it. The client's own decoding
+// fails a whole result on one odd schema or unknown content type, and rounds large integers.
+func rawResult(ctx context.Context, send func(context.Context) error) (json.RawMessage, error) {
+	var result json.RawMessage
+	err := send(context.WithValue(ctx, rawResultKey{}, &result))
+	return result, err
+}
+
+func (w *wire) SendRequest(ctx context.Context, request transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
+	response, err := w.BidirectionalInterface.SendRequest(ctx, request)
+	if err != nil {
+		if ctx.Err() != nil {
+			w.cancel(request)
+		}
+		return nil, err
+	}
+	if result, ok := ctx.Value(rawResultKey{}).(*json.RawMessage); ok && !asksForInput(response.Result) {
+		*result, response.Result = response.Result, emptyResult
+	}
+	return response, nil
+}
+
+// asksForInput reports an interim result, which the client answers by itself.
+func asksForInput(result json.RawMessage) bool {
+	var header struct{ ResultType mcp.ResultType }
+	return bytes.Contains(result, []byte(mcp.ResultTypeInputRequired)) &&
+		json.Unmarshal(result, &header) == nil && header.ResultType == mcp.ResultTypeInputRequired
+}
+
+// cancel tells the server to drop a request. The client leaves that out over HTTP, where only the stateless
+// revisions take a closed stream to mean it.
+func (w *wire) cancel(request transport.JSONRPCRequest) {
+	conn := w.conn
+	if conn.ctx.Err() != nil || !conn.client.IsInitialized() || conn.http != nil && conn.modern() {
+		return
+	}
+	notification := mcp.JSONRPCNotification{JSONRPC: mcp.JSONRPC_VERSION}
+	notification.Method = string(mcp.MethodNotificationCancelled)
+	notification.Params.AdditionalFields = map[string]any{"requestId": request.ID}
+	// It is sent before the call returns, since the agent may be about to exit; but stopping must stay quick.
+	ctx, stop := context.WithTimeout(conn.ctx, 500*time.Millisecond)
+	defer stop()
+	_ = w.SendNotification(ctx, notification)
+}
+
+func (w *wire) SetProtocolVersion(version string) {
+	if overHTTP, ok := w.BidirectionalInterface.(transport.HTTPConnection); ok {
+		overHTTP.SetProtocolVersion(version)
+	}
+}
+
+// SetRequestHandler answers requests over Streamable HTTP itself: the transport gives a person only 30 seconds.
+func (w *wire) SetRequestHandler(handle transport.RequestHandler) {
+	if w.conn.http == nil {
+		w.BidirectionalInterface.SetRequestHandler(handle)
+		return
+	}
+	w.BidirectionalInterface.SetRequestHandler(func(ctx context.Context, request transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
+		reply := answerRequest(context.WithoutCancel(ctx), handle, request)
+		return nil, w.conn.postReply(reply, w.GetSessionId())
+	})
+}
+
+// answerRequest returns the encoded response to a request from the server.
+func answerRequest(ctx context.Context, handle transport.RequestHandler, request transport.JSONRPCRequest) []byte {
+	response, err := handle(ctx, request)
+	if err != nil {
+		code := mcp.METHOD_NOT_FOUND
+		if request.Method == string(mcp.MethodElicitationCreate) {
+			code = mcp.INVALID_PARAMS
+		}
+		response = transport.NewJSONRPCErrorResponse(request.ID, code, err.Error(), nil)
+	}
+	encoded, _ := json.Marshal(response) // an id, and a result that is already JSON
+	return encoded
+}
