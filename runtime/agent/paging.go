@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	maxResult = 32 << 10
+	maxResult = tools.ModelResultLimit
 	// pageSize leaves room for the note on how to go on.
 	pageSize = maxResult - 200
 	cutMark  = "\n[Cut at byte "

@@ -110,7 +110,7 @@ func (t *turn) inSession(ctx context.Context, work func(context.Context, []store
 	}
 	title := Abridge(strings.Join(strings.Fields(llm.Cut(t.Text, 4*titleBytes)), " "), titleBytes)
 	if err = t.configure(); err == nil {
-		err = work(tools.WithCaller(ctx, t.Caller), notes)
+		err = work(tools.WithResultLimit(tools.WithCaller(ctx, t.Caller), tools.ModelResultLimit), notes)
 	}
 	if err != nil && errors.Is(context.Cause(ctx), tools.ErrStopped) {
 		err = t.end(Stopped, "Stopped.")

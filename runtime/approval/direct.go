@@ -10,8 +10,8 @@ import (
 
 // Direct is the tools.Approver of a command that ends with its work, such as `ask`. Nothing is left pending.
 type Direct struct {
-	// Store opens the store, which holds the lasting answers.
-	Store func() (*store.Store, error)
+	// Store holds the lasting answers.
+	Store *store.Store
 	// Prompt asks the person at the terminal. With none, every request is refused at once.
 	Prompt func(context.Context, Open) Answer
 
@@ -20,8 +20,7 @@ type Direct struct {
 
 // Covers implements tools.Approver.
 func (d *Direct) Covers(ctx context.Context, request tools.Request) bool {
-	db, err := d.Store()
-	return err == nil && NewDesk(db).Covers(ctx, request)
+	return NewDesk(d.Store).Covers(ctx, request)
 }
 
 // Ask implements tools.Approver.
@@ -39,9 +38,5 @@ func (d *Direct) Ask(ctx context.Context, request tools.Request) (*tools.Result,
 	if session := grantSession(tools.CallerOf(ctx)); session != 0 {
 		sessions = append(sessions, session)
 	}
-	db, err := d.Store()
-	if err == nil {
-		err = db.Write(func(tx *store.Tx) { grant(tx, request, answer, sessions) })
-	}
-	return nil, err
+	return nil, d.Store.Write(func(tx *store.Tx) { grant(tx, request, answer, sessions) })
 }

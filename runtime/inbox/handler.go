@@ -32,6 +32,24 @@ func (s Source) Check() error {
 	return err
 }
 
+// Ungranted returns the patterns of a plugin that match nothing which it may hear.
+func (s Source) Ungranted() (patterns []string) {
+	if s.Grants == nil {
+		return nil
+	}
+	name := strings.TrimPrefix(s.Name, "plugin.")
+	audible := append([]string{"webhook." + name, "webhook." + name + ".*", "command." + name, s.Name + ".*"}, s.Grants.Events...)
+	for _, subscription := range s.Subscriptions {
+		overlaps := func(glob string) bool {
+			return tools.Match(glob, subscription.On) || tools.Match(subscription.On, glob)
+		}
+		if subscription.On != "" && !slices.ContainsFunc(audible, overlaps) {
+			patterns = append(patterns, subscription.On)
+		}
+	}
+	return patterns
+}
+
 // SubscriptionError says which Subscription of a Source is at fault.
 type SubscriptionError struct {
 	Index int

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"time"
 
 	"mcp-agent/runtime/store"
@@ -65,6 +66,20 @@ func (in *Inbox) workLane(ctx context.Context, s stint) {
 	delete(in.lanes, s.lane)
 	in.laneMu.Unlock()
 	in.wakeLanes()
+}
+
+// StopChat cuts and drops the running handlers of what a person has written in a chat, and reports whether there were any.
+// The owner stops everyone's.
+func (in *Inbox) StopChat(chat, sender string, owner bool) (stopped bool) {
+	in.laneMu.Lock()
+	attempts := maps.Clone(in.attempts)
+	in.laneMu.Unlock()
+	for _, a := range attempts {
+		if event := a.event(); a.begunByPerson() && event.Chat == chat && (owner || event.Sender == sender) {
+			stopped = in.Drop(event.ID) == nil || stopped
+		}
+	}
+	return stopped
 }
 
 // Retry has an event's failed, waiting and dropped handlers run again.

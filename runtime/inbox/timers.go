@@ -2,6 +2,7 @@ package inbox
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"mcp-agent/runtime/store"
@@ -98,4 +99,24 @@ func (in *Inbox) fireTimer(tx *store.Tx, timer store.Timer, now store.Time) {
 		text += fmt.Sprintf(" (late: it was due %s)", timer.Due.Time().In(zone).Format("2006-01-02 15:04"))
 	}
 	in.outbox.post(tx, store.Letter{Kind: KindReminder, Chat: timer.Chat, Text: text}, !timer.Guest)
+}
+
+// DescribeTimers lists timers for people and models, each in its own time zone.
+func DescribeTimers(timers []store.Timer) string {
+	if len(timers) == 0 {
+		return "There are no timers."
+	}
+	lines := make([]string, len(timers))
+	for i, timer := range timers {
+		due := timer.Due.Time()
+		if zone, err := Zone(timer.Zone); err == nil {
+			due = due.In(zone)
+		}
+		lines[i] = fmt.Sprintf("%d. %s", timer.ID, due.Format("Mon 2006-01-02 15:04:05 MST"))
+		if timer.Cron != "" {
+			lines[i] += " (cron " + timer.Cron + ")"
+		}
+		lines[i] += ": " + timer.Message
+	}
+	return strings.Join(lines, "\n")
 }

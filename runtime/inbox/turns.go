@@ -123,7 +123,7 @@ func (a *attempt) standardTurn(event *store.Event) agent.Turn {
 		turn.Session = a.in.outbox.sessionOf(event.Chat)
 	}
 	if turn.Caller.Guest {
-		turn.Session = event.Chat + "/" + cmp.Or(event.Sender, "guest")
+		turn.Session = GuestSession(event.Chat, event.Sender)
 	}
 	var message Message
 	if !begunByPerson(event) || event.Data.Decode(&message) != nil {
@@ -135,6 +135,11 @@ func (a *attempt) standardTurn(event *store.Event) agent.Turn {
 		turn.Session = cmp.Or(message.Session, turn.Session)
 	}
 	return turn
+}
+
+// GuestSession names the session of someone other than the owner.
+func GuestSession(chat, sender string) string {
+	return chat + "/" + cmp.Or(sender, "guest")
 }
 
 func turnText(event *store.Event) string {

@@ -41,7 +41,7 @@ type Run struct {
 	Error    string `json:"error,omitempty"`
 	Result   JSON   `json:"result,omitempty"`
 	// Effects are its sends and emits.
-	Effects JSON `json:"effects,omitempty"`
+	Effects JSON `json:"-"`
 }
 
 // Work is an unfinished run with its event.

@@ -50,9 +50,15 @@ func (tx *Tx) Session(id int64) (Session, bool) {
 	return first(tx, (*Session).columns, "SELECT "+sessionColumns+" FROM sessions WHERE id = ?", id)
 }
 
-// Sessions returns the limit most recently used sessions whose names match a glob; -1 is all.
+// Sessions returns the limit most recently used sessions whose names match a glob, but for those of runs; -1 is all.
 func (tx *Tx) Sessions(glob string, limit int) []Session {
-	return all(tx, (*Session).columns, "SELECT "+sessionColumns+" FROM sessions WHERE name GLOB ? ORDER BY updated DESC, id DESC LIMIT ?", glob, limit)
+	return all(tx, (*Session).columns, "SELECT "+sessionColumns+` FROM sessions WHERE name GLOB ? AND name NOT GLOB 'run/*'
+		ORDER BY updated DESC, id DESC LIMIT ?`, glob, limit)
+}
+
+// NamedSessions returns the limit most recently used sessions of one name.
+func (tx *Tx) NamedSessions(name string, limit int) []Session {
+	return all(tx, (*Session).columns, "SELECT "+sessionColumns+" FROM sessions WHERE name = ? ORDER BY rank DESC LIMIT ?", name, limit)
 }
 
 // ResumeSession makes a session the one in use under a name.

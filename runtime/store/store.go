@@ -3,6 +3,7 @@ package store
 
 import (
 	"context"
+	"crypto/rand"
 	"database/sql"
 	"embed"
 	"errors"
@@ -144,6 +145,20 @@ func (s *Store) Commit(change func(*Tx)) error {
 // Sync returns once everything queued or written would survive a power cut.
 func (s *Store) Sync() error {
 	return s.Commit(func(*Tx) {})
+}
+
+// Token returns the configured token, or else one that is made once and kept under the name.
+func (s *Store) Token(name, configured string) (token string, err error) {
+	if configured != "" {
+		return configured, nil
+	}
+	err = s.Write(func(tx *Tx) {
+		if token = tx.Setting(name); token == "" {
+			token = rand.Text()
+			tx.SetSetting(name, token)
+		}
+	})
+	return token, err
 }
 
 // Close writes what is queued and releases the file.

@@ -30,6 +30,19 @@ type Entry struct {
 	FullName string // server.tool
 }
 
+// Summary is the beginning of the description, for a list.
+func (e *Entry) Summary() string {
+	const most = 100
+	line, _, _ := strings.Cut(strings.TrimSpace(e.Description), "\n")
+	if sentence, _, more := strings.Cut(line, ". "); more {
+		line = sentence + "."
+	}
+	if letters := []rune(line); len(letters) > most {
+		return string(letters[:most]) + "…"
+	}
+	return line
+}
+
 // Catalog is the tools at one moment. It never changes, so users may cache by its address.
 type Catalog struct {
 	// Servers and Tools are sorted by server, so that the order of connecting does not change the prompt.

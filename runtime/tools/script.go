@@ -14,7 +14,7 @@ func (h *Hub) ScriptCall(ctx context.Context, args []byte) ([]byte, error) {
 	if err := json.Unmarshal(args, &[]any{&name, &toolArgs}); err != nil {
 		return nil, errors.New(`tools.call takes ["server.tool", {arguments}]`)
 	}
-	result, err := h.Call(ctx, name, toolArgs)
+	result, err := h.Call(WithResultLimit(ctx, ScriptResultLimit), name, toolArgs)
 	if err != nil {
 		return nil, err
 	}

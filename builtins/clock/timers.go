@@ -1,0 +1,148 @@
+package clock
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/store"
+	"mcp-agent/runtime/tools"
+)
+
+const (
+	// refireAfter keeps a model that takes a fired timer for a new request from setting it again and again.
+	refireAfter = 5 * time.Minute
+	listed      = 100
+	maxMessage  = 8 << 10
+)
+
+func (c clock) timerTools() []tools.Tool {
+	return []tools.Tool{
+		tools.Define(mcp.NewTool("set_timer", mcp.WithDescription("Set a reminder. Give one of after, at and cron."),
+			mcp.WithString("message", mcp.Required()),
+			mcp.WithString("after", mcp.Description("Such as 10m, 2h, 1d")),
+			mcp.WithString("at", mcp.Description("15:04 or 2006-01-02 15:04")),
+			mcp.WithString("cron", mcp.Description("Five fields; repeats")),
+			mcp.WithString("timezone")), tools.Harmless, c.set),
+		tools.Define(mcp.NewTool("list_timers", mcp.WithDescription("List the timers."), mcp.WithReadOnlyHintAnnotation(true)), tools.Harmless, c.list),
+		tools.Define(mcp.NewTool("cancel_timer", mcp.WithDescription("Cancel a timer."), mcp.WithNumber("id", mcp.Required())), tools.Harmless, c.cancel),
+	}
+}
+
+type timerArgs struct {
+	Message, At, Cron, Timezone string
+	After                       *inbox.Duration
+}
+
+func (c clock) set(ctx context.Context, args timerArgs) (tools.Result, error) {
+	if strings.TrimSpace(args.Message) == "" || len(args.Message) > maxMessage {
+		return tools.Result{}, errors.New("message must have between 1 byte and 8 KiB")
+	}
+	zone, err := c.zone(args.Timezone)
+	if err != nil {
+		return tools.Result{}, err
+	}
+	now := time.Now().In(zone)
+	due, err := args.due(now)
+	if err != nil {
+		return tools.Result{}, err
+	}
+	caller := tools.CallerOf(ctx)
+	if caller.Cause == inbox.TimerFired && caller.Author == tools.Untrusted && (args.Cron != "" || due.Sub(now) < refireAfter) {
+		return tools.Result{}, errors.New("this turn was begun by a timer that has just fired; it may only set a one-off timer at least 5 minutes ahead")
+	}
+	timer := store.Timer{
+		Due: store.At(due), Cron: args.Cron, Zone: zone.String(), Chat: caller.Chat, Guest: caller.Guest, Message: args.Message,
+		Reminder: caller.Guest || !c.IsAutopilot(caller.Chat),
+	}
+	if err := c.Store.Commit(func(tx *store.Tx) { timer.ID = tx.AddTimer(timer) }); err != nil {
+		return tools.Result{}, err
+	}
+	return tools.Result{
+		Text:       fmt.Sprintf("Timer %d is set for %s.", timer.ID, describe(due.In(zone))),
+		Structured: []byte(store.Encode(timer)),
+	}, nil
+}
+
+func (a timerArgs) due(now time.Time) (time.Time, error) {
+	hasAfter := a.After != nil && *a.After > 0
+	if given := slices.DeleteFunc([]bool{hasAfter, a.At != "", a.Cron != ""}, func(set bool) bool { return !set }); len(given) != 1 {
+		return time.Time{}, errors.New("give exactly one of after, at and cron")
+	}
+	switch {
+	case hasAfter:
+		return now.Add(time.Duration(*a.After)), nil
+	case a.At != "":
+		due, err := parseMoment(strings.TrimSpace(a.At), now)
+		if err == nil && due.Before(now) {
+			err = fmt.Errorf("%s is in the past; it is now %s", a.At, describe(now))
+		}
+		return due, err
+	}
+	schedule, err := inbox.ParseSchedule(a.Cron, now.Location())
+	if err != nil || !strings.ContainsAny(a.Cron, " @") {
+		return time.Time{}, fmt.Errorf("%q is not a cron line that comes true; write minute, hour, day, month and weekday, such as 0 8 * * 1-5", a.Cron)
+	}
+	return schedule.Next(now), nil
+}
+
+// parseMoment reads a date and time, or a time of day, which is the next one to come.
+func parseMoment(text string, now time.Time) (time.Time, error) {
+	stamp := strings.Replace(text, " ", "T", 1)
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00"} {
+		if moment, err := time.Parse(layout, stamp); err == nil {
+			return moment, nil
+		}
+	}
+	for _, layout := range []string{"2006-01-02T15:04:05", "2006-01-02T15:04"} {
+		if wall, err := time.Parse(layout, stamp); err == nil {
+			return inbox.FirstInstant(wall, now.Location()), nil
+		}
+	}
+	for _, layout := range []string{"15:04:05", "15:04"} {
+		if clock, err := time.Parse(layout, text); err == nil {
+			wall := time.Date(now.Year(), now.Month(), now.Day(), clock.Hour(), clock.Minute(), clock.Second(), 0, time.UTC)
+			if today := inbox.FirstInstant(wall, now.Location()); today.After(now) {
+				return today, nil
+			}
+			return inbox.FirstInstant(wall.AddDate(0, 0, 1), now.Location()), nil
+		}
+	}
+	return time.Time{}, fmt.Errorf("cannot read %q as a time; write 15:04, 2006-01-02 15:04 or RFC 3339", text)
+}
+
+// guestChat confines a guest to the timers that guests have set in their chat.
+func guestChat(ctx context.Context) string {
+	if caller := tools.CallerOf(ctx); caller.Guest {
+		return caller.Chat
+	}
+	return ""
+}
+
+func (c clock) list(ctx context.Context, _ struct{}) (tools.Result, error) {
+	var timers []store.Timer
+	if err := c.Store.Write(func(tx *store.Tx) { timers = tx.Timers(guestChat(ctx), listed+1) }); err != nil {
+		return tools.Result{}, err
+	}
+	shown := append([]store.Timer{}, timers[:min(len(timers), listed)]...)
+	text := inbox.DescribeTimers(shown)
+	if len(timers) > listed {
+		text += fmt.Sprintf("\n[Only the next %d are shown.]", listed)
+	}
+	return tools.Result{Text: text, Structured: []byte(store.Encode(map[string]any{"timers": shown}))}, nil
+}
+
+func (c clock) cancel(ctx context.Context, args struct{ ID int64 }) (tools.Result, error) {
+	var found bool
+	err := c.Store.Commit(func(tx *store.Tx) { found = tx.DeleteTimer(args.ID, guestChat(ctx)) })
+	if err == nil && !found {
+		err = fmt.Errorf("there is no timer %d; list_timers shows them", args.ID)
+	}
+	return tools.Textf("Timer %d is cancelled.", args.ID), err
+}

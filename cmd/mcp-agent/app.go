@@ -1,0 +1,143 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"path/filepath"
+	"slices"
+
+	"mcp-agent/runtime/agent"
+	"mcp-agent/runtime/approval"
+	"mcp-agent/runtime/config"
+	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/sandbox/guard"
+	"mcp-agent/runtime/store"
+	"mcp-agent/runtime/tools"
+	"mcp-agent/runtime/tools/mcpclient"
+	"mcp-agent/terminals/chat"
+	"mcp-agent/wasm"
+)
+
+// app is the parts of the agent that a command has opened.
+type app struct {
+	chat.Service
+	plugins *wasm.Folder
+	closers []func()
+}
+
+// loadConfig reads the config, of which the command uses these sections.
+func loadConfig(files config.Options, sections ...string) (*config.Config, error) {
+	cfg, err := config.Load(files)
+	if err != nil {
+		return nil, err
+	}
+	logs.hide(cfg.Secrets())
+	return cfg, cfg.Require(sections...)
+}
+
+// openApp opens the store, and makes the parts that cost nothing until they are used. It starts no server and no worker.
+// Requests for approval are refused at once, unless useApprover is called before any part is used.
+func openApp(files config.Options, sections ...string) (*app, error) {
+	cfg, err := loadConfig(files, sections...)
+	if err != nil {
+		return nil, err
+	}
+	if err := cfg.EnsureStateDir(); err != nil {
+		return nil, err
+	}
+	db, err := store.Open(cfg.StateDir)
+	if err != nil {
+		return nil, err
+	}
+	a := &app{Service: chat.Service{Config: cfg, Store: db, Desk: approval.NewDesk(db)}}
+	a.onClose(func() {
+		if err := db.Close(); err != nil {
+			slog.Error("the last changes were not stored", "error", err)
+		}
+	})
+	a.useApprover(&approval.Direct{Store: db})
+	return a, nil
+}
+
+func (a *app) useApprover(approver tools.Approver) {
+	a.Hub = tools.NewHub(rulesOf(a.Config), approver)
+	a.Agent = agent.New(a.Config, a.Store, a.Hub)
+	a.Inbox = inbox.New(inbox.Options{Config: a.Config, Store: a.Store, Hub: a.Hub, Turn: a.Agent.Run})
+	a.Desk.Wake = a.Inbox.Wake
+	a.onClose(a.Agent.Close)
+}
+
+func rulesOf(cfg *config.Config) tools.Rules {
+	return tools.Rules{Mode: cfg.Approval.Mode, Allow: cfg.Approval.Allow, Ask: cfg.Approval.Ask, Deny: cfg.Approval.Deny}
+}
+
+// toolSections are those that a command with tools uses.
+var toolSections = []string{"agent", "mcp", "approval", "plugins", "policy"}
+
+// startTools loads the policy, whose hooks guard every call, and publishes the built-in servers and the plugins.
+// Of the outside servers it connects those in outside, in the background.
+func (a *app) startTools(ctx context.Context, outside []config.Server, options mcpclient.Options) error {
+	options.StateDir, options.Version = a.Config.StateDir, version
+	a.Clients = mcpclient.Start(a.Hub, outside, options)
+	a.onClose(a.Clients.Close)
+	if err := a.startBuiltins(); err != nil {
+		return err
+	}
+	a.plugins = wasm.Load(ctx, wasm.Options{Config: a.Config, Hub: a.Hub, Inbox: a.Inbox, Protected: a.protected()})
+	a.onClose(a.plugins.Close)
+	return nil
+}
+
+// protected names the agent's own files.
+func (a *app) protected() guard.Protected {
+	cfg := a.Config
+	configFile := filepath.Join(cfg.Dir, config.FileName)
+	if cfg.File != "" {
+		configFile = cfg.File
+	}
+	guarded := []string{
+		configFile, cfg.PromptFile(), cfg.PolicyFile(), wasm.Dir(cfg), filepath.Join(cfg.Dir, "subagents"),
+		filepath.Join(cfg.Dir, "autopilot.js"), filepath.Join(cfg.Dir, "autopilot.ts"),
+	}
+	return guard.Protected{
+		Hidden:  []string{configFile, cfg.StateDir},
+		Guarded: func() []string { return guarded },
+	}
+}
+
+// isAutopilot reports whether what is set going from a chat, or from none, belongs to autopilot.
+func (a *app) isAutopilot(chat string) bool {
+	if chat != "" {
+		return a.Inbox.SessionOf(chat) == inbox.Autopilot
+	}
+	return slices.ContainsFunc(a.Config.Terminals, func(t config.Terminal) bool { return t.Type == inbox.Autopilot })
+}
+
+// onClose has close run release, before whatever was opened earlier.
+func (a *app) onClose(release func()) {
+	a.closers = append(a.closers, release)
+}
+
+func (a *app) close() {
+	for _, release := range slices.Backward(a.closers) {
+		release()
+	}
+}
+
+// withApp runs a command's work on an open app.
+func withApp(files config.Options, sections []string, work func(*app) error) error {
+	a, err := openApp(files, sections...)
+	if err != nil {
+		return err
+	}
+	defer a.close()
+	return work(a)
+}
+
+func parseID(kind, text string) (id int64, err error) {
+	if _, err := fmt.Sscanf(text+"\n", "%d\n", &id); err != nil || id <= 0 {
+		return 0, usagef("%q is not the id of %s", text, kind)
+	}
+	return id, nil
+}

@@ -1,0 +1,57 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"mcp-agent/runtime/approval"
+	"mcp-agent/terminals/console"
+)
+
+// attachConsole returns what runs the console. When that returns, every terminal stops.
+func (a *app) attachConsole() func(context.Context) error {
+	terminal := console.New(&a.Service)
+	return func(ctx context.Context) error {
+		err := terminal.Run(ctx)
+		if !errors.Is(err, console.ErrNoInput) {
+			return err
+		}
+		if len(a.Config.Terminals) > 1 { // started in the background: the others are what it is there for
+			<-ctx.Done()
+		}
+		return nil
+	}
+}
+
+// askAtTerminal is how a command that ends with its work gets an approval. It is nil with no terminal.
+func askAtTerminal() func(context.Context, approval.Open) approval.Answer {
+	if !isTerminal(os.Stdin) || !isTerminal(os.Stderr) {
+		return nil
+	}
+	input := bufio.NewReader(os.Stdin)
+	return func(ctx context.Context, request approval.Open) approval.Answer {
+		fmt.Fprintf(os.Stderr, "%s\nAllow it? [y]es, [s]ession, [a]lways, [N]o: ", console.Inert(request.Describe()))
+		typed := make(chan string, 1)
+		go func() {
+			line, _ := input.ReadString('\n')
+			typed <- strings.ToLower(strings.TrimSpace(line))
+		}()
+		select {
+		case line := <-typed:
+			switch line {
+			case "y", "yes":
+				return approval.Once
+			case "s", "session":
+				return approval.Session
+			case "a", "always":
+				return approval.Always
+			}
+		case <-ctx.Done():
+		}
+		return approval.No
+	}
+}

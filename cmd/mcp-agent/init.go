@@ -1,0 +1,72 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"mcp-agent/runtime/config"
+	"mcp-agent/scripts/starter"
+	"mcp-agent/wasm/templates"
+)
+
+func initCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "init [DIR]", Short: "Write a starter agent folder; overwrites nothing", Args: cobra.MaximumNArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			dir := "."
+			if len(args) > 0 {
+				dir = config.ExpandHome(args[0])
+			}
+			return writeStarter(dir)
+		},
+	}
+}
+
+func writeStarter(dir string) error {
+	files := starter.Files()
+	for name, content := range templates.Starter() {
+		files["plugins/"+name] = content
+	}
+	if _, err := os.Stat(filepath.Join(dir, "autopilot.ts")); err == nil { // a second policy would hide it
+		delete(files, "autopilot.js")
+		delete(files, "autopilot.test.js")
+	}
+	wrote := false
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		path := filepath.Join(dir, filepath.FromSlash(name))
+		if err := writeNew(path, files[name]); errors.Is(err, fs.ErrExist) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		wrote = true
+		printText("wrote " + path)
+	}
+	if wrote {
+		fmt.Fprintln(os.Stderr, "Start the agent by running mcp-agent in that folder. Its mcp-agent.toml says how to connect a model.")
+	}
+	return nil
+}
+
+func writeNew(path, content string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return fmt.Errorf("cannot make the folder: %v", err) //nolint:errorlint // it must not pass for a file that is kept
+	}
+	mode := fs.FileMode(0o644)
+	if filepath.Base(path) == config.FileName {
+		mode = 0o600 // it will hold keys
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(content)
+	return errors.Join(err, file.Close())
+}

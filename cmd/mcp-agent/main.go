@@ -1,0 +1,88 @@
+// Command mcp-agent runs a personal AI agent on any OpenAI-compatible model and any MCP server.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/signal"
+	"slices"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"mcp-agent/runtime/config"
+	"mcp-agent/runtime/sandbox"
+	"mcp-agent/wasm"
+)
+
+// version is set by release builds.
+var version = "dev"
+
+// usageError is a mistake in the command line or in the owner's files. The command exits with 2.
+type usageError struct{ error }
+
+func (e usageError) Unwrap() error { return e.error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// errShown ends a command with 1 when it has said why itself.
+var errShown = errors.New("failed")
+
+func main() {
+	kinds := wasm.WorkerKinds()
+	maps.Copy(kinds, scriptWorkerKinds())
+	sandbox.Main(kinds)
+	os.Exit(execute())
+}
+
+func execute() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	logs.install()
+
+	root, began := rootCommand(), false
+	root.PersistentPreRun = func(*cobra.Command, []string) { began = true }
+	command, err := root.ExecuteContextC(ctx)
+	switch {
+	case err == nil:
+		return 0
+	case errors.Is(err, errShown):
+		return 1
+	case !began:
+		err = usagef("%w\nSee '%s --help'", err, command.CommandPath())
+	}
+	fmt.Fprintln(os.Stderr, "mcp-agent:", logs.clean(err.Error()))
+	_, usage := errors.AsType[usageError](err)
+	if _, badConfig := errors.AsType[*config.Error](err); usage || badConfig {
+		return 2
+	}
+	return 1
+}
+
+func rootCommand() *cobra.Command {
+	files := &config.Options{}
+	root := &cobra.Command{
+		Use:   "mcp-agent",
+		Short: "A personal AI agent on any OpenAI-compatible model and any MCP server",
+		Long: "A personal AI agent on any OpenAI-compatible model and any MCP server.\n\n" +
+			"With no command it runs the terminals of its config. To begin: mcp-agent init",
+		Version:       version,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		RunE:          func(command *cobra.Command, _ []string) error { return runTerminals(command.Context(), *files) },
+	}
+	root.PersistentFlags().StringVar(&files.File, "config-file", "", "the config (default ./mcp-agent.toml, then ~/.mcp-agent/mcp-agent.toml)")
+	root.PersistentFlags().StringVar(&files.StateDir, "state-dir", "", "the state folder (default .mcp-agent beside the config)")
+	root.AddCommand(slices.Concat(
+		[]*cobra.Command{
+			initCommand(), askCommand(files), checkCommand(files), toolsCommand(files), callCommand(files),
+			emitCommand(files), eventsCommand(files), sessionsCommand(files), approveCommand(files), denyCommand(files),
+		},
+		scriptCommands(files), pluginCommands(files), serverCommands(files), channelCommands(files),
+	)...)
+	return root
+}

@@ -1,0 +1,111 @@
+// Package chat is what every terminal shares: the way a person's message gets in, and the slash commands.
+package chat
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"unicode"
+
+	"mcp-agent/runtime/agent"
+	"mcp-agent/runtime/approval"
+	"mcp-agent/runtime/config"
+	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/store"
+	"mcp-agent/runtime/tools"
+	"mcp-agent/runtime/tools/mcpclient"
+)
+
+// Service is the running agent, as terminals see it.
+type Service struct {
+	Config  *config.Config
+	Store   *store.Store
+	Hub     *tools.Hub
+	Agent   *agent.Agent
+	Inbox   *inbox.Inbox
+	Desk    *approval.Desk
+	Clients *mcpclient.Clients
+}
+
+// Incoming is a person's message.
+type Incoming struct {
+	// Chat is "TERMINAL" or "TERMINAL:ID".
+	Chat, Sender string
+	Owner, Group bool
+	// Delivery is the platform's id for the message, which makes a repeat of it harmless.
+	Delivery string
+	inbox.Message
+}
+
+// Receipt says what became of a message.
+type Receipt struct {
+	// Event is its id in the inbox, or 0 if a slash command dealt with it. The answer comes by the outbox.
+	Event     int64
+	Duplicate bool
+	// Reply is a slash command's answer, which the terminal shows.
+	Reply string
+}
+
+// Receive runs a slash command at once, ahead of any running turn. Anything else is stored before it returns.
+func (s *Service) Receive(ctx context.Context, message Incoming) (Receipt, error) {
+	word, rest, isCommand := splitCommand(message.Text)
+	if !isCommand {
+		return s.accept(inbox.ChatMessage, message)
+	}
+	if command, known := findCommand(word); known {
+		if !message.Owner && !command.Open {
+			return Receipt{Reply: "Only the owner can use /" + word + "."}, nil
+		}
+		call := &invocation{Service: s, Incoming: message, args: strings.Fields(rest), rest: rest}
+		reply, err := command.run(call, ctx)
+		if err != nil {
+			reply = err.Error()
+		}
+		call.receipt.Reply = reply
+		return call.receipt, nil
+	}
+	if eventType := "command." + word; message.Owner && s.Inbox.Wants(eventType) {
+		message.Text = rest
+		return s.accept(eventType, message)
+	}
+	return s.accept(inbox.ChatMessage, message)
+}
+
+// splitCommand takes "/word rest" apart. A path such as /etc/hosts is no command.
+func splitCommand(text string) (word, rest string, isCommand bool) {
+	text, isCommand = strings.CutPrefix(strings.TrimSpace(text), "/")
+	word = text
+	if end := strings.IndexFunc(text, unicode.IsSpace); end >= 0 {
+		word, rest = text[:end], strings.TrimSpace(text[end:])
+	}
+	const longestWord = 64
+	odd := strings.ContainsFunc(word, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '-' && r != '_' })
+	return word, rest, isCommand && word != "" && len(word) <= longestWord && !odd
+}
+
+func (s *Service) accept(eventType string, message Incoming) (receipt Receipt, err error) {
+	if message.Attachments == nil {
+		message.Attachments = []inbox.Attachment{}
+	}
+	event := store.Event{
+		Type: eventType, Data: store.Encode(message.Message),
+		Chat: message.Chat, Sender: message.Sender, Owner: message.Owner, Group: message.Group,
+	}
+	if len(message.Text) > inbox.MaxEventSize {
+		return Receipt{}, fmt.Errorf("the message is over the limit of 4 MiB; attach it as a file: %w", inbox.ErrTooLarge)
+	}
+	if message.Delivery != "" {
+		event.Delivery = inbox.TerminalOf(message.Chat) + "\n" + message.Delivery // no HTTP header can hold a line break
+	}
+	receipt.Event, receipt.Duplicate, err = s.Inbox.Accept(event)
+	return receipt, err
+}
+
+// Session returns the name of the session that a message belongs to.
+func (s *Service) Session(message Incoming) string {
+	if !message.Owner {
+		return inbox.GuestSession(message.Chat, message.Sender)
+	}
+	return cmp.Or(message.Session, s.Inbox.SessionOf(message.Chat))
+}

@@ -1,0 +1,103 @@
+package chat
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/store"
+	"mcp-agent/runtime/tools"
+)
+
+// Command is a slash command.
+type Command struct {
+	Name  string `json:"name"`
+	Usage string `json:"usage,omitempty"`
+	Help  string `json:"help"`
+	// Open commands are for guests too.
+	Open bool `json:"-"`
+	run  func(*invocation, context.Context) (string, error)
+}
+
+// invocation is one use of a command.
+type invocation struct {
+	*Service
+	Incoming
+	args    []string
+	rest    string
+	receipt Receipt
+}
+
+// Commands lists the slash commands, for help and completion.
+func Commands() []Command {
+	return []Command{
+		{"help", "", "List the commands", true, (*invocation).help},
+		{"new", "", "Start a new session", true, (*invocation).startSession},
+		{"sessions", "", "List the recent sessions", false, (*invocation).listSessions},
+		{"resume", "ID", "Go back to a session", false, (*invocation).resume},
+		{"stop", "", "Stop the running turn", true, (*invocation).stop},
+		{"continue", "", "Go on after a pause", false, (*invocation).goOn},
+		{"compact", "", "Summarise the conversation so far", false, (*invocation).compact},
+		{"model", "[NAME]", "Show or choose this session's model", false, (*invocation).model},
+		{"tools", "[SERVER]", "List the tools", false, (*invocation).listTools},
+		{"mcp", "[on|off SERVER]", "List the servers, or switch one for this session", false, (*invocation).servers},
+		{"skills", "[CATEGORY/NAME]", "List the skills, or show one", false, (*invocation).skills},
+		{"prompts", "[SERVER/NAME KEY=VALUE…]", "List the servers' prompts, or send one", false, (*invocation).prompts},
+		{"resources", "[SERVER URI]", "List the servers' resources, or show one", false, (*invocation).resources},
+		{"timers", "[cancel ID]", "List the timers, or cancel one", false, (*invocation).timers},
+		{"memory", "", "Show what the agent remembers", false, (*invocation).memory},
+		{"usage", "", "Show the tokens used", false, (*invocation).usage},
+		{"mode", "[MODE | revoke ID]", "Show or choose the approval mode, and the lasting answers", false, (*invocation).mode},
+		{"approve", "[ID] [session|always]", "Approve a request", false, (*invocation).approve},
+		{"deny", "[ID]", "Refuse a request", false, (*invocation).deny},
+	}
+}
+
+func findCommand(word string) (Command, bool) {
+	commands := Commands()
+	if index := slices.IndexFunc(commands, func(c Command) bool { return strings.EqualFold(c.Name, word) }); index >= 0 {
+		return commands[index], true
+	}
+	return Command{}, false
+}
+
+func (c *invocation) help(context.Context) (string, error) {
+	var lines []string
+	for _, command := range Commands() {
+		if c.Owner || command.Open {
+			lines = append(lines, fmt.Sprintf("- `%s` %s", strings.TrimSpace("/"+command.Name+" "+command.Usage), command.Help))
+		}
+	}
+	return strings.Join(lines, "\n"), nil
+}
+
+func (c *invocation) session() string { return c.Service.Session(c.Incoming) }
+
+// callTool makes a call as the owner, who has just typed it.
+func (c *invocation) callTool(ctx context.Context, name string, args any) (string, error) {
+	ctx = tools.WithCaller(ctx, tools.Caller{Author: tools.Owner, Terminal: inbox.TerminalOf(c.Chat), Chat: c.Chat})
+	result, err := c.Hub.Call(ctx, name, []byte(store.Encode(args)))
+	if err == nil && result.IsError {
+		err = fmt.Errorf("%s: %s", name, result.Text)
+	}
+	return result.Text, err
+}
+
+func parseID(text string) (int64, error) {
+	id, err := strconv.ParseInt(strings.TrimPrefix(text, "#"), 10, 64)
+	if err != nil {
+		return 0, fmt.Errorf("%q is not an id; see /help", text)
+	}
+	return id, nil
+}
+
+// list is a Markdown list, or the sentence for an empty one.
+func list(items []string, none string) string {
+	if len(items) == 0 {
+		return none
+	}
+	return "- " + strings.Join(items, "\n- ")
+}

@@ -1,0 +1,133 @@
+package web
+
+import (
+	"cmp"
+	"crypto/hmac"
+	"crypto/sha256"
+	"crypto/subtle"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"io"
+	"log/slog"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/store"
+)
+
+const (
+	signatureHeader = "X-Hub-Signature-256"
+	// bodyTime is for a sender that has shown no token yet.
+	bodyTime = time.Minute
+)
+
+var errNoToken = errors.New("the event token is missing or wrong; send it as 'Authorization: Bearer TOKEN', as ?token=TOKEN, or as the secret of " + signatureHeader)
+
+func (s *Server) postEvent(w http.ResponseWriter, r *http.Request) {
+	event, err := s.readEvent(w, r)
+	var id int64
+	var duplicate bool
+	if err == nil {
+		id, duplicate, err = s.service.Inbox.Accept(event)
+	}
+	w.Header()["Content-Type"] = []string{"application/json"}
+	if err != nil {
+		refuseEvent(w, err)
+		return
+	}
+	w.WriteHeader(http.StatusAccepted)
+	answer := strconv.AppendInt(append(make([]byte, 0, 48), `{"id":`...), id, 10)
+	_, _ = w.Write(append(strconv.AppendBool(append(answer, `,"duplicate":`...), duplicate), "}\n"...))
+}
+
+func refuseEvent(w http.ResponseWriter, err error) {
+	status := http.StatusServiceUnavailable
+	switch {
+	case errors.Is(err, errNoToken):
+		status = http.StatusUnauthorized
+		w.Header().Set("WWW-Authenticate", "Bearer")
+	case errors.Is(err, inbox.ErrMalformed):
+		status = http.StatusBadRequest
+	case errors.Is(err, inbox.ErrTooLarge):
+		status = http.StatusRequestEntityTooLarge
+	case errors.Is(err, inbox.ErrFull):
+		status = http.StatusTooManyRequests
+	default:
+		slog.Error("an event was refused", "error", err)
+	}
+	if status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable {
+		w.Header().Set("Retry-After", strconv.Itoa(int(inbox.RecountTime.Seconds())))
+	}
+	w.WriteHeader(status)
+	_, _ = io.WriteString(w, string(store.Encode(map[string]string{"error": err.Error()}))+"\n")
+}
+
+func (s *Server) readEvent(w http.ResponseWriter, r *http.Request) (event store.Event, err error) {
+	signature := r.Header.Get(signatureHeader)
+	known := sameToken(bearer(r), s.eventToken) || r.URL.RawQuery != "" && sameToken(r.URL.Query().Get("token"), s.eventToken)
+	if !known && signature == "" {
+		return event, errNoToken
+	}
+	if !known {
+		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(bodyTime))
+	}
+	body, err := readBody(r.Body, r.ContentLength)
+	if err != nil {
+		return event, err
+	}
+	if !known && !signedWith(s.eventToken, body, signature) {
+		return event, errNoToken
+	}
+	if event.Data, err = eventData(body, r.Header); err != nil {
+		return event, err
+	}
+	name := strings.ReplaceAll(strings.Trim(r.PathValue("type"), "/"), "/", ".")
+	if name == "" {
+		var members map[string]json.RawMessage
+		if event.Data.Decode(&members) == nil {
+			_ = json.Unmarshal(members["type"], &name) // only a string counts
+		}
+	}
+	event.Type = inbox.WebhookType(name, r.Header.Get("X-Github-Event"))
+	event.Headers = s.eventHeaders(r.Header)
+	event.Delivery = cmp.Or(r.Header.Get("Idempotency-Key"), r.Header.Get("X-Github-Delivery"), r.Header.Get("Webhook-Id"))
+	return event, nil
+}
+
+func bearer(r *http.Request) string {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return ""
+	}
+	return strings.TrimSpace(token)
+}
+
+func sameToken(given, token string) bool {
+	return subtle.ConstantTimeCompare([]byte(given), []byte(token)) == 1
+}
+
+func signedWith(secret string, body []byte, signature string) bool {
+	mac := hmac.New(sha256.New, []byte(secret))
+	mac.Write(body)
+	return sameToken(strings.ToLower(signature), "sha256="+hex.EncodeToString(mac.Sum(nil)))
+}
+
+var credentialWords = []string{"auth", "cookie", "token", "secret", "signature", "password", "key", "jwt", "hmac", "credential", "session"}
+
+// eventHeaders leaves out credentials, and any header in which a proxy has repeated the URL with its token.
+func (s *Server) eventHeaders(header http.Header) store.JSON {
+	kept := make(map[string]string, len(header))
+	for name, values := range header {
+		name, value := strings.ToLower(name), strings.Join(values, ", ")
+		secret := name != "idempotency-key" && slices.ContainsFunc(credentialWords, func(word string) bool { return strings.Contains(name, word) })
+		if !secret && !strings.Contains(value, "token=") && value != s.eventToken {
+			kept[name] = value
+		}
+	}
+	return store.Encode(kept)
+}
