@@ -36,6 +36,7 @@ type turn struct {
 	requests    int
 	first, last time.Time
 	firstSize   int
+	stream      bool
 }
 
 func newReadingModel(b *testing.B) *readingModel {
@@ -64,19 +65,26 @@ func (m *readingModel) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	if m.last = time.Now(); m.requests == 0 {
 		m.first, m.firstSize = m.last, m.body.Len()
+		m.stream = bytes.Contains(m.body.Bytes(), []byte(`"stream":true`))
 	}
 	m.requests++
 
 	message, finish := fmt.Sprintf(`"content":%q`, finalAnswer), "stop"
 	if m.requests <= m.steps {
 		args := fmt.Sprintf(`{"path":%q}`, fmt.Sprintf("%s/note%d.txt", m.dir, m.requests%fileCount))
-		message = fmt.Sprintf(`"content":"","tool_calls":[{"id":"call_%d","type":"function","function":{"name":%q,"arguments":%q}}]`,
+		message = fmt.Sprintf(`"content":"","tool_calls":[{"index":0,"id":"call_%d","type":"function","function":{"name":%q,"arguments":%q}}]`,
 			m.requests, m.tool, args)
 		finish = "tool_calls"
 	}
-	w.Header().Set("Content-Type", "application/json")
-	fmt.Fprintf(w, `{"id":"1","object":"chat.completion","choices":[{"index":0,"message":{"role":"assistant",%s},"finish_reason":%q}],`+
-		`"usage":{"prompt_tokens":%d,"completion_tokens":10}}`, message, finish, m.body.Len()/4)
+	const reply = `{"id":"1","choices":[{"index":0,%q:{"role":"assistant",%s},"finish_reason":%q}],` +
+		`"usage":{"prompt_tokens":%d,"completion_tokens":10}}`
+	if m.stream {
+		w.Header().Set("Content-Type", "text/event-stream")
+		fmt.Fprintf(w, "data: "+reply+"\n\ndata: [DONE]\n\n", "delta", message, finish, m.body.Len()/4)
+	} else {
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprintf(w, reply, "message", message, finish, m.body.Len()/4)
+	}
 }
 
 // play has an agent take one turn, checks that it did all the work, and returns the turn and the process's time.
