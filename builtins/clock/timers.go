@@ -79,7 +79,7 @@ func (a timerArgs) due(now time.Time) (time.Time, error) {
 	case hasAfter:
 		return now.Add(time.Duration(*a.After)), nil
 	case a.At != "":
-		due, err := parseMoment(strings.TrimSpace(a.At), now)
+		due, err := inbox.ParseMoment(strings.TrimSpace(a.At), now)
 		if err == nil && due.Before(now) {
 			err = fmt.Errorf("%s is in the past; it is now %s", a.At, describe(now))
 		}
@@ -90,31 +90,6 @@ func (a timerArgs) due(now time.Time) (time.Time, error) {
 		return time.Time{}, fmt.Errorf("%q is not a cron line that comes true; write minute, hour, day, month and weekday, such as 0 8 * * 1-5", a.Cron)
 	}
 	return schedule.Next(now), nil
-}
-
-// parseMoment reads a date and time, or a time of day, which is the next one to come.
-func parseMoment(text string, now time.Time) (time.Time, error) {
-	stamp := strings.Replace(text, " ", "T", 1)
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00"} {
-		if moment, err := time.Parse(layout, stamp); err == nil {
-			return moment, nil
-		}
-	}
-	for _, layout := range []string{"2006-01-02T15:04:05", "2006-01-02T15:04"} {
-		if wall, err := time.Parse(layout, stamp); err == nil {
-			return inbox.FirstInstant(wall, now.Location()), nil
-		}
-	}
-	for _, layout := range []string{"15:04:05", "15:04"} {
-		if clock, err := time.Parse(layout, text); err == nil {
-			wall := time.Date(now.Year(), now.Month(), now.Day(), clock.Hour(), clock.Minute(), clock.Second(), 0, time.UTC)
-			if today := inbox.FirstInstant(wall, now.Location()); today.After(now) {
-				return today, nil
-			}
-			return inbox.FirstInstant(wall.AddDate(0, 0, 1), now.Location()), nil
-		}
-	}
-	return time.Time{}, fmt.Errorf("cannot read %q as a time; write 15:04, 2006-01-02 15:04 or RFC 3339", text)
 }
 
 // guestChat confines a guest to the timers that guests have set in their chat.

@@ -61,15 +61,11 @@ func openApp(files config.Options, sections ...string) (*app, error) {
 }
 
 func (a *app) useApprover(approver tools.Approver) {
-	a.Hub = tools.NewHub(rulesOf(a.Config), approver)
+	a.Hub = tools.NewHub(tools.RulesOf(a.Config.Approval), approver)
 	a.Agent = agent.New(a.Config, a.Store, a.Hub)
 	a.Inbox = inbox.New(inbox.Options{Config: a.Config, Store: a.Store, Hub: a.Hub, Turn: a.Agent.Run})
 	a.Desk.Wake = a.Inbox.Wake
 	a.onClose(a.Agent.Close)
-}
-
-func rulesOf(cfg *config.Config) tools.Rules {
-	return tools.Rules{Mode: cfg.Approval.Mode, Allow: cfg.Approval.Allow, Ask: cfg.Approval.Ask, Deny: cfg.Approval.Deny}
 }
 
 // toolSections are those that a command with tools uses.

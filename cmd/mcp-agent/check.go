@@ -22,7 +22,7 @@ func checkCommand(files *config.Options) *cobra.Command {
 				return err
 			}
 			a := &app{}
-			a.Config, a.Hub = cfg, tools.NewHub(rulesOf(cfg), nil)
+			a.Config, a.Hub = cfg, tools.NewHub(tools.RulesOf(cfg.Approval), nil)
 			defer a.close()
 			if err := a.check(command.Context()); err != nil {
 				return usageError{err}

@@ -102,9 +102,9 @@ type Verdict struct {
 	Skip bool
 	// Reply answers in place of the model.
 	Reply string
-	// Tools, if not nil, is a hard boundary.
-	Tools []string
-	Model string
+	// Limits are added to the caller's.
+	Limits [][]string
+	Model  string
 	// Context is added to the message.
 	Context string
 }

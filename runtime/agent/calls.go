@@ -23,10 +23,7 @@ const (
 // runCalls appends a result for every call and returns their texts. Neighbouring read-only calls run side by side.
 func (t *turn) runCalls(ctx context.Context, calls []llm.ToolCall) (texts []string) {
 	for len(calls) > 0 {
-		count := 1
-		for count < min(len(calls), callsAtOnce) && t.readOnly(calls[0]) && t.readOnly(calls[count]) {
-			count++
-		}
+		count := t.together(calls)
 		running := make([]<-chan tools.Result, count)
 		for i, call := range calls[:count] {
 			running[i] = t.start(ctx, call)
@@ -43,6 +40,19 @@ func (t *turn) runCalls(ctx context.Context, calls []llm.ToolCall) (texts []stri
 		calls = calls[count:]
 	}
 	return texts
+}
+
+// together counts the calls at the front that run side by side.
+func (t *turn) together(calls []llm.ToolCall) int {
+	parallel := func(call llm.ToolCall) bool {
+		tool := t.offer.byName[call.Name]
+		return tool != nil && (tool.ReadOnly || tool.Parallel)
+	}
+	count := 1
+	for count < min(len(calls), callsAtOnce) && parallel(calls[0]) && parallel(calls[count]) {
+		count++
+	}
+	return count
 }
 
 func (t *turn) readOnly(call llm.ToolCall) bool {
@@ -122,10 +132,10 @@ func (t *turn) appendResult(call llm.ToolCall, result tools.Result) {
 // ErrorPrefix starts the stored result of a call that failed.
 const ErrorPrefix = "Error: "
 
-// finishOpenCalls completes the round in which a turn was cut. Calls that act go in order, each after a sync,
-// so only the first call without a result can have acted.
+// finishOpenCalls completes the round in which a turn was cut. A call acts only after a sync,
+// so of the calls without a result, only those that ran together with the first can have acted.
 func (t *turn) finishOpenCalls(ctx context.Context) {
-	var open []llm.ToolCall
+	var open, rest []llm.ToolCall
 	for _, message := range t.session.history.Messages() {
 		if message.Role != llm.RoleTool {
 			open = slices.Clone(message.ToolCalls)
@@ -133,11 +143,14 @@ func (t *turn) finishOpenCalls(ctx context.Context) {
 		open = slices.DeleteFunc(open, func(call llm.ToolCall) bool { return call.ID == message.ToolCallID })
 	}
 	t.refreshOffer(ctx)
-	if len(open) > 0 && !t.readOnly(open[0]) {
-		t.appendResult(open[0], failure(unknownOutcome))
-		open = open[1:]
+	for i, call := range open {
+		if i < t.together(open) && !t.readOnly(call) {
+			t.appendResult(call, failure(unknownOutcome))
+		} else {
+			rest = append(rest, call)
+		}
 	}
-	t.runCalls(ctx, open)
+	t.runCalls(ctx, rest)
 }
 
 func parseCall[A any](call llm.ToolCall, spec llm.ToolSpec, required ...string) (A, error) {

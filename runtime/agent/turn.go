@@ -77,8 +77,8 @@ func (t *turn) applyHook(ctx context.Context) (ended bool, err error) {
 	case verdict.Skip:
 		return true, t.end(Skipped, "")
 	}
-	if verdict.Tools != nil {
-		t.Caller = t.Caller.Limited(verdict.Tools)
+	for _, globs := range verdict.Limits {
+		t.Caller = t.Caller.Limited(globs)
 	}
 	if verdict.Context != "" {
 		t.Text += "\n\n" + verdict.Context

@@ -166,21 +166,15 @@ func (a *attempt) noteFailure(err error) {
 	a.failures = append(a.failures, err)
 }
 
-// obstacleIn returns the reason to wait that the handler let through. Errors come back from a guest only as text.
-func (a *attempt) obstacleIn(err error) error {
+// failureIn returns the failed turn or the obstacle that the handler let through, if that is what err is.
+// Errors come back from a guest only as text.
+func (a *attempt) failureIn(err error) error {
 	for _, failure := range a.failures {
-		if isObstacle(failure) && strings.Contains(err.Error(), failure.Error()) {
+		if strings.Contains(err.Error(), failure.Error()) {
 			return failure
 		}
 	}
 	return nil
-}
-
-// turnFailedIn reports a person's turn that failed. It has had its retries, and they are waiting for an answer.
-func (a *attempt) turnFailedIn(err error) bool {
-	return a.begunByPerson() && slices.ContainsFunc(a.failures, func(failure error) bool {
-		return strings.Contains(err.Error(), failure.Error())
-	})
 }
 
 func isObstacle(err error) bool {

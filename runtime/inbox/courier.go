@@ -41,7 +41,7 @@ func (o *outbox) waitingChats(tx *store.Tx) []string {
 		tx.AddressLetters(owner, o.sessionOf(owner))
 		return tx.UnsentChats()
 	}
-	if !o.warned {
+	if !o.warned && o.in.Rehearsal == nil {
 		o.warned = true
 		slog.Warn("messages to the owner are waiting in the outbox: there is no way to them yet; add a terminal or a channel, or see `mcp-agent events show ID`")
 	}

@@ -61,7 +61,7 @@ func (a *attempt) emit(args []byte) error {
 		Delay Duration
 		Key   string
 	}
-	if err := parseArgs("emit", args, &emit.Type, &data, &options); err != nil {
+	if err := ParseArgs("emit", args, &emit.Type, &data, &options); err != nil {
 		return err
 	}
 	if err := checkType(emit.Type); err != nil {
@@ -86,7 +86,7 @@ func (a *attempt) emit(args []byte) error {
 
 func (a *attempt) cancelEvent(args []byte) error {
 	var emit Emit
-	if err := parseArgs("cancel", args, &emit.Key); err != nil || emit.Key == "" {
+	if err := ParseArgs("cancel", args, &emit.Key); err != nil || emit.Key == "" {
 		return cmp.Or(err, errors.New("cancel needs the key that emit was given"))
 	}
 	return a.holdBack(len(args), func(e *Effects) { e.Emits = append(e.Emits, emit) })
@@ -98,7 +98,7 @@ func (a *attempt) send(args []byte) error {
 	}
 	var text string
 	var options struct{ To string }
-	if err := parseArgs("send", args, &text, &options); err != nil {
+	if err := ParseArgs("send", args, &text, &options); err != nil {
 		return err
 	}
 	if options.To != "" && a.in.Rehearsal == nil && a.in.working.Load() {
@@ -112,7 +112,7 @@ func (a *attempt) send(args []byte) error {
 func (a *attempt) reply(args []byte) error {
 	var text string
 	var id int64
-	if err := parseArgs("reply", args, &text, &id); err != nil {
+	if err := ParseArgs("reply", args, &text, &id); err != nil {
 		return err
 	}
 	event := a.eventByID(id)

@@ -13,6 +13,9 @@ import (
 	"mcp-agent/runtime/tools"
 )
 
+// ActedNote ends the error of a run that had acted.
+const ActedNote = " (not tried again, because it had already acted)"
+
 var (
 	// retryDelays are the waits after each try but the last.
 	retryDelays = []time.Duration{time.Second, 5 * time.Second}
@@ -69,13 +72,15 @@ func (in *Inbox) interrupt(work []store.Work, journal *journal) {
 
 func (in *Inbox) afterFailure(a *attempt, err error) (laneGoesOn bool) {
 	run := &a.work[0].Run
-	if obstacle := a.obstacleIn(err); obstacle != nil {
-		_, pending := errors.AsType[*tools.Pending](obstacle)
-		if !a.begunByPerson() || pending {
-			in.wait(a.work, obstacle)
-			return false
-		}
-	} else if !a.acted() && !a.turnFailedIn(err) && run.Tries < len(retryDelays) {
+	failure := a.failureIn(err)
+	_, pending := errors.AsType[*tools.Pending](failure)
+	switch {
+	case pending, isObstacle(failure) && !a.begunByPerson():
+		in.wait(a.work, failure)
+		return false
+	case failure != nil && a.begunByPerson():
+		err = failure // their turn has had its retries, and they are waiting for a plain answer
+	case !a.acted() && run.Tries < len(retryDelays):
 		run.Tries++
 		in.postpone(a.work, store.Pending, retryDelays[run.Tries-1], err.Error())
 		return false
@@ -123,7 +128,7 @@ func (in *Inbox) fail(work []store.Work, journal *journal, cause error) {
 	first, now := work[0], in.now()
 	reason := cause.Error()
 	if journal.acted() {
-		reason += " (not tried again, because it had already acted)"
+		reason += ActedNote
 	}
 	slog.Info("an event failed", "event", first.Event.ID, "handler", first.Run.Handler, "error", reason)
 	letters := failureLetters(first, reason)

@@ -13,7 +13,7 @@ import (
 )
 
 // host is the one host API, for JavaScript and WASM alike.
-func (a *attempt) host(_ context.Context, call string, args []byte) ([]byte, error) {
+func (a *attempt) host(ctx context.Context, call string, args []byte) ([]byte, error) {
 	if strings.HasPrefix(call, "state.") {
 		return a.state.serve(call, args)
 	}
@@ -27,13 +27,20 @@ func (a *attempt) host(_ context.Context, call string, args []byte) ([]byte, err
 	case "reply":
 		return nil, a.reply(args)
 	case "tools.call":
-		return a.callTool(args)
+		return a.callTool(a.lasting(ctx), args)
 	case "agent.run":
-		return a.runTurn(args)
+		return a.runTurn(a.lasting(ctx), args)
 	case "agent.handle":
-		return a.handleWithModel(args)
+		return a.handleWithModel(a.lasting(ctx), args)
 	}
 	return nil, fmt.Errorf("there is no call %q; there are state.get, state.set, state.delete, state.keys, emit, cancel, send, reply, tools.call, agent.run and agent.handle", call)
+}
+
+// lasting has the values of a guest's context, and ends only with the attempt.
+func (a *attempt) lasting(guest context.Context) context.Context {
+	ctx, cancel := context.WithCancelCause(context.WithoutCancel(guest))
+	context.AfterFunc(a.ctx, func() { cancel(context.Cause(a.ctx)) })
+	return ctx
 }
 
 // jsonValue takes any JSON as it is written, null too.
@@ -44,8 +51,8 @@ func (v *jsonValue) UnmarshalJSON(text []byte) error {
 	return nil
 }
 
-// parseArgs reads a host call's array into its parameters, and leaves the missing ones as they are.
-func parseArgs(call string, args []byte, parameters ...any) error {
+// ParseArgs reads a host call's array into its parameters, and leaves the missing ones as they are.
+func ParseArgs(call string, args []byte, parameters ...any) error {
 	var values []json.RawMessage
 	if err := json.Unmarshal(args, &values); err != nil {
 		return fmt.Errorf("%s takes an array of arguments: %w", call, err)
@@ -55,7 +62,7 @@ func parseArgs(call string, args []byte, parameters ...any) error {
 		switch parameter := parameters[i].(type) {
 		case *jsonValue:
 			*parameter = jsonValue(value)
-		case *string, *int64:
+		case *string, *int64, *json.RawMessage:
 			err = json.Unmarshal(value, parameter)
 		default: // options, of which a misspelt one must not pass unnoticed
 			decoder := json.NewDecoder(strings.NewReader(string(value)))
@@ -96,9 +103,9 @@ func (a *attempt) caller(event *store.Event) tools.Caller {
 	return caller
 }
 
-func (a *attempt) callTool(args []byte) ([]byte, error) {
+func (a *attempt) callTool(ctx context.Context, args []byte) ([]byte, error) {
 	var name string
-	if err := parseArgs("tools.call", args, &name); err != nil {
+	if err := ParseArgs("tools.call", args, &name); err != nil {
 		return nil, err
 	}
 	caller := a.caller(a.event())
@@ -114,7 +121,7 @@ func (a *attempt) callTool(args []byte) ([]byte, error) {
 	}
 	return a.recorded(ToolCall, name, args, func(c *call) ([]byte, error) {
 		caller.BeforeAct = both(c.beforeAct, caller.BeforeAct)
-		return a.in.Hub.ScriptCall(tools.WithCaller(a.ctx, caller), args)
+		return a.in.Hub.ScriptCall(tools.WithCaller(ctx, caller), args)
 	})
 }
 
@@ -128,7 +135,7 @@ func both(first, second func(context.Context) error) func(context.Context) error
 // fetch is Job.Record. args start with the method and the URL.
 func (a *attempt) fetch(args []byte, acts bool, fetch func(context.Context) ([]byte, error)) ([]byte, error) {
 	var method, address string
-	_ = parseArgs(Fetch, args, &method, &address) // they only name the record
+	_ = ParseArgs(Fetch, args, &method, &address) // they only name the record
 	if parsed, err := url.Parse(address); err == nil {
 		address = parsed.Host // the rest may hold a secret, and names are shown in errors
 	}

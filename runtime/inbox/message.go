@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"os"
 	"strings"
+	"unicode"
 
 	"mcp-agent/runtime/llm"
 )
@@ -55,4 +56,16 @@ func (m Message) images() (images []llm.Image) {
 		images = append(images, llm.Image{MIME: file.MIME, Data: data})
 	}
 	return images
+}
+
+// SplitCommand takes "/word rest" apart. A path such as /etc/hosts is no command.
+func SplitCommand(text string) (word, rest string, isCommand bool) {
+	text, isCommand = strings.CutPrefix(strings.TrimSpace(text), "/")
+	word = text
+	if end := strings.IndexFunc(text, unicode.IsSpace); end >= 0 {
+		word, rest = text[:end], strings.TrimSpace(text[end:])
+	}
+	const longestWord = 64
+	odd := strings.ContainsFunc(word, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '-' && r != '_' })
+	return word, rest, isCommand && word != "" && len(word) <= longestWord && !odd
 }

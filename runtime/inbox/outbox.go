@@ -72,6 +72,9 @@ func (in *Inbox) Attach(terminal Terminal) {
 // SessionOf returns the name of the session in which the owner talks in a chat.
 func (in *Inbox) SessionOf(chat string) string { return in.outbox.sessionOf(chat) }
 
+// OwnerChat returns where the owner is reached, or "".
+func (in *Inbox) OwnerChat() string { return in.outbox.ownerChat() }
+
 // Post puts a letter into the outbox, durably. No Chat means the owner.
 // Inside a turn, it counts as the model having written to that chat.
 func (in *Inbox) Post(ctx context.Context, letter store.Letter) error {

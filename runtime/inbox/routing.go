@@ -79,6 +79,16 @@ func (in *Inbox) routes() *routing {
 	return in.routing
 }
 
+// Plugins returns the plugins' sources.
+func (in *Inbox) Plugins() (sources []Source) {
+	for _, h := range in.routes().handlers {
+		if h.index == 0 && h.source.Grants != nil {
+			sources = append(sources, *h.source)
+		}
+	}
+	return sources
+}
+
 // Wants reports whether a handler would take events of this type away from otherwise.
 func (in *Inbox) Wants(eventType string) bool {
 	return in.routes().wants(eventType)

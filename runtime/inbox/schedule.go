@@ -61,7 +61,7 @@ func (s Schedule) Next(t time.Time) time.Time {
 		if wall = s.cron.Next(wall); wall.IsZero() {
 			return wall
 		}
-		if next := FirstInstant(wall, s.zone); next.After(t) {
+		if next := firstInstant(wall, s.zone); next.After(t) {
 			return next
 		}
 	}
@@ -73,9 +73,9 @@ func wallClock(t time.Time) time.Time {
 	return t.UTC().Add(time.Duration(offset) * time.Second)
 }
 
-// FirstInstant is when the clocks of a zone first reach wall, a reading given as a time in UTC:
+// firstInstant is when the clocks of a zone first reach wall, a reading given as a time in UTC:
 // the earlier of a repeated time, and the end of the gap for a skipped one.
-func FirstInstant(wall time.Time, zone *time.Location) time.Time {
+func firstInstant(wall time.Time, zone *time.Location) time.Time {
 	before := wall.Add(-24 * time.Hour).In(zone)
 	instant := before.Add(wall.Sub(wallClock(before)))
 	_, change := before.ZoneBounds()
@@ -102,4 +102,29 @@ func (s Schedule) following(due, now time.Time) time.Time {
 		return due.Add(now.Sub(due).Truncate(s.interval) + s.interval)
 	}
 	return s.Next(now)
+}
+
+// ParseMoment reads a date and time, or a time of day, which is the next one to come.
+func ParseMoment(text string, now time.Time) (time.Time, error) {
+	stamp := strings.Replace(text, " ", "T", 1)
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00"} {
+		if moment, err := time.Parse(layout, stamp); err == nil {
+			return moment, nil
+		}
+	}
+	for _, layout := range []string{"2006-01-02T15:04:05", "2006-01-02T15:04"} {
+		if wall, err := time.Parse(layout, stamp); err == nil {
+			return firstInstant(wall, now.Location()), nil
+		}
+	}
+	for _, layout := range []string{"15:04:05", "15:04"} {
+		if clock, err := time.Parse(layout, text); err == nil {
+			wall := time.Date(now.Year(), now.Month(), now.Day(), clock.Hour(), clock.Minute(), clock.Second(), 0, time.UTC)
+			if today := firstInstant(wall, now.Location()); today.After(now) {
+				return today, nil
+			}
+			return firstInstant(wall.AddDate(0, 0, 1), now.Location()), nil
+		}
+	}
+	return time.Time{}, fmt.Errorf("cannot read %q as a time; write 15:04, 2006-01-02 15:04 or RFC 3339", text)
 }

@@ -190,7 +190,7 @@ func (in *Inbox) ReadState(call string, args []byte) ([]byte, error) {
 func (v *stateView) serve(call string, args []byte) ([]byte, error) {
 	var name string
 	var value jsonValue
-	if err := parseArgs(call, args, &name, &value); err != nil {
+	if err := ParseArgs(call, args, &name, &value); err != nil {
 		return nil, err
 	}
 	switch call {

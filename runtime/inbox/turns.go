@@ -33,14 +33,14 @@ type TurnRecord struct {
 }
 
 // runTurn is agent.run.
-func (a *attempt) runTurn(args []byte) ([]byte, error) {
+func (a *attempt) runTurn(ctx context.Context, args []byte) ([]byte, error) {
 	var prompt string
 	var options struct {
 		Data, Schema   jsonValue
 		Tools, Allow   []string
 		Model, Session string
 	}
-	if err := parseArgs("agent.run", args, &prompt, &options); err != nil || prompt == "" {
+	if err := ParseArgs("agent.run", args, &prompt, &options); err != nil || prompt == "" {
 		return nil, cmp.Or(err, errors.New("agent.run needs a prompt"))
 	}
 	turn := agent.Turn{Text: prompt, Model: options.Model, Schema: json.RawMessage(options.Schema), Caller: a.caller(a.event()).Limited(options.Tools)}
@@ -53,7 +53,7 @@ func (a *attempt) runTurn(args []byte) ([]byte, error) {
 	if options.Session != "" {
 		turn.Session = a.source.origin() + "/" + options.Session
 	}
-	record, err := a.turn("agent.run", args, turn, func(outcome agent.Outcome) (TurnRecord, error) {
+	record, err := a.turn(ctx, "agent.run", args, turn, func(outcome agent.Outcome) (TurnRecord, error) {
 		if outcome.End != agent.Answered {
 			return TurnRecord{}, fmt.Errorf("agent.run did not finish: %s", outcome.Text)
 		}
@@ -66,10 +66,10 @@ func (a *attempt) runTurn(args []byte) ([]byte, error) {
 }
 
 // handleWithModel is agent.handle.
-func (a *attempt) handleWithModel(args []byte) ([]byte, error) {
+func (a *attempt) handleWithModel(ctx context.Context, args []byte) ([]byte, error) {
 	var given jsonValue
 	var options struct{ Session string }
-	if err := parseArgs("agent.handle", args, &given, &options); err != nil {
+	if err := ParseArgs("agent.handle", args, &given, &options); err != nil {
 		return nil, err
 	}
 	// The handler may have changed the data, but who sent the event is only ever taken from the store.
@@ -89,7 +89,7 @@ func (a *attempt) handleWithModel(args []byte) ([]byte, error) {
 	if options.Session != "" && !turn.Caller.Guest {
 		turn.Session = a.source.origin() + "/" + options.Session
 	}
-	record, err := a.turn("agent.handle", args, turn, func(outcome agent.Outcome) (TurnRecord, error) {
+	record, err := a.turn(ctx, "agent.handle", args, turn, func(outcome agent.Outcome) (TurnRecord, error) {
 		text := outcome.Text
 		if outcome.End == agent.Paused {
 			text += " " + continueHint(turn.Session, a.in.outbox.sessionOf(event.Chat))
@@ -155,7 +155,7 @@ func turnText(event *store.Event) string {
 }
 
 // turn runs a turn under the contract, and has finish make the record of it.
-func (a *attempt) turn(name string, args []byte, turn agent.Turn, finish func(agent.Outcome) (TurnRecord, error)) (record TurnRecord, err error) {
+func (a *attempt) turn(ctx context.Context, name string, args []byte, turn agent.Turn, finish func(agent.Outcome) (TurnRecord, error)) (record TurnRecord, err error) {
 	if grants := a.source.Grants; grants != nil && !grants.Model {
 		return record, a.source.ungranted(name, "model = true")
 	}
@@ -171,7 +171,7 @@ func (a *attempt) turn(name string, args []byte, turn agent.Turn, finish func(ag
 		a.timeLeft.pause()
 		defer a.timeLeft.resume()
 		wrote := &writtenChats{}
-		outcome, err := a.in.Turn(context.WithValue(a.ctx, writtenKey{}, wrote), turn)
+		outcome, err := a.in.Turn(context.WithValue(ctx, writtenKey{}, wrote), turn)
 		a.mu.Lock()
 		a.turnActed = a.turnActed || outcome.Acted
 		a.mu.Unlock()

@@ -53,10 +53,10 @@ func (e *Event) columns() []any {
 		(*string)(&e.Headers), (*string)(&e.Data)}
 }
 
-// AddEvent stores an event and returns its id. It needs runs, or to be left Unrouted.
+// AddEvent stores an event and returns its id, which is new unless it has one. It needs runs, or to be left Unrouted.
 func (tx *Tx) AddEvent(e *Event) int64 {
-	_, id := tx.exec("INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-		e.Type, int64(e.Time), e.Origin, e.Chat, e.Sender, e.Owner, e.Group, int64(e.Depth),
+	_, id := tx.exec("INSERT INTO events VALUES (nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+		e.ID, e.Type, int64(e.Time), e.Origin, e.Chat, e.Sender, e.Owner, e.Group, int64(e.Depth),
 		nullable(e.Key), nullable(e.Delivery), string(e.Headers), string(e.Data))
 	return id
 }

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"mcp-agent/runtime/config"
 )
 
 // The approval modes, from the strictest.
@@ -19,12 +21,17 @@ const (
 )
 
 // Modes lists the approval modes.
-var Modes = []string{AskAll, Default, AcceptEdits, FullAccess}
+var Modes = config.ApprovalModes
 
 // Rules are the [approval] section. Deny wins, then Ask, then Allow, then the Mode.
 type Rules struct {
 	Mode             string
 	Allow, Ask, Deny []string
+}
+
+// RulesOf reads the config's section.
+func RulesOf(section config.Approval) Rules {
+	return Rules{Mode: section.Mode, Allow: section.Allow, Ask: section.Ask, Deny: section.Deny}
 }
 
 // Request is a call that needs the owner's approval.

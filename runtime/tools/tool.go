@@ -31,6 +31,8 @@ type Tool struct {
 	Schema      json.RawMessage
 	ReadOnly    bool
 	Risk        Risk
+	// Parallel lets the calls of one round run side by side, as those of read-only tools do.
+	Parallel bool
 	// Run must return soon after ctx ends. An error becomes a failed Result.
 	Run func(ctx context.Context, args json.RawMessage) (Result, error)
 	// Review, if set, tells the gate what this call would do. An error fails the call without asking anyone.

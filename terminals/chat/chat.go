@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"unicode"
 
 	"mcp-agent/runtime/agent"
 	"mcp-agent/runtime/approval"
@@ -49,7 +48,7 @@ type Receipt struct {
 
 // Receive runs a slash command at once, ahead of any running turn. Anything else is stored before it returns.
 func (s *Service) Receive(ctx context.Context, message Incoming) (Receipt, error) {
-	word, rest, isCommand := splitCommand(message.Text)
+	word, rest, isCommand := inbox.SplitCommand(message.Text)
 	if !isCommand {
 		return s.accept(inbox.ChatMessage, message)
 	}
@@ -70,18 +69,6 @@ func (s *Service) Receive(ctx context.Context, message Incoming) (Receipt, error
 		return s.accept(eventType, message)
 	}
 	return s.accept(inbox.ChatMessage, message)
-}
-
-// splitCommand takes "/word rest" apart. A path such as /etc/hosts is no command.
-func splitCommand(text string) (word, rest string, isCommand bool) {
-	text, isCommand = strings.CutPrefix(strings.TrimSpace(text), "/")
-	word = text
-	if end := strings.IndexFunc(text, unicode.IsSpace); end >= 0 {
-		word, rest = text[:end], strings.TrimSpace(text[end:])
-	}
-	const longestWord = 64
-	odd := strings.ContainsFunc(word, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '-' && r != '_' })
-	return word, rest, isCommand && word != "" && len(word) <= longestWord && !odd
 }
 
 func (s *Service) accept(eventType string, message Incoming) (receipt Receipt, err error) {
