@@ -30,6 +30,9 @@ func (d *decoder) splitAndExpand(line string, at keyPath) []string {
 	for i := 0; i < len(words) && !whole; i++ {
 		words[i] = d.expand(words[i], at)
 	}
+	if slices.ContainsFunc(strings.Split(line, " "), func(word string) bool { return isMangledPath(strings.TrimRight(word, "\r\n")) }) {
+		d.fail(at, "%s", backslashAdvice)
+	}
 	return words
 }
 

@@ -1,6 +1,6 @@
 // Package config reads mcp-agent.toml and finds the files of the agent folder.
 //
-// A field's toml tag is its key. The tag's options are "verbatim" (variables are not expanded in it), "min=N", and
+// A field's toml tag is its key. The tag's options are "verbatim" (variables are not expanded in it), "globs", "min=N", and
 // "positive" for a duration that cannot be zero.
 package config
 
@@ -62,9 +62,9 @@ type Prompt struct {
 // Approval is the [approval] section.
 type Approval struct {
 	Mode  string         `toml:"mode"` // one of ApprovalModes
-	Allow []string       `toml:"allow"`
-	Ask   []string       `toml:"ask"`
-	Deny  []string       `toml:"deny"`
+	Allow []string       `toml:"allow,globs"`
+	Ask   []string       `toml:"ask,globs"`
+	Deny  []string       `toml:"deny,globs"`
 	Wait  *time.Duration `toml:"wait"` // nil when not given: the default depends on the terminal
 }
 
@@ -76,8 +76,8 @@ type Plugin struct {
 	Hosts      []string       `toml:"hosts"`
 	Read       []string       `toml:"read"`  // absolute
 	Write      []string       `toml:"write"` // absolute
-	Tools      []string       `toml:"tools"`
-	Events     []string       `toml:"events"`
+	Tools      []string       `toml:"tools,globs"`
+	Events     []string       `toml:"events,globs"`
 	Send       bool           `toml:"send"`
 	Model      bool           `toml:"model"`
 	Config     map[string]any `toml:"config"`

@@ -12,7 +12,7 @@ const day = 24 * time.Hour
 
 // ParseDuration reads a number of seconds, or a string such as "10m", "1h30m" or "30d". It refuses negative values.
 func ParseDuration(text string) (time.Duration, error) {
-	duration, ok := parseDuration(strings.ReplaceAll(text, " ", ""))
+	duration, ok := parseDuration(strings.TrimSpace(text))
 	if !ok {
 		return 0, fmt.Errorf(`%q is not a duration: write seconds, or a string such as "90s", "10m", "2h" or "30d"`, text)
 	}
@@ -23,6 +23,7 @@ func parseDuration(text string) (time.Duration, bool) {
 	if duration, ok := scale(text, time.Second); ok {
 		return duration, true
 	}
+	text = strings.ReplaceAll(text, " ", "")
 	var days time.Duration
 	if count, rest, found := strings.Cut(text, "d"); found {
 		var ok bool

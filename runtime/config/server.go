@@ -33,8 +33,8 @@ type Server struct {
 	Endpoint       string            `toml:"endpoint,verbatim"` // as written, so it may hold secrets; see Command and URL
 	Args           []string          `toml:"args"`
 	Env            map[string]string `toml:"env"`
-	AllowedTools   []string          `toml:"allowed_tools"`
-	DeniedTools    []string          `toml:"denied_tools"`
+	AllowedTools   []string          `toml:"allowed_tools,globs"`
+	DeniedTools    []string          `toml:"denied_tools,globs"`
 	Headers        map[string]string `toml:"headers"`
 	OAuth          OAuth             `toml:"oauth"`
 	Enabled        bool              `toml:"enabled"`
@@ -100,15 +100,15 @@ func (c *Config) readServers(d *decoder, raw any) {
 	}
 	for i := range c.Servers {
 		if server := &c.Servers[i]; server.Name == "" {
-			server.Name = freeName(server.defaultName(), taken)
+			server.Name = freeName(server.defaultName(), func(name string) bool { return taken[name] })
 			taken[server.Name] = true
 		}
 	}
 }
 
-func freeName(base string, taken map[string]bool) string {
+func freeName(base string, taken func(string) bool) string {
 	name := base
-	for n := 2; taken[name]; n++ {
+	for n := 2; taken(name); n++ {
 		name = fmt.Sprintf("%s-%d", base, n)
 	}
 	return name
@@ -138,12 +138,14 @@ func (d *decoder) resolveEndpoint(s *Server, at keyPath) {
 	}
 	scheme, _, isAddress := strings.Cut(strings.ToLower(words[0]), "://")
 	switch {
-	case words[0] == "sse":
-		s.Kind, words = SSE, words[1:]
 	case isAddress && strings.HasPrefix(scheme, "ws"):
 		s.Kind = WebSocket
 	case isAddress:
 		s.Kind = HTTP
+	case strings.IndexAny(strings.TrimSpace(s.Endpoint), `"'`) == 0: // the way to run a program named like a built-in
+		s.Kind = Stdio
+	case words[0] == "sse":
+		s.Kind, words = SSE, words[1:]
 	case slices.Contains(Builtins, words[0]):
 		s.Kind = Builtin
 	default:

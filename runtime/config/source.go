@@ -2,9 +2,11 @@ package config
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/BurntSushi/toml"
 )
@@ -30,6 +32,8 @@ func (p keyPath) String() string {
 	})).String()
 }
 
+const maxDepth = 256
+
 // source is the text of a config file. It finds where keys are written, which the TOML library does not tell.
 type source struct {
 	file, text string
@@ -39,12 +43,21 @@ type source struct {
 type statement struct {
 	path       keyPath
 	header     bool
-	start, end int // whole lines
-	valueStart int // after the "=" and its spaces
-	valueEnd   int // before any comment
+	depth      int  // of its deepest bracket
+	commented  bool // a comment stands inside the value
+	start, end int  // whole lines
+	valueStart int  // after the "=" and its spaces
+	valueEnd   int  // before any comment
 }
 
 func (s *source) parse() (map[string]any, error) {
+	for start := 0; start < len(s.text); {
+		st := scanStatement(s.text, start)
+		if st.depth > maxDepth { // the library would overflow its stack
+			return nil, &Error{s.file, s.lineAt(start), fmt.Sprintf("values are nested more than %d deep", maxDepth)}
+		}
+		start = st.end
+	}
 	var tree map[string]any
 	_, err := toml.Decode(s.text, &tree)
 	if err == nil {
@@ -57,11 +70,18 @@ func (s *source) parse() (map[string]any, error) {
 	return nil, &Error{File: s.file, Line: syntax.Position.Line, Message: explainSyntax(syntax.Message)}
 }
 
+const backslashAdvice = `a backslash in double quotes begins an escape: write a Windows path in single quotes, as in 'F:\dir'`
+
+// isMangledPath reports a Windows path such as "D:\notes", in which an escape has taken the place of a backslash.
+func isMangledPath(text string) bool {
+	return len(text) > 2 && text[1] == ':' && strings.ContainsFunc(text, unicode.IsControl)
+}
+
 // explainSyntax adds the remedy to the library's message, and drops its quotation of a bare value: that is often a key.
 func explainSyntax(message string) string {
 	switch {
 	case strings.Contains(message, "escape"), strings.Contains(message, "hexadecimal digits"):
-		return `a backslash in double quotes begins an escape: write a Windows path in single quotes, as in 'F:\dir'`
+		return backslashAdvice
 	case strings.HasPrefix(message, "expected value"):
 		return `expected a value: text goes in straight quotes, as in model = "qwen3.5", and true and false are in lower case`
 	case strings.Contains(message, "UTF-8"), strings.Contains(message, "NULL bytes"):
@@ -84,10 +104,12 @@ func (s *source) errorAt(path keyPath, message string) *Error {
 	}
 	fault := &Error{File: s.file, Message: message}
 	if offset >= 0 {
-		fault.Line = strings.Count(s.text[:offset], "\n") + 1
+		fault.Line = s.lineAt(offset)
 	}
 	return fault
 }
+
+func (s *source) lineAt(offset int) int { return strings.Count(s.text[:offset], "\n") + 1 }
 
 // statements splits text that has already parsed as TOML.
 func (s *source) statements() []statement {
@@ -154,11 +176,13 @@ func scanStatement(text string, start int) statement {
 		case '#':
 			comment, _, _ := strings.Cut(text[i:], "\n")
 			i += len(comment) - 1
+			st.commented = st.commented || depth > 0
 			continue
 		case '"', '\'':
 			i = stringEnd(text, i) - 1
 		case '[', '{':
 			depth++
+			st.depth = max(st.depth, depth)
 		case ']', '}':
 			depth--
 		case '=':

@@ -90,7 +90,7 @@ func (c *connection) handshake(way approach) error {
 	}
 	options := []client.ClientOption{client.WithElicitationHandler(c), client.WithRootsHandler(c)}
 	if way.legacy {
-		options = append(options, client.WithLegacyProtocolOnly())
+		options = append(options, client.WithProtocolVersion(mcp.LATEST_LEGACY_PROTOCOL_VERSION))
 	}
 	c.client = client.NewClient(&wire{inner, c}, options...)
 	c.client.OnNotification(c.onNotification)

@@ -66,7 +66,7 @@ func (c *connection) endIfHung(limit *timeoutError) {
 	if c.modern() {
 		_, err = c.client.Discover(ctx, mcp.DiscoverRequest{})
 	} else {
-		err = c.client.Ping(ctx)
+		err = c.client.Ping(ctx) //nolint:staticcheck // for the older revisions
 	}
 	if _, unanswered := errors.AsType[*transport.Error](err); unanswered && ctx.Err() != nil {
 		c.end(limit)

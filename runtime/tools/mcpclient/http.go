@@ -65,6 +65,7 @@ func (c *connection) dialHTTP() (*transport.StreamableHTTP, error) {
 		}
 		return response, err
 	})
+	//nolint:staticcheck // the older revisions listen on a stream of their own
 	return transport.NewStreamableHTTP(c.server.URL,
 		transport.WithHTTPBasicClient(c.http),
 		transport.WithHTTPMaxMessageBytes(maxMessage),
@@ -182,7 +183,7 @@ func post(ctx context.Context, client *http.Client, address string, header http.
 	}
 	request.Header = header
 	request.Header.Set("Content-Type", "application/json")
-	response, err := client.Do(request) //nolint:bodyclose // readStatusError closes it
+	response, err := client.Do(request)
 	if err != nil {
 		return err
 	}

@@ -88,7 +88,7 @@ func (c *connection) watch(ctx context.Context) {
 	first := !c.watched.started
 	c.watched.started = true
 	if first && c.server.emitsEvents() && c.info.Capabilities.Logging != nil {
-		_ = c.client.SetLevel(ctx, mcp.SetLevelRequest{Params: mcp.SetLevelParams{Level: mcp.LoggingLevelInfo}})
+		_ = c.client.SetLevel(ctx, mcp.SetLevelRequest{Params: mcp.SetLevelParams{Level: mcp.LoggingLevelInfo}}) //nolint:staticcheck // servers still log this way
 	}
 	before := c.watched.uris
 	c.watched.uris = c.resourcesToWatch(ctx)

@@ -27,7 +27,7 @@ func (c *connection) dialSSE() (*sseLink, error) {
 	}
 	request.Header.Set("Accept", "text/event-stream")
 	link := &sseLink{client: c.server.httpClient(c.server.sendImpatiently)}
-	response, err := link.client.Do(request) //nolint:bodyclose // the link closes it
+	response, err := link.client.Do(request)
 	if err != nil {
 		return nil, err
 	}

@@ -44,7 +44,7 @@ func (c *connection) dialWebSocket() (*socketLink, error) {
 			return response, nil
 		}
 		return response, err
-	}).Do(request) //nolint:bodyclose // it is in memory
+	}).Do(request)
 	if err != nil {
 		return nil, err
 	}

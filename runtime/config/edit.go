@@ -1,0 +1,172 @@
+package config
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/BurntSushi/toml"
+)
+
+// editor changes the text of a config and leaves every other line as it was.
+type editor struct {
+	source
+	newline string
+}
+
+// errUnchanged ends an edit that turns out to have nothing to do.
+var errUnchanged = errors.New("unchanged")
+
+// SetKeys sets keys of a table, such as {"plugins", NAME}, and makes the table and the file if need be.
+// Comments and order are kept. The file is left alone unless the result is a valid config.
+func SetKeys(file string, table []string, values map[string]any) error {
+	return edit(file, func(e *editor) error {
+		for _, key := range sortedKeys(values) {
+			if err := e.set(table, key, values[key]); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func edit(file string, change func(*editor) error) error {
+	const byteOrderMark = "\uFEFF"
+	raw, err := os.ReadFile(file)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	before, err := DecodeText(file, bytes.NewReader(raw))
+	if err != nil {
+		return err
+	}
+	e := &editor{source{file, before}, "\n"}
+	if strings.Contains(before, "\r\n") {
+		e.newline = "\r\n"
+	}
+	if _, err := e.load(); err != nil {
+		return err
+	}
+	switch err := change(e); {
+	case errors.Is(err, errUnchanged):
+		return nil
+	case err != nil:
+		return err
+	}
+	if _, err := e.reload(); err != nil {
+		return err
+	}
+	if bytes.HasPrefix(raw, []byte(byteOrderMark)) {
+		e.text = byteOrderMark + e.text
+	}
+	return WriteFile(file, []byte(e.text))
+}
+
+func (e *editor) load() (*Config, error) {
+	c := defaults()
+	return c, c.apply(&e.source, true)
+}
+
+// reload is load for text that has been changed, whose line numbers the user has never seen.
+func (e *editor) reload() (*Config, error) {
+	c, err := e.load()
+	if fault, ok := errors.AsType[*Error](err); ok {
+		return nil, &Error{File: e.file, Message: "nothing was changed, since the result would be wrong: " + fault.Message}
+	}
+	if len(e.text) > MaxFileSize {
+		return nil, &Error{File: e.file, Message: "nothing was changed, since the result would be over the limit of 4 MiB"}
+	}
+	return c, nil
+}
+
+func (e *editor) set(table keyPath, key string, value any) error {
+	path := table.key(key)
+	var last *statement // of those that are written for the table
+	var header, lastHeader keyPath
+	for _, st := range e.statements() {
+		switch {
+		case st.header && st.path.hasPrefix(path), !st.header && len(st.path) < len(path) && path.hasPrefix(st.path):
+			return e.errorAt(st.path, fmt.Sprintf("%s is written in a form that cannot be edited for you: set it by hand", path))
+		case st.header:
+			header = st.path
+		case st.path.hasPrefix(path) && len(st.path) == len(path):
+			e.text = e.text[:st.valueStart] + encodeValue(value) + e.text[st.valueEnd:]
+			return nil
+		}
+		if st.path.hasPrefix(table) && table.hasPrefix(header) {
+			last, lastHeader = &st, header
+		}
+	}
+	if last == nil {
+		e.appendBlock("["+table.String()+"]", assignment(keyPath{key}, value))
+	} else {
+		e.insert(last.end, assignment(path[len(lastHeader):], value))
+	}
+	return nil
+}
+
+// insert puts lines at an offset that begins a line or ends the text.
+func (e *editor) insert(offset int, lines ...string) {
+	before, after := e.text[:offset], e.text[offset:]
+	if before != "" && !strings.HasSuffix(before, "\n") {
+		before += e.newline
+	}
+	e.text = before + strings.Join(lines, e.newline) + e.newline + after
+}
+
+func (e *editor) appendBlock(lines ...string) {
+	if e.text != "" && !strings.HasSuffix(e.text, e.newline+e.newline) {
+		lines = append([]string{""}, lines...)
+	}
+	e.insert(len(e.text), lines...)
+}
+
+// remove deletes the statements under a path. Comments on lines of their own stay.
+func (e *editor) remove(path keyPath) {
+	var kept strings.Builder
+	offset := 0
+	for _, st := range e.statements() {
+		if st.path.hasPrefix(path) {
+			kept.WriteString(e.text[offset:st.start])
+			offset = st.end
+		}
+	}
+	before, after := kept.String(), e.text[offset:]
+	if strings.HasSuffix(before, e.newline+e.newline) {
+		before = strings.TrimRight(before, "\r\n") + e.newline
+		if after != "" && !strings.HasPrefix(after, e.newline) {
+			before += e.newline
+		}
+	}
+	e.text = before + after
+}
+
+func assignment(key keyPath, value any) string {
+	return key.String() + " = " + encodeValue(value)
+}
+
+// encodeValue writes a value on one line.
+func encodeValue(value any) string {
+	var parts []string
+	switch value := value.(type) {
+	case map[string]any:
+		for _, key := range sortedKeys(value) {
+			parts = append(parts, assignment(keyPath{key}, value[key]))
+		}
+		return "{ " + strings.Join(parts, ", ") + " }"
+	case []any:
+		for _, item := range value {
+			parts = append(parts, encodeValue(item))
+		}
+		return "[" + strings.Join(parts, ", ") + "]"
+	case []string:
+		if len(value) == 0 {
+			return "[]" // the library leaves a nil one out
+		}
+	}
+	encoded, _ := toml.Marshal(map[string]any{"v": value}) // a failure leaves no value, which reload reports
+	return strings.TrimSpace(strings.TrimPrefix(string(encoded), "v = "))
+}

@@ -1,0 +1,189 @@
+package config
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// Entry is a server as it is to be written under [[mcp.servers]].
+type Entry struct {
+	// Keys are the config's keys. A table is a map[string]any.
+	Keys map[string]any
+	// Comments are written below them, one to a line.
+	Comments []string
+}
+
+// Added is what AddServers did with an entry.
+type Added struct {
+	Name    string // as it now stands in the config
+	Existed bool   // the same server was there already
+}
+
+var serversPath = keyPath{"mcp", "servers"}
+
+// AddServers appends servers to the config, after writing out the default ones if it relied on those. An entry whose
+// name belongs to a different server gets a number after it if renumber is set, and is an error if not.
+func AddServers(file string, entries []Entry, renumber bool) (added []Added, err error) {
+	err = edit(file, func(e *editor) error {
+		existing, err := e.spellOutServers()
+		if err != nil {
+			return err
+		}
+		byName := map[string]Server{}
+		for _, server := range existing {
+			byName[server.Name] = server
+		}
+		var lines []string
+		for _, entry := range entries {
+			server, err := entry.load(file)
+			if err != nil {
+				return err
+			}
+			wanted := server.Name
+			server.Name = freeName(wanted, func(name string) bool {
+				other, taken := byName[name]
+				return taken && !sameButForName(other, server)
+			})
+			if server.Name != wanted && !renumber {
+				return &Error{File: file, Message: fmt.Sprintf("there is a server named %q already: choose another name, or remove that one", wanted)}
+			}
+			_, existed := byName[server.Name]
+			if added = append(added, Added{server.Name, existed}); !existed {
+				byName[server.Name] = server
+				lines = append(append(lines, ""), entry.lines(server.Name)...)
+			}
+		}
+		if lines == nil {
+			return errUnchanged
+		}
+		e.appendBlock(lines[1:]...)
+		return e.keepNames(existing)
+	})
+	return added, err
+}
+
+// RemoveServer takes a server out of the config. Removing the last leaves an empty list, and not the defaults.
+func RemoveServer(file, name string) error {
+	return edit(file, func(e *editor) error {
+		servers, err := e.spellOutServers()
+		if err != nil {
+			return err
+		}
+		i, err := FindServer(servers, name)
+		if err != nil {
+			return err
+		}
+		e.remove(serversPath.element(i))
+		if len(servers) == 1 {
+			return e.set(keyPath{"mcp"}, "servers", []string{})
+		}
+		return e.keepNames(slices.Delete(servers, i, i+1))
+	})
+}
+
+// FindServer returns the position of the named server, or an *Error that lists the names.
+func FindServer(servers []Server, name string) (int, error) {
+	var names []string
+	for i, server := range servers {
+		if server.Name == name {
+			return i, nil
+		}
+		names = append(names, server.Name)
+	}
+	return 0, &Error{Message: fmt.Sprintf("there is no server %q; the servers are: %s", name, strings.Join(names, ", "))}
+}
+
+// spellOutServers gives each server a [[mcp.servers]] block of its own, if it has none, and returns them.
+func (e *editor) spellOutServers() ([]Server, error) {
+	c, err := e.load()
+	if err != nil {
+		return nil, err
+	}
+	var tables []map[string]any
+	for _, server := range c.Servers {
+		tables = append(tables, map[string]any{"endpoint": server.Endpoint})
+	}
+	for _, st := range e.statements() {
+		switch {
+		case st.header && st.path.hasPrefix(serversPath):
+			return c.Servers, nil
+		case st.header || !serversPath.hasPrefix(st.path):
+		case st.commented:
+			return nil, e.errorAt(st.path, "this list holds comments that an edit would lose: change it by hand, or write each server under [[mcp.servers]]")
+		default:
+			tree, _ := e.parse()
+			d := &decoder{source: &e.source}
+			if inline := d.table(tree["mcp"], nil)["servers"]; inline != nil {
+				tables = d.tables(inline, nil)
+			}
+			e.text = e.text[:st.start] + strings.TrimLeft(e.text[st.valueEnd:], " \t")
+		}
+	}
+	for i, table := range tables {
+		e.appendBlock(Entry{Keys: table}.lines(c.Servers[i].Name)...)
+	}
+	return c.Servers, nil
+}
+
+// keepNames writes out any name that was a default and would now change, since rules and policies use it.
+func (e *editor) keepNames(before []Server) error {
+	for {
+		c, err := e.reload()
+		if err != nil {
+			return err
+		}
+		i := 0
+		for i < len(before) && before[i].Name == c.Servers[i].Name {
+			i++
+		}
+		if i == len(before) {
+			return nil
+		}
+		if err := e.set(serversPath.element(i), "name", before[i].Name); err != nil {
+			return err
+		}
+	}
+}
+
+func (entry Entry) lines(name string) []string {
+	lines := []string{"[[mcp.servers]]"}
+	if name != "" {
+		lines = append(lines, assignment(keyPath{"name"}, name))
+	}
+	for _, key := range keysOf(reflect.TypeFor[Server]()) {
+		if value, ok := entry.Keys[key]; ok && key != "name" {
+			lines = append(lines, assignment(keyPath{key}, value))
+		}
+	}
+	for _, comment := range entry.Comments {
+		lines = append(lines, "# "+strings.Join(strings.FieldsFunc(comment, unicode.IsControl), " "))
+	}
+	return lines
+}
+
+// load reads the entry back as the config would.
+func (entry Entry) load(file string) (Server, error) {
+	name, _ := entry.Keys["name"].(string)
+	alone := &editor{source: source{file, strings.Join(entry.lines(name), "\n")}}
+	c, err := alone.reload()
+	if err != nil {
+		return Server{}, fmt.Errorf("%w (in the server %q)", err, name)
+	}
+	return c.Servers[0], nil
+}
+
+func sameButForName(a, b Server) bool {
+	a.Name = b.Name
+	return reflect.DeepEqual(a, b)
+}
+
+// QuoteProgram returns the endpoint that runs a program, whatever its name or path holds.
+func QuoteProgram(program string) string {
+	if words, _ := splitWords(program); slices.Equal(words, []string{program}) && program != "sse" && !slices.Contains(Builtins, program) {
+		return program
+	}
+	return `"` + strings.ReplaceAll(program, `"`, `"'"'"`) + `"`
+}
