@@ -55,7 +55,7 @@ func (c *Client) Summarise(ctx context.Context, model string, messages []Message
 		reply, err := c.Chat(ctx, Request{Model: model, System: summaryPrompt, History: history, Live: true})
 		spent.PromptTokens += reply.Usage.PromptTokens
 		spent.CompletionTokens += reply.Usage.CompletionTokens
-		if half := len(lead+piece) / 2; half >= lastBudget && (errors.Is(err, ErrOverflow) || reply.ranOutOfRoom()) {
+		if half := len(lead+piece) / 2; half >= lastBudget && (errors.Is(err, ErrOverflow) || reply.ranOutOfRoom(settings.MaxTokens)) {
 			budget = half
 			continue
 		}
@@ -71,10 +71,11 @@ func (c *Client) Summarise(ctx context.Context, model string, messages []Message
 }
 
 // ranOutOfRoom reports an overflow that the server did not call one: it cut the prompt, or the prompt left no room.
-func (r *Reply) ranOutOfRoom() bool {
+func (r *Reply) ranOutOfRoom(maxTokens int) bool {
 	const smallestContext, shortestSummary = 1000, 64 // tokens
+	atMaxTokens := maxTokens > 0 && r.Usage.CompletionTokens >= maxTokens
 	return r.promptCut && r.Usage.PromptTokens >= smallestContext ||
-		r.Truncated && r.Usage.CompletionTokens < shortestSummary
+		r.Truncated && !atMaxTokens && r.Usage.CompletionTokens < shortestSummary
 }
 
 // render writes messages as plain text, so that a summary request needs no tools and cannot break a pair.

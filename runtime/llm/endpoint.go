@@ -24,7 +24,7 @@ type endpoint struct {
 	secrets     []string
 
 	// What the server has refused, and so is no longer sent.
-	refusesMaxTokens, refusesStreamOptions atomic.Bool
+	refusesMaxTokens, refusesStreamOptions, refusesImages atomic.Bool
 }
 
 func newEndpoint(model config.Model, shared *slots) (*endpoint, error) {
@@ -85,7 +85,7 @@ func (e *endpoint) body(req *Request) (pieces [][]byte, tokens int, err error) {
 		}
 		pieces = append(pieces, []byte(`,"tools":`), tools)
 	}
-	messages, tokens := req.History.encode(req.System, req.Tools, e.Vision)
+	messages, tokens := req.History.encode(req.System, req.Tools, e.Vision && !e.refusesImages.Load())
 	pieces = append(append(pieces, []byte(`,"messages":[`)), messages...)
 	return append(pieces, []byte("]}")), tokens, nil
 }
@@ -124,9 +124,12 @@ func (e *endpoint) withExtraTools(tools []byte) ([]byte, error) {
 	return encodeArray(append(elements(tools), elements(extra)...)), err
 }
 
-// adapt reports whether a refusal was of a parameter that the next request will do without.
-func (e *endpoint) adapt(f *failure) bool {
+// adapt reports whether a refusal was of something that the next request will do without.
+func (e *endpoint) adapt(f *failure, req *Request) bool {
 	switch {
+	case e.Vision && f.blind: // Or one image in a conversation would fail each later request.
+		e.refusesImages.Store(true)
+		req.notify("The model %s takes no images, so it gets a note in their place. Set vision = false, or choose another model.", e.label)
 	case f.class != rejected:
 		return false
 	case e.MaxTokens > 0 && strings.Contains(f.detail, "max_completion_tokens"): // OpenAI's reasoning models

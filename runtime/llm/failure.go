@@ -39,6 +39,7 @@ const (
 	remedyNotFound = "Check model and base_url (which usually ends in /v1) in mcp-agent.toml. With Ollama, `ollama pull` fetches a model."
 	remedyKey      = "Check api_key in mcp-agent.toml, or MCP_AGENT_API_KEY."
 	remedySilence  = "If the model is only slow, raise timeout in mcp-agent.toml or set stream = true."
+	remedyTemplate = "Choose a model, and a chat template on its server, that can call tools."
 	remedyOverflow = "Give the model a larger context, or lower auto_compact_threshold in mcp-agent.toml."
 )
 
@@ -52,6 +53,7 @@ type failure struct {
 
 	retryAfter time.Duration
 	hinted     bool // the provider gave retryAfter
+	blind      bool // the model takes no images
 }
 
 func (f *failure) Error() string { return strings.TrimSpace(f.summary() + " " + f.remedy) }
@@ -90,8 +92,12 @@ func providerFailure(status int, header http.Header, body []byte) *failure {
 	}
 	text := strings.ToLower(string(body))
 	switch {
-	case status == http.StatusRequestEntityTooLarge || status != http.StatusTooManyRequests && saysOverflow(text):
+	case status == http.StatusRequestEntityTooLarge || status != http.StatusTooManyRequests && mentionsAny(text, overflowWordings):
 		f.class, f.remedy = overflow, remedyOverflow
+	case mentionsAny(text, blindWordings):
+		f.class, f.blind = misconfigured, true
+	case mentionsAny(text, templateWordings):
+		f.class, f.remedy = misconfigured, remedyTemplate
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
 		f.class, f.remedy = misconfigured, remedyKey
 	case status == http.StatusNotFound || status == http.StatusMethodNotAllowed:
@@ -106,13 +112,24 @@ func providerFailure(status int, header http.Header, body []byte) *failure {
 	return f
 }
 
-func saysOverflow(text string) bool {
-	return slices.ContainsFunc([]string{
+// These failures are known by their words, in lower case. llama.cpp may give any of them the status 500, although no
+// retry can help.
+var (
+	overflowWordings = []string{
 		"context_length_exceeded", "context length", "context size", "context_size", "context window", "context limit",
 		"prompt is too long", "prompt too long", "input is too long", "maximum prompt length", "maximum model length",
 		"exceeds the maximum number of tokens", "reduce the length of the messages", "range of input length",
 		"exceeded model token limit", "prompt exceeds max length", "`inputs` tokens + `max_new_tokens`",
-	}, func(wording string) bool { return strings.Contains(text, wording) })
+	}
+	blindWordings = []string{
+		"image input is not supported", "support image input", "image_url is only supported", "not a multimodal model",
+		"unknown variant `image_url`",
+	}
+	templateWordings = []string{"does not support tools", "--jinja", "jinja exception", "--enable-auto-tool-choice"}
+)
+
+func mentionsAny(text string, wordings []string) bool {
+	return slices.ContainsFunc(wordings, func(wording string) bool { return strings.Contains(text, wording) })
 }
 
 // errorObject finds the error in {"error":{…}}, in Gemini's list of those, or bare.

@@ -118,6 +118,14 @@ func TestImages(t *testing.T) {
 	equal(t, strings.Contains(p.last().raw, "base64"), false)
 }
 
+func TestAModelThatRefusesImagesGetsNotes(t *testing.T) {
+	p := newProvider(t, respond(500, `{"error":{"code":500,"message":"image input is not supported - hint: provide the mmproj"}}`), say("Hi"))
+	var notices []string
+	mustChat(t, p.client(seeing), noting(about(llm.Message{Role: llm.RoleUser, Images: []llm.Image{png}}), &notices))
+	mentions(t, p.last().raw, "cannot see")
+	mentions(t, notices, "takes no images")
+}
+
 func TestAPhotoDoesNotStartACompaction(t *testing.T) {
 	history := llm.NewHistory([]llm.Message{{Role: llm.RoleUser, Images: []llm.Image{{MIME: "image/jpeg", Data: make([]byte, 3<<20)}}}})
 	equal(t, history.Size() < 10_000, true)
@@ -172,6 +180,12 @@ func TestSummaryRequestsFit(t *testing.T) {
 			equal(t, strings.ContainsAny(all.String()+summary, "\uFFFD") || strings.Contains(all.String(), `\ufffd`), false)
 		})
 	}
+}
+
+func TestASummaryCutByMaxTokensIsNotAskedAgain(t *testing.T) {
+	p := newProvider(t, respond(200, `{"choices":[{"message":{"content":"Short"},"finish_reason":"length"}],"usage":{"completion_tokens":20}}`))
+	summary, _, err := p.client(func(m *config.Model) { m.MaxTokens = 20 }).Summarise(t.Context(), "", rounds(50))
+	equal(t, []any{summary, err, len(p.all())}, []any{"Short", nil, 1})
 }
 
 func TestASummaryThatCannotBeHadIsAnError(t *testing.T) {

@@ -47,7 +47,7 @@ func (c *Client) askChain(ctx context.Context, chain []*endpoint, req *Request) 
 
 // askModel asks one model, with its retries. It holds no slot while it waits.
 func (c *Client) askModel(ctx context.Context, e *endpoint, req *Request) (Reply, error) {
-	const adaptableParameters = 2
+	const adaptations = 3 // the cases of adapt
 	delays := newBackOff()
 	var adapted, hinted, retried int
 	for {
@@ -58,7 +58,7 @@ func (c *Client) askModel(ctx context.Context, e *endpoint, req *Request) (Reply
 		}
 		wait := f.retryAfter
 		switch {
-		case adapted < adaptableParameters && e.adapt(f):
+		case adapted < adaptations && e.adapt(f, req):
 			adapted++
 			continue
 		case f.class != transient:

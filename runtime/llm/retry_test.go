@@ -27,21 +27,22 @@ func TestWhatIsRetried(t *testing.T) {
 		noRetry, unavailable bool
 		want                 string
 	}{
-		"by default nothing":    {reply: respond(500, "boom"), requests: 1, unavailable: true, want: "500 Internal Server Error: boom"},
-		"a server's error":      {reply: respond(502, "<html>"), retryCount: 2, requests: 3, unavailable: true, want: "502 Bad Gateway."},
-		"a cut stream":          {reply: respond(200, events(text("so"))), retryCount: 1, requests: 2, unavailable: true, want: "closed"},
-		"not when told not to":  {reply: respond(500, ""), retryCount: -1, noRetry: true, requests: 1, unavailable: true},
-		"not a bad request":     {reply: respond(400, `{"error":{"message":"bad tools"}}`), retryCount: -1, requests: 1, want: "bad tools"},
-		"not a wrong key":       {reply: respond(401, `{"detail":"who?"}`), retryCount: -1, requests: 1, want: "who? Check api_key"},
-		"not a missing model":   {reply: respond(404, `{"error":"model not found"}`), retryCount: -1, requests: 1, want: "ollama pull"},
-		"not a spent account":   {reply: respond(429, `{"error":{"code":"insufficient_quota","message":"pay"}}`), retryCount: -1, requests: 1, unavailable: true, want: "pay"},
-		"Retry-After, 3 times":  {reply: respond(429, "slow down", "Retry-After", "0"), noRetry: true, requests: 4, unavailable: true, want: "slow down"},
-		"then retry_count":      {reply: respond(503, "", "Retry-After", "0"), retryCount: 1, requests: 5, unavailable: true},
-		"not a wait of hours":   {reply: respond(429, "", "Retry-After", "7200"), retryCount: -1, requests: 1, unavailable: true, want: "try again in 2h0m0s, at 20"},
-		"not a far date":        {reply: respond(429, "", "Retry-After", time.Now().Add(330*time.Minute).UTC().Format(http.TimeFormat)), requests: 1, unavailable: true, want: "in 5h"},
-		"not an endless wait":   {reply: respond(429, "", "Retry-After", "1e300"), requests: 1, unavailable: true, want: "in 8760h"},
-		"an unreadable hint":    {reply: respond(429, "", "Retry-After", "soon"), requests: 1, unavailable: true},
-		"the upstream's reason": {reply: respond(400, `{"error":{"message":"Provider returned error","metadata":{"raw":"no such role"}}}`), requests: 1, want: "no such role"},
+		"by default nothing":     {reply: respond(500, "boom"), requests: 1, unavailable: true, want: "500 Internal Server Error: boom"},
+		"a server's error":       {reply: respond(502, "<html>"), retryCount: 2, requests: 3, unavailable: true, want: "502 Bad Gateway."},
+		"a cut stream":           {reply: respond(200, events(text("so"))), retryCount: 1, requests: 2, unavailable: true, want: "closed"},
+		"not when told not to":   {reply: respond(500, ""), retryCount: -1, noRetry: true, requests: 1, unavailable: true},
+		"not a bad request":      {reply: respond(400, `{"error":{"message":"bad tools"}}`), retryCount: -1, requests: 1, want: "bad tools"},
+		"not a wrong key":        {reply: respond(401, `{"detail":"who?"}`), retryCount: -1, requests: 1, want: "who? Check api_key"},
+		"not a missing model":    {reply: respond(404, `{"error":"model not found"}`), retryCount: -1, requests: 1, want: "ollama pull"},
+		"not a template's fault": {reply: respond(500, `{"error":{"message":"tools param requires --jinja flag"}}`), retryCount: -1, requests: 1, want: "chat template"},
+		"not a spent account":    {reply: respond(429, `{"error":{"code":"insufficient_quota","message":"pay"}}`), retryCount: -1, requests: 1, unavailable: true, want: "pay"},
+		"Retry-After, 3 times":   {reply: respond(429, "slow down", "Retry-After", "0"), noRetry: true, requests: 4, unavailable: true, want: "slow down"},
+		"then retry_count":       {reply: respond(503, "", "Retry-After", "0"), retryCount: 1, requests: 5, unavailable: true},
+		"not a wait of hours":    {reply: respond(429, "", "Retry-After", "7200"), retryCount: -1, requests: 1, unavailable: true, want: "try again in 2h0m0s, at 20"},
+		"not a far date":         {reply: respond(429, "", "Retry-After", time.Now().Add(330*time.Minute).UTC().Format(http.TimeFormat)), requests: 1, unavailable: true, want: "in 5h"},
+		"not an endless wait":    {reply: respond(429, "", "Retry-After", "1e300"), requests: 1, unavailable: true, want: "in 8760h"},
+		"an unreadable hint":     {reply: respond(429, "", "Retry-After", "soon"), requests: 1, unavailable: true},
+		"the upstream's reason":  {reply: respond(400, `{"error":{"message":"Provider returned error","metadata":{"raw":"no such role"}}}`), requests: 1, want: "no such role"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			p, req := newProvider(t, test.reply), hello()
