@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"strings"
 	"sync"
@@ -13,6 +12,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/spf13/pflag"
 
+	"mcp-agent/builtins/internal/flags"
 	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/sandbox/guard"
 	"mcp-agent/runtime/tools"
@@ -55,17 +55,17 @@ func Open(args []string, protected guard.Protected) (*guard.Files, error) {
 }
 
 func parseRoots(args []string) (guard.Roots, error) {
-	flags := pflag.NewFlagSet("filesystem", pflag.ContinueOnError)
-	flags.SetOutput(io.Discard)
-	readOnly := flags.Bool("read-only", false, "")
-	if err := flags.Parse(args); err != nil {
-		return guard.Roots{}, fmt.Errorf("%w; write: filesystem [--read-only] [ROOT…]", err)
+	var readOnly bool
+	roots, err := flags.Parse("filesystem [--read-only] [ROOT…]", args, func(set *pflag.FlagSet) {
+		set.BoolVar(&readOnly, "read-only", false, "")
+	})
+	if err != nil {
+		return guard.Roots{}, err
 	}
-	roots := flags.Args()
 	if len(roots) == 0 {
 		roots = []string{"."}
 	}
-	if *readOnly {
+	if readOnly {
 		return guard.Roots{Read: roots}, nil
 	}
 	return guard.Roots{Write: roots}, nil

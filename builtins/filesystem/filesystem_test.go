@@ -1,7 +1,6 @@
 package filesystem
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -13,51 +12,31 @@ import (
 	"mcp-agent/runtime/sandbox/guard"
 	"mcp-agent/runtime/tools"
 	"mcp-agent/testdata/harness"
+	"mcp-agent/testdata/tooltest"
 )
 
-type args = map[string]any
+type args = tooltest.Args
 
-// fixture is a root that is an agent folder too, behind the real gate. It is its own approver.
+// fixture is a root that is an agent folder too.
 type fixture struct {
-	*testing.T
-	dir   string
-	hub   *tools.Hub
-	onAsk func(tools.Request)
+	*tooltest.Gate
+	dir string
 }
 
 func newFixture(t *testing.T, mode string, files harness.Files) *fixture {
-	f := &fixture{T: t, dir: filepath.Join(t.TempDir(), "app")}
+	f := &fixture{tooltest.New(t, mode), filepath.Join(t.TempDir(), "app")}
 	harness.Check(t, os.Mkdir(f.dir, 0o755))
-	for name, content := range files {
-		f.save(name, content)
-	}
-	server, err := New([]string{f.path("../absent"), f.dir}, guard.Protected{
+	tooltest.Save(t, f.dir, files)
+	f.Serve(New([]string{f.path("../absent"), f.dir}, guard.Protected{
 		Hidden:  []string{f.path("mcp-agent.toml"), f.path(".mcp-agent")},
 		Guarded: func() []string { return []string{f.path("mcp-agent.toml"), f.path("plugins")} },
-	})
-	harness.Check(t, err)
-	server.Name = "fs"
-	f.hub = tools.NewHub(tools.Rules{Mode: mode}, f)
-	f.hub.Set(server)
+	}))
 	return f
-}
-
-func (f *fixture) Covers(context.Context, tools.Request) bool { return false }
-
-func (f *fixture) Ask(_ context.Context, request tools.Request) (*tools.Result, error) {
-	if f.onAsk == nil {
-		return nil, &tools.Refusal{Tool: request.Tool, Reason: "asked"}
-	}
-	f.onAsk(request)
-	return nil, nil
 }
 
 func (f *fixture) path(name string) string { return filepath.Join(f.dir, name) }
 
-func (f *fixture) save(name, content string) {
-	harness.Check(f, os.MkdirAll(filepath.Dir(f.path(name)), 0o755))
-	harness.Check(f, os.WriteFile(f.path(name), []byte(content), 0o644))
-}
+func (f *fixture) save(name, content string) { tooltest.Save(f.T, f.dir, harness.Files{name: content}) }
 
 func (f *fixture) holds(name, want string) {
 	f.Helper()
@@ -66,49 +45,23 @@ func (f *fixture) holds(name, want string) {
 	}
 }
 
-// call returns a result's text, after "error: " if it failed.
-func (f *fixture) call(tool string, a args) string {
-	result, err := f.hub.Call(f.Context(), "fs."+tool, json.RawMessage(harness.JSON(a)))
-	if err != nil {
-		return "error: " + err.Error()
-	}
-	if result.IsError {
-		return "error: " + result.Text
-	}
-	return result.Text
-}
-
-func (f *fixture) gives(tool string, a args, want string) {
-	f.Helper()
-	if got := f.call(tool, a); got != want {
-		f.Errorf("%s %v: got %.300q, want %.300q", tool, a, got, want)
-	}
-}
-
-func (f *fixture) fails(tool string, a args, want string) {
-	f.Helper()
-	if got := f.call(tool, a); !strings.HasPrefix(got, "error: ") || !strings.Contains(got, want) {
-		f.Errorf("%s %v: got %.300q, want an error with %q", tool, a, got, want)
-	}
-}
-
 func TestRead(t *testing.T) {
 	f := newFixture(t, tools.Default, harness.Files{
 		"a": "1\n2\n3\n4", "bom": "\ufeff文档\n", "wide": "\xff\xfea\x00\n\x00b\x00", "old": "caf\xe9", "bin": "a\x00b", "empty": "",
 		"pic": "\x89PNG\r\n\x1a\n\x00", "d/x": "",
 	})
-	f.gives("read_file", args{"path": "a"}, "1\n2\n3\n4")
-	f.gives("read_file", args{"path": f.path("a"), "offset": 2, "limit": 2}, "2\n3\n")
-	f.gives("read_file", args{"path": "a", "offset": -2}, "3\n4")
-	f.gives("read_file", args{"path": "a", "offset": -9}, "1\n2\n3\n4")
-	f.gives("read_file", args{"path": "bom"}, "文档\n")
-	f.gives("read_file", args{"path": "wide", "offset": -1}, "b")
-	f.gives("read_file", args{"path": "empty"}, "")
-	f.gives("read_file", args{"path": "old"}, "caf?\n[The file is not UTF-8: ? stands for bytes of another encoding.]\n")
-	f.fails("read_file", args{"path": "a", "offset": 5}, "has 4 lines")
-	f.fails("read_file", args{"path": "bin"}, "binary")
-	f.fails("read_file", args{"path": "d"}, "list_directory")
-	result, err := f.hub.Call(t.Context(), "fs.read_file", json.RawMessage(`{"path":"pic"}`))
+	f.Gives("read_file", args{"path": "a"}, "1\n2\n3\n4")
+	f.Gives("read_file", args{"path": f.path("a"), "offset": 2, "limit": 2}, "2\n3\n")
+	f.Gives("read_file", args{"path": "a", "offset": -2}, "3\n4")
+	f.Gives("read_file", args{"path": "a", "offset": -9}, "1\n2\n3\n4")
+	f.Gives("read_file", args{"path": "bom"}, "文档\n")
+	f.Gives("read_file", args{"path": "wide", "offset": -1}, "b")
+	f.Gives("read_file", args{"path": "empty"}, "")
+	f.Gives("read_file", args{"path": "old"}, "caf?\n[The file is not UTF-8: ? stands for bytes of another encoding.]\n")
+	f.Fails("read_file", args{"path": "a", "offset": 5}, "has 4 lines")
+	f.Fails("read_file", args{"path": "bin"}, "binary")
+	f.Fails("read_file", args{"path": "d"}, "list_directory")
+	result, err := f.Hub.Call(t.Context(), "it.read_file", json.RawMessage(`{"path":"pic"}`))
 	if err != nil || len(result.Images) != 1 || result.Images[0].MIME != "image/png" || len(result.Images[0].Data) != 9 {
 		t.Errorf("image: %+v, %v", result, err)
 	}
@@ -121,7 +74,7 @@ func TestPagesAddUpToTheFile(t *testing.T) {
 	note := regexp.MustCompile(`(?:\n\[Cut within|\[Cut after) .* offset=(\d+)(?: and column=(\d+))?\.\]$`)
 	var whole strings.Builder
 	for next := (args{"path": "big"}); next != nil; {
-		page := f.call("read_file", next)
+		page := f.Call("read_file", next)
 		if len(page) > tools.ModelResultLimit {
 			t.Fatalf("a page of %d bytes", len(page))
 		}
@@ -134,7 +87,7 @@ func TestPagesAddUpToTheFile(t *testing.T) {
 	if whole.String() != content {
 		t.Errorf("the pages make %d bytes of %d", whole.Len(), len(content))
 	}
-	result, err := f.hub.Call(tools.WithResultLimit(t.Context(), tools.ScriptResultLimit), "fs.read_file", json.RawMessage(`{"path":"big"}`))
+	result, err := f.Hub.Call(tools.WithResultLimit(t.Context(), tools.ScriptResultLimit), "it.read_file", json.RawMessage(`{"path":"big"}`))
 	if err != nil || result.Text != content {
 		t.Errorf("a script got %d bytes of %d: %v", len(result.Text), len(content), err)
 	}
@@ -146,18 +99,18 @@ func TestListAndSearch(t *testing.T) {
 		"bin": "two\x00", "node_modules/m.js": "two hidden",
 	})
 	b, report := filepath.FromSlash("src/b.go"), filepath.FromSlash("src/deep/Report.txt")
-	f.gives("list_directory", args{"path": "src"}, "b.go (12 bytes)\ndeep/")
-	f.gives("search_files", args{"text": "two"}, fmt.Sprintf("a.md:2: Two École\n%s:1: two two\n%[1]s:3: TWO\n%s:1: two", b, report))
-	f.gives("search_files", args{"text": "Two"}, "a.md:2: Two École")
-	f.gives("search_files", args{"text": "école", "path": "a.md"}, "a.md:2: Two École")
-	f.gives("search_files", args{"text": "TWO", "pattern": "*.{go,md}"}, b+":3: TWO")
-	f.gives("search_files", args{"pattern": "report"}, report)
-	f.gives("search_files", args{"pattern": "src/**/*.txt"}, report)
-	f.gives("search_files", args{"text": "hidden"}, "Nothing found. Not searched, unless given as path: node_modules.")
-	f.gives("search_files", args{"text": "hidden", "path": "node_modules"}, filepath.FromSlash("node_modules/m.js")+":1: two hidden")
-	f.fails("search_files", args{"pattern": "["}, "not a glob")
+	f.Gives("list_directory", args{"path": "src"}, "b.go (12 bytes)\ndeep/")
+	f.Gives("search_files", args{"text": "two"}, fmt.Sprintf("a.md:2: Two École\n%s:1: two two\n%[1]s:3: TWO\n%s:1: two", b, report))
+	f.Gives("search_files", args{"text": "Two"}, "a.md:2: Two École")
+	f.Gives("search_files", args{"text": "école", "path": "a.md"}, "a.md:2: Two École")
+	f.Gives("search_files", args{"text": "TWO", "pattern": "*.{go,md}"}, b+":3: TWO")
+	f.Gives("search_files", args{"pattern": "report"}, report)
+	f.Gives("search_files", args{"pattern": "src/**/*.txt"}, report)
+	f.Gives("search_files", args{"text": "hidden"}, "Nothing found. Not searched, unless given as path: node_modules.")
+	f.Gives("search_files", args{"text": "hidden", "path": "node_modules"}, filepath.FromSlash("node_modules/m.js")+":1: two hidden")
+	f.Fails("search_files", args{"pattern": "["}, "not a glob")
 	f.save("many", strings.Repeat("needle\n", 50000))
-	if got := f.call("search_files", args{"text": "needle"}); len(got) > tools.ModelResultLimit || !strings.HasSuffix(got, "or text.]") {
+	if got := f.Call("search_files", args{"text": "needle"}); len(got) > tools.ModelResultLimit || !strings.HasSuffix(got, "or text.]") {
 		t.Errorf("a full page has %d bytes and ends %q", len(got), got[len(got)-40:])
 	}
 }
@@ -169,7 +122,7 @@ func TestSearchAcrossBuffers(t *testing.T) {
 			before := strings.Repeat(filler, scanBuffer-shift)
 			f.save("f", before+"NeEdLe"+strings.Repeat("y", 3*scanBuffer)+"needle\nneedle")
 			line := strings.Count(before, "\n") + 1
-			got := strings.Split(f.call("search_files", args{"text": "needle"}), "\n")
+			got := strings.Split(f.Call("search_files", args{"text": "needle"}), "\n")
 			if len(got) != 2 || !strings.HasPrefix(got[0], fmt.Sprintf("f:%d: ", line)) || got[1] != fmt.Sprintf("f:%d: needle", line+1) {
 				t.Errorf("shift %d after %q: %q", shift, filler, got)
 			}
@@ -192,39 +145,39 @@ func TestEditChangesOnlyWhatWasAsked(t *testing.T) {
 		{"文 $1", "文", "斈 $0", "斈 $0 $1"},
 	} {
 		f.save("f", c[0])
-		f.call("edit_file", args{"path": "f", "old": c[1], "new": c[2]})
+		f.Call("edit_file", args{"path": "f", "old": c[1], "new": c[2]})
 		f.holds("f", c[3])
 	}
 	f.save("f", "aaa\xe9")
 	for old, want := range map[string]string{"aa": "2 times", "b": "not in it", "": "empty", "é": "not UTF-8"} {
-		f.fails("edit_file", args{"path": "f", "old": old, "new": "x"}, want)
+		f.Fails("edit_file", args{"path": "f", "old": old, "new": "x"}, want)
 	}
 	f.holds("f", "aaa\xe9")
 }
 
 func TestWriteMoveDelete(t *testing.T) {
 	f := newFixture(t, tools.FullAccess, harness.Files{"keep": "kept"})
-	f.gives("write_file", args{"path": "a/b/c", "content": "文"}, "Wrote 3 bytes to a/b/c.")
-	f.fails("write_file", args{"path": "keep"}, `"content" is required`)
-	f.fails("move_file", args{"from": "a/b/c", "to": "keep"}, "exists")
-	f.gives("move_file", args{"from": "a/b/c", "to": "x/y"}, "Moved a/b/c to x/y.")
+	f.Gives("write_file", args{"path": "a/b/c", "content": "文"}, "Wrote 3 bytes to a/b/c.")
+	f.Fails("write_file", args{"path": "keep"}, `"content" is required`)
+	f.Fails("move_file", args{"from": "a/b/c", "to": "keep"}, "exists")
+	f.Gives("move_file", args{"from": "a/b/c", "to": "x/y"}, "Moved a/b/c to x/y.")
 	f.holds("x/y", "文")
-	f.fails("delete_file", args{"path": "x"}, "not empty")
-	f.gives("delete_file", args{"path": "x/y"}, "Deleted x/y.")
-	f.gives("list_directory", args{"path": "x"}, "The folder is empty.")
+	f.Fails("delete_file", args{"path": "x"}, "not empty")
+	f.Gives("delete_file", args{"path": "x/y"}, "Deleted x/y.")
+	f.Gives("list_directory", args{"path": "x"}, "The folder is empty.")
 	f.holds("keep", "kept")
 }
 
 func TestApprovalShowsADiffAndNoticesAChange(t *testing.T) {
 	f := newFixture(t, tools.Default, harness.Files{"f": "a\nb\n"})
 	var asked tools.Request
-	f.onAsk = func(request tools.Request) { asked = request }
-	f.gives("edit_file", args{"path": "f", "old": "b", "new": "c"}, "Edited f at line 2.")
+	f.OnAsk = func(request tools.Request) { asked = request }
+	f.Gives("edit_file", args{"path": "f", "old": "b", "new": "c"}, "Edited f at line 2.")
 	if !strings.HasSuffix(asked.Preview, " a\n-b\n+c\n") || filepath.Base(asked.Scope) != "app" || !asked.MayLast {
 		t.Errorf("asked %+v", asked)
 	}
-	f.onAsk = func(tools.Request) { f.save("f", "a\nd\n") }
-	f.fails("write_file", args{"path": "f", "content": "late"}, "changed after")
+	f.OnAsk = func(tools.Request) { f.save("f", "a\nd\n") }
+	f.Fails("write_file", args{"path": "f", "content": "late"}, "changed after")
 	f.holds("f", "a\nd\n")
 }
 
@@ -233,31 +186,29 @@ func TestProtectedAndOutsideFiles(t *testing.T) {
 		"mcp-agent.toml": "secret", ".mcp-agent/token": "secret", "../app2/x": "secret", "plain": "", "r/.git/config": "a",
 	})
 	for link, target := range map[string]string{"cfg": "mcp-agent.toml", "state": ".mcp-agent", "out": "../app2", "x": "../app2/x"} {
-		if err := os.Symlink(target, f.path(link)); err != nil {
-			t.Skip(err)
-		}
+		tooltest.Link(t, target, f.path(link))
 	}
 	harness.Check(t, os.Link(f.path("mcp-agent.toml"), f.path("hard")))
 	for _, path := range []string{"mcp-agent.toml", "MCP-Agent.toml", "cfg", "hard", "state/token", "out/x", "x", "../app2/x"} {
-		f.fails("read_file", args{"path": path}, "access "+path)
-		f.fails("edit_file", args{"path": path, "old": "secret", "new": ""}, "access "+path)
+		f.Fails("read_file", args{"path": path}, "access "+path)
+		f.Fails("edit_file", args{"path": path, "old": "secret", "new": ""}, "access "+path)
 	}
-	f.gives("search_files", args{"text": "secret"}, "Nothing found. Not searched, unless given as path: .git.")
-	f.fails("search_files", args{"path": "state"}, "protected")
-	f.fails("move_file", args{"from": ".mcp-agent", "to": "open"}, "protected")
-	if listed := f.call("list_directory", nil) + f.call("search_files", nil); strings.Contains(listed, "mcp-agent") {
+	f.Gives("search_files", args{"text": "secret"}, "Nothing found. Not searched, unless given as path: .git.")
+	f.Fails("search_files", args{"path": "state"}, "protected")
+	f.Fails("move_file", args{"from": ".mcp-agent", "to": "open"}, "protected")
+	if listed := f.Call("list_directory", nil) + f.Call("search_files", nil); strings.Contains(listed, "mcp-agent") {
 		t.Errorf("listed: %s", listed)
 	}
-	f.fails("write_file", args{"path": "plugins/a.wasm", "content": ""}, "asked")
-	f.fails("edit_file", args{"path": "r/.git/config", "old": "a", "new": "b"}, "asked")
-	f.fails("move_file", args{"from": "plain", "to": "Plugins"}, "asked")
-	f.fails("delete_file", args{"path": "r/.git/config"}, "asked")
-	f.onAsk = func(request tools.Request) {
+	f.Fails("write_file", args{"path": "plugins/a.wasm", "content": ""}, "asked")
+	f.Fails("edit_file", args{"path": "r/.git/config", "old": "a", "new": "b"}, "asked")
+	f.Fails("move_file", args{"from": "plain", "to": "Plugins"}, "asked")
+	f.Fails("delete_file", args{"path": "r/.git/config"}, "asked")
+	f.OnAsk = func(request tools.Request) {
 		if strings.Contains(request.Preview, "secret") || request.MayLast {
 			t.Errorf("asked %+v", request)
 		}
 	}
-	f.call("write_file", args{"path": "mcp-agent.toml", "content": "new"})
+	f.Call("write_file", args{"path": "mcp-agent.toml", "content": "new"})
 	f.holds("mcp-agent.toml", "new")
 }
 
