@@ -1,0 +1,94 @@
+package skill
+
+import (
+	"cmp"
+	"embed"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"path"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"mcp-agent/builtins/internal/frontmatter"
+	"mcp-agent/runtime/config"
+	"mcp-agent/runtime/sandbox/guard"
+	"mcp-agent/runtime/tools"
+)
+
+// maxDescription is the Agent Skills format's limit of 1024 characters, for Chinese too.
+const maxDescription = 3 * 1024
+
+//go:embed builtin
+var embedded embed.FS
+
+type skill struct {
+	category, name, description string
+	dir, main                   string
+	files                       *guard.Files // nil for a built-in skill
+}
+
+var builtinSkills = sync.OnceValue(func() (skills []*skill) {
+	entries, _ := embedded.ReadDir("builtin")
+	for _, entry := range entries {
+		s := &skill{category: defaultCategory, dir: "builtin/" + entry.Name(), main: "SKILL.md"}
+		if s.describe() == nil {
+			skills = append(skills, s)
+		}
+	}
+	return skills
+})
+
+func (s *skill) id() string { return s.category + "/" + s.name }
+
+func (s *skill) label() string { return strings.TrimPrefix(s.id(), defaultCategory+"/") }
+
+// describe reads the name and the description.
+func (s *skill) describe() error {
+	document, err := s.document()
+	if err != nil {
+		return err
+	}
+	name, nameErr := document.Text("name")
+	description, err := document.Text("description")
+	if err = errors.Join(nameErr, err); err != nil {
+		return err
+	}
+	if description == "" {
+		if document.Body == "" {
+			return errors.New("it is empty")
+		}
+		slog.Warn("a skill has no description in its front matter, so its first line stands in", "file", filepath.Join(s.dir, s.main))
+		first, _, _ := strings.Cut(document.Body, "\n")
+		description = strings.TrimLeft(first, "# ")
+	}
+	s.name, s.description = cmp.Or(name, filepath.Base(s.dir)), strings.Clone(tools.Clip(description, maxDescription))
+	return nil
+}
+
+func (s *skill) document() (frontmatter.Document, error) {
+	text, err := s.readFile(s.main)
+	if err != nil {
+		return frontmatter.Document{}, err
+	}
+	return frontmatter.Parse(text)
+}
+
+func (s *skill) readFile(name string) (text string, err error) {
+	var file io.ReadCloser
+	if s.files == nil {
+		file, err = embedded.Open(path.Join(s.dir, name))
+	} else {
+		file, _, err = s.files.Open(strings.ReplaceAll(name, `\`, "/"))
+	}
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	if text, err = config.DecodeText(name, file); strings.ContainsRune(text, 0) {
+		return "", fmt.Errorf("%s is not text: it is binary, or needs to be saved as UTF-8", name)
+	}
+	return strings.ToValidUTF8(text, "?"), err
+}
