@@ -4,7 +4,13 @@ import (
 	"fmt"
 
 	"mcp-agent/builtins/clock"
+	"mcp-agent/builtins/command"
+	"mcp-agent/builtins/fetch"
 	"mcp-agent/builtins/filesystem"
+	"mcp-agent/builtins/git"
+	"mcp-agent/builtins/memory"
+	"mcp-agent/builtins/skill"
+	"mcp-agent/builtins/subagent"
 	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/tools"
 )
@@ -36,6 +42,18 @@ func (a *app) newBuiltin(settings config.Server) (tools.Server, error) {
 	switch args := settings.Command[1:]; settings.Command[0] {
 	case "filesystem":
 		return filesystem.New(args, a.protected())
+	case "fetch":
+		return fetch.New(args, a.Hub, settings.Name)
+	case "skill":
+		return skill.New(args, a.Config.Dir, a.protected())
+	case "command":
+		return command.New(args)
+	case "git":
+		return git.New(args, a.protected())
+	case "memory":
+		return memory.New(args, a.Config, a.Store.SearchMessages)
+	case "subagent":
+		return subagent.New(args, a.Config, a.runSubagent)
 	case "time":
 		return clock.New(args, clock.Options{Zone: a.Config.Agent.Location, Store: a.Store, IsAutopilot: a.isAutopilot})
 	case "nodejs":
@@ -45,5 +63,5 @@ func (a *app) newBuiltin(settings config.Server) (tools.Server, error) {
 	case "qq", "feishu", "weixin":
 		return a.newChannelServer(settings)
 	}
-	return tools.Server{}, nil
+	return tools.Server{}, fmt.Errorf("there is no built-in %q", settings.Command[0])
 }
