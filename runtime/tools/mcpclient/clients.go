@@ -27,6 +27,7 @@ type Options struct {
 
 // Clients are the connections to a set of servers.
 type Clients struct {
+	hub     *tools.Hub
 	servers []*server
 	stop    context.CancelFunc
 	tasks   sync.WaitGroup
@@ -35,7 +36,7 @@ type Clients struct {
 // Start connects in the background to the servers that are enabled and not built in.
 func Start(hub *tools.Hub, servers []config.Server, options Options) *Clients {
 	ctx, stop := context.WithCancel(context.Background())
-	clients := &Clients{stop: stop}
+	clients := &Clients{hub: hub, stop: stop}
 	for _, settings := range servers {
 		if settings.Enabled && settings.Kind != config.Builtin {
 			s := newServer(ctx, hub, settings, options)

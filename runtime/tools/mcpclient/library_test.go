@@ -142,11 +142,8 @@ func TestPromptsAndResourcesOfAllServers(t *testing.T) {
 	harness.Check(t, err)
 	resources, err := a.clients.Resources(t.Context())
 	harness.Check(t, err)
-	if got := fmt.Sprint(prompts, resources); got != "[count(to, by?) count(to, by?)] [note://today (today) note://today (today)]" {
-		t.Fatal(got)
-	}
-	if prompts[1].Server != "other" || resources[0].Server != "s" {
-		t.Errorf("servers = %s, %s", prompts[1].Server, resources[0].Server)
+	if got := fmt.Sprint(prompts, resources); got != "[other/count(to, by?) s/count(to, by?)] [other note://today (today) s note://today (today)]" {
+		t.Error(got)
 	}
 }
 

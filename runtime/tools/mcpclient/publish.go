@@ -99,7 +99,7 @@ func (s *server) publish(err error) {
 	for _, tool := range s.listing.Tools {
 		published.Tools = append(published.Tools, s.define(tool))
 	}
-	published.Tools = append(published.Tools, s.libraryTools()...)
+	published.Tools = append(published.Tools, s.library().Tools()...) // the hub keeps the first of a name
 	if s.listing.Instructions != "" {
 		instructions := fmt.Sprintf("The server %s says of itself:\n%.*s", s.Name, maxInstructions, s.listing.Instructions)
 		published.Prompt = func(context.Context) string { return instructions }
