@@ -1,7 +1,9 @@
 package inbox
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -18,11 +20,28 @@ const (
 	digestLineBytes   = 300
 )
 
+// Undelivered is an error of Terminal.Deliver that says what to do with the letter.
+type Undelivered struct {
+	Reason string
+	// Wait is the time until the next try. The default doubles from a second.
+	Wait time.Duration
+	// Throttled keeps to the wait even if the chat writes.
+	Throttled bool
+	// Closed says that the chat takes nothing until it writes, and then only a few messages.
+	Closed bool
+	// Final gives the letter up. Whoever waited for it is told.
+	Final bool
+}
+
+func (u *Undelivered) Error() string { return u.Reason }
+
 // courier is the state of one chat's deliveries. It exists while the chat has letters waiting.
 type courier struct {
 	busy      bool
 	notBefore store.Time
 	failures  int
+	// throttled and closed describe the last failure. reopened is set if the chat wrote since the last try began.
+	throttled, closed, reopened bool
 }
 
 // waitingChats addresses the owner's letters if it can, and returns the chats that have any.
@@ -65,28 +84,33 @@ func (o *outbox) claim(chats []string) []string {
 		if c.busy || c.notBefore > now {
 			return true
 		}
-		c.busy = true
+		c.busy, c.throttled, c.reopened = true, false, false
 		return false
 	})
+}
+
+// reopen ends a chat's wait, unless its platform asked for that. The caller holds the lock.
+func (o *outbox) reopen(chat string) {
+	if c := o.couriers[chat]; c != nil && !c.throttled {
+		c.notBefore, c.reopened = 0, true
+		o.in.Wake()
+	}
 }
 
 // deliver hands a chat its letters, in order, until there are none or one is refused.
 func (o *outbox) deliver(ctx context.Context, chat string) {
 	terminal, _ := o.terminal(chat)
+	o.joinIfClosed(chat)
 	delivered, err := false, error(nil)
 	for ctx.Err() == nil {
 		letter, found, storeErr := o.next(chat)
 		if err = storeErr; !found || err != nil {
 			break
 		}
-		if err = terminal.Deliver(ctx, letter); err != nil {
-			reason := err.Error()
-			o.in.Store.Queue(func(tx *store.Tx) { tx.MarkUndelivered(letter.ID, reason) })
+		if err = o.record(letter, terminal.Deliver(ctx, letter)); err != nil {
 			break
 		}
 		delivered = true
-		now := o.in.now()
-		o.in.Store.Queue(func(tx *store.Tx) { tx.MarkSent(letter.ID, now) })
 	}
 
 	o.mu.Lock()
@@ -95,19 +119,73 @@ func (o *outbox) deliver(ctx context.Context, chat string) {
 	if err == nil {
 		delete(o.couriers, chat)
 		if delivered { // a letter may have come after the last look
-			o.changed.Store(true)
-			o.in.wakeLanes()
+			o.in.Wake()
 		}
 		return
 	}
 	if delivered {
 		c.failures = 0
 	}
-	if c.failures == 0 {
+	if c.hold(err, o.in.now()); c.failures == 1 && !c.throttled && ctx.Err() == nil {
 		slog.Warn("a message is held in the outbox", "terminal", terminal.Name, "error", err)
 	}
-	c.busy, c.notBefore = false, o.in.now().Add(min(time.Second<<min(c.failures, 10), longestRedelivery))
+}
+
+// hold sets the time of the next try.
+func (c *courier) hold(err error, now store.Time) {
+	var how Undelivered
+	if given, ok := errors.AsType[*Undelivered](err); ok {
+		how = *given
+	}
+	c.notBefore = now.Add(cmp.Or(how.Wait, min(time.Second<<min(c.failures, 10), longestRedelivery)))
+	if c.reopened && !how.Throttled { // the chat wrote during the try
+		c.notBefore = 0
+	}
+	c.busy, c.throttled, c.closed = false, how.Throttled, how.Closed
 	c.failures++
+}
+
+// record stores the outcome of a try, and returns err if the letter stays in the outbox.
+func (o *outbox) record(letter store.Letter, err error) error {
+	now := o.in.now()
+	if err == nil {
+		o.in.Store.Queue(func(tx *store.Tx) { tx.MarkSent(letter.ID, now) })
+		return nil
+	}
+	reason := err.Error()
+	if how, ok := errors.AsType[*Undelivered](err); !ok || !how.Final {
+		o.in.Store.Queue(func(tx *store.Tx) { tx.MarkUndelivered(letter.ID, reason) })
+		return err
+	}
+	slog.Warn("a message was refused for good", "chat", letter.Chat, "error", err)
+	notice := store.Letter{Kind: kindRefusal, Text: "A message to " + letter.Chat + " was not delivered: " + reason}
+	if letter.Kind == KindReply {
+		notice.Chat, notice.Event, notice.Text = letter.Chat, letter.Event, "A message was not delivered: "+reason
+	}
+	o.in.Store.Queue(func(tx *store.Tx) {
+		tx.MarkSent(letter.ID, now)
+		tx.MarkUndelivered(letter.ID, reason)
+		if letter.Kind != kindRefusal {
+			o.post(tx, notice, false)
+		}
+	})
+	return nil
+}
+
+// joinIfClosed makes one letter of those that gathered while a chat was closed, since it will take only a few.
+func (o *outbox) joinIfClosed(chat string) {
+	o.mu.Lock()
+	closed := o.couriers[chat].closed
+	o.mu.Unlock()
+	if !closed {
+		return
+	}
+	now := o.in.now()
+	o.in.Store.Queue(func(tx *store.Tx) {
+		if texts := tx.TakeLastTexts(chat, now); texts != nil {
+			tx.AddLetter(store.Letter{Time: now, Kind: KindDigest, Chat: chat, Text: strings.Join(texts, "\n\n")})
+		}
+	})
 }
 
 // next returns a chat's next letter, once nothing that led to it can be lost any more.

@@ -22,6 +22,7 @@ const (
 	KindReminder = "reminder"
 	KindNotice   = "notice"
 	KindDigest   = "digest"
+	kindRefusal  = "refusal"
 )
 
 const ownerChatSetting = "owner_chat"
@@ -35,7 +36,8 @@ type Terminal struct {
 	// It is called inside the store's transactions, so it must not use the store.
 	OwnerChat func() string
 	// Deliver shows a letter. A chat's letters come one at a time, in order. After an error the letter stays in the
-	// outbox and is tried again, ever less often and whenever that chat writes. After a crash one may come twice.
+	// outbox and is tried again, ever less often and whenever that chat writes; an *Undelivered can say otherwise.
+	// After a crash one may come twice.
 	Deliver func(context.Context, store.Letter) error
 }
 
@@ -78,12 +80,32 @@ func (in *Inbox) OwnerChat() string { return in.outbox.ownerChat() }
 // Post puts a letter into the outbox, durably. No Chat means the owner.
 // Inside a turn, it counts as the model having written to that chat.
 func (in *Inbox) Post(ctx context.Context, letter store.Letter) error {
-	err := in.Store.Commit(func(tx *store.Tx) { in.outbox.post(tx, letter, false) })
+	_, err := in.PostTracked(ctx, letter)
+	return err
+}
+
+// PostTracked is Post, and returns the letter's id.
+func (in *Inbox) PostTracked(ctx context.Context, letter store.Letter) (id int64, err error) {
+	err = in.Store.Commit(func(tx *store.Tx) { id = in.outbox.post(tx, letter, false) })
 	if wrote, inTurn := ctx.Value(writtenKey{}).(*writtenChats); inTurn && err == nil {
 		wrote.add(in.outbox.resolve(letter.Chat))
 	}
 	in.Wake()
-	return err
+	return id, err
+}
+
+// Reopen says that a chat has written, so that its held letters are tried at once.
+func (in *Inbox) Reopen(chat string) {
+	in.outbox.mu.Lock()
+	defer in.outbox.mu.Unlock()
+	in.outbox.reopen(chat)
+}
+
+// Flush delivers a chat's letters now. It is for a process that does not work the inbox, while no other does.
+func (in *Inbox) Flush(ctx context.Context, chat string) {
+	for _, claimed := range in.outbox.claim([]string{chat}) {
+		in.outbox.deliver(ctx, claimed)
+	}
 }
 
 func (o *outbox) all() []Terminal {
@@ -168,7 +190,7 @@ func (o *outbox) resolve(to string) string {
 }
 
 // post adds a letter. Letters to the owner get their chat when they are delivered, by whichever process does that.
-func (o *outbox) post(tx *store.Tx, letter store.Letter, joinsHistory bool) {
+func (o *outbox) post(tx *store.Tx, letter store.Letter, joinsHistory bool) int64 {
 	if letter.Chat != "" {
 		letter.Chat = o.resolve(letter.Chat)
 	}
@@ -178,8 +200,8 @@ func (o *outbox) post(tx *store.Tx, letter store.Letter, joinsHistory bool) {
 			letter.Session = o.sessionOf(letter.Chat)
 		}
 	}
-	tx.AddLetter(letter)
 	o.changed.Store(true)
+	return tx.AddLetter(letter)
 }
 
 // heardFrom notes a chat that has written: it may take letters again, and may be where the owner now is.
@@ -189,10 +211,7 @@ func (o *outbox) heardFrom(tx *store.Tx, event *store.Event) {
 	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if courier := o.couriers[event.Chat]; courier != nil {
-		courier.notBefore = 0
-		o.changed.Store(true)
-	}
+	o.reopen(event.Chat)
 	if event.Owner && !event.Group && (o.lastUsed == nil || *o.lastUsed != event.Chat) {
 		o.lastUsed = &event.Chat
 		tx.SetSetting(ownerChatSetting, event.Chat)

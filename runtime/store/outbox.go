@@ -14,20 +14,28 @@ type Letter struct {
 	// Error is why the last try at delivering it failed.
 	Error string `json:"error,omitempty"`
 	Text  string `json:"text"`
+	// Event is the one that the letter answers, if any.
+	Event int64 `json:"event,omitempty"`
+	// Files is a list of paths, which only chat channels deliver.
+	Files JSON `json:"files,omitempty"`
+	// Progress is how much has been delivered: the bytes of Text, and then one for each file.
+	Progress int `json:"-"`
 }
 
 // OwnersSession stands for the session of whichever chat turns out to reach the owner.
 const OwnersSession = "*"
 
-const letterColumns = "id, time, kind, chat, session, error, text"
+const letterColumns = "id, time, kind, chat, session, error, text, event, files, progress"
 
 func (l *Letter) columns() []any {
-	return []any{&l.ID, &l.Time, &l.Kind, &l.Chat, &l.Session, &l.Error, &l.Text}
+	return []any{&l.ID, &l.Time, &l.Kind, &l.Chat, &l.Session, &l.Error, &l.Text, &l.Event, &l.Files, &l.Progress}
 }
 
-// AddLetter puts a letter in the outbox.
-func (tx *Tx) AddLetter(l Letter) {
-	tx.exec("INSERT INTO outbox (time, kind, chat, session, text) VALUES (?, ?, ?, ?, ?)", l.Time, l.Kind, l.Chat, l.Session, l.Text)
+// AddLetter puts a letter in the outbox, and returns its id.
+func (tx *Tx) AddLetter(l Letter) int64 {
+	_, id := tx.exec("INSERT INTO outbox (time, kind, chat, session, text, event, files) VALUES (?, ?, ?, ?, ?, ?, ?)",
+		l.Time, l.Kind, l.Chat, l.Session, l.Text, l.Event, l.Files)
+	return id
 }
 
 // AddressLetters gives the owner's chat and its session to the letters that were waiting for one.
@@ -50,7 +58,20 @@ func (tx *Tx) NextLetter(chat string) (Letter, bool) {
 
 // HoldSends sets a chat's waiting sends aside for a digest.
 func (tx *Tx) HoldSends(chat string) {
-	tx.exec("UPDATE outbox SET sent = 0 WHERE chat = ? AND sent IS NULL AND kind = 'send'", chat)
+	tx.exec("UPDATE outbox SET sent = 0 WHERE chat = ? AND sent IS NULL AND kind = 'send' AND files = '' AND progress = 0", chat)
+}
+
+// TakeLastTexts marks as sent the letters at the end of a chat's queue that are whole and only text, if there are
+// several, and returns their texts.
+func (tx *Tx) TakeLastTexts(chat string, now Time) []string {
+	const waiting = " WHERE chat = ?1 AND sent IS NULL"
+	after := tx.number("SELECT max(id) FROM outbox"+waiting+" AND (files != '' OR progress > 0)", chat)
+	texts := all(tx, single[string], "SELECT text FROM outbox"+waiting+" AND id > ?2 ORDER BY id", chat, after)
+	if len(texts) < 2 {
+		return nil
+	}
+	tx.exec("UPDATE outbox SET sent = ?3, error = ''"+waiting+" AND id > ?2", chat, after, now)
+	return texts
 }
 
 // FirstHeld returns the oldest held letter of one of the chats that have any.
@@ -68,6 +89,17 @@ func (tx *Tx) TakeHeld(chat string, limit int, now Time) (texts []string, count 
 // MarkSent notes that a letter was delivered.
 func (tx *Tx) MarkSent(id int64, now Time) {
 	tx.exec("UPDATE outbox SET sent = ?, error = '' WHERE id = ?", now, id)
+}
+
+// MarkProgress notes how much of a letter was delivered.
+func (tx *Tx) MarkProgress(id int64, progress int) {
+	tx.exec("UPDATE outbox SET progress = ? WHERE id = ?", progress, id)
+}
+
+// Fate tells whether a letter still waits, and why it was not delivered, if so.
+func (tx *Tx) Fate(id int64) (waiting bool, reason string) {
+	tx.each("SELECT ifnull(sent, 0) = 0, iif(sent = 0, 'hourly_sends is spent', error) FROM outbox WHERE id = ?", []any{id}, []any{&waiting, &reason}, func() bool { return false })
+	return waiting, reason
 }
 
 // MarkUndelivered notes why a letter could not be delivered.

@@ -87,7 +87,7 @@ CREATE TABLE timers (
 CREATE INDEX timers_due ON timers (due);
 
 -- chat is '' until there is a way to the owner. session is the history that the text has yet to join.
--- sent is NULL while the letter waits, and 0 while it is held for a digest.
+-- sent is NULL while the letter waits, and 0 while it is held for a digest. One that was given up on is sent, with an error.
 CREATE TABLE outbox (
   id INTEGER PRIMARY KEY AUTOINCREMENT,
   time INTEGER NOT NULL,
@@ -96,6 +96,9 @@ CREATE TABLE outbox (
   session TEXT NOT NULL,
   sent INTEGER,
   error TEXT NOT NULL DEFAULT '',
+  event INTEGER NOT NULL DEFAULT 0,
+  progress INTEGER NOT NULL DEFAULT 0,
+  files TEXT NOT NULL DEFAULT '',
   text TEXT NOT NULL
 );
 CREATE INDEX outbox_unsent ON outbox (chat) WHERE sent IS NULL;
