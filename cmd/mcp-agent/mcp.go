@@ -1,9 +1,201 @@
 package main
 
 import (
+	"cmp"
+	"fmt"
+	"log/slog"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"mcp-agent/runtime/config"
 )
 
-func serverCommands(*config.Options) []*cobra.Command { return nil }
+func serverCommands(files *config.Options) []*cobra.Command {
+	group := &cobra.Command{
+		Use: "mcp", Short: "Add, remove, list and log in to MCP servers", Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
+	}
+	group.AddCommand(mcpImportCommand(files), mcpAddCommand(files), mcpRemoveCommand(files), mcpListCommand(files), mcpLoginCommand(files))
+	return []*cobra.Command{group, doctorCommand(files)}
+}
+
+// editedFile is the config in use, or the place for the first one.
+func editedFile(files config.Options) (string, error) {
+	cfg, err := loadConfig(files)
+	if err != nil {
+		return "", err
+	}
+	return cmp.Or(cfg.File, filepath.Join(cfg.Dir, config.FileName)), nil
+}
+
+func mcpImportCommand(files *config.Options) *cobra.Command {
+	return &cobra.Command{
+		Use: "import FILE", Short: "Add the servers of another client's mcpServers JSON; FILE may be - for standard input", Args: cobra.ExactArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			name := config.ExpandHome(args[0])
+			var text string
+			var err error
+			if name == "-" {
+				name = "standard input"
+				text, err = config.DecodeText(name, os.Stdin)
+			} else {
+				text, err = config.ReadText(name)
+			}
+			if err != nil {
+				return usageError{err}
+			}
+			entries, err := config.ParseImport(name, text)
+			if err != nil {
+				return err
+			}
+			return addServers(*files, entries, true)
+		},
+	}
+}
+
+func mcpAddCommand(files *config.Options) *cobra.Command {
+	var description string
+	var env, headers []string
+	command := &cobra.Command{
+		Use: "add [NAME] ENDPOINT", Short: "Add a server: a built-in, a command line or a URL", Args: cobra.MinimumNArgs(1),
+		Example: `  mcp-agent mcp add memory
+  mcp-agent mcp add browser -- npx -y @playwright/mcp@latest
+  mcp-agent mcp add tickets https://tickets.example/mcp --header 'Authorization: Bearer ${TICKETS_TOKEN}'`,
+		RunE: func(command *cobra.Command, args []string) (err error) {
+			keys := map[string]any{}
+			if len(args) > 1 && command.ArgsLenAtDash() != 0 {
+				keys["name"], args = args[0], args[1:]
+			}
+			keys["endpoint"] = args[0]
+			if len(args) > 1 {
+				keys["args"] = args[1:]
+			}
+			if _, err := os.Stat(args[0]); err == nil && strings.ContainsAny(args[0], `/\`) {
+				keys["endpoint"] = config.QuoteProgram(args[0]) // a path with a space is not a command line
+			}
+			if description != "" {
+				keys["description"] = description
+			}
+			if err := cmp.Or(setPairs(keys, "env", env, "="), setPairs(keys, "headers", headers, ":=")); err != nil {
+				return err
+			}
+			return addServers(*files, []config.Entry{{Keys: keys}}, false)
+		},
+	}
+	command.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
+		return fmt.Errorf("%w; put -- before a command line that has flags of its own", err)
+	})
+	command.Flags().StringVar(&description, "description", "", "what it is for, which the model is told")
+	command.Flags().StringArrayVar(&env, "env", nil, "NAME=VALUE for a program; may be repeated")
+	command.Flags().StringArrayVar(&headers, "header", nil, "'Name: value' for a remote server; may be repeated")
+	return command
+}
+
+func setPairs(keys map[string]any, key string, pairs []string, separators string) error {
+	table := map[string]any{}
+	for _, pair := range pairs {
+		end := strings.IndexAny(pair, separators)
+		if end <= 0 {
+			return usagef("each of its %s must be written NAME%cVALUE", key, separators[0])
+		}
+		table[pair[:end]] = strings.TrimSpace(pair[end+1:])
+		keys[key] = table
+	}
+	return nil
+}
+
+func addServers(files config.Options, entries []config.Entry, renumber bool) error {
+	file, err := editedFile(files)
+	if err != nil {
+		return err
+	}
+	added, err := config.AddServers(file, entries, renumber)
+	if err != nil {
+		return err
+	}
+	for i, server := range added {
+		if server.Existed {
+			printText(fmt.Sprintf("%s is in %s already.", server.Name, file))
+			continue
+		}
+		printText(fmt.Sprintf("Added %s to %s.", server.Name, file))
+		if wanted, _ := entries[i].Keys["name"].(string); wanted != "" && wanted != server.Name {
+			slog.Warn(fmt.Sprintf("another server is named %s, so this one is %s", wanted, server.Name))
+		}
+		for _, comment := range entries[i].Comments {
+			what, _, _ := strings.Cut(comment, ";") // the value may be a secret
+			slog.Warn(fmt.Sprintf("%s: %s, and is kept as a comment", server.Name, what))
+		}
+	}
+	if _, err := loadConfig(files, "mcp"); err != nil {
+		slog.Warn(err.Error())
+	}
+	return nil
+}
+
+func mcpRemoveCommand(files *config.Options) *cobra.Command {
+	return &cobra.Command{
+		Use: "remove NAME", Short: "Remove a server", Args: cobra.ExactArgs(1), ValidArgsFunction: completeServers(files),
+		RunE: func(_ *cobra.Command, args []string) error {
+			file, err := editedFile(*files)
+			if err == nil {
+				err = config.RemoveServer(file, args[0])
+			}
+			if err == nil {
+				printText(fmt.Sprintf("Removed %s from %s.", args[0], file))
+			}
+			return err
+		},
+	}
+}
+
+func completeServers(files *config.Options) cobra.CompletionFunc {
+	return func(*cobra.Command, []string, string) (names []string, _ cobra.ShellCompDirective) {
+		if cfg, err := config.Load(*files); err == nil {
+			for _, server := range cfg.Servers {
+				names = append(names, server.Name)
+			}
+		}
+		return names, cobra.ShellCompDirectiveNoFileComp
+	}
+}
+
+func mcpListCommand(files *config.Options) *cobra.Command {
+	var asJSON bool
+	command := &cobra.Command{
+		Use: "list", Short: "List the configured servers, without starting them", Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			cfg, err := loadConfig(*files)
+			if err != nil {
+				return err
+			}
+			out := newListing(asJSON)
+			for _, server := range cfg.Servers {
+				endpoint, state := shownEndpoint(server), map[bool]string{true: "enabled", false: "disabled"}[server.Enabled]
+				out.add(struct {
+					Name        string      `json:"name"`
+					Transport   config.Kind `json:"transport"`
+					Endpoint    string      `json:"endpoint"`
+					Enabled     bool        `json:"enabled"`
+					Description string      `json:"description"`
+				}{server.Name, server.Kind, endpoint, server.Enabled, server.Description}, server.Name, server.Kind, state, endpoint)
+			}
+			return out.flush()
+		},
+	}
+	command.Flags().BoolVar(&asJSON, "json", false, "one JSON object a line")
+	return command
+}
+
+// shownEndpoint leaves out the secrets, and the parts of a URL that tend to hold them.
+func shownEndpoint(server config.Server) string {
+	text := strings.Join(server.Command, " ")
+	if address, err := url.Parse(server.URL); err == nil && server.Remote() {
+		text = address.Scheme + "://" + address.Host + address.Path
+	}
+	return config.Redact(text, server.Secrets())
+}

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"reflect"
+	"slices"
 	"strings"
-
-	"github.com/BurntSushi/toml"
 )
 
 // editor changes the text of a config and leaves every other line as it was.
@@ -23,13 +23,38 @@ var errUnchanged = errors.New("unchanged")
 // SetKeys sets keys of a table, such as {"plugins", NAME}, and makes the table and the file if need be.
 // Comments and order are kept. The file is left alone unless the result is a valid config.
 func SetKeys(file string, table []string, values map[string]any) error {
+	return edit(file, func(e *editor) error { return e.setAll(table, values) })
+}
+
+// SetTerminal is SetKeys for Config.Terminals[index]. With -1 it adds a terminal, whose type is among the values,
+// after writing out the default console if the config relied on it.
+func SetTerminal(file string, index int, values map[string]any) error {
 	return edit(file, func(e *editor) error {
-		for _, key := range sortedKeys(values) {
-			if err := e.set(table, key, values[key]); err != nil {
-				return err
-			}
+		at := keyPath{"terminals"}
+		c, err := e.load()
+		if err != nil {
+			return err
 		}
-		return nil
+		tables, err := e.takeInline(at)
+		if err != nil {
+			return err
+		}
+		if len(tables) == 0 && !e.hasBlocks(at) {
+			tables = []map[string]any{{"type": "console"}}
+		}
+		if index < 0 {
+			tables = append(tables, values)
+		}
+		for _, table := range tables {
+			e.appendBlock(blockLines(at, reflect.TypeFor[Terminal](), table)...)
+		}
+		if index >= len(c.Terminals) {
+			return &Error{File: file, Message: "its terminals have changed meanwhile: try again"}
+		}
+		if index < 0 {
+			return nil
+		}
+		return e.setAll(at.element(index), values)
 	})
 }
 
@@ -80,6 +105,15 @@ func (e *editor) reload() (*Config, error) {
 		return nil, &Error{File: e.file, Message: "nothing was changed, since the result would be over the limit of 4 MiB"}
 	}
 	return c, nil
+}
+
+func (e *editor) setAll(table keyPath, values map[string]any) error {
+	for _, key := range sortedKeys(values) {
+		if err := e.set(table, key, values[key]); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (e *editor) set(table keyPath, key string, value any) error {
@@ -144,29 +178,36 @@ func (e *editor) remove(path keyPath) {
 	e.text = before + after
 }
 
-func assignment(key keyPath, value any) string {
-	return key.String() + " = " + encodeValue(value)
+// hasBlocks reports an array of tables that is written with [[headers]].
+func (e *editor) hasBlocks(array keyPath) bool {
+	return slices.ContainsFunc(e.statements(), func(st statement) bool { return st.header && st.path.hasPrefix(array) })
 }
 
-// encodeValue writes a value on one line.
-func encodeValue(value any) string {
-	var parts []string
-	switch value := value.(type) {
-	case map[string]any:
-		for _, key := range sortedKeys(value) {
-			parts = append(parts, assignment(keyPath{key}, value[key]))
-		}
-		return "{ " + strings.Join(parts, ", ") + " }"
-	case []any:
-		for _, item := range value {
-			parts = append(parts, encodeValue(item))
-		}
-		return "[" + strings.Join(parts, ", ") + "]"
-	case []string:
-		if len(value) == 0 {
-			return "[]" // the library leaves a nil one out
-		}
+// tablesAt returns an array of tables as it is written, or nil if it is not.
+func (e *editor) tablesAt(array keyPath) []map[string]any {
+	tree, _ := e.parse() // it has loaded
+	for _, key := range array[:len(array)-1] {
+		tree, _ = tree[key].(map[string]any)
 	}
-	encoded, _ := toml.Marshal(map[string]any{"v": value}) // a failure leaves no value, which reload reports
-	return strings.TrimSpace(strings.TrimPrefix(string(encoded), "v = "))
+	raw, ok := tree[array[len(array)-1]]
+	if !ok {
+		return nil
+	}
+	return append([]map[string]any{}, (&decoder{source: &e.source}).tables(raw, array)...)
+}
+
+// takeInline removes an array of tables that is written in brackets, and returns it. It returns nil if there is none.
+func (e *editor) takeInline(array keyPath) ([]map[string]any, error) {
+	for _, st := range e.statements() {
+		if st.header || !array.hasPrefix(st.path) {
+			continue
+		}
+		if st.commented {
+			return nil, e.errorAt(st.path, fmt.Sprintf("an edit would lose the comments in this list: change it by hand, or write each entry under [[%s]]", array))
+		}
+		tables := e.tablesAt(array)
+		e.text = e.text[:st.start] + strings.TrimLeft(e.text[st.valueEnd:], " \t")
+		return tables, nil
+	}
+	return nil, nil
 }

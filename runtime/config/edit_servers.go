@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -67,20 +68,64 @@ func AddServers(file string, entries []Entry, renumber bool) (added []Added, err
 
 // RemoveServer takes a server out of the config. Removing the last leaves an empty list, and not the defaults.
 func RemoveServer(file, name string) error {
-	return edit(file, func(e *editor) error {
-		servers, err := e.spellOutServers()
-		if err != nil {
-			return err
-		}
-		i, err := FindServer(servers, name)
-		if err != nil {
-			return err
-		}
+	return editServer(file, name, func(e *editor, servers []Server, i int) error {
 		e.remove(serversPath.element(i))
 		if len(servers) == 1 {
 			return e.set(keyPath{"mcp"}, "servers", []string{})
 		}
 		return e.keepNames(slices.Delete(servers, i, i+1))
+	})
+}
+
+// SetServerKeys is SetKeys for the named server.
+func SetServerKeys(file, name string, values map[string]any) error {
+	return editServer(file, name, func(e *editor, _ []Server, i int) error { return e.setAll(serversPath.element(i), values) })
+}
+
+// SetServerFlags puts --KEY=VALUE into the named server's args, in place of any --KEY=… or --KEY … that it has.
+// Its other arguments stay as they are written.
+func SetServerFlags(file, name string, flags map[string]string) error {
+	return editServer(file, name, func(e *editor, servers []Server, i int) error {
+		words, _ := splitWords(servers[i].Endpoint) // it has loaded
+		args, values := withoutFlags(words[1:], flags), map[string]any{}
+		if len(args) == len(words)-1 {
+			args = nil
+		} else {
+			values["endpoint"] = words[0]
+		}
+		written, _ := e.tablesAt(serversPath)[i]["args"].([]any)
+		args = append(args, withoutFlags(importWords(written, false), flags)...)
+		for _, key := range sortedKeys(flags) {
+			args = append(args, "--"+key+"="+flags[key])
+		}
+		values["args"] = args
+		return e.setAll(serversPath.element(i), values)
+	})
+}
+
+func withoutFlags(args []string, flags map[string]string) (kept []string) {
+	for i := 0; i < len(args); i++ {
+		key, _, hasValue := strings.Cut(args[i], "=")
+		if _, replaced := flags[strings.TrimPrefix(key, "--")]; !replaced || !strings.HasPrefix(key, "--") {
+			kept = append(kept, args[i])
+		} else if !hasValue {
+			i++
+		}
+	}
+	return kept
+}
+
+func editServer(file, name string, change func(e *editor, servers []Server, index int) error) error {
+	return edit(file, func(e *editor) error {
+		servers, err := e.spellOutServers()
+		if err != nil {
+			return err
+		}
+		index, err := FindServer(servers, name)
+		if err != nil {
+			return err
+		}
+		return change(e, servers, index)
 	})
 }
 
@@ -102,24 +147,13 @@ func (e *editor) spellOutServers() ([]Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	var tables []map[string]any
-	for _, server := range c.Servers {
-		tables = append(tables, map[string]any{"endpoint": server.Endpoint})
+	tables, err := e.takeInline(serversPath)
+	if err != nil {
+		return nil, err
 	}
-	for _, st := range e.statements() {
-		switch {
-		case st.header && st.path.hasPrefix(serversPath):
-			return c.Servers, nil
-		case st.header || !serversPath.hasPrefix(st.path):
-		case st.commented:
-			return nil, e.errorAt(st.path, "this list holds comments that an edit would lose: change it by hand, or write each server under [[mcp.servers]]")
-		default:
-			tree, _ := e.parse()
-			d := &decoder{source: &e.source}
-			if inline := d.table(tree["mcp"], nil)["servers"]; inline != nil {
-				tables = d.tables(inline, nil)
-			}
-			e.text = e.text[:st.start] + strings.TrimLeft(e.text[st.valueEnd:], " \t")
+	if tables == nil && !e.hasBlocks(serversPath) {
+		for _, server := range c.Servers {
+			tables = append(tables, map[string]any{"endpoint": server.Endpoint})
 		}
 	}
 	for i, table := range tables {
@@ -149,15 +183,10 @@ func (e *editor) keepNames(before []Server) error {
 }
 
 func (entry Entry) lines(name string) []string {
-	lines := []string{"[[mcp.servers]]"}
-	if name != "" {
-		lines = append(lines, assignment(keyPath{"name"}, name))
-	}
-	for _, key := range keysOf(reflect.TypeFor[Server]()) {
-		if value, ok := entry.Keys[key]; ok && key != "name" {
-			lines = append(lines, assignment(keyPath{key}, value))
-		}
-	}
+	table := map[string]any{}
+	maps.Copy(table, entry.Keys)
+	table["name"] = name
+	lines := blockLines(serversPath, reflect.TypeFor[Server](), table)
 	for _, comment := range entry.Comments {
 		lines = append(lines, "# "+strings.Join(strings.FieldsFunc(comment, unicode.IsControl), " "))
 	}
@@ -178,12 +207,4 @@ func (entry Entry) load(file string) (Server, error) {
 func sameButForName(a, b Server) bool {
 	a.Name = b.Name
 	return reflect.DeepEqual(a, b)
-}
-
-// QuoteProgram returns the endpoint that runs a program, whatever its name or path holds.
-func QuoteProgram(program string) string {
-	if words, _ := splitWords(program); slices.Equal(words, []string{program}) && program != "sse" && !slices.Contains(Builtins, program) {
-		return program
-	}
-	return `"` + strings.ReplaceAll(program, `"`, `"'"'"`) + `"`
 }

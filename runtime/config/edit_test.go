@@ -125,3 +125,36 @@ func TestAnyTextSurvivesAnEdit(t *testing.T) {
 		}
 	})
 }
+
+func TestSetServerKeys(t *testing.T) {
+	isolate(t)
+	file := newFile(t, "")
+	harness.Check(t, SetServerKeys(file, "nodejs", map[string]any{"enabled": false}))
+	for _, server := range loadFile(t, file).Servers {
+		equal(t, server.Enabled, server.Name != "nodejs")
+	}
+}
+
+func TestSetServerFlags(t *testing.T) {
+	isolate(t)
+	const header = "[[mcp.servers]]\n"
+	for before, want := range map[string]string{
+		"endpoint = 'weixin --with-receiver' # mine\n":                                                           "endpoint = 'weixin --with-receiver' # mine\nargs = [\"--bot-token=new\"]\n",
+		"endpoint = 'weixin --bot-token old --with-receiver'\nargs = ['--bot-token=old', '--base-url=${URL}']\n": "endpoint = \"weixin\"\nargs = [\"--with-receiver\", \"--base-url=${URL}\", \"--bot-token=new\"]\n",
+	} {
+		file := newFile(t, header+before)
+		harness.Check(t, SetServerFlags(file, "weixin", map[string]string{"bot-token": "new"}))
+		equal(t, read(t, file), header+want)
+	}
+}
+
+func TestSetTerminal(t *testing.T) {
+	isolate(t)
+	for before, first := range map[string]string{"": "console", "terminals = []": "console", "terminals = [{type = 'qq'}]": "qq", "[[terminals]]\ntype = 'qq'": "qq"} {
+		file := newFile(t, before)
+		harness.Check(t, SetTerminal(file, -1, map[string]any{"type": "weixin", "bot_token": "old"}))
+		harness.Check(t, SetTerminal(file, 1, map[string]any{"bot_token": "new", "ilink_bot_id": "bot"}))
+		equal(t, loadFile(t, file).Terminals, []Terminal{{Type: first}, {Type: "weixin", BotToken: "new", ILinkBotID: "bot"}})
+		wantError(t, SetTerminal(file, 2, nil), "changed meanwhile")
+	}
+}

@@ -58,6 +58,7 @@ func (a *activeCalls) find(id int64) *activeCall {
 
 // request runs send on a live connection. It is repeated, once, only when the server cannot have acted on it.
 func (s *server) request(ctx context.Context, send func(*connection, *activeCall) error) error {
+	const unfinished = "did not finish the call, which may or may not have run"
 	for attempt := 0; ; attempt++ {
 		conn, release, err := s.acquire(ctx)
 		if err != nil {
@@ -70,6 +71,8 @@ func (s *server) request(ctx context.Context, send func(*connection, *activeCall
 			return nil
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
+		case s.ctx.Err() != nil:
+			return s.describe(unfinished, errStopped)
 		case neverRan(err):
 			conn.end(err)
 			if attempt == 0 {
@@ -78,7 +81,7 @@ func (s *server) request(ctx context.Context, send func(*connection, *activeCall
 		case unreachable(err):
 			return s.describe("could not be reached", err)
 		case outcomeUnknown(err):
-			return s.describe("did not finish the call, which may or may not have run", err)
+			return s.describe(unfinished, err)
 		}
 		return s.describe("failed the call", err)
 	}
@@ -99,6 +102,7 @@ func outcomeUnknown(err error) bool {
 func (c *connection) run(ctx context.Context, send func(*connection, *activeCall) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
+	defer context.AfterFunc(c.server.ctx, func() { cancel(errStopped) })()
 	limit := c.server.InvokeTimeout
 	call := &activeCall{timeout: time.AfterFunc(limit, func() { cancel(&timeoutError{"invoke_timeout", limit}) })}
 	defer call.timeout.Stop()

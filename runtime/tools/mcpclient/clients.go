@@ -25,41 +25,73 @@ type Options struct {
 	OnEvent func(eventType string, data json.RawMessage)
 }
 
-// Clients are the connections to a set of servers.
+// Clients are the connections to a set of servers. They are safe for concurrent use.
 type Clients struct {
 	hub     *tools.Hub
-	servers []*server
-	stop    context.CancelFunc
-	tasks   sync.WaitGroup
+	options Options
+
+	mu      sync.Mutex
+	servers map[string]*server // nil once closed
 }
 
 // Start connects in the background to the servers that are enabled and not built in.
 func Start(hub *tools.Hub, servers []config.Server, options Options) *Clients {
-	ctx, stop := context.WithCancel(context.Background())
-	clients := &Clients{hub: hub, stop: stop}
+	clients := &Clients{hub: hub, options: options, servers: map[string]*server{}}
 	for _, settings := range servers {
-		if settings.Enabled && settings.Kind != config.Builtin {
-			s := newServer(ctx, hub, settings, options)
-			clients.servers = append(clients.servers, s)
-			s.announce()
-			clients.tasks.Go(s.supervise)
-		}
+		clients.Add(settings)
 	}
 	return clients
 }
 
+// Add is Start for one more server, in place of any of the same name.
+func (c *Clients) Add(settings config.Server) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.remove(settings.Name)
+	if c.servers == nil || !settings.Enabled || settings.Kind == config.Builtin {
+		return
+	}
+	s := newServer(context.Background(), c.hub, settings, c.options)
+	c.servers[s.Name] = s
+	s.announce()
+	s.tasks.Go(s.supervise)
+}
+
+// Remove ends the named server's connection and process, and withdraws its tools. It ignores an unknown name.
+func (c *Clients) Remove(name string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.remove(name)
+}
+
+func (c *Clients) remove(name string) {
+	if s := c.servers[name]; s != nil {
+		s.stop()
+		s.tasks.Wait()
+		c.hub.Remove(name)
+		delete(c.servers, name)
+	}
+}
+
 // Close ends every connection and child process, and waits for that.
 func (c *Clients) Close() {
-	c.stop()
-	c.tasks.Wait()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, s := range c.servers {
+		s.stop()
+	}
+	for _, s := range c.servers {
+		s.tasks.Wait()
+	}
+	c.servers = nil
 }
 
 // Protocol returns the revision of MCP that the named server last spoke, or "".
 func (c *Clients) Protocol(name string) string {
-	for _, s := range c.servers {
-		if s.Name == name {
-			return s.currentListing().Protocol
-		}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if s := c.servers[name]; s != nil {
+		return s.currentListing().Protocol
 	}
 	return ""
 }

@@ -44,8 +44,6 @@ func (c *connection) hold() bool {
 
 // closeWhenIdle lets the calls on a lost HTTP session finish, so that each learns whether it ran.
 func (c *connection) closeWhenIdle() {
-	stop := context.AfterFunc(c.server.ctx, func() { _ = c.client.Close() })
-	defer stop()
 	c.users.Lock()
 	defer c.users.Unlock()
 	c.close()

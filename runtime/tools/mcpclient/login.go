@@ -11,10 +11,8 @@ import (
 
 // Login has the user authorize a remote server, and stores the tokens. A running agent picks them up by itself.
 func Login(ctx context.Context, settings config.Server, options Options, user oauth.User) error {
-	if !settings.Remote() {
-		return fmt.Errorf("%s is not a remote server, so it has no login: give it credentials in env", settings.Name)
-	}
 	s := newServer(ctx, nil, settings, options)
+	defer s.stop()
 	// A refused connection leaves the account with the server's challenge, which says where and for what to log in.
 	conn, err := s.connect(ctx)
 	if err == nil {

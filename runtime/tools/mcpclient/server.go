@@ -18,15 +18,17 @@ import (
 // steadyAfter is how long a connection must last for its loss to count as a new fault, and be retried soon.
 const steadyAfter = time.Minute
 
-var errStopped = errors.New("the agent is stopping")
+var errStopped = errors.New("the server was switched off, or the agent is stopping")
 
 // server is one configured server, through all its connections.
 type server struct {
 	config.Server
 	options Options
 	hub     *tools.Hub
-	ctx     context.Context // ends with Clients.Close
-	account *oauth.Account  // nil for a program
+	ctx     context.Context
+	cancel  context.CancelCauseFunc
+	tasks   sync.WaitGroup
+	account *oauth.Account // nil for a program
 	secrets []string
 	repair  sync.Once
 	// demands carries calls to supervise while there is no connection. It answers each after one attempt.
@@ -40,17 +42,23 @@ type server struct {
 }
 
 func newServer(ctx context.Context, hub *tools.Hub, settings config.Server, options Options) *server {
-	s := &server{Server: settings, options: options, hub: hub, ctx: ctx, secrets: settings.Secrets(), demands: make(chan chan error)}
+	s := &server{Server: settings, options: options, hub: hub, secrets: settings.Secrets(), demands: make(chan chan error)}
+	s.ctx, s.cancel = context.WithCancelCause(ctx)
 	if s.Remote() {
 		s.account = oauth.NewAccount(options.StateDir, settings)
 	}
 	return s
 }
 
-// supervise keeps the server connected until the agent stops. A call cuts short the wait before the next attempt.
+// stop begins to end the server. Only its tasks can still publish after this.
+func (s *server) stop() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.cancel(errStopped)
+}
+
+// supervise keeps the server connected until it is stopped. A call cuts short the wait before the next attempt.
 func (s *server) supervise() {
-	var closing sync.WaitGroup
-	defer closing.Wait()
 	delays := backoff.NewExponentialBackOff()
 	delays.Multiplier, delays.MaxInterval = 2, 2*time.Minute
 	var demand chan error
@@ -65,7 +73,7 @@ func (s *server) supervise() {
 		if err == nil {
 			since := time.Now()
 			demand = s.maintain(conn)
-			closing.Go(conn.closeWhenIdle)
+			s.tasks.Go(conn.closeWhenIdle)
 			if time.Since(since) > steadyAfter {
 				delays.Reset()
 			}

@@ -159,7 +159,7 @@ func TestRepairCommand(t *testing.T) {
 
 	a := start(t, self("scripted", "-needs=/nowhere")+repair("-needs=/nowhere", notes.flag()))
 	a.fails("echo", `{}`, "left-pad")
-	if a.clients.servers[0].demand(t.Context()) == nil || notes.count("started") != 1 {
+	if a.clients.servers["s"].demand(t.Context()) == nil || notes.count("started") != 1 {
 		t.Errorf("the repair ran %d times, want once", notes.count("started"))
 	}
 
@@ -247,4 +247,18 @@ func TestHungServerHoldsUpNothing(t *testing.T) {
 	contains(t, fmt.Sprint(a.hub.Catalog().Servers[1].Err), "slow is still starting")
 	harness.Check(t, os.WriteFile(ready, nil, 0o600))
 	harness.Eventually(t, "the slow server's tools", func() bool { return a.hub.Catalog().Find("slow.echo") != nil })
+}
+
+func TestAddAndRemoveWhileRunning(t *testing.T) {
+	a := start(t, self("scripted"))
+	first := a.pid("pid")
+	a.clients.Add(a.settings[0])
+	if a.pid("pid") == first {
+		t.Error("the server was not replaced")
+	}
+	old := a.hub.Catalog().Find("s.echo")
+	a.clients.Remove("s")
+	a.fails("echo", `{}`, "there is no tool")
+	_, err := old.Run(t.Context(), []byte(`{}`))
+	contains(t, fmt.Sprint(err), "switched off")
 }
