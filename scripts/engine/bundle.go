@@ -1,0 +1,113 @@
+package engine
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/evanw/esbuild/pkg/api"
+
+	"mcp-agent/runtime/config"
+	"mcp-agent/scripts/node"
+)
+
+// bundleName stands for the parts of a bundle that came from no file.
+const bundleName = "bundle"
+
+// Bundle joins a JavaScript or TypeScript file with the files and pure-JavaScript packages that it imports.
+// It reads the disk, so it belongs in the parent. It returns the absolute paths of the files read, on failure too.
+// Errors and stack traces name files relative to the first one's folder. replace, if not nil, gives the text to use
+// for some absolute paths; the first file need not exist then.
+func Bundle(path string, replace map[string]string) (Source, []string, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return Source{}, nil, err
+	}
+	b := &bundler{entry: path, replace: replace}
+	result := b.build(api.FormatIIFE, "(function () {")
+	if len(result.Errors) > 0 {
+		// Only this format allows await at the top level, and an async function costs each run a little more.
+		result = b.build(api.FormatESModule, "(async function () {")
+	}
+	slices.Sort(b.files)
+	files := slices.Compact(b.files)
+	if len(result.Errors) > 0 {
+		failure := buildError(result.Errors[0])
+		if result.Errors[0].PluginName != "" || strings.HasPrefix(result.Errors[0].Text, "Could not resolve") {
+			failure.Message = result.Errors[0].Text
+		}
+		failure.Frames = slices.DeleteFunc(failure.Frames, func(f Frame) bool { return f.File == bundleName })
+		return Source{}, files, failure
+	}
+	var source Source
+	for _, file := range result.OutputFiles {
+		if filepath.Ext(file.Path) == ".map" {
+			source.Map = string(file.Contents)
+		} else {
+			source.Code = string(file.Contents)
+		}
+	}
+	return source, files, nil
+}
+
+type bundler struct {
+	entry   string
+	replace map[string]string
+
+	mu    sync.Mutex
+	files []string
+}
+
+func (b *bundler) build(format api.Format, opening string) api.BuildResult {
+	folder := filepath.Dir(b.entry)
+	return api.Build(api.BuildOptions{
+		// Importing the file, rather than starting at it, drops its exports.
+		Stdin:  &api.StdinOptions{Contents: `import "` + bundleName + `:entry"`, Sourcefile: bundleName},
+		Bundle: true, Format: format, Platform: api.PlatformNeutral, MainFields: []string{"module", "main"},
+		Supported: unsupportedSyntax(), Charset: api.CharsetUTF8, LegalComments: api.LegalCommentsNone,
+		Banner: map[string]string{"js": opening}, Footer: map[string]string{"js": "})"},
+		Sourcemap: api.SourceMapExternal, SourcesContent: api.SourcesContentExclude,
+		AbsWorkingDir: folder, Outfile: filepath.Join(folder, bundleName+".js"), PreserveSymlinks: true,
+		Plugins: []api.Plugin{{Name: "files", Setup: func(build api.PluginBuild) {
+			build.OnResolve(api.OnResolveOptions{Filter: `^[a-z]`}, b.resolve)
+			build.OnLoad(api.OnLoadOptions{Filter: `.`, Namespace: "node"}, loadBuiltin)
+			build.OnLoad(api.OnLoadOptions{Filter: `.`, Namespace: "file"}, b.load)
+		}}},
+	})
+}
+
+func (b *bundler) resolve(args api.OnResolveArgs) (api.OnResolveResult, error) {
+	if args.Path == bundleName+":entry" {
+		return api.OnResolveResult{Path: b.entry}, nil
+	}
+	if name, builtin := node.Builtin(args.Path); builtin {
+		return api.OnResolveResult{Path: name, Namespace: "node"}, nil
+	}
+	return api.OnResolveResult{}, nil
+}
+
+// loadBuiltin leaves one of Node's modules to the VM.
+func loadBuiltin(args api.OnLoadArgs) (api.OnLoadResult, error) {
+	code := "module.exports = globalThis.require(" + strconv.Quote("node:"+args.Path) + ")"
+	return api.OnLoadResult{Contents: &code}, nil
+}
+
+func (b *bundler) load(args api.OnLoadArgs) (api.OnLoadResult, error) {
+	b.mu.Lock()
+	b.files = append(b.files, args.Path)
+	b.mu.Unlock()
+	if filepath.Ext(args.Path) == ".node" {
+		return api.OnLoadResult{}, fmt.Errorf("%s is native code: only pure JavaScript packages can be imported", args.Path)
+	}
+	text, replaced := b.replace[args.Path]
+	if !replaced {
+		var err error
+		if text, err = config.ReadText(args.Path); err != nil {
+			return api.OnLoadResult{}, err
+		}
+	}
+	return api.OnLoadResult{Contents: &text, Loader: api.LoaderDefault, ResolveDir: filepath.Dir(args.Path)}, nil
+}

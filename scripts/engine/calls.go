@@ -1,0 +1,117 @@
+package engine
+
+import (
+	"github.com/dop251/goja"
+)
+
+// maxParallelCalls bounds a VM's overlapping host calls; further ones wait their turn.
+const maxParallelCalls = 64
+
+// calls are a VM's host calls that return a promise.
+type calls struct {
+	queued   []*hostCall
+	running  int
+	answered chan *hostCall
+	awaited  map[*goja.Promise]struct{}
+}
+
+type hostCall struct {
+	name            string
+	args, answer    []byte
+	err             error
+	promise         *goja.Promise
+	resolve, reject func(any) error
+	origin          []goja.StackFrame // so that a failure can name the line that made the call
+}
+
+// Sync returns a function that makes the host call with its arguments as a JSON array, and returns the answer.
+func (vm *VM) Sync(call string) goja.Value {
+	return vm.Func(call, func(c goja.FunctionCall) goja.Value { return vm.CallHost(call, c.Arguments...) })
+}
+
+// Async is Sync for a function that returns a promise.
+func (vm *VM) Async(call string) goja.Value {
+	return vm.Func(call, func(c goja.FunctionCall) goja.Value { return vm.CallHostAsync(call, c.Arguments...) })
+}
+
+// CallHost is for native functions. It waits for the answer, of which an empty one is undefined, and throws an error.
+func (vm *VM) CallHost(call string, args ...goja.Value) goja.Value {
+	encoded := vm.encodeArguments(args)
+	was := vm.meter.run(false)
+	answer, err := vm.options.Call(call, encoded)
+	vm.meter.run(was)
+	if stopped := vm.job.Context().Err(); stopped != nil {
+		vm.halt(stopped)
+		return goja.Undefined()
+	}
+	if err != nil {
+		panic(vm.NewError(err))
+	}
+	return vm.decode(answer)
+}
+
+// CallHostAsync is CallHost that returns a promise. The call starts when the loop next turns, in Await or Drain.
+func (vm *VM) CallHostAsync(call string, args ...goja.Value) goja.Value {
+	c := &hostCall{name: call, args: vm.encodeArguments(args), origin: vm.Runtime.CaptureCallStack(maxFrames, nil)}
+	c.promise, c.resolve, c.reject = vm.Runtime.NewPromise()
+	if vm.calls.awaited == nil {
+		vm.calls.awaited = map[*goja.Promise]struct{}{}
+	}
+	vm.calls.awaited[c.promise] = struct{}{}
+	vm.calls.queued = append(vm.calls.queued, c)
+	return vm.Runtime.ToValue(c.promise)
+}
+
+func (vm *VM) encodeArguments(args []goja.Value) []byte {
+	encoded := append(make([]byte, 0, 64), '[')
+	for i, arg := range args {
+		if i > 0 {
+			encoded = append(encoded, ',')
+		}
+		encoded = append(encoded, must(vm.encode(arg))...)
+	}
+	return append(encoded, ']')
+}
+
+// startCalls starts the queued calls. If there is only one, and nothing else could happen meanwhile, it makes that
+// call on this goroutine and returns it.
+func (vm *VM) startCalls(noTimers bool) *hostCall {
+	c := &vm.calls
+	if noTimers && c.running == 0 && len(c.queued) == 1 {
+		call := c.queued[0]
+		c.queued = c.queued[:0]
+		call.answer, call.err = vm.options.Call(call.name, call.args)
+		return call
+	}
+	for len(c.queued) > 0 && c.running < maxParallelCalls {
+		if c.answered == nil {
+			c.answered = make(chan *hostCall, maxParallelCalls)
+		}
+		call := c.queued[0]
+		c.queued = c.queued[1:]
+		c.running++
+		go func() {
+			call.answer, call.err = vm.options.Call(call.name, call.args)
+			c.answered <- call
+		}()
+	}
+	return nil
+}
+
+func (vm *VM) settle(call *hostCall) error {
+	if err := vm.job.Context().Err(); err != nil {
+		return err
+	}
+	delete(vm.calls.awaited, call.promise)
+	vm.timers.fired = true
+	return vm.turn(func() error {
+		if call.err != nil {
+			return call.reject(vm.errorAt(call.err, call.origin))
+		}
+		var answer goja.Value
+		if thrown := vm.Runtime.Try(func() { answer = vm.decode(call.answer) }); thrown != nil {
+			return call.reject(thrown.Value())
+		}
+		return call.resolve(answer)
+	})
+}

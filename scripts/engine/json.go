@@ -1,0 +1,38 @@
+package engine
+
+import (
+	"github.com/dop251/goja"
+
+	"mcp-agent/scripts/language"
+)
+
+// FromJSON builds a value. Empty input is undefined.
+func (vm *VM) FromJSON(data []byte) (value goja.Value, err error) {
+	if thrown := vm.Runtime.Try(func() { value = vm.decode(data) }); thrown != nil {
+		return nil, vm.failure(thrown)
+	}
+	return value, nil
+}
+
+// ToJSON is JSON.stringify, except that undefined is null.
+func (vm *VM) ToJSON(value goja.Value) ([]byte, error) {
+	defer vm.meter.run(vm.meter.run(true)) // toJSON methods and getters are the script's
+	data, err := vm.encode(value)
+	return data, vm.failure(err)
+}
+
+// decode is FromJSON for native functions: it throws.
+func (vm *VM) decode(data []byte) goja.Value {
+	if len(data) == 0 {
+		return goja.Undefined()
+	}
+	return language.ParseJSON(vm.Runtime, string(data))
+}
+
+// encode is ToJSON for native functions: its error is goja's, ready to be thrown again.
+func (vm *VM) encode(value goja.Value) ([]byte, error) {
+	if value == nil || goja.IsUndefined(value) || goja.IsNull(value) {
+		return []byte("null"), nil
+	}
+	return value.ToObject(vm.Runtime).MarshalJSON()
+}

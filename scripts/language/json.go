@@ -1,0 +1,255 @@
+package language
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/dop251/goja"
+)
+
+// maxJSONDepth keeps hostile nesting from exhausting the Go stack.
+const maxJSONDepth = 10000
+
+// JSONParse is JSON.parse on ParseJSON.
+func JSONParse(rt *goja.Runtime, original goja.Value) func(goja.FunctionCall) goja.Value {
+	return func(c goja.FunctionCall) goja.Value {
+		value := ParseJSON(rt, c.Argument(0).String())
+		if _, revives := goja.AssertFunction(c.Argument(1)); revives {
+			return direct(original)(c)
+		}
+		return value
+	}
+}
+
+// ParseJSON builds values straight from the text, several times faster than goja, and throws V8's errors.
+func ParseJSON(rt *goja.Runtime, text string) goja.Value {
+	p := jsonParser{rt: rt, text: text}
+	value := p.value()
+	if p.peek(); p.at < len(text) {
+		p.fail("Unexpected non-whitespace character after")
+	}
+	return value
+}
+
+type jsonParser struct {
+	rt        *goja.Runtime
+	text      string
+	at, depth int
+	items     []any // of the arrays that are open
+	prototype *goja.Object
+}
+
+// peek skips white space and returns the next byte, or 0 at the end.
+func (p *jsonParser) peek() byte {
+	for ; p.at < len(p.text); p.at++ {
+		if c := p.text[p.at]; c > ' ' || c != ' ' && c != '\n' && c != '\r' && c != '\t' {
+			return c
+		}
+	}
+	return 0
+}
+
+// take consumes c if it comes next, white space aside.
+func (p *jsonParser) take(c byte) bool {
+	found := p.peek() == c
+	if found {
+		p.at++
+	}
+	return found
+}
+
+func (p *jsonParser) value() goja.Value {
+	switch c := p.peek(); c {
+	case '"':
+		return p.string()
+	case '{', '[':
+		if p.depth++; p.depth > maxJSONDepth {
+			throw(p.rt, "RangeError", "JSON is nested too deeply: the limit is %d levels", maxJSONDepth)
+		}
+		var value goja.Value
+		if p.at++; c == '{' {
+			value = p.object()
+		} else {
+			value = p.array()
+		}
+		p.depth--
+		return value
+	case 't':
+		return p.word("true", p.rt.ToValue(true))
+	case 'f':
+		return p.word("false", p.rt.ToValue(false))
+	case 'n':
+		return p.word("null", goja.Null())
+	default:
+		return p.number()
+	}
+}
+
+func (p *jsonParser) object() goja.Value {
+	if p.prototype == nil {
+		p.prototype = p.rt.NewObject().Prototype()
+	}
+	// With no prototype yet, a key meets no setter, not even that of __proto__, and is added sooner.
+	object := p.rt.CreateObject(nil)
+	problem := "Expected property name or '}' in"
+	for closed := p.take('}'); !closed; problem = "Expected double-quoted property name in" {
+		if p.peek() != '"' {
+			p.fail(problem)
+		}
+		key, plain := p.plainString()
+		if !plain {
+			key = p.escapedString().String()
+		}
+		if !p.take(':') {
+			p.fail("Expected ':' after property name in")
+		}
+		_ = object.Set(key, p.value()) // a fresh object takes any property
+		if closed = p.take('}'); !closed && !p.take(',') {
+			p.fail("Expected ',' or '}' after property value in")
+		}
+	}
+	_ = object.SetPrototype(p.prototype)
+	return object
+}
+
+func (p *jsonParser) array() goja.Value {
+	start := len(p.items)
+	for closed := p.take(']'); !closed; {
+		item := p.value()
+		p.items = append(p.items, item)
+		if closed = p.take(']'); !closed && !p.take(',') {
+			p.fail("Expected ',' or ']' after array element in")
+		}
+	}
+	array := p.rt.NewArray(p.items[start:]...)
+	p.items = p.items[:start]
+	return array
+}
+
+func (p *jsonParser) word(word string, value goja.Value) goja.Value {
+	for i := range len(word) {
+		if p.at == len(p.text) || p.text[p.at] != word[i] {
+			p.unexpected()
+		}
+		p.at++
+	}
+	return value
+}
+
+func (p *jsonParser) number() goja.Value {
+	start := p.at
+	negative := p.skip("-")
+	first := p.at
+	whole, count := p.digits()
+	switch {
+	case count == 0 && negative:
+		p.fail("No number after minus sign in")
+	case count == 0:
+		p.unexpected()
+	case count > 1 && p.text[first] == '0':
+		p.at = first + 1
+		p.unexpected()
+	}
+	end := p.at
+	if p.skip(".") {
+		p.needDigits("Unterminated fractional number in")
+	}
+	if p.skip("eE") {
+		p.skip("+-")
+		p.needDigits("Exponent part is missing a number in")
+	}
+	if p.at == end && count <= 15 && !negative {
+		return p.rt.ToValue(whole)
+	}
+	number, _ := strconv.ParseFloat(p.text[start:p.at], 64) // out of range is infinite, as it should be
+	return p.rt.ToValue(number)
+}
+
+// skip consumes one of the bytes, if it comes next.
+func (p *jsonParser) skip(oneOf string) bool {
+	found := p.at < len(p.text) && (p.text[p.at] == oneOf[0] || p.text[p.at] == oneOf[len(oneOf)-1])
+	if found {
+		p.at++
+	}
+	return found
+}
+
+func (p *jsonParser) digits() (value int64, count int) {
+	for ; p.at < len(p.text) && p.text[p.at]-'0' <= 9; p.at++ {
+		value, count = value*10+int64(p.text[p.at]-'0'), count+1
+	}
+	return value, count
+}
+
+func (p *jsonParser) needDigits(problem string) {
+	if _, count := p.digits(); count == 0 {
+		p.fail(problem)
+	}
+}
+
+func (p *jsonParser) string() goja.Value {
+	if text, plain := p.plainString(); plain {
+		return p.rt.ToValue(text)
+	}
+	return p.escapedString()
+}
+
+// plainString consumes a string that has no escapes.
+func (p *jsonParser) plainString() (string, bool) {
+	start := p.at + 1
+	for i := start; i < len(p.text); i++ {
+		if c := p.text[i]; c == '"' {
+			p.at = i + 1
+			return p.text[start:i], true
+		} else if c == '\\' || c < ' ' {
+			break
+		}
+	}
+	return "", false
+}
+
+func (p *jsonParser) escapedString() goja.String {
+	var built goja.StringBuilder
+	p.at++
+	for start := p.at; p.at < len(p.text); {
+		switch c := p.text[p.at]; {
+		case c < ' ':
+			p.fail("Bad control character in string literal in")
+		case c == '"':
+			built.WriteUTF8String(p.text[start:p.at])
+			p.at++
+			return built.String()
+		case c == '\\':
+			built.WriteUTF8String(p.text[start:p.at])
+			built.WriteRune(p.escape())
+			start = p.at
+		default:
+			p.at++
+		}
+	}
+	p.fail("Unterminated string in")
+	return nil
+}
+
+func (p *jsonParser) escape() rune {
+	if p.at++; p.at == len(p.text) {
+		p.unexpected()
+	}
+	if i := strings.IndexByte(`"\/bfnrt`, p.text[p.at]); i >= 0 {
+		p.at++
+		return rune("\"\\/\b\f\n\r\t"[i])
+	}
+	if !p.skip("u") {
+		p.fail("Bad escaped character in")
+	}
+	var unit rune
+	for range 4 {
+		digit, err := strconv.ParseUint(p.text[p.at:min(p.at+1, len(p.text))], 16, 8)
+		if err != nil {
+			p.fail("Bad Unicode escape in")
+		}
+		unit = unit<<4 | rune(digit)
+		p.at++
+	}
+	return unit
+}

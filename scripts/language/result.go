@@ -1,0 +1,32 @@
+package language
+
+import "github.com/dop251/goja/ast"
+
+// ReturnLastValue makes a function's body return the value of its last expression, as a REPL would show it.
+func ReturnLastValue(body *ast.BlockStatement) {
+	for i := len(body.List) - 1; i >= 0; i-- {
+		switch body.List[i].(type) {
+		case *ast.EmptyStatement, *ast.FunctionDeclaration:
+		default:
+			body.List[i] = returning(body.List[i])
+			return
+		}
+	}
+}
+
+func returning(statement ast.Statement) ast.Statement {
+	switch s := statement.(type) {
+	case *ast.ExpressionStatement:
+		return &ast.ReturnStatement{Return: s.Idx0(), Argument: s.Expression}
+	case *ast.BlockStatement:
+		ReturnLastValue(s)
+	case *ast.IfStatement:
+		s.Consequent, s.Alternate = returning(s.Consequent), returning(s.Alternate)
+	case *ast.TryStatement:
+		ReturnLastValue(s.Body)
+		if s.Catch != nil {
+			ReturnLastValue(s.Catch.Body)
+		}
+	}
+	return statement
+}

@@ -1,0 +1,101 @@
+const native = require('./native')
+
+const started = native.clock()
+let finished = false
+
+/** @param {1 | 2} fd */
+const stream = (fd) => ({
+  fd,
+  isTTY: undefined,
+  /** @param {string | Uint8Array} data @param {any} [encoding] @param {Function} [callback] */
+  write(data, encoding, callback) {
+    if (typeof encoding === 'function') [encoding, callback] = [undefined, encoding]
+    if (typeof data !== 'string' && !(data instanceof Uint8Array)) {
+      throw require('./errors').wrongType('chunk', 'of type string or an instance of Buffer, TypedArray, or DataView', data)
+    }
+    native.print(fd, typeof data === 'string' && !encoding ? data : require('./buffer').Buffer.from(data, encoding).toString())
+    if (callback) native.nextTick(callback)
+    return true
+  },
+})
+
+/** @param {[number, number]} [since] */
+function hrtime(since = [0, 0]) {
+  const nanoseconds = Math.round(native.clock() * 1e6) - since[0] * 1e9 - since[1]
+  return [Math.floor(nanoseconds / 1e9), nanoseconds % 1e9]
+}
+hrtime.bigint = () => BigInt(Math.round(native.clock() * 1e6))
+
+/** @type {any} */
+const process = {
+  env: native.environment(),
+  argv: ['node', 'script.js'],
+  execArgv: [],
+  title: 'node',
+  version: 'v20.0.0',
+  versions: { node: '20.0.0' },
+  platform: native.platform(),
+  arch: native.arch(),
+  pid: 1,
+  exitCode: undefined,
+  stdout: stream(1),
+  stderr: stream(2),
+  hrtime,
+  uptime: () => (native.clock() - started) / 1000,
+  cwd: () => native.callHost('fs.cwd'),
+  memoryUsage() {
+    const used = native.heapSize()
+    return { rss: used, heapTotal: used, heapUsed: used, external: 0, arrayBuffers: 0 }
+  },
+  /** @param {Function} callback @param {unknown[]} args */
+  nextTick(callback, ...args) {
+    if (typeof callback !== 'function') require('./errors').expectType(callback, 'function', 'callback')
+    native.nextTick(() => callback(...args))
+  },
+  /** @param {number} [code] */
+  exit(code) {
+    process.exitCode = code ?? process.exitCode
+    native.exit(process._finish())
+  },
+  /** @param {unknown} warning */
+  emitWarning: (warning, type = 'Warning') => console.warn(warning instanceof Error ? String(warning) : `${type}: ${warning}`),
+  // Nothing listens until a script uses one of the methods below.
+  emit: () => false,
+}
+
+/** @param {string} name @param {PropertyDescriptor} property */
+const hidden = (name, property) => Object.defineProperty(process, name, { configurable: true, ...property })
+
+for (const name of ['on', 'once', 'off', 'addListener', 'prependListener', 'removeListener', 'removeAllListeners', 'listenerCount']) {
+  const value = (/** @type {unknown[]} */ ...args) => {
+    const emitter = require('./events').prototype
+    process.emit = emitter.emit
+    return Reflect.get(emitter, name).apply(process, args)
+  }
+  hidden(name, { value, writable: true })
+}
+
+// The engine calls this at the script's end, for its exit code.
+hidden('_finish', {
+  value() {
+    const first = !finished
+    finished = true
+    if (first) process.emit('exit', Number(process.exitCode ?? 0))
+    return Number(process.exitCode ?? 0)
+  },
+})
+
+for (const [name, wayRound] of Object.entries({
+  stdin: 'put the data in the script, or read a file',
+  chdir: 'use full paths',
+  kill: 'end the script with process.exit()',
+  cpuUsage: 'time the work with performance.now()',
+})) {
+  hidden(name, {
+    get() {
+      throw require('./errors').unavailable(`process.${name}`, wayRound)
+    },
+  })
+}
+
+module.exports = process

@@ -1,0 +1,94 @@
+// require and import, for Node's modules and for the files that a script may read.
+const native = require('./native')
+
+/** @type {Record<string, () => unknown>} the modules that are not simply a file of this library */
+const parts = {
+  'assert/strict': () => require('./assert').strict,
+  'path/posix': () => require('./path').posix,
+  'path/win32': () => require('./path').win32,
+  console: () => console,
+  module: () => ({ createRequire: () => mainRequire }),
+}
+/** @type {Map<string, { exports: any }>} */
+const files = new Map()
+/** @type {{ id: string, exports: any }} */
+const main = { id: '.', exports: {} }
+const isModule = Symbol('ES module')
+
+/** @param {string} specifier */
+function builtin(specifier) {
+  let name
+  try {
+    name = native.checkModule(specifier)
+  } catch (error) {
+    throw Object.assign(/** @type {Error} */ (error), { code: 'MODULE_NOT_FOUND' })
+  }
+  return parts[name]?.() ?? require('./' + name.replace('/', '-'))
+}
+
+/** @param {string} folder @param {string} specifier */
+function resolve(folder, specifier) {
+  const base = require('./path').resolve(folder, specifier)
+  const isFile = (/** @type {string} */ path) => require('./fs').existsSync(path) && require('./fs').statSync(path).isFile()
+  const found = ['', '.js', '.json', '.ts', '/index.js'].map((ending) => base + ending).find(isFile)
+  if (!found) throw require('./errors').coded(Error, 'MODULE_NOT_FOUND', `Cannot find module '${specifier}'`)
+  return found
+}
+
+/** @param {string} path */
+function load(path) {
+  const known = files.get(path)
+  if (known) return known.exports
+  const text = String(require('./fs').readFileSync(path, 'utf8'))
+  const loaded = { exports: path.endsWith('.json') ? JSON.parse(text.replace('\ufeff', '')) : {} }
+  files.set(path, loaded)
+  if (!path.endsWith('.json')) {
+    const folder = require('./path').dirname(path)
+    const local = requireFrom(folder)
+    native.evaluate(path, text).call(loaded.exports, loaded.exports, local, loaded, path, folder, importWith(local))
+  }
+  return loaded.exports
+}
+
+/** @param {string} folder */
+function requireFrom(folder) {
+  /** @param {string} specifier */
+  function local(specifier) {
+    const isPath = specifier[0] === '.' || specifier[0] === '/' || specifier[1] === ':'
+    return isPath ? load(resolve(folder, specifier)) : builtin(specifier)
+  }
+  local.main = main
+  local.resolve = (/** @type {string} */ specifier) => resolve(folder, specifier)
+  return local
+}
+
+/** @param {(specifier: string) => any} from */
+const importWith = (from) => (/** @type {string} */ specifier) => {
+  const exports = from(specifier.startsWith('file:') ? require('./url').fileURLToPath(specifier) : specifier)
+  if (exports?.[isModule]) return exports
+  return Object.defineProperties({ default: exports }, Object.getOwnPropertyDescriptors(Object(exports)))
+}
+
+const mainRequire = requireFrom('.')
+const mainImport = importWith(mainRequire)
+const filename = () => require('./path').resolve('script.js')
+const dirname = () => require('./process').cwd()
+
+module.exports = {
+  require: mainRequire,
+  module: main,
+  exports: main.exports,
+  get __filename() {
+    return filename()
+  },
+  get __dirname() {
+    return dirname()
+  },
+  __import: mainImport,
+  __importLater: (/** @type {unknown} */ specifier) => Promise.resolve().then(() => mainImport(String(specifier))),
+  get __importMeta() {
+    return { url: require('./url').pathToFileURL(filename()).href, filename: filename(), dirname: dirname() }
+  },
+  /** @param {object} exports @param {string} name @param {() => unknown} get */
+  __export: (exports, name, get) => void Object.defineProperties(exports, { [isModule]: { value: true }, [name]: { get, enumerable: true } }),
+}

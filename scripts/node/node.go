@@ -1,0 +1,80 @@
+// Package node is the part of Node.js that scripts get: modules and globals written in JavaScript under lib,
+// and the Go functions that they rest on.
+package node
+
+import (
+	"embed"
+	"strings"
+)
+
+//go:embed lib/*.js
+var library embed.FS
+
+// Source returns the text of lib/FILE.js, a CommonJS module. It may require its neighbours, and "./native".
+func Source(file string) (string, error) {
+	text, err := library.ReadFile("lib/" + file + ".js")
+	return string(text), err
+}
+
+// Export names a value in the library. An empty Export is the whole file's.
+type Export struct{ File, Export string }
+
+// Global says where a global comes from.
+func Global(name string) (Export, bool) {
+	switch name {
+	case "process":
+		return Export{"process", ""}, true
+	case "crypto":
+		return Export{"webcrypto", ""}, true
+	case "Intl":
+		return Export{"intl", ""}, true
+	}
+	file := globalFile(name)
+	return Export{file, name}, file != ""
+}
+
+func globalFile(name string) string {
+	switch name {
+	case "require", "module", "exports", "__filename", "__dirname", "__import", "__importLater", "__importMeta", "__export":
+		return "require"
+	case "setTimeout", "setInterval", "setImmediate", "clearTimeout", "clearInterval", "clearImmediate", "queueMicrotask":
+		return "timers"
+	case "Buffer":
+		return "buffer"
+	case "TextEncoder", "TextDecoder", "atob", "btoa":
+		return "text"
+	case "URL":
+		return "url-class"
+	case "URLSearchParams":
+		return "search-params"
+	case "fetch", "Request", "Response":
+		return "fetch"
+	case "Headers":
+		return "headers"
+	case "Blob", "File", "FormData":
+		return "blob"
+	case "AbortController", "AbortSignal", "Event", "CustomEvent", "EventTarget":
+		return "event-target"
+	case "DOMException":
+		return "errors"
+	case "structuredClone":
+		return "clone"
+	case "performance":
+		return "perf_hooks"
+	case "WeakRef", "FinalizationRegistry":
+		return "language"
+	}
+	return ""
+}
+
+// modules are those that scripts can require.
+const modules = "assert assert/strict buffer console crypto events fs fs/promises module os path path/posix path/win32 " +
+	"perf_hooks process querystring string_decoder timers timers/promises url util util/types zlib"
+
+// Builtin reports whether a specifier names one of Node's modules, present here or not, and drops its prefix.
+func Builtin(specifier string) (name string, ok bool) {
+	name, prefixed := strings.CutPrefix(specifier, "node:")
+	return name, prefixed || hasWord(modules, name) || wayRound(name) != ""
+}
+
+func hasWord(list, word string) bool { return strings.Contains(" "+list+" ", " "+word+" ") }
