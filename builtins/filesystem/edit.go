@@ -108,6 +108,9 @@ func plainEnds(text string) string {
 
 func findOnce(text, old string) (int, error) {
 	at := strings.Index(text, old)
+	if at < 0 && strings.Contains(strings.ReplaceAll(text, "\u00a0", " "), old) {
+		return 0, errors.New(`old is not in it, as the file has no-break spaces there; write those as \u00a0`)
+	}
 	if at < 0 {
 		return 0, errors.New("old is not in it; read the file again and copy the text exactly, with its spaces")
 	}

@@ -2,12 +2,16 @@ package filesystem
 
 import (
 	"encoding/json"
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
+
+	"pgregory.net/rapid"
 
 	"mcp-agent/runtime/sandbox/guard"
 	"mcp-agent/runtime/tools"
@@ -48,7 +52,7 @@ func (f *fixture) holds(name, want string) {
 func TestRead(t *testing.T) {
 	f := newFixture(t, tools.Default, harness.Files{
 		"a": "1\n2\n3\n4", "bom": "\ufeff文档\n", "wide": "\xff\xfea\x00\n\x00b\x00", "old": "caf\xe9", "bin": "a\x00b", "empty": "",
-		"pic": "\x89PNG\r\n\x1a\n\x00", "d/x": "",
+		"pic": "\x89PNG\r\n\x1a\n\x00", "d/x": "", "mac": "a\rb\rc",
 	})
 	f.Gives("read_file", args{"path": "a"}, "1\n2\n3\n4")
 	f.Gives("read_file", args{"path": f.path("a"), "offset": 2, "limit": 2}, "2\n3\n")
@@ -56,6 +60,8 @@ func TestRead(t *testing.T) {
 	f.Gives("read_file", args{"path": "a", "offset": -9}, "1\n2\n3\n4")
 	f.Gives("read_file", args{"path": "bom"}, "文档\n")
 	f.Gives("read_file", args{"path": "wide", "offset": -1}, "b")
+	f.Gives("read_file", args{"path": "mac", "offset": 2}, "b\nc")
+	f.Gives("search_files", args{"path": "mac", "text": "c"}, "mac:3: c")
 	f.Gives("read_file", args{"path": "empty"}, "")
 	f.Gives("read_file", args{"path": "old"}, "caf?\n[The file is not UTF-8: ? stands for bytes of another encoding.]\n")
 	f.Fails("read_file", args{"path": "a", "offset": 5}, "has 4 lines")
@@ -106,7 +112,7 @@ func TestListAndSearch(t *testing.T) {
 	f.Gives("search_files", args{"text": "TWO", "pattern": "*.{go,md}"}, b+":3: TWO")
 	f.Gives("search_files", args{"pattern": "report"}, report)
 	f.Gives("search_files", args{"pattern": "src/**/*.txt"}, report)
-	f.Gives("search_files", args{"text": "hidden"}, "Nothing found. Not searched, unless given as path: node_modules.")
+	f.Gives("search_files", args{"text": "hidden"}, "Nothing found. Not searched: binary files, node_modules (give it as path).")
 	f.Gives("search_files", args{"text": "hidden", "path": "node_modules"}, filepath.FromSlash("node_modules/m.js")+":1: two hidden")
 	f.Fails("search_files", args{"pattern": "["}, "not a glob")
 	f.save("many", strings.Repeat("needle\n", 50000))
@@ -128,6 +134,27 @@ func TestSearchAcrossBuffers(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestSearchAgreesWithAPlainOne(t *testing.T) {
+	harness.Check(t, flag.Set("rapid.seed", "1"))
+	rapid.Check(t, func(t *rapid.T) {
+		text := rapid.StringOf(rapid.RuneFrom([]rune("azAZ文é\n"))).Draw(t, "text")
+		needle := rapid.StringOfN(rapid.RuneFrom([]rune("azZ文é")), 1, 3, -1).Draw(t, "needle")
+		var got, want []int
+		for i, line := range strings.Split(text, "\n") {
+			if strings.Contains(line, needle) || strings.Contains(strings.ToLower(line), needle) {
+				want = append(want, i+1)
+			}
+		}
+		err := newScanner(needle).scan(t.Context(), strings.NewReader(text), func(number int, _ string) bool {
+			got = append(got, number)
+			return true
+		})
+		if err != nil || !slices.Equal(got, want) {
+			t.Fatalf("lines %v, want %v: %v", got, want, err)
+		}
+	})
 }
 
 func TestEditChangesOnlyWhatWasAsked(t *testing.T) {
@@ -153,6 +180,8 @@ func TestEditChangesOnlyWhatWasAsked(t *testing.T) {
 		f.Fails("edit_file", args{"path": "f", "old": old, "new": "x"}, want)
 	}
 	f.holds("f", "aaa\xe9")
+	f.save("f", "a\u00a0b")
+	f.Fails("edit_file", args{"path": "f", "old": "a b", "new": "x"}, "no-break")
 }
 
 func TestWriteMoveDelete(t *testing.T) {
@@ -193,7 +222,7 @@ func TestProtectedAndOutsideFiles(t *testing.T) {
 		f.Fails("read_file", args{"path": path}, "access "+path)
 		f.Fails("edit_file", args{"path": path, "old": "secret", "new": ""}, "access "+path)
 	}
-	f.Gives("search_files", args{"text": "secret"}, "Nothing found. Not searched, unless given as path: .git.")
+	f.Gives("search_files", args{"text": "secret"}, "Nothing found. Not searched: .git (give it as path).")
 	f.Fails("search_files", args{"path": "state"}, "protected")
 	f.Fails("move_file", args{"from": ".mcp-agent", "to": "open"}, "protected")
 	if listed := f.Call("list_directory", nil) + f.Call("search_files", nil); strings.Contains(listed, "mcp-agent") {

@@ -35,7 +35,7 @@ func (s *server) read(ctx context.Context, args readArgs) (tools.Result, error) 
 	if info.IsDir() {
 		return tools.Result{}, fmt.Errorf("%s is a folder: use list_directory", args.Path)
 	}
-	r := bufio.NewReaderSize(file, int(min(info.Size()+512, 64<<10)))
+	r := bufio.NewReaderSize(asOpened(file, info), int(min(info.Size()+512, 64<<10)))
 	if mime := imageType(r); mime != "" {
 		data, err := s.files.ReadFile(args.Path.String(), maxFile)
 		return tools.Result{Text: fmt.Sprintf("%s, %d bytes", mime, len(data)), Images: []tools.Image{{MIME: mime, Data: data}}}, err

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"context"
-	"encoding/binary"
 	"io"
 	"regexp"
 	"slices"
@@ -20,31 +19,44 @@ const (
 	excerptSide = 150
 )
 
-// scanner finds the lines that hold a text, in files of any size, with buffers that it reuses.
+// scanner finds the lines that hold a text, in files of any size, with one buffer. A needle with no capitals matches
+// any case.
 type scanner struct {
-	reader *bufio.Reader
-	needle []byte
-	// A needle with no capitals matches any case. If its letters are ASCII, text is lowered into lowered; otherwise
-	// the far slower anyCase does it.
-	lowered []byte
-	anyCase *regexp.Regexp
+	reader  *bufio.Reader
+	needle  []byte
+	anyCase bool
+	rarest  int            // the place in needle of the byte to look for first
+	pattern *regexp.Regexp // for any case of letters beyond ASCII; far slower
 }
 
 func newScanner(text string) *scanner {
-	s := &scanner{reader: bufio.NewReaderSize(nil, scanBuffer), needle: []byte(text)}
-	switch {
-	case strings.ToLower(text) != text || strings.ToUpper(text) == text:
-	case strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII && unicode.IsLower(r) }):
-		s.anyCase = regexp.MustCompile("(?i)" + regexp.QuoteMeta(text))
-	default:
-		s.lowered = make([]byte, scanBuffer)
+	s := &scanner{reader: bufio.NewReaderSize(nil, scanBuffer), needle: []byte(text), anyCase: strings.ToLower(text) == text}
+	if s.anyCase && strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII && unicode.IsLower(r) }) {
+		s.pattern = regexp.MustCompile("(?i)" + regexp.QuoteMeta(text))
+	}
+	for i, b := range s.needle {
+		if rarity(b) > rarity(s.needle[s.rarest]) {
+			s.rarest = i
+		}
 	}
 	return s
 }
 
-// scan calls found for each matching line until it returns false. A binary file has no lines.
-func (s *scanner) scan(ctx context.Context, file io.Reader, found func(number int, line string) bool) {
-	s.reader.Reset(&untilEOF{Reader: file})
+// rarity ranks a byte by how seldom prose and code have it.
+func rarity(b byte) int {
+	const commonFirst = " etaoinsrl0c1d.2hu,pm_()f/-g:=\"by3w45v6879kxjqz"
+	if b >= 0xc0 { // it begins a character, and a whole script shares a few of these
+		return 0
+	}
+	if rank := strings.IndexByte(commonFirst, b); rank >= 0 {
+		return rank
+	}
+	return len(commonFirst)
+}
+
+// scan calls found for each matching line until it returns false. It fails with errBinary for a file with no lines.
+func (s *scanner) scan(ctx context.Context, file io.Reader, found func(number int, line string) bool) error {
+	s.reader.Reset(file)
 	r, err := asText(s.reader)
 	number, reported := 1, 0
 	for err == nil && ctx.Err() == nil {
@@ -59,9 +71,9 @@ func (s *scanner) scan(ctx context.Context, file io.Reader, found func(number in
 				advance = len(chunk) - utf8.UTFMax*len(s.needle)
 			}
 		}
-		haystack, counted := s.prepare(chunk), 0
+		counted := 0
 		for from := 0; from < len(chunk); {
-			at := s.index(haystack[from:])
+			at := s.index(chunk[from:])
 			if at < 0 {
 				break
 			}
@@ -70,7 +82,7 @@ func (s *scanner) scan(ctx context.Context, file io.Reader, found func(number in
 			before, after := chunk[bytes.LastIndexByte(chunk[:at], '\n')+1:at], chunk[at:]
 			after, _, _ = bytes.Cut(after, []byte("\n"))
 			if number != reported && !found(number, excerpt(before, after, len(s.needle))) {
-				return
+				return nil
 			}
 			reported, from = number, at+len(after)+1
 		}
@@ -79,31 +91,41 @@ func (s *scanner) scan(ctx context.Context, file io.Reader, found func(number in
 			_, _ = r.Discard(advance)
 		}
 	}
+	return unlessEOF(err)
 }
 
-// prepare returns what to look in, with the same offsets as chunk.
-func (s *scanner) prepare(chunk []byte) []byte {
-	if s.lowered == nil {
-		return chunk
+func (s *scanner) index(text []byte) int {
+	if s.pattern != nil {
+		if match := s.pattern.FindIndex(text); match != nil {
+			return match[0]
+		}
+		return -1
 	}
-	const ones = 0x0101010101010101
-	size := copy(s.lowered, chunk)
-	// Eight bytes at once: a byte's top bit ends up set if it is ASCII, at least 'A' and not past 'Z'.
-	for rest := s.lowered[:(size+7)&^7]; len(rest) >= 8; rest = rest[8:] {
-		word := binary.LittleEndian.Uint64(rest)
-		low := word & (0x7f * ones)
-		capitals := (low + (0x80-'A')*ones) &^ (low + (0x7f-'Z')*ones) &^ word & (0x80 * ones)
-		binary.LittleEndian.PutUint64(rest, word|capitals>>2)
+	anchor := s.needle[s.rarest]
+	first := s.indexBy(text, anchor)
+	if !s.anyCase || anchor < 'a' || anchor > 'z' {
+		return first
 	}
-	return s.lowered[:size]
+	if first >= 0 {
+		text = text[:first+len(s.needle)]
+	}
+	if earlier := s.indexBy(text, anchor-'a'+'A'); earlier >= 0 {
+		return earlier
+	}
+	return first
 }
 
-func (s *scanner) index(haystack []byte) int {
-	if s.anyCase == nil {
-		return bytes.Index(haystack, s.needle)
-	}
-	if match := s.anyCase.FindIndex(haystack); match != nil {
-		return match[0]
+// indexBy finds the first match that has anchor as its rarest byte.
+func (s *scanner) indexBy(text []byte, anchor byte) int {
+	for at, last := 0, len(text)-len(s.needle); at <= last; at++ {
+		skip := bytes.IndexByte(text[at+s.rarest:last+s.rarest+1], anchor)
+		if skip < 0 {
+			break
+		}
+		at += skip
+		if found := text[at : at+len(s.needle)]; s.anyCase && bytes.EqualFold(found, s.needle) || bytes.Equal(found, s.needle) {
+			return at
+		}
 	}
 	return -1
 }
@@ -117,17 +139,4 @@ func excerpt(before, after []byte, matched int) string {
 		after = append(bytes.ToValidUTF8(after[:keep], nil), "…"...)
 	}
 	return strings.ToValidUTF8(strings.TrimRight(string(before)+string(after), "\r"), "?")
-}
-
-// untilEOF spares a small file the system calls of being asked again after its end.
-type untilEOF struct {
-	io.Reader
-	err error
-}
-
-func (r *untilEOF) Read(p []byte) (n int, err error) {
-	if r.err == nil {
-		n, r.err = r.Reader.Read(p)
-	}
-	return n, r.err
 }

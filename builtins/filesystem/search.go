@@ -36,7 +36,9 @@ type search struct {
 
 	work, ordered chan *batch
 	filling       []string
-	passedOver    []string
+
+	mu         sync.Mutex
+	passedOver []string
 }
 
 type batch struct {
@@ -65,7 +67,8 @@ func (s *server) search(ctx context.Context, args searchArgs) (tools.Result, err
 	if len(lines) == 0 {
 		lines = []string{"Nothing found."}
 		if len(job.passedOver) > 0 {
-			lines[0] += fmt.Sprintf(" Not searched, unless given as path: %s.", strings.Join(job.passedOver, ", "))
+			slices.Sort(job.passedOver)
+			lines[0] += fmt.Sprintf(" Not searched: %s.", strings.Join(job.passedOver, ", "))
 		}
 	}
 	return tools.Result{Text: strings.Join(lines, "\n")}, ctx.Err()
@@ -129,7 +132,7 @@ func (s *search) walk(ctx context.Context, dir string) {
 		switch {
 		case !entry.IsDir():
 		case (name == ".git" || name == "node_modules") && !strings.Contains(s.glob, name+"/"):
-			s.passOver(name)
+			s.passOver(name + " (give it as path)")
 		default:
 			s.walk(ctx, path.Join(dir, name))
 		}
@@ -137,6 +140,8 @@ func (s *search) walk(ctx context.Context, dir string) {
 }
 
 func (s *search) passOver(what string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if !slices.Contains(s.passedOver, what) {
 		s.passedOver = append(s.passedOver, what)
 	}
@@ -175,13 +180,21 @@ func (s *search) scanBatches(ctx context.Context) {
 			}
 			if s.text == "" {
 				found(oneLine(name))
-			} else if file, _, err := s.files.Open(name); err == nil {
-				scanner.scan(ctx, file, func(number int, line string) bool {
-					return found(fmt.Sprintf("%s:%d: %s", oneLine(name), number, line))
-				})
-				_ = file.Close()
+			} else if err := s.scanFile(ctx, scanner, name, found); errors.Is(err, errBinary) {
+				s.passOver("binary files")
 			}
 		}
 		close(next.done)
 	}
+}
+
+func (s *search) scanFile(ctx context.Context, scanner *scanner, name string, found func(string) bool) error {
+	file, info, err := s.files.Open(name)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return scanner.scan(ctx, asOpened(file, info), func(number int, line string) bool {
+		return found(fmt.Sprintf("%s:%d: %s", oneLine(name), number, line))
+	})
 }

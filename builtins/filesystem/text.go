@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"io"
+	"io/fs"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
@@ -12,6 +13,14 @@ import (
 
 // sniffLength is how much of a file's start decides what it is.
 const sniffLength = 4096
+
+// asOpened ends a file at the size that it had when opened, which spares the system calls that would find its end.
+func asOpened(file io.Reader, info fs.FileInfo) io.Reader {
+	if info.Size() == 0 { // so say files that the system makes up as they are read
+		return file
+	}
+	return io.LimitReader(file, info.Size())
+}
 
 // markedEncoding returns the encoding that a byte order mark names. Without one, bytes are taken as they are.
 func markedEncoding(start []byte) encoding.Encoding {
@@ -38,5 +47,18 @@ func asText(r *bufio.Reader) (*bufio.Reader, error) {
 	if err != nil && err != io.EOF {
 		return nil, err
 	}
+	// Spreadsheets on a Mac still save lines that end in CR alone.
+	if cr := bytes.IndexByte(start, '\r'); cr >= 0 && cr < sniffLength-1 && bytes.IndexByte(start, '\n') < 0 {
+		r = bufio.NewReaderSize(lineFeeds{r}, r.Size())
+	}
 	return r, nil
+}
+
+// lineFeeds reads each CR as LF.
+type lineFeeds struct{ io.Reader }
+
+func (r lineFeeds) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	copy(p, bytes.ReplaceAll(p[:n], []byte("\r"), []byte("\n")))
+	return n, err
 }

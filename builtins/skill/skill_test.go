@@ -30,6 +30,7 @@ func TestFilesAsPeopleWriteThem(t *testing.T) {
 		"\n--- \ndescription: |-\n\tUse when:\n\tasked\nlicense: MIT\n---\nBody",
 		"---\nname: 'a'\ndescription: \"Use when:\\tasked\" # why\nargument-hint: [x] [y]\nmetadata:\n  name: other\n---\nBody",
 		"---\n# a note: this\nDescription:Use when:\n  asked\nallowed-tools: *\n---\nBody",
+		"---\ndescription:\u00a0\"Use\u00a0when: asked\"\n---\u00a0\nBody",
 		"\xff\xfe" + strings.Join(strings.Split(described("Use when: asked"), ""), "\x00") + "\x00",
 	} {
 		g := serve(t, tooltest.Folder(t, harness.Files{"skills/a/SKILL.md": file}), "skills")

@@ -106,8 +106,8 @@ func (d *definition) readMarkdown(path string, parent *config.Config) error {
 	if err != nil {
 		return err
 	}
-	if strings.ContainsRune(text, 0) {
-		return errors.New("it is not text: save it as UTF-8")
+	if strings.TrimSpace(text) == "" || strings.ContainsRune(text, 0) {
+		return errors.New("it is empty or not text: write its prompt, and save it as UTF-8")
 	}
 	document, err := frontmatter.Parse(strings.ToValidUTF8(text, "?"))
 	if err != nil {

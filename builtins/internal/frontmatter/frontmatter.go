@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"unicode"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -38,11 +39,16 @@ func Parse(text string) (Document, error) {
 	return Document{}, errors.New("its front matter never ends: add a line of --- after it")
 }
 
-func isFence(line string) bool { return strings.TrimRight(line, " \t\n") == "---" }
+func isFence(line string) bool { return strings.TrimRightFunc(line, unicode.IsSpace) == "---" }
+
+// entry turns the tabs and no-break spaces of typed or pasted text, which YAML does not take for spaces, into spaces.
+func (d Document) entry(key string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(d.entries[key], "\t", "  "), "\u00a0", " ")
+}
 
 func parse(entry string) (*yaml.Node, error) {
 	var mapping map[string]yaml.Node
-	err := yaml.Unmarshal([]byte("key: "+strings.ReplaceAll(entry, "\t", "  ")), &mapping)
+	err := yaml.Unmarshal([]byte("key: "+entry), &mapping)
 	value := mapping["key"]
 	return &value, err
 }
@@ -50,7 +56,7 @@ func parse(entry string) (*yaml.Node, error) {
 // Text returns a key's value on one line, or "". A value that YAML refuses, such as `Use when: asked`, is taken as
 // it is written, unless it opens a quote or a bracket that it never closes.
 func (d Document) Text(key string) (string, error) {
-	entry := d.entries[key]
+	entry := d.entry(key)
 	if strings.TrimSpace(entry) == "" {
 		return "", nil
 	}
@@ -67,13 +73,12 @@ func (d Document) Text(key string) (string, error) {
 
 // List returns a key's values, from a YAML list or from words between commas. It is nil if there is no such key.
 func (d Document) List(key string) []string {
-	entry, ok := d.entries[key]
-	if !ok {
+	if _, ok := d.entries[key]; !ok {
 		return nil
 	}
 	list := []string{}
 	// Globs such as *.read are not valid YAML, so every form is read as words.
-	for line := range strings.Lines(entry) {
+	for line := range strings.Lines(d.entry(key)) {
 		line, _, _ = strings.Cut(line, "#")
 		for _, word := range strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" \t\n,，[]\"'", r) }) {
 			if word != "-" {
