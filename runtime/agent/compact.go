@@ -27,7 +27,7 @@ func (t *turn) compact(ctx context.Context, keepBytes int) (bool, error) {
 		return false, nil
 	}
 	t.tell(Update{Kind: Notice, Text: "Summarising the earlier conversation."})
-	summary, usage, err := t.agent.model.Summarise(ctx, t.Model, messages[:cut])
+	summary, usage, err := t.agent.model.Summarise(ctx, t.request(ctx), messages[:cut])
 	t.count(usage)
 	if err != nil {
 		return false, err
@@ -39,14 +39,13 @@ func (t *turn) compact(ctx context.Context, keepBytes int) (bool, error) {
 }
 
 // makeRoom compacts after the model has refused the history as too long, and reports whether it is worth asking again.
-func (t *turn) makeRoom(ctx context.Context) bool {
+func (t *turn) makeRoom(ctx context.Context) (bool, error) {
 	messages := t.session.history.Messages()
 	keepBytes := t.session.history.Size() / keptShare
 	if last := messages[len(messages)-1]; last.Role == llm.RoleTool && last.Size() > keepBytes {
 		keepBytes = 0 // the last round is itself what does not fit
 	}
-	compacted, _ := t.compact(ctx, keepBytes) // if this fails, the overflow is the error to show
-	return compacted
+	return t.compact(ctx, keepBytes)
 }
 
 // Compact summarises a session now, but for its last round. It reports whether there was anything to summarise.

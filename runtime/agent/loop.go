@@ -51,15 +51,19 @@ func (t *turn) ask(ctx context.Context) (llm.Message, error) {
 		}
 	}
 	reply, err := t.agent.model.Chat(ctx, t.request(ctx))
-	if errors.Is(err, llm.ErrOverflow) && t.makeRoom(ctx) {
-		reply, err = t.agent.model.Chat(ctx, t.request(ctx))
+	if errors.Is(err, llm.ErrOverflow) {
+		if compacted, compactErr := t.makeRoom(ctx); compacted {
+			reply, err = t.agent.model.Chat(ctx, t.request(ctx))
+		} else if compactErr != nil {
+			err = compactErr
+		}
 	}
 	if err != nil {
 		return llm.Message{}, err
 	}
 	t.count(reply.Usage)
 	if reply.Truncated {
-		t.tell(Update{Kind: Notice, Text: "The reply was cut off at the model's token limit; raise max_tokens under [llm]."})
+		t.tell(Update{Kind: Notice, Text: "The reply was cut off at a token limit: max_tokens under [llm], or the model's context size."})
 	}
 	return reply.Message, nil
 }

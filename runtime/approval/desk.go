@@ -144,9 +144,9 @@ func (d *Desk) collect(self store.Asker, request tools.Request) (result *tools.R
 		result = &tools.Result{}
 		return result, true, approval.Result.Decode(result)
 	}
-	refusal := &tools.Refusal{Tool: request.Tool, Reason: "the owner said no"}
-	_ = approval.Result.Decode(&refusal.Reason)
-	return nil, true, refusal
+	var detail string
+	_ = approval.Result.Decode(&detail) // only expire writes it
+	return nil, true, &tools.Refusal{Tool: request.Tool, Reason: tools.OwnerSaidNo + detail}
 }
 
 func (d *Desk) withdraw(self store.Asker) {
@@ -158,7 +158,7 @@ func (d *Desk) withdraw(self store.Asker) {
 }
 
 func expire(tx *store.Tx, now store.Time) {
-	tx.ExpireApprovals(now.Add(-Lifetime), store.Encode("the owner did not answer within 24 hours"))
+	tx.ExpireApprovals(now.Add(-Lifetime), store.Encode(", by not answering within 24 hours"))
 }
 
 func (d *Desk) watch(id int64, change int) {

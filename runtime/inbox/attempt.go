@@ -166,7 +166,7 @@ func (a *attempt) noteFailure(err error) {
 	a.failures = append(a.failures, err)
 }
 
-// failureIn returns the failed turn or the obstacle that the handler let through, if that is what err is.
+// failureIn returns the failed turn, obstacle or denial that the handler let through, if that is what err is.
 // Errors come back from a guest only as text.
 func (a *attempt) failureIn(err error) error {
 	for _, failure := range a.failures {
@@ -175,6 +175,11 @@ func (a *attempt) failureIn(err error) error {
 		}
 	}
 	return nil
+}
+
+func isDenial(err error) bool {
+	refusal, refused := errors.AsType[*tools.Refusal](err)
+	return refused && strings.HasPrefix(refusal.Reason, tools.OwnerSaidNo)
 }
 
 func isObstacle(err error) bool {

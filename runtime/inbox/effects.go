@@ -27,6 +27,8 @@ type Send struct {
 	Reply bool   `json:"reply,omitempty"`
 	// inHistory is set for a turn's answer to its own chat.
 	inHistory bool
+	// answers is the event that a reply is to.
+	answers int64
 }
 
 // Emit is an event to come. With no Type, it only cancels the one that has the Key.
@@ -119,7 +121,7 @@ func (a *attempt) reply(args []byte) error {
 	if grants := a.source.Grants; grants != nil && !grants.Send && !a.source.owns(event.Type) {
 		return a.source.ungranted("a reply to "+cmp.Or(event.Type, "no event"), "send = true")
 	}
-	return a.addSend(Send{Text: text, To: event.Chat, Reply: begunByPerson(event)})
+	return a.addSend(Send{Text: text, To: event.Chat, Reply: begunByPerson(event), answers: event.ID})
 }
 
 func (a *attempt) addSend(send Send) error {
@@ -136,7 +138,7 @@ func (a *attempt) applyEffects(tx *store.Tx, now store.Time) {
 	for _, send := range a.effects.Sends {
 		letter := store.Letter{Kind: KindSend, Chat: send.To, Text: send.Text}
 		if send.Reply {
-			letter.Kind = KindReply
+			letter.Kind, letter.Event = KindReply, send.answers
 		}
 		a.in.outbox.post(tx, letter, !send.inHistory)
 	}

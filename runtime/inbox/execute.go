@@ -80,6 +80,7 @@ func (in *Inbox) afterFailure(a *attempt, err error) (laneGoesOn bool) {
 		return false
 	case failure != nil && a.begunByPerson():
 		err = failure // their turn has had its retries, and they are waiting for a plain answer
+	case isDenial(failure): // another try would only ask them again
 	case !a.acted() && run.Tries < len(retryDelays):
 		run.Tries++
 		in.postpone(a.work, store.Pending, retryDelays[run.Tries-1], err.Error())
@@ -145,13 +146,13 @@ func (in *Inbox) fail(work []store.Work, journal *journal, cause error) {
 func failureLetters(work store.Work, reason string) []store.Letter {
 	event := work.Event
 	if begunByPerson(&event) && event.Owner {
-		return []store.Letter{{Kind: KindReply, Chat: event.Chat, Text: reason}}
+		return []store.Letter{{Kind: KindReply, Chat: event.Chat, Event: event.ID, Text: reason}}
 	}
 	// It counts as a send, so that a storm of failures ends up in one digest.
 	letters := []store.Letter{{Kind: KindSend, Text: fmt.Sprintf("Event %d (%s) failed in %q: %s\nTo try again: mcp-agent events retry %[1]d",
 		event.ID, event.Type, work.Run.Handler, reason)}}
 	if begunByPerson(&event) {
-		letters = slices.Insert(letters, 0, store.Letter{Kind: KindReply, Chat: event.Chat, Text: "Sorry, I could not answer that. The owner has been told."})
+		letters = slices.Insert(letters, 0, store.Letter{Kind: KindReply, Chat: event.Chat, Event: event.ID, Text: "Sorry, I could not answer that. The owner has been told."})
 	}
 	return letters
 }

@@ -50,32 +50,24 @@ func (s Source) Ungranted() (patterns []string) {
 	return patterns
 }
 
-// SubscriptionError says which Subscription of a Source is at fault.
-type SubscriptionError struct {
-	Index int
-	Err   error
-}
-
-func (e *SubscriptionError) Error() string { return e.Err.Error() }
-func (e *SubscriptionError) Unwrap() error { return e.Err }
-
 func (s Source) handlers(zone *time.Location) ([]*handler, error) {
 	var handlers []*handler
 	for index, subscription := range s.Subscriptions {
-		h := &handler{Subscription: subscription, source: &s, index: index, name: s.handlerName(subscription)}
+		h := &handler{Subscription: subscription, source: &s, index: index, name: s.HandlerName(subscription)}
 		err := h.check(zone)
 		if err == nil && slices.ContainsFunc(handlers, func(other *handler) bool { return other.name == h.name }) {
 			err = errors.New("it is there twice; give each its own {name: '…'}, or join them into one")
 		}
 		if err != nil {
-			return nil, &SubscriptionError{index, fmt.Errorf("the handler %q: %w", h.name, err)}
+			return nil, fmt.Errorf("the handler %q: %w", h.name, err)
 		}
 		handlers = append(handlers, h)
 	}
 	return handlers, nil
 }
 
-func (s Source) handlerName(subscription Subscription) string {
+// HandlerName is how a subscription of the source is known in the store and in traces.
+func (s Source) HandlerName(subscription Subscription) string {
 	name := "on " + subscription.On
 	switch {
 	case subscription.Otherwise:

@@ -139,7 +139,7 @@ func (a *attempt) recorded(kind, name string, args []byte, perform func(*call) (
 	c.record.Finished, c.record.Answer = a.in.now(), store.JSON(answer)
 	if err != nil {
 		c.record.Error = err.Error()
-		if kind == Turn || isObstacle(err) {
+		if kind == Turn || isObstacle(err) || isDenial(err) {
 			a.noteFailure(err)
 		}
 	}

@@ -80,6 +80,9 @@ var ErrNeighbour = errors.New("the worker died while it held several runs")
 // Duration reads from JSON as seconds or as a string such as "10m".
 type Duration time.Duration
 
+// MarshalJSON writes seconds.
+func (d Duration) MarshalJSON() ([]byte, error) { return json.Marshal(time.Duration(d).Seconds()) }
+
 // UnmarshalJSON implements json.Unmarshaler.
 func (d *Duration) UnmarshalJSON(text []byte) error {
 	if string(text) == "null" {

@@ -102,7 +102,7 @@ func (a *attempt) handleWithModel(ctx context.Context, args []byte) ([]byte, err
 	if err != nil {
 		return nil, err
 	}
-	send := Send{To: event.Chat, Reply: begunByPerson(&event)}
+	send := Send{To: event.Chat, Reply: begunByPerson(&event), answers: event.ID}
 	send.inHistory = turn.Caller.Guest || turn.Session == a.in.outbox.sessionOf(cmp.Or(event.Chat, a.in.outbox.ownerChat()))
 	if !record.Quiet && json.Unmarshal(record.Value, &send.Text) == nil {
 		err = a.addSend(send)

@@ -37,8 +37,9 @@ const (
 
 // Summarise returns a summary of messages, and the tokens spent even if it fails. Any input fits: it is read in
 // pieces, each with the summary so far, and the pieces shrink until the model takes them.
-func (c *Client) Summarise(ctx context.Context, model string, messages []Message) (string, Usage, error) {
-	settings, err := c.Settings(model)
+// Its requests have the Model, Live and NoRetry of like.
+func (c *Client) Summarise(ctx context.Context, like Request, messages []Message) (string, Usage, error) {
+	settings, err := c.Settings(like.Model)
 	if err != nil {
 		return "", Usage{}, err
 	}
@@ -52,7 +53,7 @@ func (c *Client) Summarise(ctx context.Context, model string, messages []Message
 		}
 		piece := Cut(rest, budget-len(lead))
 		history := NewHistory([]Message{{Role: RoleUser, Content: lead + piece}})
-		reply, err := c.Chat(ctx, Request{Model: model, System: summaryPrompt, History: history, Live: true})
+		reply, err := c.Chat(ctx, Request{Model: like.Model, Live: like.Live, NoRetry: like.NoRetry, System: summaryPrompt, History: history})
 		spent.PromptTokens += reply.Usage.PromptTokens
 		spent.CompletionTokens += reply.Usage.CompletionTokens
 		if half := len(lead+piece) / 2; half >= lastBudget && (errors.Is(err, ErrOverflow) || reply.ranOutOfRoom(settings.MaxTokens)) {

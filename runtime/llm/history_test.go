@@ -164,7 +164,7 @@ func TestSummaryRequestsFit(t *testing.T) {
 					tooLong(w, r)
 				}
 			})
-			summary, usage, err := p.client().Summarise(t.Context(), "", []llm.Message{
+			summary, usage, err := p.client().Summarise(t.Context(), llm.Request{}, []llm.Message{
 				user("first " + strings.Repeat("中", 30_000)), assistant("", "a"), result("a", strings.Repeat("文", 1<<20)), user("last"),
 			})
 			equal(t, err, nil)
@@ -184,14 +184,14 @@ func TestSummaryRequestsFit(t *testing.T) {
 
 func TestASummaryCutByMaxTokensIsNotAskedAgain(t *testing.T) {
 	p := newProvider(t, respond(200, `{"choices":[{"message":{"content":"Short"},"finish_reason":"length"}],"usage":{"completion_tokens":20}}`))
-	summary, _, err := p.client(func(m *config.Model) { m.MaxTokens = 20 }).Summarise(t.Context(), "", rounds(50))
+	summary, _, err := p.client(func(m *config.Model) { m.MaxTokens = 20 }).Summarise(t.Context(), llm.Request{}, rounds(50))
 	equal(t, []any{summary, err, len(p.all())}, []any{"Short", nil, 1})
 }
 
 func TestASummaryThatCannotBeHadIsAnError(t *testing.T) {
 	messages := []llm.Message{user(strings.Repeat("x", 100_000))}
-	_, _, err := newProvider(t, respond(413, "")).client().Summarise(t.Context(), "", messages)
+	_, _, err := newProvider(t, respond(413, "")).client().Summarise(t.Context(), llm.Request{}, messages)
 	equal(t, errors.Is(err, llm.ErrOverflow), true)
-	_, _, err = newProvider(t, say("<think>hm</think>")).client().Summarise(t.Context(), "", messages)
+	_, _, err = newProvider(t, say("<think>hm</think>")).client().Summarise(t.Context(), llm.Request{}, messages)
 	mentions(t, err, "empty summary")
 }

@@ -20,6 +20,9 @@ type Refusal struct {
 
 func (r *Refusal) Error() string { return r.Tool + " was refused: " + r.Reason }
 
+// OwnerSaidNo starts the Reason of a call that the owner has denied.
+const OwnerSaidNo = "the owner said no"
+
 // Hooks are the policy's say in every call. Either may be nil. An error from Before refuses the call.
 type Hooks struct {
 	Before func(ctx context.Context, name string, args json.RawMessage) (Verdict, error)

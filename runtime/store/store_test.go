@@ -1,0 +1,92 @@
+package store
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func openIn(t *testing.T, dir string) *Store {
+	t.Helper()
+	db, err := Open(dir)
+	check(t, err)
+	return db
+}
+
+func TestNewerStoreIsRefusedUntouched(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "状态 #1?%20")
+	check(t, os.Mkdir(dir, 0o700))
+	db := openIn(t, dir)
+	check(t, db.Write(func(tx *Tx) { tx.exec("PRAGMA user_version = 999") }))
+	check(t, db.Close())
+	before, err := os.ReadFile(filepath.Join(dir, FileName))
+	check(t, err)
+	if _, err := Open(dir); err == nil || !strings.Contains(err.Error(), "upgrade") {
+		t.Errorf("opening gave %v", err)
+	}
+	if after, _ := os.ReadFile(filepath.Join(dir, FileName)); !bytes.Equal(before, after) {
+		t.Error("the file changed")
+	}
+}
+
+func TestQueuedWritesOutlastAFullDiskInOrder(t *testing.T) {
+	db, key := openIn(t, t.TempDir()), StateKey{Key: "k"}
+	defer db.Close()
+	check(t, db.Write(func(tx *Tx) { tx.number("PRAGMA max_page_count = 1") })) // which holds it at its present size
+	big := JSON(`"` + strings.Repeat("x", 100_000) + `"`)
+	db.Queue(func(tx *Tx) { tx.SetState(key, big) })
+	if err := db.Commit(func(tx *Tx) { tx.SetSetting("later", "yes") }); err == nil || !strings.Contains(err.Error(), "disk is full") {
+		t.Fatalf("a later write gave %v", err)
+	}
+	check(t, db.writer.tx.pragma("max_page_count = 100000"))
+	check(t, db.Write(func(tx *Tx) {
+		if tx.State(key) != big || tx.Setting("later") != "" {
+			t.Error("the queued write is missing, or the refused one is there")
+		}
+	}))
+}
+
+func TestSearchFindsTheOwnersWordsInEnglishAndChinese(t *testing.T) {
+	db := openIn(t, t.TempDir())
+	defer db.Close()
+	var owners Session
+	check(t, db.Write(func(tx *Tx) {
+		say := func(session Session, role, text string) {
+			tx.AddMessage(session.ID, Message{Body: Encode(map[string]string{"role": role, "content": text})})
+		}
+		owners = tx.AddSession("console", false, 1)
+		say(owners, "user", "我下周要去上海出差")
+		say(owners, "assistant", "The meetings are booked.")
+		say(owners, "tool", "meeting 上海")
+		say(tx.AddSession("qq:g/1", true, 1), "user", "meeting 上海")
+	}))
+	for query, want := range map[string]int{"上海": 1, "什么时候去上海": 1, `meeting" OR (`: 1, "海上": 0, "?": 0} {
+		if hits, err := db.SearchMessages(query, 10); err != nil || len(hits) != want {
+			t.Errorf("%s gave %v, %v", query, hits, err)
+		}
+	}
+	check(t, db.Write(func(tx *Tx) { tx.DeleteSession(owners.ID) }))
+	if hits, err := db.SearchMessages("上海", 10); err != nil || len(hits) != 0 {
+		t.Errorf("a deleted session gave %v, %v", hits, err)
+	}
+}
+
+func TestAppendJSONMatchesMarshal(t *testing.T) {
+	for _, event := range []Event{{}, {ID: 7, Type: `a"b`, Time: 1234567, Data: `{"a":1}`, Headers: `{}`, Chat: "c\n", Sender: "中", Owner: true, Group: true}} {
+		want, err := json.Marshal(event)
+		check(t, err)
+		if got := event.AppendJSON(nil); !bytes.Equal(got, want) {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
