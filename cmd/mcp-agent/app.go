@@ -15,6 +15,7 @@ import (
 	"mcp-agent/runtime/store"
 	"mcp-agent/runtime/tools"
 	"mcp-agent/runtime/tools/mcpclient"
+	"mcp-agent/scripts/policy"
 	"mcp-agent/terminals/chat"
 	"mcp-agent/wasm"
 )
@@ -22,6 +23,7 @@ import (
 // app is the parts of the agent that a command has opened.
 type app struct {
 	chat.Service
+	policy  *policy.Live
 	plugins *wasm.Folder
 	closers []func()
 }
@@ -77,12 +79,19 @@ func (a *app) startTools(ctx context.Context, outside []config.Server, options m
 	options.StateDir, options.Version = a.Config.StateDir, version
 	a.Clients = mcpclient.Start(a.Hub, outside, options)
 	a.onClose(a.Clients.Close)
+	if err := a.startPolicy(ctx); err != nil {
+		return err
+	}
 	if err := a.startBuiltins(); err != nil {
 		return err
 	}
+	a.loadPlugins(ctx)
+	return nil
+}
+
+func (a *app) loadPlugins(ctx context.Context) {
 	a.plugins = wasm.Load(ctx, wasm.Options{Config: a.Config, Hub: a.Hub, Inbox: a.Inbox, Protected: a.protected()})
 	a.onClose(a.plugins.Close)
-	return nil
 }
 
 // protected names the agent's own files.
@@ -93,12 +102,18 @@ func (a *app) protected() guard.Protected {
 		configFile = cfg.File
 	}
 	guarded := []string{
-		configFile, cfg.PromptFile(), cfg.PolicyFile(), wasm.Dir(cfg), filepath.Join(cfg.Dir, "subagents"),
-		filepath.Join(cfg.Dir, "autopilot.js"), filepath.Join(cfg.Dir, "autopilot.ts"),
+		configFile, cfg.PromptFile(), cfg.PolicyFile(), wasm.Dir(cfg),
+		filepath.Join(cfg.Dir, "autopilot.js"), filepath.Join(cfg.Dir, "autopilot.ts"), filepath.Join(filepath.Dir(cfg.PolicyFile()), "node_modules"),
 	}
+	guarded = append(guarded, subagentFolders(cfg)...)
 	return guard.Protected{
-		Hidden:  []string{configFile, cfg.StateDir},
-		Guarded: func() []string { return guarded },
+		Hidden: []string{configFile, cfg.StateDir},
+		Guarded: func() []string {
+			if a.policy == nil {
+				return guarded
+			}
+			return slices.Concat(guarded, a.policy.Files())
+		},
 	}
 }
 

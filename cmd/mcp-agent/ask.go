@@ -145,7 +145,6 @@ func (a *app) ask(ctx context.Context, turn agent.Turn, asJSON bool) error {
 		printText(outcome.Text)
 		return errors.Join(failures...)
 	}
-	out := newListing(true)
-	out.add(map[string]any{"answer": outcome.Text, "session": outcome.Session, "usage": outcome.Usage, "ok": len(failures) == 0})
-	return errors.Join(append(failures, out.flush())...)
+	answer := map[string]any{"answer": outcome.Text, "session": outcome.Session, "usage": outcome.Usage, "ok": len(failures) == 0}
+	return errors.Join(append(failures, printJSON(answer))...)
 }

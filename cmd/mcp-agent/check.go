@@ -39,9 +39,10 @@ func checkCommand(files *config.Options) *cobra.Command {
 
 func (a *app) check(ctx context.Context) error {
 	_, promptErr := a.Config.SystemPrompt()
+	_, policyErr := a.savedPolicy(ctx)
 	warnings, problems := wasm.Check(ctx, a.Config)
 	for _, warning := range warnings {
 		slog.Warn(warning)
 	}
-	return errors.Join(promptErr, a.startBuiltins(), errors.Join(problems...))
+	return errors.Join(promptErr, policyErr, a.startBuiltins(), errors.Join(problems...))
 }

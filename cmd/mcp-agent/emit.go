@@ -11,12 +11,13 @@ import (
 )
 
 func emitCommand(files *config.Options) *cobra.Command {
+	var dryRun, asJSON bool
 	command := &cobra.Command{
 		Use:     "emit TYPE [JSON]",
 		Short:   "Add the event webhook.TYPE and print its id; JSON may be - for standard input",
 		Example: `  mcp-agent emit backup '{"ok": true}'`,
 		Args:    cobra.RangeArgs(1, 2),
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: func(command *cobra.Command, args []string) error {
 			text, err := jsonArgument(args[1:], inbox.MaxEventSize)
 			if err != nil {
 				return err
@@ -25,14 +26,23 @@ func emitCommand(files *config.Options) *cobra.Command {
 			if event.Data, err = inbox.EventData(text); err != nil {
 				return usagef(`%w; write the data in single quotes, such as '{"ok": true}'`, err)
 			}
+			if dryRun {
+				return withApp(*files, policySections, func(a *app) error { return a.dryRun(command.Context(), event, asJSON) })
+			}
 			return withApp(*files, nil, func(a *app) error {
 				id, _, err := a.Inbox.Accept(event)
-				if err == nil {
-					fmt.Println(id)
+				if err != nil {
+					return err
 				}
-				return err
+				if asJSON {
+					return printJSON(map[string]int64{"id": id})
+				}
+				fmt.Println(id)
+				return nil
 			})
 		},
 	}
+	command.Flags().BoolVar(&dryRun, "dry-run", false, "show what the policy would do, and do nothing")
+	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return command
 }

@@ -118,24 +118,28 @@ func (a *app) showEvent(id int64, asJSON bool) error {
 		return err
 	}
 	if asJSON {
-		out := newListing(true)
-		out.add(trace)
-		return out.flush()
+		return printJSON(trace)
 	}
 	text := fmt.Sprintf("Event %d, %s, %s: %s\n", trace.ID, trace.Type, a.localTime(trace.Time), trace.Status)
 	if trace.Due != 0 {
 		text += "  due: " + a.localTime(trace.Due) + "\n"
 	}
-	text += field("chat", trace.Chat) + field("data", string(trace.Data))
+	printText(text + field("chat", trace.Chat) + field("data", string(trace.Data)) + describeHandlers(trace))
+	return nil
+}
+
+func describeHandlers(trace inbox.Trace) (text string) {
 	for _, run := range trace.Handlers {
 		text += fmt.Sprintf("%s: %s\n", cmp.Or(run.Handler, "no handler"), run.Status) + field("key", run.Key)
 		for _, call := range run.Calls {
 			text += field(call.Kind+" "+call.Name, fmt.Sprintf("%s → %s", call.Args, inbox.Outcome(call)))
 		}
-		text += describeEffects(run.Effects) + field("result", string(run.Result)) + field("error", run.Error)
+		for _, line := range run.Lines() {
+			text += "  " + line + "\n"
+		}
+		text += field("result", string(run.Result)) + field("error", run.Error)
 	}
-	printText(text)
-	return nil
+	return text
 }
 
 func field(name, value string) string {
@@ -143,11 +147,4 @@ func field(name, value string) string {
 		return ""
 	}
 	return "  " + name + ": " + value + "\n"
-}
-
-func describeEffects(effects inbox.Effects) (text string) {
-	for _, line := range effects.Lines() {
-		text += "  " + line + "\n"
-	}
-	return text
 }

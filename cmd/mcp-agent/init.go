@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"mcp-agent/runtime/config"
+	"mcp-agent/scripts/policy"
 	"mcp-agent/scripts/starter"
 	"mcp-agent/wasm/templates"
 )
@@ -31,6 +32,7 @@ func initCommand() *cobra.Command {
 
 func writeStarter(dir string) error {
 	files := starter.Files()
+	files[policy.DeclarationsName] = policy.Declarations
 	for name, content := range templates.Starter() {
 		files["plugins/"+name] = content
 	}

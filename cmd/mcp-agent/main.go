@@ -15,6 +15,7 @@ import (
 
 	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/sandbox"
+	"mcp-agent/scripts/policy"
 	"mcp-agent/wasm"
 )
 
@@ -34,6 +35,7 @@ var errShown = errors.New("failed")
 func main() {
 	kinds := wasm.WorkerKinds()
 	maps.Copy(kinds, scriptWorkerKinds())
+	kinds[policy.WorkerKind] = policy.NewWorker
 	sandbox.Main(kinds)
 	os.Exit(execute())
 }
@@ -80,7 +82,7 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(slices.Concat(
 		[]*cobra.Command{
 			initCommand(), askCommand(files), checkCommand(files), toolsCommand(files), callCommand(files),
-			emitCommand(files), eventsCommand(files), sessionsCommand(files), approveCommand(files), denyCommand(files),
+			emitCommand(files), eventsCommand(files), policyCommand(files), sessionsCommand(files), approveCommand(files), denyCommand(files),
 		},
 		scriptCommands(files), pluginCommands(files), serverCommands(files), channelCommands(files),
 	)...)

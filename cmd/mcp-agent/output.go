@@ -71,6 +71,12 @@ func (l *listing) flush() error {
 	return l.out.Flush()
 }
 
+func printJSON(value any) error {
+	out := newListing(true)
+	out.add(value)
+	return out.flush()
+}
+
 func (a *app) localTime(moment store.Time) string {
 	return moment.Time().In(a.Config.Agent.Location).Format("2006-01-02 15:04:05")
 }

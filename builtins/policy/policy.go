@@ -1,0 +1,121 @@
+// Package policy is the built-in server by which the model proposes changes to the policy, and the owner approves them.
+package policy
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/mark3labs/mcp-go/mcp"
+	"github.com/rogpeppe/go-internal/diff"
+
+	"mcp-agent/runtime/config"
+	"mcp-agent/runtime/tools"
+	"mcp-agent/scripts/policy"
+)
+
+const (
+	replayed         = 24 * time.Hour
+	shownDifferences = 10
+)
+
+type server struct {
+	config *config.Config
+	live   *policy.Live
+}
+
+type proposal struct{ Code, Tests string }
+
+// New returns the server, whose endpoint takes no arguments.
+func New(args []string, cfg *config.Config, live *policy.Live) (tools.Server, error) {
+	if len(args) > 0 {
+		return tools.Server{}, fmt.Errorf("policy takes no arguments, and got %q", args[0])
+	}
+	s := server{cfg, live}
+	read := tools.Define(mcp.NewTool("read", mcp.WithReadOnlyHintAnnotation(true),
+		mcp.WithDescription("Read the policy, its tests and its API. The policy is JavaScript that handles events and schedules, such as 'every morning, send me…'.")),
+		tools.Harmless, s.read)
+	propose := tools.Define(mcp.NewTool("propose",
+		mcp.WithDescription("Propose a new policy; read it first. It is checked, tested and replayed, and is live once the owner approves."),
+		mcp.WithString("code", mcp.Required(), mcp.Description("The whole file")),
+		mcp.WithString("tests", mcp.Description("The whole test file, if it changes"))), tools.Dangerous, s.save)
+	propose.Review = s.review
+	return tools.Server{Tools: []tools.Tool{read, propose}}, nil
+}
+
+func (s server) read(context.Context, struct{}) (tools.Result, error) {
+	var text strings.Builder
+	for _, path := range []string{s.config.PolicyFile(), s.live.Runner.TestFile()} {
+		content, err := policy.Read(path)
+		if err != nil {
+			return tools.Result{}, err
+		}
+		if content == "" {
+			content = "(there is none yet)"
+		}
+		fmt.Fprintf(&text, "=== %s ===\n%s\n\n", filepath.Base(path), content)
+	}
+	return tools.Result{Text: text.String() + "=== The API ===\n" + policy.Declarations}, nil
+}
+
+// review turns back a proposal that is broken or fails its tests, so that the owner sees only ones that work.
+func (s server) review(ctx context.Context, args json.RawMessage) (tools.Review, error) {
+	proposed, err := tools.Decode[proposal](args, "code")
+	if err != nil {
+		return tools.Review{}, err
+	}
+	draft, err := s.live.Runner.Draft(ctx, proposed.Code, false)
+	if err != nil {
+		return tools.Review{}, fmt.Errorf("the proposal does not load: %w", err)
+	}
+	results, err := draft.Test(ctx, proposed.Tests)
+	if errors.Is(err, policy.ErrNoTests) && proposed.Tests == "" {
+		err = nil
+	}
+	for _, result := range results {
+		if !result.Passed {
+			err = errors.Join(err, fmt.Errorf("the proposal fails the test %q: %s", result.Name, result.Error))
+		}
+	}
+	code, codeErr := policy.Read(s.config.PolicyFile())
+	tests, testsErr := policy.Read(s.live.Runner.TestFile())
+	return tools.Review{
+		MustAsk:     fmt.Sprintf("This changes the policy. It loads, and passes %d tests.", len(results)),
+		Fingerprint: func() string { return fmt.Sprintf("%x", sha256.Sum256([]byte(code+"\x00"+tests))) },
+		Preview: func() string {
+			preview := changes(s.config.PolicyFile(), code, proposed.Code)
+			if proposed.Tests != "" {
+				preview += changes(s.live.Runner.TestFile(), tests, proposed.Tests)
+			}
+			report, err := draft.Replay(ctx, s.live.Inbox, time.Now().Add(-replayed))
+			if err != nil {
+				return preview + "\nThe replay failed: " + err.Error()
+			}
+			return preview + "\nReplay of the last 24 hours:\n" + report.Text(shownDifferences)
+		},
+	}, errors.Join(err, codeErr, testsErr)
+}
+
+func changes(path, before, after string) string {
+	name := filepath.Base(path)
+	lines := func(text string) []byte { return []byte(strings.ReplaceAll(text, "\r\n", "\n")) }
+	_, unified, _ := strings.Cut(string(diff.Diff(name, lines(before), name, lines(after))), "\n")
+	return unified
+}
+
+func (s server) save(ctx context.Context, proposed proposal) (tools.Result, error) {
+	if proposed.Tests != "" {
+		if err := policy.Save(s.live.Runner.TestFile(), proposed.Tests); err != nil {
+			return tools.Result{}, err
+		}
+	}
+	if err := policy.Save(s.config.PolicyFile(), proposed.Code); err != nil {
+		return tools.Result{}, err
+	}
+	return tools.Textf("The new policy is saved and in force."), s.live.Reload(ctx)
+}

@@ -1,0 +1,83 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"mcp-agent/runtime/config"
+	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/store"
+)
+
+func stateCommand(files *config.Options, asJSON *bool) *cobra.Command {
+	var plugin string
+	// call makes one call of the host API, as a handler would.
+	call := func(ctx context.Context, name string, args ...any) (answer []byte, err error) {
+		err = withApp(*files, nil, func(a *app) error {
+			return a.Inbox.Transact(ctx, inbox.Source{Name: spaceOf(plugin)}, func(ctx context.Context, job inbox.Job) error {
+				answer, err = job.Host(ctx, name, []byte(store.Encode(args)))
+				return cmp.Or(err, a.Store.Sync()) // which fails now if the store will not take the change
+			})
+		})
+		return answer, err
+	}
+	get := func(command *cobra.Command, args []string) error {
+		value, err := call(command.Context(), "state.get", args[0])
+		if err == nil && len(value) == 0 {
+			return fmt.Errorf("the key %q is not set", args[0])
+		}
+		printText(string(value))
+		return err
+	}
+	command := &cobra.Command{
+		Use: "state [KEY]", Short: "List the state, or print one value", Args: cobra.MaximumNArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return get(command, args)
+			}
+			return withApp(*files, nil, func(a *app) error { return a.listState(spaceOf(plugin), *asJSON) })
+		},
+	}
+	command.PersistentFlags().StringVar(&plugin, "plugin", "", "the state of the plugin of this `NAME`")
+	command.AddCommand(&cobra.Command{Use: "get KEY", Short: "Print a value", Args: cobra.ExactArgs(1), RunE: get}, &cobra.Command{
+		Use: "set KEY JSON", Short: "Set a value", Args: cobra.ExactArgs(2),
+		RunE: func(command *cobra.Command, args []string) error {
+			if !json.Valid([]byte(args[1])) {
+				return usagef(`the value must be JSON; a string needs its quotes, as in '"%s"'`, strings.Trim(args[1], `"`))
+			}
+			_, err := call(command.Context(), "state.set", args[0], json.RawMessage(args[1]))
+			return err
+		},
+	}, &cobra.Command{
+		Use: "delete KEY", Short: "Delete a value", Args: cobra.ExactArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			_, err := call(command.Context(), "state.delete", args[0])
+			return err
+		},
+	})
+	return command
+}
+
+func spaceOf(plugin string) string {
+	if plugin == "" {
+		return ""
+	}
+	return "plugin." + plugin
+}
+
+func (a *app) listState(space string, asJSON bool) error {
+	out := newListing(asJSON)
+	err := a.Store.Read(func(tx *store.Tx) {
+		for _, name := range tx.StateKeys(space, "") {
+			key := store.StateKey{Space: space, Key: name}
+			value := tx.State(key)
+			out.add(store.StateEntry{StateKey: key, Value: value}, name, value)
+		}
+	})
+	return cmp.Or(err, out.flush())
+}

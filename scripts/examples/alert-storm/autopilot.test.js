@@ -1,0 +1,11 @@
+test('500 alerts cost one turn, and more of them none', (t) => {
+  t.model('The disk is full.')
+  for (let i = 0; i < 500; i++) t.event('webhook.alert', { service: 'db', status: 'firing' })
+  t.advance('1m')
+  t.event('webhook.alert', { service: 'db', status: 'firing' })
+  t.advance('1m')
+  t.event('webhook.alert', { service: 'db', status: 'resolved' })
+  t.advance('1m')
+  assert.deepEqual(t.sends, ['db: 500 alerts. The disk is full.', 'db recovered'])
+  assert.equal(t.turns.length, 1)
+})

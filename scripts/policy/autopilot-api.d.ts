@@ -1,0 +1,151 @@
+// The API of autopilot.js and autopilot.test.js, for editors. `mcp-agent init` writes it if it is missing.
+
+/** Seconds, or a string such as '90s', '10m', '1h30m' or '7d'. */
+type Duration = number | string
+
+interface AgentEvent<Data = any> {
+  id: number
+  /** 'webhook.TYPE', 'chat.message', 'command.WORD', 'timer.fired', 'mcp.SERVER.…', or one that was emitted. */
+  type: string
+  /** ISO 8601, in UTC. */
+  time: string
+  data: Data
+  /** Of a webhook: lower-case names, without credentials. */
+  headers?: Record<string, string>
+  /** Where it came from; `send` takes it as `to`. An emitted event keeps the chat of its cause. */
+  chat?: string
+  sender?: string
+  owner: boolean
+  group: boolean
+  /** Sends to the event's chat, or to the owner if it has none. */
+  reply(text: string): void
+}
+
+interface OnOptions {
+  /** A path into the event, such as 'data.service'. Events with one value run in order; the others run beside them. */
+  key?: string
+  /** Needed when a pattern is there twice. */
+  name?: string
+}
+
+/** Handles the events whose type matches; `*` matches anything. What `fn` returns is the event's result. */
+declare function on(pattern: string, fn: (event: AgentEvent) => unknown): void
+/** With `batch`, `fn` gets all the events of that window, counted from the first. */
+declare function on(
+  pattern: string,
+  options: OnOptions & { batch: Duration },
+  fn: (events: [AgentEvent, ...AgentEvent[]]) => unknown,
+): void
+declare function on(pattern: string, options: OnOptions, fn: (event: AgentEvent) => unknown): void
+
+/** Runs on a cron line such as '0 8 * * 1-5', or at an interval. A missed time fires once if within `grace` (1 hour). */
+declare function every(schedule: Duration, fn: (event: AgentEvent) => unknown): void
+declare function every(
+  schedule: Duration,
+  options: { grace?: Duration; timezone?: string; name?: string },
+  fn: (event: AgentEvent) => unknown,
+): void
+
+/** Handles the outside events that nothing matched, chat messages too. Without it they go to `agent.handle`. */
+declare function otherwise(fn: (event: AgentEvent) => unknown): void
+
+/** Adds a durable event. The same `key` replaces the pending one. */
+declare function emit(type: string, data?: unknown, options?: { delay?: Duration; key?: string }): void
+/** Drops the pending event that was emitted with this key. */
+declare function cancel(key: string): void
+/** Sends to the owner, or `to` a terminal, a channel or an event's chat. */
+declare function send(text: string, options?: { to?: string }): void
+
+/** Durable JSON. Changes commit with the run, as do emit, cancel and send. */
+interface State {
+  get(key: string): any
+  set(key: string, value: unknown): void
+  delete(key: string): void
+  keys(prefix?: string): string[]
+}
+declare const state: State
+
+/** `await tools.server.name(args)` gives the structured result, else the text, parsed if it is JSON. A tool error throws. */
+declare const tools: Record<string, Record<string, (args?: object) => Promise<any>>>
+
+interface RunOptions {
+  /** Reaches the model marked as data. */
+  data?: unknown
+  /** Globs of the only tools that the turn may use. It has none unless given. */
+  tools?: string[]
+  /** Globs of tools that need no approval. */
+  allow?: string[]
+  model?: string
+  /** Keeps the history under this name. */
+  session?: string
+}
+
+declare const agent: {
+  /** With a JSON Schema, the answer is a value that fits it. */
+  run(prompt: string, options: RunOptions & { schema: object }): Promise<any>
+  run(prompt: string, options?: RunOptions): Promise<string>
+  /** The standard turn, with all tools. The answer also goes to the event's chat, or else to the owner. */
+  handle(event: AgentEvent | AgentEvent[], options?: { session?: string }): Promise<string>
+}
+
+/** Hooks guard every terminal and every route to a tool. They may read state, and have one second. */
+type HookAnswer<Answer> = Answer | void | null | false
+declare function hook(
+  name: 'beforeTurn',
+  fn: (turn: { text: string; terminal: string; owner: boolean; group: boolean; mentioned: boolean }) =>
+    HookAnswer<{ skip?: boolean; reply?: string; tools?: string[]; model?: string; context?: string }>,
+): void
+declare function hook(
+  name: 'beforeTool',
+  fn: (call: { name: string; args: any; terminal: string; owner: boolean }) =>
+    HookAnswer<{ deny?: string | boolean; ask?: string | boolean; args?: object }>,
+): void
+declare function hook(
+  name: 'afterTool',
+  fn: (call: { name: string; args: any; text: string }) => HookAnswer<{ text: string }>,
+): void
+
+/** `env` under [policy] in the config. */
+declare var process: { env: Record<string, string | undefined> }
+
+/** In the test file. Each test has empty state, and a clock that starts at `now`, or else on a Monday at 00:00. */
+declare function test(name: string, fn: (t: Test) => unknown): void
+declare function test(name: string, options: { now?: string }, fn: (t: Test) => unknown): void
+/** In the test file: node:assert/strict. */
+declare const assert: Record<'ok' | 'equal' | 'notEqual' | 'deepEqual' | 'match' | 'throws', (...args: any[]) => void>
+
+interface Handled {
+  status: 'pending' | 'waiting' | 'done' | 'failed' | 'dropped'
+  result: any
+  error: string | null
+}
+
+interface Test {
+  /** Scripts a tool's result, until it is scripted again. `acts` marks it as not read-only. */
+  tool(name: string, result?: unknown, options?: { acts?: boolean; fails?: boolean }): void
+  /** Scripts the model's answer to one more turn. */
+  model(answer: unknown): void
+  /** Scripts the response for the URLs that match a glob. */
+  fetch(url: string, body: unknown, options?: { status?: number }): void
+  /** Delivers an event, and runs all that is due. */
+  event(type: string, data?: unknown, options?: { headers?: Record<string, string> }): Handled
+  /** Delivers a chat message or a /command, from the owner unless `guest`. */
+  chat(text: string, options?: { guest?: boolean; group?: boolean; mentioned?: boolean }): Handled
+  /** Moves the clock, running batches, delays, retries and schedules on the way. */
+  advance(duration: Duration): void
+  /** Calls a scripted tool as the model would, through the hooks. A refusal throws. */
+  call(name: string, args?: object, options?: { guest?: boolean }): string
+  /** Answer the oldest open request. */
+  approve(): void
+  deny(): void
+  sendsTo(terminal: string): string[]
+  readonly state: State
+  readonly sends: string[]
+  /** Tool calls, and fetches under the name 'fetch' with {method, url, body}. */
+  readonly calls: { name: string; args: any }[]
+  /** What the model was asked. */
+  readonly turns: string[]
+  readonly approvals: { tool: string; args: any; reason?: string }[]
+  /** The errors of handlers. Unless a test reads this, any of them fails it. */
+  readonly failures: string[]
+}

@@ -1,0 +1,141 @@
+package policy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"mcp-agent/runtime/agent"
+	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/store"
+	"mcp-agent/runtime/tools"
+	"mcp-agent/scripts/engine"
+)
+
+// watchTime is how often the files are looked at. A change is taken once it has been the same for two looks,
+// because editors empty or remove a file on the way to saving it.
+const watchTime = 150 * time.Millisecond
+
+// Saved loads the policy that is on disk, and returns the files that it is made of, on failure too.
+// With no policy file, the program registers nothing.
+func (r *Runner) Saved(ctx context.Context) (*Program, []string, error) {
+	path := r.config.PolicyFile()
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) && r.config.Policy.File == "" {
+		return &Program{runner: r}, nil, nil
+	}
+	source, files, err := engine.Bundle(path, nil)
+	var program *Program
+	if err == nil {
+		program, err = r.load(ctx, source, r.config.Policy.Env)
+	}
+	if err != nil {
+		return nil, files, fmt.Errorf("the policy %s is broken: %w", path, err)
+	}
+	return program, files, nil
+}
+
+// Live is the policy in force.
+type Live struct {
+	Runner *Runner
+	Hub    *tools.Hub
+	Inbox  *inbox.Inbox
+	Agent  *agent.Agent
+
+	imports atomic.Pointer[[]string]
+
+	mu      sync.Mutex
+	watched []string
+	stamp   string // of the watched files, when they were last read
+	problem error
+}
+
+// Reload puts the saved policy in force. If it is broken, the old one stays.
+func (l *Live) Reload(ctx context.Context) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	began := time.Now()
+	program, files, err := l.Runner.Saved(ctx)
+	l.watched, l.problem = files, err
+	var newest time.Time
+	if l.stamp, newest = l.look(); newest.After(began) && newest.Before(time.Now()) {
+		l.stamp = "" // saved again while it was being read
+	}
+	if err != nil {
+		return err
+	}
+	l.imports.Store(&files)
+	guards := hooks{program, l.Inbox}
+	l.Hub.SetHooks(guards.forTools())
+	l.Agent.SetBeforeTurn(guards.forTurns())
+	return l.Inbox.SetSource(program.source())
+}
+
+// Files returns the files that the policy in force is made of.
+func (l *Live) Files() []string {
+	if files := l.imports.Load(); files != nil {
+		return *files
+	}
+	return nil
+}
+
+// Problem is why the saved policy is not the one in force, or nil.
+func (l *Live) Problem() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.problem
+}
+
+// look sums up the state of the watched files. It needs the lock.
+func (l *Live) look() (stamp string, newest time.Time) {
+	var sum strings.Builder
+	for _, path := range slices.Concat([]string{l.Runner.config.PolicyFile()}, l.watched, l.Files()) {
+		if info, err := os.Stat(path); err == nil && !strings.Contains(sum.String(), path+" ") {
+			fmt.Fprintln(&sum, path, info.Size(), info.ModTime().UnixNano())
+			if info.ModTime().After(newest) {
+				newest = info.ModTime()
+			}
+		}
+	}
+	return sum.String(), newest
+}
+
+// Watch follows the policy's files until ctx ends.
+func (l *Live) Watch(ctx context.Context) {
+	ticker := time.NewTicker(watchTime)
+	defer ticker.Stop()
+	for previous := ""; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		l.mu.Lock()
+		stamp, _ := l.look()
+		settled := stamp != l.stamp && stamp == previous
+		l.mu.Unlock()
+		if previous = stamp; settled {
+			l.reloadAndTell(ctx)
+		}
+	}
+}
+
+func (l *Live) reloadAndTell(ctx context.Context) {
+	before := l.Problem()
+	switch err := l.Reload(ctx); {
+	case err == nil:
+		l.Runner.print("The policy was reloaded.")
+	case ctx.Err() == nil && (before == nil || before.Error() != err.Error()):
+		slog.Warn("the old policy stays in force", "error", err)
+		if l.Inbox.OwnerChat() != "console" { // where the warning is already on the screen
+			_ = l.Inbox.Post(ctx, store.Letter{Kind: inbox.KindNotice, Text: "The old policy stays in force, because " + err.Error()})
+		}
+	}
+}

@@ -1,0 +1,151 @@
+// Package policy runs the owner's autopilot.js: its handlers and hooks, and rehearsals of them.
+//
+// The files named guest*, globals and chance run in workers, and the rest in the agent's process.
+package policy
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"mcp-agent/runtime/config"
+	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/sandbox"
+	"mcp-agent/runtime/store"
+	"mcp-agent/scripts/engine"
+)
+
+const (
+	// aloneAtOnce bounds the processes that a dead worker's runs take when each is repeated alone.
+	aloneAtOnce = 8
+	// loadLimit is for a top level that waits. One that computes meets the CPU limit first.
+	loadLimit = 20 * time.Second
+)
+
+// Runner has the workers for policies. It starts them when they are needed.
+type Runner struct {
+	config *config.Config
+	print  func(line string)
+	// Hooks have workers of their own, so that no handler can delay one.
+	handlers, hooks *sandbox.Pool
+	alone           chan struct{}
+}
+
+// NewRunner returns a runner that passes the lines which policies print to print.
+func NewRunner(cfg *config.Config, print func(line string)) *Runner {
+	limits := sandbox.Limits{Memory: 512 << 20, TimeZone: cfg.Agent.Location.String()}
+	return &Runner{
+		config: cfg, print: print, alone: make(chan struct{}, aloneAtOnce),
+		handlers: sandbox.NewPool(WorkerKind, limits), hooks: sandbox.NewPool(WorkerKind, limits),
+	}
+}
+
+// Close ends the workers.
+func (r *Runner) Close() {
+	r.handlers.Close()
+	r.hooks.Close()
+}
+
+// Program is one version of a policy, or of its tests. It never changes.
+type Program struct {
+	description
+	runner *Runner
+	id     string
+	code   []byte
+	// now is the clock of a rehearsal.
+	now func() time.Time
+}
+
+// load has a worker evaluate the top level.
+func (r *Runner) load(ctx context.Context, source engine.Source, env map[string]string) (*Program, error) {
+	p := &Program{runner: r, code: []byte(store.Encode(code{source, env}))}
+	p.id = fmt.Sprintf("%.8x", sha256.Sum256(p.code))
+	ctx, cancel := context.WithTimeout(ctx, loadLimit)
+	defer cancel()
+	// Alone, so that a broken edit cannot take running handlers with it.
+	answer, err := r.handlers.RunAlone(ctx, "describe", p.payload(header{}, nil), p.host(nil))
+	if err == nil {
+		err = json.Unmarshal(answer, &p.description)
+	}
+	return p, err
+}
+
+func (p *Program) payload(h header, input []byte) []byte {
+	if h.Program = p.id; p.now != nil {
+		h.Now = p.now().UnixMilli()
+	}
+	line, _ := json.Marshal(h) // strings, numbers and JSON
+	return append(append(line, '\n'), input...)
+}
+
+// host answers what every job may ask, and passes the rest on.
+func (p *Program) host(rest sandbox.Host) sandbox.Host {
+	return func(ctx context.Context, call string, args []byte) ([]byte, error) {
+		switch {
+		case call == "code":
+			return p.code, nil
+		case call == "print":
+			p.runner.print(strings.TrimSuffix(string(args), "\n"))
+			return nil, nil
+		case rest == nil:
+			return nil, errTopLevel
+		case strings.HasPrefix(call, "fs"):
+			return nil, errors.New("the policy has no fs; use tools.filesystem, or import the file")
+		}
+		return rest(ctx, call, args)
+	}
+}
+
+func (p *Program) source() inbox.Source {
+	return inbox.Source{Subscriptions: p.Subscriptions, Handle: p.handle}
+}
+
+func (p *Program) handle(ctx context.Context, job inbox.Job) (json.RawMessage, error) {
+	run := p.runner.handlers.Run
+	if job.Alone {
+		select {
+		case p.runner.alone <- struct{}{}:
+			defer func() { <-p.runner.alone }()
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+		run = p.runner.handlers.RunAlone
+	}
+	var unheard atomic.Pointer[error] // the refusal of a notice, whose sender has gone on
+	host := func(ctx context.Context, call string, args []byte) ([]byte, error) {
+		switch call {
+		case "memo":
+			job.KeepMemo(args)
+			return nil, nil
+		case "state.note":
+			if _, err := job.Host(ctx, "state.set", args); err != nil {
+				unheard.Store(&err)
+			}
+			return nil, nil
+		case "fetch":
+			return fetch(job, args)
+		}
+		return job.Host(ctx, call, args)
+	}
+	subscription := p.Subscriptions[job.Handler]
+	h := header{Handler: job.Handler, Label: cmp.Or(subscription.On, subscription.Every, "otherwise"), Memo: job.Memo}
+	result, err := run(ctx, "run", p.payload(h, job.Input), p.host(host))
+	if diedShared(err) {
+		return nil, fmt.Errorf("%w: %w", inbox.ErrNeighbour, err)
+	}
+	if refusal := unheard.Load(); refusal != nil {
+		return nil, *refusal
+	}
+	return result, err
+}
+
+func diedShared(err error) bool {
+	died, ok := errors.AsType[*sandbox.DiedError](err)
+	return ok && died.Shared
+}

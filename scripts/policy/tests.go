@@ -1,0 +1,112 @@
+package policy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"mcp-agent/runtime/inbox"
+	"mcp-agent/scripts/engine"
+)
+
+const testLimit = time.Minute
+
+// ErrNoTests is for a policy without a test file.
+var ErrNoTests = errors.New("there are no tests")
+
+// TestResult is how one test ended.
+type TestResult struct {
+	Name   string `json:"name"`
+	Passed bool   `json:"passed"`
+	Error  string `json:"error,omitempty"`
+}
+
+// TestFile returns the policy's test file, or the place for one.
+func (r *Runner) TestFile() string {
+	policy := r.config.PolicyFile()
+	stem := strings.TrimSuffix(policy, filepath.Ext(policy))
+	if _, err := os.Stat(stem + ".test.ts"); err == nil {
+		return stem + ".test.ts"
+	}
+	return stem + ".test.js"
+}
+
+// Test runs each test against the program, in a world of its own. Unless draft is "", it stands for the test file.
+func (p *Program) Test(ctx context.Context, draft string) ([]TestResult, error) {
+	tests, err := p.runner.loadTests(ctx, draft)
+	if err != nil {
+		return nil, err
+	}
+	results := make([]TestResult, len(tests.Tests))
+	for index, test := range tests.Tests {
+		results[index] = TestResult{Name: test.Name, Passed: true}
+		if err := p.runTest(ctx, tests, index); err != nil {
+			results[index] = TestResult{Name: test.Name, Error: err.Error()}
+		}
+	}
+	return results, ctx.Err()
+}
+
+func (r *Runner) loadTests(ctx context.Context, draft string) (*Program, error) {
+	path := r.TestFile()
+	entry := filepath.Join(filepath.Dir(path), "(tests).js")
+	replace := map[string]string{entry: "import assert from 'node:assert/strict'\nimport " + strconv.Quote("./"+filepath.Base(path)) + "\nglobalThis.assert = assert"}
+	if draft != "" {
+		replace[path] = draft
+	} else if _, err := os.Stat(path); err != nil {
+		return nil, fmt.Errorf("%w: %s does not exist", ErrNoTests, path)
+	}
+	source, files, err := engine.Bundle(entry, replace)
+	if draft != "" {
+		if refusal := r.checkImports(files, entry, path); refusal != nil {
+			return nil, refusal
+		}
+	}
+	var tests *Program
+	if err == nil {
+		tests, err = r.load(ctx, source, nil)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s is broken: %w", path, err)
+	}
+	if len(tests.Tests) == 0 {
+		return nil, fmt.Errorf("%w in %s; write test('name', (t) => {…})", ErrNoTests, path)
+	}
+	return tests, nil
+}
+
+func (p *Program) runTest(ctx context.Context, tests *Program, index int) error {
+	start, err := startTime(tests.Tests[index].Now, p.runner.config.Agent.Location)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, testLimit, errors.New("the test ran for more than a minute"))
+	defer cancel()
+	stage, err := newStage(ctx, p, start)
+	if err != nil {
+		return err
+	}
+	defer stage.close()
+	_, err = p.runner.handlers.RunAlone(ctx, "test", tests.payload(header{Handler: index, Now: start.UnixMilli()}, nil), tests.host(stage.host))
+	if stage.failuresSeen {
+		return err
+	}
+	failures, storeErr := stage.failures()
+	for _, failure := range failures {
+		err = errors.Join(err, errors.New("a handler failed: "+failure))
+	}
+	return errors.Join(err, storeErr)
+}
+
+// startTime reads a test's now. Without one, the clock starts at midnight on a Monday.
+func startTime(now string, zone *time.Location) (time.Time, error) {
+	if now == "" {
+		return time.Date(2030, time.January, 7, 0, 0, 0, 0, zone), nil
+	}
+	return inbox.ParseMoment(now, time.Date(2030, time.January, 7, 0, 0, 0, -1, zone))
+}
