@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"net/url"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -133,5 +134,19 @@ func TestRaggedTableStaysSmall(t *testing.T) {
 	source := "<table><tr>" + strings.Repeat("<td colspan=999999999>a", 3000) + strings.Repeat("<tr><td>b", 3000)
 	if text, err := render(source, &url.URL{}, true); err != nil || len(text) > 10*len(source) {
 		t.Errorf("%d bytes from %d: %v", len(text), len(source), err)
+	}
+}
+
+func TestTreeGrowsNoFasterThanThePage(t *testing.T) {
+	source := "<div>"
+	for i := range 100 {
+		source += fmt.Sprintf("<B id=%d>", i)
+	}
+	document, _, err := parse(source + "</div>" + strings.Repeat("<p>x", 1000))
+	if nodes := len(slices.Collect(document.Descendants())); err != nil || nodes > 3000 {
+		t.Errorf("%d nodes: %v", nodes, err)
+	}
+	if text, err := render(strings.Repeat("<br>", maxTags)+"seen<br>unseen", &url.URL{}, false); err != nil || !strings.HasPrefix(text, "seen\n[The page passes") {
+		t.Errorf("past the limit: %q, %v", text, err)
 	}
 }

@@ -1,12 +1,47 @@
 package fetch
 
 import (
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
 )
+
+// maxTags bounds a page's tree, which takes some twenty times the memory of its tags.
+const maxTags = 500_000
+
+var formattingTag = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`<(/?)((?i:a|b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u)[\s/>])`)
+})
+
+// parse returns a page's tree, and whether the page had to be cut.
+func parse(source string) (document *html.Node, cut bool, err error) {
+	tags := 0
+	if end := strings.IndexFunc(source, func(r rune) bool {
+		if r == '<' {
+			tags++
+		}
+		return tags > maxTags
+	}); end >= 0 {
+		source, cut = source[:end], true
+	}
+	// HTML reopens unclosed formatting elements in every later block, so a small page could make millions.
+	// Under another name they are ordinary elements.
+	source = formattingTag().ReplaceAllString(source, "<${1}plain-$2")
+	if document, err = html.ParseWithOptions(strings.NewReader(source), html.ParseOptionEnableScripting(false)); err != nil {
+		return nil, false, err
+	}
+	for n := range document.Descendants() {
+		if name, renamed := strings.CutPrefix(n.Data, "plain-"); renamed && n.Type == html.ElementNode {
+			n.DataAtom = atom.Lookup([]byte(name))
+			n.Data = name
+		}
+	}
+	return document, cut, nil
+}
 
 func attribute(n *html.Node, name string) string {
 	for _, a := range n.Attr {

@@ -23,7 +23,7 @@ type renderer struct {
 }
 
 func render(source string, address *url.URL, markdown bool) (string, error) {
-	document, err := html.ParseWithOptions(strings.NewReader(source), html.ParseOptionEnableScripting(false))
+	document, cut, err := parse(source)
 	if err != nil {
 		return "", fmt.Errorf("the page cannot be read as HTML: %w", err)
 	}
@@ -47,8 +47,8 @@ func render(source string, address *url.URL, markdown bool) (string, error) {
 			text = name + "\n\n" + text
 		}
 	}
-	if r.Len() > guard.MaxBody {
-		text += "\n[The text passes 32 MiB; the rest is left out.]"
+	if cut || r.Len() > guard.MaxBody {
+		text += "\n[The page passes the limit of 500,000 tags or 32 MiB of text; the rest is left out.]"
 	}
 	return text, nil
 }

@@ -137,3 +137,13 @@ func TestRootsThatAreFilesOrComeLater(t *testing.T) {
 		t.Errorf("the file's folder: %v", err)
 	}
 }
+
+func TestTheEnvironmentIsHidden(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux shows it as a file")
+	}
+	files := NewFiles(Roots{Read: []string{"/"}}, Protected{})
+	if _, err := files.Locate("/proc/self/environ", Read); !errors.Is(err, ErrHidden) {
+		t.Errorf("got %v", err)
+	}
+}

@@ -58,6 +58,9 @@ func touches(protected []string, path string, access Access) bool {
 }
 
 func (r *rules) hides(path string, access Access) bool {
+	if name := filepath.Base(path); strings.HasPrefix(path, "/proc/") && (name == "environ" || name == "mem") {
+		return true // the config's secrets are there too
+	}
 	return len(r.hidden) > 0 && touches(r.hidden, fold(path), access)
 }
 
