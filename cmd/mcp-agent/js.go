@@ -1,15 +1,154 @@
 package main
 
 import (
-	"github.com/spf13/cobra"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"mcp-agent/builtins/fetch"
+	"mcp-agent/builtins/filesystem"
+	"mcp-agent/builtins/nodejs"
 	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/sandbox"
 	"mcp-agent/runtime/tools"
+	"mcp-agent/runtime/tools/mcpclient"
+	"mcp-agent/scripts/system"
+	"mcp-agent/terminals/console"
 )
 
-func scriptWorkerKinds() map[string]func() sandbox.Handler { return nil }
+func scriptWorkerKinds() map[string]func() sandbox.Handler {
+	return map[string]func() sandbox.Handler{nodejs.WorkerKind: nodejs.Worker}
+}
 
-func scriptCommands(*config.Options) []*cobra.Command { return nil }
+func (a *app) newNodejs(args []string) (tools.Server, error) {
+	options := nodejs.Options{Hub: a.Hub, Protected: a.protected(), Zone: a.Config.Agent.Location}
+	// A server with bad arguments is left out here, and reported when it is made itself.
+	for _, server := range a.Config.Servers {
+		if isBuiltin(server, "filesystem") {
+			if files, err := filesystem.Open(server.Command[1:], options.Protected); err == nil {
+				options.FileServers = append(options.FileServers, system.FileServer{Name: server.Name, Files: files})
+			}
+		} else if isBuiltin(server, "fetch") {
+			if network, err := fetch.Network(server.Command[1:]); err == nil {
+				options.FetchServers = append(options.FetchServers, system.FetchServer{Name: server.Name, Network: network})
+			}
+		}
+	}
+	server, err := nodejs.New(args, options)
+	if err != nil {
+		return tools.Server{}, err
+	}
+	a.onClose(server.Close)
+	return server.Tools(), nil
+}
 
-func (a *app) newNodejs([]string) (tools.Server, error) { return tools.Server{}, nil }
+func isBuiltin(server config.Server, name string) bool {
+	return server.Enabled && server.Kind == config.Builtin && server.Command[0] == name
+}
+
+func scriptCommands(files *config.Options) []*cobra.Command {
+	var code string
+	limits := pflag.NewFlagSet("", pflag.ContinueOnError)
+	new(nodejs.Settings).Declare(limits)
+	command := &cobra.Command{
+		Use:   "js [FILE]",
+		Short: "Run a script as nodejs.run would; FILE may be - for standard input",
+		Long: "Run a script as nodejs.run would, with that server's grants, and print what it prints.\n" +
+			"FILE may be - for standard input. The flags add to the server's own.",
+		Example: "  mcp-agent js --read=data report.js\n  mcp-agent js -e 'console.log(await tools.time.now())'",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(command *cobra.Command, args []string) (err error) {
+			name := "script.js"
+			if command.Flags().Changed("eval") == (len(args) == 1) {
+				return usagef("give either a FILE or -e CODE")
+			} else if len(args) == 1 {
+				if name, code, err = readScript(args[0]); err != nil {
+					return usageError{err}
+				}
+			}
+			return withApp(*files, toolSections, func(a *app) error {
+				return a.runScript(command.Context(), givenFlags(limits), name, code)
+			})
+		},
+	}
+	command.Flags().StringVarP(&code, "eval", "e", "", "the script itself")
+	command.Flags().AddFlagSet(limits)
+	return []*cobra.Command{command}
+}
+
+func readScript(path string) (name, code string, err error) {
+	if path == "-" {
+		code, err = config.DecodeText("standard input", os.Stdin)
+		return "script.js", code, err
+	}
+	code, err = config.ReadText(config.ExpandHome(path))
+	return filepath.Base(path), code, err
+}
+
+// givenFlags writes the flags that were set as arguments again.
+func givenFlags(set *pflag.FlagSet) (args []string) {
+	set.VisitAll(func(flag *pflag.Flag) {
+		value := flag.Value.String()
+		if _, list := flag.Value.(pflag.SliceValue); list {
+			value = value[1 : len(value)-1] // it is written in brackets
+		}
+		if flag.Changed {
+			args = append(args, "--"+flag.Name+"="+value)
+		}
+	})
+	return args
+}
+
+// runScript calls the first nodejs server through the gate, with further flags. A config that has none gets one.
+func (a *app) runScript(ctx context.Context, flags []string, name, code string) error {
+	if _, err := nodejs.New(flags, nodejs.Options{}); err != nil {
+		return usageError{err}
+	}
+	index := slices.IndexFunc(a.Config.Servers, func(s config.Server) bool { return isBuiltin(s, "nodejs") })
+	if index < 0 {
+		index = len(a.Config.Servers)
+		a.Config.Servers = append(a.Config.Servers, config.Server{Name: "nodejs", Kind: config.Builtin, Command: []string{"nodejs"}, Enabled: true})
+	}
+	server := &a.Config.Servers[index]
+	server.Command = append(server.Command, flags...)
+	var outside []config.Server
+	if strings.Contains(code, "tools") || strings.Contains(code, "./") {
+		outside = a.Config.Servers // only this script, or a file that it loads, could call them
+	}
+	ctx = tools.WithResultLimit(a.asOwner(ctx, "js"), tools.ScriptResultLimit)
+	if err := a.startTools(ctx, outside, mcpclient.Options{}); err != nil {
+		return err
+	}
+	args, err := json.Marshal(map[string]string{"code": code})
+	if err != nil {
+		return err
+	}
+	result, err := a.Hub.Call(nodejs.WithConsole(ctx, nodejs.Console{Name: name, Print: printFromScript()}), server.Name+".run", args)
+	if err == nil && result.IsError {
+		err = errors.New(result.Text)
+	}
+	return err
+}
+
+// printFromScript gives a pipe the output as it is, and a terminal no escape sequences.
+func printFromScript() func(text string, stderr bool) {
+	terminal := map[*os.File]bool{os.Stdout: isTerminal(os.Stdout), os.Stderr: isTerminal(os.Stderr)}
+	return func(text string, stderr bool) {
+		out := os.Stdout
+		if stderr {
+			out = os.Stderr
+		}
+		if terminal[out] {
+			text = console.Inert(text)
+		}
+		fmt.Fprint(out, text)
+	}
+}

@@ -1,0 +1,159 @@
+package system
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"unicode/utf8"
+
+	"mcp-agent/runtime/sandbox/guard"
+)
+
+// fileCall is the argument of a host call "fs.OPERATION", and also what the gate is shown.
+type fileCall struct {
+	Path string `json:"path,omitempty"`
+	From string `json:"from,omitempty"`
+	To   string `json:"to,omitempty"`
+	// Content is the text that the file will hold. It is absent for bytes that are not text.
+	Content *string `json:"content,omitempty"`
+	// Operation tells the owner what a script does when that is not what the tool's name says.
+	Operation string `json:"operation,omitempty"`
+	Recursive bool   `json:"recursive,omitempty"`
+
+	data []byte
+}
+
+// file answers a host call "fs.OPERATION" with [{path…}, base64]. An error's text starts with Node's code for it.
+func (h *Host) file(ctx context.Context, name string, args []byte) ([]byte, error) {
+	if name == "cwd" {
+		return json.Marshal(h.Folder)
+	}
+	op, known := findOperation(name)
+	var call fileCall
+	if err := json.Unmarshal(args, &[]any{&call, &call.data}); err != nil || !known {
+		return nil, fmt.Errorf("EINVAL: fs.%s is not a valid call", name)
+	}
+	call.Content, call.Operation = nil, ""
+	paths := []*string{&call.Path}
+	if name == "rename" {
+		paths = []*string{&call.From, &call.To}
+	}
+	for _, path := range paths {
+		if !filepath.IsAbs(*path) {
+			*path = filepath.Join(h.Folder, *path)
+		}
+	}
+	text, err := op.do(h.Files, call)
+	if beyondGrants(err) {
+		text, err = h.asFileServer(ctx, name, op, call, paths, err)
+	}
+	if err != nil {
+		return nil, h.nodeError(err, op)
+	}
+	if name == "read" {
+		return json.Marshal([]byte(text))
+	}
+	return []byte(text), nil
+}
+
+func beyondGrants(err error) bool {
+	return errors.Is(err, guard.ErrOutside) || errors.Is(err, guard.ErrReadOnly) || errors.Is(err, guard.ErrGuarded)
+}
+
+func (h *Host) asFileServer(ctx context.Context, name string, op operation, call fileCall, paths []*string, refusal error) (string, error) {
+	for _, server := range h.FileServers {
+		if err := reaches(server.Files, op.access, paths); beyondGrants(err) {
+			continue
+		} else if errors.Is(err, guard.ErrHidden) {
+			return "", err
+		}
+		call.describe(name, server.Files)
+		text, err := actAs(ctx, h.Hub, server.Name+"."+op.tool, call, func(judged fileCall, changed bool) (string, error) {
+			files := server.Files.Approved()
+			if judged.data = call.data; changed && judged.Content != nil {
+				return "", files.WriteFile(judged.Path, []byte(*judged.Content))
+			}
+			return op.do(files, judged)
+		})
+		if errors.Is(err, errAnsweredEarlier) && op.access != guard.Read {
+			err = nil // the change was made
+		}
+		return text, err
+	}
+	return "", refusal
+}
+
+func reaches(files *guard.Files, access guard.Access, paths []*string) error {
+	for _, path := range paths {
+		if _, err := files.Locate(*path, access); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// describe fills in what the gate is shown. A call that is approved late is run by the tool itself,
+// so Content must be the file's whole text, even for an append.
+func (c *fileCall) describe(operation string, files *guard.Files) {
+	content := c.data
+	switch operation {
+	case "write", "create":
+	case "append":
+		before, err := files.ReadFile(c.Path, maxFile)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			c.Operation = operation
+			return
+		}
+		content = append(before, content...)
+	case "mkdir":
+		c.Operation = "make a folder"
+		return
+	default:
+		return
+	}
+	if utf8.Valid(content) {
+		c.Content = new(string(content))
+	} else {
+		c.Operation = fmt.Sprintf("%s %d bytes that are not text", operation, len(c.data))
+	}
+}
+
+func (h *Host) nodeError(err error, op operation) error {
+	for _, known := range []struct {
+		err  error
+		text string
+	}{
+		{syscall.ENOTEMPTY, "ENOTEMPTY: directory not empty"},
+		{syscall.ENOTDIR, "ENOTDIR: not a directory"},
+		{syscall.EISDIR, "EISDIR: illegal operation on a directory"},
+		{syscall.EXDEV, "EXDEV: cross-device link not permitted"},
+		{syscall.ENOSPC, "ENOSPC: no space left on device"},
+		{syscall.EINVAL, "EINVAL: invalid argument"},
+		{fs.ErrNotExist, "ENOENT: no such file or directory"},
+		{fs.ErrExist, "EEXIST: file already exists"},
+		{guard.ErrTooLarge, fmt.Sprintf("EFBIG: a script may read files of %d MiB at most", maxFile>>20)},
+	} {
+		if errors.Is(err, known.err) {
+			return errors.New(known.text)
+		}
+	}
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	if !beyondGrants(err) {
+		return fmt.Errorf("EACCES: %w", err)
+	}
+	roots, flag := h.Files.Roots(), "--write"
+	for _, server := range h.FileServers {
+		roots = append(roots, server.Files.Roots()...)
+	}
+	if op.access == guard.Read {
+		flag = "--read"
+	}
+	return fmt.Errorf("EACCES: %w (scripts reach [%s]; the owner can add %s=DIR to the nodejs server)", err, strings.Join(roots, ", "), flag)
+}
