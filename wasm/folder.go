@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"mcp-agent/runtime/config"
+	"mcp-agent/runtime/inbox"
 	"mcp-agent/runtime/sandbox"
 	"mcp-agent/runtime/sandbox/guard"
 	"mcp-agent/runtime/tools"
@@ -32,7 +33,7 @@ type Options struct {
 	Config *config.Config
 	Hub    *tools.Hub
 	// Inbox may be nil, and then plugins have no state and handle no events.
-	Inbox Inbox
+	Inbox *inbox.Inbox
 	// Protected are the files that no grant opens.
 	Protected guard.Protected
 }
@@ -41,7 +42,7 @@ type Options struct {
 type Folder struct {
 	dir, agentDir string
 	hub           *tools.Hub
-	inbox         Inbox
+	inbox         *inbox.Inbox
 	protected     guard.Protected
 	cache         *cache
 	// report hears of each plugin that failed to load.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"reflect"
 	"slices"
 
@@ -12,26 +11,13 @@ import (
 	"mcp-agent/wasm/engine"
 )
 
-// Inbox runs the plugins' handlers and keeps their state.
-type Inbox interface {
-	SetSource(inbox.Source) error
-	RemoveSource(name string)
-	// Transact serves the agent's API to a tool, outside any event.
-	Transact(ctx context.Context, source inbox.Source, run func(context.Context, inbox.Job) error) error
-}
-
 func sourceName(plugin string) string { return "plugin." + plugin }
 
 func (p *plugin) listSubscriptions(ctx context.Context) (list []inbox.Subscription, err error) {
 	if err := p.ask(ctx, subscriptionsExport, "", &list); err != nil {
 		return nil, err
 	}
-	for _, s := range list {
-		if s.Otherwise || (s.On == "") == (s.Every == "") {
-			return nil, fmt.Errorf(`each of its subscriptions needs either "on" or "every", unlike %s`, encode(s))
-		}
-	}
-	return list, nil
+	return list, inbox.Source{Subscriptions: list, Grants: &inbox.Grants{}}.Check()
 }
 
 func (p *plugin) source() inbox.Source {

@@ -18,7 +18,7 @@ import (
 // Kind says how a module's tools are called.
 type Kind string
 
-// The kinds of module. Any but a program can handle events too.
+// The kinds of module. Any can handle events too.
 const (
 	HyperMCP2   Kind = "hyper-mcp-v2"
 	HyperMCP1   Kind = "hyper-mcp-v1"
@@ -28,6 +28,7 @@ const (
 )
 
 const (
+	programTool         = "run"
 	subscriptionsExport = "subscriptions"
 	eventExport         = "on_event"
 
@@ -80,10 +81,11 @@ func (p *plugin) describe(ctx context.Context, shape engine.Shape, sidecarPath s
 	case has("describe") && has("call"):
 		m.Kind = HyperMCP1
 		m.Tools, err = p.listTools(ctx)
-	case len(shape.Functions) > 0:
+	case len(shape.Functions) > 0 && (shape.Extism || !shape.Program):
 		m.Kind, m.Tools = Extism, functionTools(p.name, shape.Functions)
 	case shape.Program:
 		err = sidecar.describeProgram(p.name, m)
+		m.Tools = append(m.Tools, functionTools(p.name, shape.Functions)...)
 	default:
 		err = errors.New("it exports nothing to call: a plugin is a WASI program or exports Extism functions; see `mcp-agent plugin new`")
 	}
@@ -136,7 +138,7 @@ func readSidecar(path string) (s sidecar, err error) {
 }
 
 func (s sidecar) describeProgram(name string, m *Manifest) (err error) {
-	tool := ToolInfo{Name: "run", Description: s.Description, Schema: json.RawMessage(programSchema)}
+	tool := ToolInfo{Name: programTool, Description: s.Description, Schema: json.RawMessage(programSchema)}
 	if tool.Description == "" {
 		tool.Description = fmt.Sprintf("Runs the program %s and returns what it prints.", name)
 	}

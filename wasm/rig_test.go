@@ -7,8 +7,10 @@ import (
 	"testing"
 
 	"mcp-agent/runtime/config"
+	"mcp-agent/runtime/inbox"
 	"mcp-agent/runtime/sandbox"
 	"mcp-agent/runtime/sandbox/guard"
+	"mcp-agent/runtime/store"
 	"mcp-agent/runtime/tools"
 	"mcp-agent/testdata/harness"
 )
@@ -31,6 +33,8 @@ type rig struct {
 	*Folder
 	t          *testing.T
 	dir, state string
+	// mode is the approval mode for the calls that plugins make.
+	mode string
 }
 
 // newRig has not loaded anything yet.
@@ -62,8 +66,12 @@ func (r *rig) readConfig() *config.Config {
 func (r *rig) start() {
 	r.t.Helper()
 	c := r.readConfig()
+	hub := tools.NewHub(tools.Rules{}, nil)
+	database, err := store.Open(r.t.TempDir())
+	harness.Check(r.t, err)
+	r.t.Cleanup(func() { harness.Check(r.t, database.Close()) })
 	r.Folder = Load(r.t.Context(), Options{
-		Config: c, Hub: tools.NewHub(tools.Rules{}, nil),
+		Config: c, Hub: hub, Inbox: inbox.New(inbox.Options{Config: c, Store: database, Hub: hub}),
 		Protected: guard.Protected{Hidden: []string{c.File, c.StateDir}, Guarded: func() []string { return []string{Dir(c)} }},
 	})
 	r.t.Cleanup(r.Close)
@@ -78,7 +86,7 @@ func (r *rig) write(name string, data []byte) {
 
 // call calls a tool as the owner. A call that could not be made is a failed result too.
 func (r *rig) call(tool string, args any) tools.Result {
-	ctx := tools.WithCaller(r.t.Context(), tools.Caller{Author: tools.Owner})
+	ctx := tools.WithCaller(r.t.Context(), tools.Caller{Author: tools.Owner, Mode: r.mode})
 	result, err := r.hub.Call(ctx, tool, encode(args))
 	if err != nil {
 		return tools.Result{Text: err.Error(), IsError: true}

@@ -84,21 +84,21 @@ func (c *call) tool(ctx context.Context, method string, input []byte) (tools.Res
 
 // toolJob turns a tool's arguments into the worker's job.
 func (p *plugin) toolJob(name string, args json.RawMessage) (method string, input []byte, err error) {
-	switch p.manifest.Kind {
-	case Program:
+	switch kind := p.manifest.Kind; {
+	case kind == HyperMCP1 || kind == HyperMCP2:
+		method, input = toolRequest(kind, name, args)
+		return method, input, nil
+	case kind == Program && name == programTool:
 		given, err := tools.Decode[struct {
 			Args  []string `json:"args"`
 			Stdin string   `json:"stdin"`
 		}](args)
 		return engine.Start, slices.Concat(encode(given.Args), []byte("\n"), []byte(given.Stdin)), err
-	case JSONProgram:
+	case kind == JSONProgram && name == programTool:
 		return engine.Start, slices.Concat([]byte("[]\n"), args), nil
-	case Extism:
+	default:
 		given, err := tools.Decode[struct{ Input textOrJSON }](args)
 		return engine.CallPrefix + name, given.Input, err
-	default:
-		method, input = toolRequest(p.manifest.Kind, name, args)
-		return method, input, nil
 	}
 }
 

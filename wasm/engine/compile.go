@@ -39,10 +39,9 @@ func (r *runner) compile(dir string) error {
 func (r *runner) shape() Shape {
 	exports := r.module.ExportedFunctions()
 	shape := Shape{Program: exports["_start"] != nil}
-	extism := false
 	for _, function := range r.module.ImportedFunctions() {
 		module, name, _ := function.Import()
-		extism = extism || module == envModule
+		shape.Extism = shape.Extism || module == envModule
 		shape.Imports = append(shape.Imports, module+"."+name)
 		if !r.provides(function) {
 			shape.Missing = append(shape.Missing, module+"."+name)
@@ -55,9 +54,6 @@ func (r *runner) shape() Shape {
 	}
 	slices.Sort(shape.Imports)
 	shape.Imports = slices.Compact(shape.Imports)
-	if shape.Program && !extism {
-		return shape // its other exports can take no input and give no output
-	}
 	for _, name := range slices.Sorted(maps.Keys(exports)) {
 		if callable(exports[name]) && !fromToolchain(name) {
 			shape.Functions = append(shape.Functions, name)
@@ -85,6 +81,6 @@ func callable(function api.FunctionDefinition) bool {
 
 // fromToolchain reports whether an export is one that compilers add for their own use.
 func fromToolchain(name string) bool {
-	prefixes := []string{"_", "asyncify_", "emscripten_", "hs_", "stackSave", "wizer"}
+	prefixes := []string{"_", "asyncify_", "emscripten_", "hs_", "stackSave", "wizer", "go_scheduler"}
 	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }

@@ -65,6 +65,8 @@ type Setup struct {
 type Shape struct {
 	// Program is set for a module that exports _start.
 	Program bool `json:"program,omitempty"`
+	// Extism is set for one that imports any of Extism's functions.
+	Extism bool `json:"extism,omitempty"`
 	// Functions are the exports that can be called as Extism functions.
 	Functions []string `json:"functions,omitempty"`
 	// Imports are all that it imports, as MODULE.NAME, and Missing those that the engine does not provide.
