@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sync/singleflight"
 
+	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/sandbox"
 	"mcp-agent/wasm/engine"
 )
@@ -104,7 +105,7 @@ func (c *cache) compile(ctx context.Context, m module) ([]byte, error) {
 		if err := c.prepare(); err != nil {
 			return nil, err
 		}
-		if err := writeAtomically(filepath.Join(dir, engine.ModuleFile), m.binary); err != nil {
+		if err := config.WriteFile(filepath.Join(dir, engine.ModuleFile), m.binary); err != nil {
 			return nil, err
 		}
 		worker, err := sandbox.Start(engine.CompilerKind, sandbox.Limits{Memory: compileMemory, Write: []string{dir}})
@@ -118,7 +119,7 @@ func (c *cache) compile(ctx context.Context, m module) ([]byte, error) {
 		if err != nil {
 			return nil, fmt.Errorf("it cannot be compiled, and may be damaged or only partly copied: %w", err)
 		}
-		return shape, writeAtomically(filepath.Join(dir, shapeFile), shape)
+		return shape, config.WriteFile(filepath.Join(dir, shapeFile), shape)
 	})
 	if err != nil {
 		return nil, err
@@ -157,23 +158,4 @@ func (c *cache) prune(used map[string]bool) {
 			_ = os.RemoveAll(c.folder(entry.Name()))
 		}
 	}
-}
-
-// writeAtomically lets other processes see the old content or the new. A cache needs no sync.
-func writeAtomically(path string, data []byte) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	temp, err := os.CreateTemp(filepath.Dir(path), "*.tmp")
-	if err != nil {
-		return err
-	}
-	_, err = temp.Write(data)
-	if err = errors.Join(err, temp.Close()); err == nil {
-		err = os.Rename(temp.Name(), path)
-	}
-	if err != nil {
-		_ = os.Remove(temp.Name())
-	}
-	return err
 }

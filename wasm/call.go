@@ -17,8 +17,12 @@ import (
 	"mcp-agent/wasm/engine"
 )
 
-// maxNesting bounds the processes that plugins can hold by calling each other, or themselves.
-const maxNesting = 8
+const (
+	// maxNesting bounds the processes that plugins can hold by calling each other, or themselves.
+	maxNesting = 8
+	// loadTime is for a new worker to read its module, which does not count as the plugin's time.
+	loadTime = time.Minute
+)
 
 // call is one call of a plugin. The guest waits for each of its requests, so they never overlap.
 type call struct {
@@ -33,7 +37,7 @@ type call struct {
 	refusal string
 	// apiError is the last failure of the agent's API, of which the guest saw only the text.
 	apiError     error
-	asked        bool // the guest has made a request
+	began        bool // the guest has run
 	toolsChanged bool
 	logLines     int
 }
@@ -111,11 +115,11 @@ var errOverdue = errors.New("overdue")
 
 // lostCache reports whether the worker failed for want of the compiled module, before the guest did anything.
 func (c *call) lostCache(err error) bool {
-	if _, died := errors.AsType[*sandbox.DiedError](err); died && !c.asked {
+	if _, died := errors.AsType[*sandbox.DiedError](err); died && !c.began {
 		_, gone := os.Stat(c.folder.cache.folder(c.manifest.SHA256))
 		return gone != nil
 	}
-	return !c.asked && strings.HasPrefix(err.Error(), engine.NotLoaded)
+	return !c.began && strings.HasPrefix(err.Error(), engine.NotLoaded)
 }
 
 // aside waits for something with limits of its own, such as a turn. That counts neither as the plugin's time nor,
@@ -130,9 +134,13 @@ func (c *call) aside(ctx context.Context, wait func() ([]byte, error)) ([]byte, 
 	if !c.holding {
 		err = errors.Join(err, c.hold(ctx))
 	}
+	c.allow(left)
+	return answer, err
+}
+
+func (c *call) allow(left time.Duration) {
 	c.deadline = time.Now().Add(left)
 	c.clock.Reset(left)
-	return answer, err
 }
 
 func (c *call) explain(err error) error {
@@ -161,11 +169,14 @@ func (e passedOn) Unwrap() error { return e.cause }
 
 // serve answers the worker.
 func (c *call) serve(ctx context.Context, name string, args []byte) ([]byte, error) {
-	if name == engine.HostSetup {
-		return encode(c.setup()), nil
-	}
-	c.asked = true
+	c.began = c.began || name != engine.HostSetup
 	switch name {
+	case engine.HostSetup:
+		c.allow(loadTime)
+		return encode(c.setup()), nil
+	case engine.HostLoaded:
+		c.allow(c.settings.Timeout)
+		return nil, nil
 	case engine.HostAgent:
 		return answerWith(ctx, args, c.agentCall)
 	case engine.HostFile:

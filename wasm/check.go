@@ -37,6 +37,9 @@ func Check(ctx context.Context, c *config.Config) (warnings []string, problems [
 		if p.Err != nil {
 			problems = append(problems, fmt.Errorf("%s: %w", p.Path, p.Err))
 		}
+		if p.Manifest != nil {
+			warnings = append(warnings, deafHandlers(p.Name, p.Manifest, p.Settings)...)
+		}
 		for _, path := range slices.Concat(p.Settings.Read, p.Settings.Write) {
 			if _, err := os.Stat(path); err != nil {
 				warnings = append(warnings, fmt.Sprintf("[plugins.%s] grants %s, which does not exist", p.Name, path))
@@ -67,4 +70,21 @@ func Inspect(ctx context.Context, path string) (manifest *Manifest, imports []st
 		s.sidecar = stem + ".toml"
 	}
 	return f.examine(ctx, s, config.DefaultPlugin())
+}
+
+// Hash returns the SHA-256 of a plugin's file, for a pin.
+func Hash(c *config.Config, name string) (string, error) {
+	sources, err := listSources(Dir(c))
+	if err != nil {
+		return "", err
+	}
+	s, found := sources[name]
+	if !found {
+		return "", fmt.Errorf("there is no plugin %s: put %[1]s.wasm in %s first", name, Dir(c))
+	}
+	m, err := readModule(s.module)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", s.module, err)
+	}
+	return m.hash, nil
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/BurntSushi/toml"
 	extism "github.com/extism/go-sdk"
 	"github.com/tetratelabs/wazero"
 
@@ -52,6 +53,8 @@ func TestExtismPluginsAgreeWithTheSDK(t *testing.T) {
 		"host": {"missing"}, "host_memory": {"missing"}, "host_multiple": {"missing"}, "main": {"missing"}, "nested.c.instr": {"missing"},
 	}
 	settings := map[string]string{"thing": "hi", "greeting": "Howdy", "code": "5", "duration": "0", "path": "/mnt/test.txt"}
+	table, err := toml.Marshal(settings)
+	harness.Check(t, err)
 	for name, module := range sdkPlugins(t) {
 		calls, known := cases[name]
 		if !known {
@@ -59,11 +62,7 @@ func TestExtismPluginsAgreeWithTheSDK(t *testing.T) {
 		}
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			section := "hosts = ['127.0.0.1']\nwrite = ['mnt']\n"
-			for key, value := range settings {
-				section += "config." + key + " = '" + value + "'\n"
-			}
-			r := loadRig(t, module, section)
+			r := loadRig(t, module, "hosts = ['127.0.0.1']\nwrite = ['mnt']\n[plugins.p.config]\n"+string(table))
 			r.write("mnt/test.txt", []byte("hello world!"))
 			r.write("oracle/test.txt", []byte("hello world!"))
 			if len(calls) == 0 || calls[0] == "missing" {

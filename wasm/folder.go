@@ -57,6 +57,7 @@ type Folder struct {
 	mu          sync.Mutex
 	config      *config.Config
 	configStamp string
+	watching    bool
 	dirError    error
 	slots       map[string]*slot
 	index       map[string]record // nil until there is a plugin

@@ -18,9 +18,9 @@ import (
 
 func answering(text string) []byte { return guests.Tiny(guests.Answer(text)) }
 
-func (r *rig) waitText(tool string, args any, want string) {
+func (r *rig) waitText(args any, want string) {
 	r.t.Helper()
-	harness.Eventually(r.t, tool+" to say "+want, func() bool { return strings.Contains(r.call(tool, args).Text, want) })
+	harness.Eventually(r.t, "p.run to say "+want, func() bool { return strings.Contains(r.call("p.run", args).Text, want) })
 }
 
 // workers counts this process's children, zombies too. Other tests have ended, or wait to run in parallel.
@@ -42,21 +42,21 @@ func TestWatching(t *testing.T) {
 	r.start() // with no plugins folder yet
 	r.Watch()
 	r.write("plugins/p.wasm", answering("one"))
-	r.waitText("p.run", nil, "one")
+	r.waitText(nil, "one")
 	r.write("plugins/p.wasm", answering("two"))
-	r.waitText("p.run", nil, "two")
+	r.waitText(nil, "two")
 
 	r.write("plugins/p.wasm", answering("three")[:100])
 	harness.Eventually(t, "the broken file's report", func() bool { return r.Plugins()[0].Err != nil })
 	r.wantText("p.run", nil, "two")
 
 	r.write(config.FileName, []byte("plugins.p.enabled = false"))
-	r.waitText("p.run", nil, "there is no tool")
+	r.waitText(nil, "there is no tool")
 	r.write("plugins/p.wasm", answering("three"))
 	r.write(config.FileName, nil)
-	r.waitText("p.run", nil, "three")
+	r.waitText(nil, "three")
 	harness.Check(t, os.Remove(r.path("plugins/p.wasm")))
-	r.waitText("p.run", nil, "there is no tool")
+	r.waitText(nil, "there is no tool")
 }
 
 func TestGrantsChangeUnderABrokenFile(t *testing.T) {
@@ -66,9 +66,9 @@ func TestGrantsChangeUnderABrokenFile(t *testing.T) {
 	r.write("plugins/p.wasm", nil)
 	read := command("", "read", "docs/a")
 	r.write(config.FileName, []byte("plugins.p.read = ['docs']"))
-	r.waitText("p.run", read, "the text")
+	r.waitText(read, "the text")
 	r.write(config.FileName, []byte("plugins.p.read = []"))
-	r.waitText("p.run", read, "refused read access")
+	r.waitText(read, "refused read access")
 }
 
 func TestFilesThatCannotLoad(t *testing.T) {
@@ -120,7 +120,7 @@ func TestPin(t *testing.T) {
 	}
 	r.Watch()
 	r.write(config.FileName, fmt.Appendf(nil, "plugins.p.sha256 = %q", digest(nil)))
-	r.waitText("p.run", nil, "pins "+digest(nil))
+	r.waitText(nil, "pins "+digest(nil))
 }
 
 func TestCallInFlightFinishesOnTheOldVersion(t *testing.T) {

@@ -4,9 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"reflect"
 	"slices"
 
+	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/inbox"
 	"mcp-agent/wasm/engine"
 )
@@ -23,6 +25,15 @@ func (p *plugin) listSubscriptions(ctx context.Context) (list []inbox.Subscripti
 func (p *plugin) source() inbox.Source {
 	grants := &inbox.Grants{Tools: p.settings.Tools, Events: p.settings.Events, Send: p.settings.Send, Model: p.settings.Model}
 	return inbox.Source{Name: sourceName(p.name), Subscriptions: p.manifest.Subscriptions, Grants: grants, Handle: p.handle}
+}
+
+// deafHandlers explains each subscription to events that the plugin is not granted.
+func deafHandlers(name string, manifest *Manifest, settings config.Plugin) (warnings []string) {
+	p := plugin{name: name, manifest: manifest, settings: settings}
+	for _, pattern := range p.source().Ungranted() {
+		warnings = append(warnings, fmt.Sprintf("the plugin %s will not get the events that it asks for; %s", name, p.needs("events", pattern)))
+	}
+	return warnings
 }
 
 func (p *plugin) handle(ctx context.Context, job inbox.Job) (json.RawMessage, error) {

@@ -7,32 +7,17 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
 	"strings"
 
 	"mcp-agent/runtime/tools"
 	"mcp-agent/wasm/engine"
 )
 
-const requestContext = `"context":{"id":"1","_meta":{}}`
-
-// extraExports maps MCP's methods for resources and prompts to hyper-mcp's exports.
-var extraExports = map[string]string{
-	"resources/list": "list_resources", "resources/templates/list": "list_resource_templates",
-	"resources/read": "read_resource", "prompts/list": "list_prompts", "prompts/get": "get_prompt",
-}
-
-func isNotExtra(export string) bool {
-	for _, extra := range extraExports {
-		if extra == export {
-			return false
-		}
-	}
-	return true
-}
+// listRequest is the input of the exports that list.
+const listRequest = `{"context":{"id":"1","_meta":{}}}`
 
 func (p *plugin) listTools(ctx context.Context) ([]ToolInfo, error) {
-	export, input := "list_tools", "{"+requestContext+"}"
+	export, input := "list_tools", listRequest
 	if p.manifest.Kind == HyperMCP1 {
 		export, input = "describe", ""
 	}
@@ -61,6 +46,11 @@ func (p *plugin) listTools(ctx context.Context) ([]ToolInfo, error) {
 
 // ask calls an export that only describes, and decodes its answer.
 func (p *plugin) ask(ctx context.Context, export, input string, answer any) error {
+	p, err := p.acquire()
+	if err != nil {
+		return err
+	}
+	defer p.release()
 	output, err := (&call{plugin: p}).run(ctx, engine.CallPrefix+export, []byte(input))
 	if err == nil {
 		err = json.Unmarshal(output, answer)
@@ -71,31 +61,18 @@ func (p *plugin) ask(ctx context.Context, export, input string, answer any) erro
 	return nil
 }
 
-// toolRequest makes the job that calls a tool of a hyper-mcp plugin.
-func toolRequest(kind Kind, name string, args json.RawMessage) (method string, input []byte) {
+// hyperMCPJob makes the job that calls a tool of a hyper-mcp plugin.
+func hyperMCPJob(kind Kind, name string, args json.RawMessage) (method string, input []byte) {
+	request := fmt.Appendf(nil, `{"name":%s,"arguments":%s}`, encode(name), args)
 	if kind == HyperMCP1 {
-		return engine.CallPrefix + "call", slices.Concat([]byte(`{"params":{"name":`), encode(name), []byte(`,"arguments":`), args, []byte("}}"))
+		return engine.CallPrefix + "call", fmt.Appendf(nil, `{"params":%s}`, request)
 	}
-	return engine.CallPrefix + "call_tool",
-		slices.Concat([]byte(`{`+requestContext+`,"request":{"name":`), encode(name), []byte(`,"arguments":`), args, []byte("}}"))
+	return engine.CallPrefix + "call_tool", withContext(request)
 }
 
-func toolResult(output []byte) (tools.Result, error) {
-	var answer struct {
-		Content []struct {
-			Type, Text string
-		}
-		StructuredContent json.RawMessage
-		IsError           bool
-	}
-	if err := json.Unmarshal(output, &answer); err != nil {
-		return tools.Result{}, fmt.Errorf("its answer is not an MCP tool result: %w", err)
-	}
-	var texts []string
-	for _, content := range answer.Content {
-		texts = append(texts, content.Text)
-	}
-	return tools.Result{Text: strings.Join(texts, "\n"), Structured: answer.StructuredContent, IsError: answer.IsError}, nil
+// withContext makes the input of an export of hyper-mcp v2.
+func withContext(request []byte) []byte {
+	return fmt.Appendf(nil, `{"context":{"id":"1","_meta":{}},"request":%s}`, request)
 }
 
 // hyperMCP answers hyper-mcp's host functions.

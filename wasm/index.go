@@ -49,7 +49,7 @@ func (c *cache) writeIndex(index map[string]record) error {
 	if err = errors.Join(err, c.prepare()); err != nil {
 		return err
 	}
-	return writeAtomically(filepath.Join(c.dir, indexFile), data)
+	return config.WriteFile(filepath.Join(c.dir, indexFile), data)
 }
 
 // source is a plugin's files, as a look at the folder shows them.

@@ -125,12 +125,12 @@ func TestHTTPWithinGrants(t *testing.T) {
 	}
 }
 
-func TestEndlessLogging(t *testing.T) {
-	r := loadRig(t, library(t), "timeout = 2")
+func TestLogIsBounded(t *testing.T) {
+	r := loadRig(t, library(t), "")
 	var log bytes.Buffer
 	defer slog.SetDefault(slog.Default())
 	slog.SetDefault(slog.New(slog.NewTextHandler(&log, nil)))
-	r.wantError("p.chatter", nil, "time limit")
+	r.wantText("p.chatter", nil, "done")
 	if lines := strings.Count(log.String(), "text=again"); lines != maxLogLines {
 		t.Errorf("the log got %d lines, want %d", lines, maxLogLines)
 	}

@@ -20,6 +20,8 @@ type Kind string
 
 // The kinds of module. Any can handle events too.
 const (
+	// Native is the templates' kind. It lists its tools as HyperMCP2 does, but spares a call MCP's JSON envelopes.
+	Native      Kind = "mcp-agent"
 	HyperMCP2   Kind = "hyper-mcp-v2"
 	HyperMCP1   Kind = "hyper-mcp-v1"
 	Extism      Kind = "extism"
@@ -29,6 +31,7 @@ const (
 
 const (
 	programTool         = "run"
+	nativeExport        = "run_tool"
 	subscriptionsExport = "subscriptions"
 	eventExport         = "on_event"
 
@@ -44,8 +47,8 @@ type Manifest struct {
 	Description   string               `json:"description,omitempty"`
 	Tools         []ToolInfo           `json:"tools,omitempty"`
 	Subscriptions []inbox.Subscription `json:"subscriptions,omitempty"`
-	// Extras are the exports for resources and prompts that it has.
-	Extras []string `json:"extras,omitempty"`
+	HasResources  bool                 `json:"has_resources,omitempty"`
+	HasPrompts    bool                 `json:"has_prompts,omitempty"`
 	// Stateful is set if it imports the agent's API, and so may change its state or emit.
 	Stateful bool `json:"stateful,omitempty"`
 }
@@ -73,8 +76,12 @@ func (p *plugin) describe(ctx context.Context, shape engine.Shape, sidecarPath s
 	m.Description = sidecar.Description
 	m.Stateful = slices.Contains(shape.Imports, "extism:host/user.agent_call") || slices.Contains(shape.Imports, "extism:host/user.create_message")
 	switch {
+	case has("list_tools") && has(nativeExport):
+		m.Kind = Native
+		m.Tools, err = p.listTools(ctx)
 	case has("list_tools") && has("call_tool"), has("list_resources") && has("read_resource"), has("list_prompts") && has("get_prompt"):
-		m.Kind, m.Extras = HyperMCP2, slices.DeleteFunc(slices.Clone(shape.Functions), isNotExtra)
+		m.Kind = HyperMCP2
+		p.describeLibrary(ctx, shape.Functions)
 		if has("list_tools") {
 			m.Tools, err = p.listTools(ctx)
 		}

@@ -81,7 +81,7 @@ func (r *rig) path(name string) string { return filepath.Join(r.dir, name) }
 
 func (r *rig) write(name string, data []byte) {
 	r.t.Helper()
-	harness.Check(r.t, writeAtomically(r.path(name), data))
+	harness.Check(r.t, config.WriteFile(r.path(name), data))
 }
 
 // call calls a tool as the owner. A call that could not be made is a failed result too.

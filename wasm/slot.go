@@ -191,6 +191,10 @@ func (f *Folder) publish(s *slot, manifest *Manifest) error {
 	}
 	f.hub.Set(p.server(manifest.Tools))
 	s.current, s.listed = p, true
+	if f.watching {
+		slog.Info("loaded the plugin", "name", p.name, "tools", len(manifest.Tools), "handlers", len(manifest.Subscriptions))
+		p.warnOfDeafHandlers()
+	}
 	if old != nil {
 		f.cache.touch(old.manifest.SHA256)
 		old.retire(p)

@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"mcp-agent/runtime/inbox"
 	"mcp-agent/runtime/tools"
+	"mcp-agent/runtime/tools/mcpclient"
 	"mcp-agent/wasm/engine"
 )
 
@@ -19,10 +21,11 @@ func (p *plugin) server(list []ToolInfo) tools.Server {
 		tool := tools.Tool{Name: info.Name, Description: info.Description, Schema: info.Schema}
 		tool.ReadOnly, tool.Risk = p.risk(info)
 		tool.Run = func(ctx context.Context, args json.RawMessage) (tools.Result, error) {
-			return p.runTool(ctx, info.Name, args)
+			return p.runTool(ctx, func(kind Kind) (string, []byte, error) { return toolJob(kind, info.Name, args) })
 		}
 		server.Tools = append(server.Tools, tool)
 	}
+	server.Tools = append(server.Tools, p.libraryTools()...)
 	return server
 }
 
@@ -39,12 +42,13 @@ func (p *plugin) risk(tool ToolInfo) (readOnly bool, risk tools.Risk) {
 	return claimed || tool.ReadOnly == nil && !p.manifest.Stateful && !s.Persistent, tools.Harmless
 }
 
-func (p *plugin) runTool(ctx context.Context, name string, args json.RawMessage) (result tools.Result, err error) {
+// runTool runs a job on the newest version, whose kind may not be this one's.
+func (p *plugin) runTool(ctx context.Context, jobFor func(Kind) (method string, input []byte, err error)) (result tools.Result, err error) {
 	if p, err = p.acquire(); err != nil {
 		return result, err
 	}
 	defer p.release()
-	method, input, err := p.toolJob(name, args)
+	method, input, err := jobFor(p.manifest.Kind)
 	if err != nil {
 		return result, err
 	}
@@ -70,23 +74,25 @@ func (c *call) tool(ctx context.Context, method string, input []byte) (tools.Res
 		return tools.Result{}, err
 	}
 	if c.manifest.Kind != HyperMCP1 && c.manifest.Kind != HyperMCP2 {
-		return tools.Result{Text: strings.ToValidUTF8(string(output), "\uFFFD")}, nil
+		return tools.Result{Text: validText(output)}, nil
 	}
 	if c.toolsChanged {
 		c.folder.relist(ctx, c.plugin)
 	}
-	result, err := toolResult(output)
+	result := mcpclient.ConvertResult(output)
 	if result.IsError && c.refusal != "" {
 		result.Text += "\n" + c.refusal
 	}
-	return result, err
+	return result, nil
 }
 
 // toolJob turns a tool's arguments into the worker's job.
-func (p *plugin) toolJob(name string, args json.RawMessage) (method string, input []byte, err error) {
-	switch kind := p.manifest.Kind; {
+func toolJob(kind Kind, name string, args json.RawMessage) (method string, input []byte, err error) {
+	switch {
+	case kind == Native:
+		return engine.CallPrefix + nativeExport, slices.Concat([]byte(name+"\n"), args), nil
 	case kind == HyperMCP1 || kind == HyperMCP2:
-		method, input = toolRequest(kind, name, args)
+		method, input = hyperMCPJob(kind, name, args)
 		return method, input, nil
 	case kind == Program && name == programTool:
 		given, err := tools.Decode[struct {
@@ -112,4 +118,11 @@ func (t *textOrJSON) UnmarshalJSON(value []byte) (err error) {
 		*t = []byte(text)
 	}
 	return err
+}
+
+func validText(output []byte) string {
+	if utf8.Valid(output) { // many times quicker than mending
+		return string(output)
+	}
+	return strings.ToValidUTF8(string(output), "\uFFFD")
 }

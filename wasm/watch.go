@@ -18,6 +18,14 @@ const (
 
 // Watch follows the folder, and the [plugins] of the config, in the background until Close.
 func (f *Folder) Watch() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.watching = true
+	for _, s := range f.slots {
+		if s.current != nil {
+			s.current.warnOfDeafHandlers()
+		}
+	}
 	f.watcher.Go(func() {
 		ticker := time.NewTicker(pollInterval)
 		defer ticker.Stop()
@@ -57,4 +65,11 @@ func (f *Folder) rereadConfig() {
 
 func unsettled(changed time.Time, settle time.Duration) bool {
 	return time.Since(changed).Abs() < settle
+}
+
+// warnOfDeafHandlers is for a process that goes on running. Every other command would repeat it to no purpose.
+func (p *plugin) warnOfDeafHandlers() {
+	for _, warning := range deafHandlers(p.name, p.manifest, p.settings) {
+		slog.Warn(warning)
+	}
 }

@@ -33,6 +33,7 @@ const (
 // The calls that a runner makes to its parent.
 const (
 	HostSetup  = "setup"   // once, in a runner's first job; answers a Setup
+	HostLoaded = "loaded"  // after that, when the guest is about to run
 	HostAgent  = "agent"   // the guest's own {"call", "args"}; answers the result as JSON
 	HostFile   = "file"    // FileRequest; answers a FileAnswer
 	HostHTTP   = "http"    // HTTPRequest; answers an HTTPAnswer

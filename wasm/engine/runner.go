@@ -8,6 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"runtime"
+	"runtime/debug"
 	"strings"
 
 	"github.com/tetratelabs/wazero"
@@ -51,6 +53,10 @@ func NewCompiler() sandbox.Handler {
 
 // NewRunner returns the handler of a RunnerKind worker, which must be given one job at a time.
 func NewRunner() sandbox.Handler {
+	// With one job at a time, more threads would only add the cost of waking them to every message.
+	runtime.GOMAXPROCS(1)
+	// The heap is mostly the guest's memory, which is cheap to mark. Collecting early reuses pages that are warm.
+	debug.SetGCPercent(25)
 	r := &runner{functions: map[string]api.Function{}}
 	r.memory.budget = &r.budget
 	r.kernel = kernel{memory: arena{budget: &r.budget}, lengths: map[uint64]uint64{}}
@@ -72,7 +78,11 @@ func NewRunner() sandbox.Handler {
 func (r *runner) load() error {
 	r.askJSON(HostSetup, nil, &r.setup)
 	r.budget.limit = uint64(r.setup.Memory)
-	return r.compile(r.setup.Dir)
+	if err := r.compile(r.setup.Dir); err != nil {
+		return err
+	}
+	r.ask(HostLoaded, nil)
+	return nil
 }
 
 // run makes one call. Its output is good until the next.

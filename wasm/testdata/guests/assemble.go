@@ -2,6 +2,7 @@ package guests
 
 import (
 	"encoding/binary"
+	"maps"
 	"slices"
 )
 
@@ -9,6 +10,11 @@ import (
 // It exports one Extism function, run, with this code as its body. The code can call, by index:
 // 0 alloc, 1 store_u8, 2 output_set, then the extra imports from "env", and then run itself.
 func Tiny(code []byte, imports ...string) []byte {
+	return Exporting(map[string][]byte{"run": code}, imports...)
+}
+
+// Exporting is Tiny with any functions.
+func Exporting(functions map[string][]byte, imports ...string) []byte {
 	const i32, i64, function = 0x7f, 0x7e, 0x60
 	types := [][]byte{{function, 0, 0}, {function, 1, i64, 1, i64}, {function, 2, i64, i32, 0}, {function, 2, i64, i64, 0}}
 	var imported [][]byte
@@ -18,13 +24,19 @@ func Tiny(code []byte, imports ...string) []byte {
 	for _, name := range imports {
 		imported = append(imported, slices.Concat(sized([]byte("env")), sized([]byte(name)), []byte{0, 0}))
 	}
+	var signatures, exports, bodies [][]byte
+	for i, name := range slices.Sorted(maps.Keys(functions)) {
+		signatures = append(signatures, []byte{0})
+		exports = append(exports, append(sized([]byte(name)), 0, byte(len(imported)+i)))
+		bodies = append(bodies, sized(slices.Concat([]byte{1, 1, i64}, functions[name], []byte{end})))
+	}
 	return slices.Concat([]byte("\x00asm\x01\x00\x00\x00"),
 		section(1, types...),
 		section(2, imported...),
-		section(3, []byte{0}),
+		section(3, signatures...),
 		section(5, []byte{0, 1}), // one page of memory
-		section(7, append(sized([]byte("run")), 0, byte(len(imported)))),
-		section(10, sized(slices.Concat([]byte{1, 1, i64}, code, []byte{end}))))
+		section(7, exports...),
+		section(10, bodies...))
 }
 
 // Instructions, for Tiny.

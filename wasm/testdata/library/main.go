@@ -55,10 +55,11 @@ func init() { //nolint:gochecknoinits // a plugin is a library, whose main never
 	agent.Tool("exit", "Exits.", func(struct{}) (int, error) { os.Exit(7); return 0, nil })
 	agent.Tool("api", "Calls the agent.", script.run)
 	agent.Tool("fetch", "Fetches.", fetch)
-	agent.Tool("chatter", "Logs for ever.", func(struct{}) (int, error) {
-		for {
+	agent.Tool("chatter", "Logs a lot.", func(struct{}) (string, error) {
+		for range 1000 {
 			agent.Logf("again")
 		}
+		return "done", nil
 	})
 	agent.Tool("wait", "Waits for a file.", func(in text) (string, error) {
 		_ = os.WriteFile(in.Text+".waiting", nil, 0o600)

@@ -3,6 +3,7 @@
 package agent
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"reflect"
@@ -13,7 +14,7 @@ type ToolEntry struct {
 	name, description string
 	readOnly          bool
 	input             reflect.Type
-	run               func(request []byte) (any, error)
+	run               func(arguments []byte) ([]byte, error)
 }
 
 var tools []*ToolEntry
@@ -21,12 +22,16 @@ var tools []*ToolEntry
 // Tool registers a tool. In is a struct. An Out that is a string is the result's text, and any other is sent as JSON.
 func Tool[In, Out any](name, description string, run func(In) (Out, error)) *ToolEntry {
 	tool := &ToolEntry{name: name, description: description, input: reflect.TypeFor[In]()}
-	tool.run = func(arguments []byte) (any, error) {
+	tool.run = func(arguments []byte) ([]byte, error) {
 		var input In
 		if err := json.Unmarshal(arguments, &input); err != nil {
 			return nil, fmt.Errorf("bad arguments: %w", err)
 		}
-		return run(input)
+		output, err := run(input)
+		if text, ok := any(output).(string); ok || err != nil {
+			return []byte(text), err
+		}
+		return json.Marshal(output)
 	}
 	tools = append(tools, tool)
 	return tool
@@ -53,46 +58,17 @@ func ListTools() int32 {
 	})
 }
 
-// RunTool is for the host to call.
+// RunTool is for the host to call. Its input is the tool's name, a line break, and the arguments.
 //
-//go:wasmexport call_tool
+//go:wasmexport run_tool
 func RunTool() int32 {
 	return Serve(func(input []byte) ([]byte, error) {
-		var call struct {
-			Request struct {
-				Name      string
-				Arguments json.RawMessage
-			}
-		}
-		if err := json.Unmarshal(input, &call); err != nil {
-			return nil, err
-		}
+		name, arguments, _ := bytes.Cut(input, []byte("\n"))
 		for _, tool := range tools {
-			if tool.name == call.Request.Name {
-				return encodeResult(tool.run(call.Request.Arguments))
+			if tool.name == string(name) {
+				return tool.run(arguments)
 			}
 		}
-		return nil, fmt.Errorf("there is no tool %s", call.Request.Name)
+		return nil, fmt.Errorf("there is no tool %s", name)
 	})
-}
-
-func encodeResult(output any, failure error) ([]byte, error) {
-	type content struct {
-		Type string `json:"type"`
-		Text string `json:"text"`
-	}
-	text, isText := output.(string)
-	if failure != nil {
-		text = failure.Error()
-	} else if !isText {
-		encoded, err := json.Marshal(output)
-		if err != nil {
-			return nil, err
-		}
-		text = string(encoded)
-	}
-	return json.Marshal(struct {
-		Content [1]content `json:"content"`
-		IsError bool       `json:"isError,omitempty"`
-	}{[1]content{{"text", text}}, failure != nil})
 }

@@ -3,7 +3,7 @@
 use super::{host::serve, Result};
 use schemars::JsonSchema;
 use serde::{de::DeserializeOwned, Deserialize, Serialize};
-use serde_json::{json, value::RawValue, Value};
+use serde_json::{json, Value};
 use std::collections::BTreeMap;
 
 /// Something that has happened, with data of the type `T`.
@@ -129,30 +129,19 @@ extern "C" fn list_tools() -> i32 {
     })
 }
 
-#[derive(Deserialize)]
-struct Call<'a> {
-    #[serde(borrow)]
-    request: Request<'a>,
-}
-
-#[derive(Deserialize)]
-struct Request<'a> {
-    name: String,
-    #[serde(borrow)]
-    arguments: &'a RawValue,
-}
-
+/// Its input is the tool's name, a line break, and the arguments.
 #[no_mangle]
-extern "C" fn call_tool() -> i32 {
-    export(|plugin, input| {
-        let Call { request } = serde_json::from_slice(input)?;
-        let tool = plugin.tools.iter().find(|tool| tool.name == request.name).ok_or("there is no such tool")?;
-        let (text, failed) = match (tool.run)(request.arguments.get().as_bytes()) {
-            Ok(Value::String(text)) => (text, false),
-            Ok(value) => (value.to_string(), false),
-            Err(error) => (error.to_string(), true),
-        };
-        Ok(json!({ "content": [{ "type": "text", "text": text }], "isError": failed }))
+extern "C" fn run_tool() -> i32 {
+    serve(|input| {
+        let (name, arguments) = input.split_at(input.iter().position(|&byte| byte == b'\n').unwrap_or(0));
+        let output = PLUGIN.with(|plugin| {
+            let tool = plugin.tools.iter().find(|tool| tool.name.as_bytes() == name).ok_or("there is no such tool")?;
+            (tool.run)(arguments)
+        })?;
+        match output {
+            Value::String(text) => Ok(text.into_bytes()),
+            value => Ok(serde_json::to_vec(&value)?),
+        }
     })
 }
 

@@ -114,12 +114,13 @@ export function list_tools(): void {
   writeOutput(`{"tools":[${tools.map<string>((tool: Tool) => tool.describe()).join(',')}]}`)
 }
 
-export function call_tool(): void {
-  const request = members(members(readInput()).get('request').data)
-  const name = JSON.parse<string>(request.get('name').data)
+/** Its input is the tool's name, a line break, and the arguments. */
+export function run_tool(): void {
+  const input = readInput()
+  const name = input.substring(0, input.indexOf('\n'))
   for (let i = 0; i < tools.length; i++) {
     if (tools[i].name != name) continue
-    writeOutput(`{"content":[{"type":"text","text":${quote(tools[i].run(request.get('arguments').data))}}]}`)
+    writeOutput(tools[i].run(input.substring(name.length + 1)))
     return
   }
   throw new Error(`there is no tool ${name}`)

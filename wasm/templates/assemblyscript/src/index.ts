@@ -3,7 +3,7 @@
 import { JSON } from 'json-as'
 import { Event, getState, on, setState, tool } from './agent'
 
-export { call_tool, list_tools, on_event, subscriptions } from './agent'
+export { list_tools, on_event, run_tool, subscriptions } from './agent'
 
 tool('greet', 'Greets someone, and says how often they have visited.', greet).param('name', 'string', 'Who it is').readOnly()
 on('webhook.PLUGIN_NAME', visit).key('data.name')

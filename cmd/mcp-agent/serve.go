@@ -1,0 +1,98 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"mcp-agent/runtime/config"
+	"mcp-agent/runtime/tools"
+	"mcp-agent/runtime/tools/mcpclient"
+	"mcp-agent/runtime/tools/mcpserver"
+)
+
+func serveCommand(files *config.Options) *cobra.Command {
+	var address, mode string
+	command := &cobra.Command{
+		Use: "serve", Short: "Offer the tools as an MCP server, on stdio or HTTP", Args: cobra.NoArgs,
+		Example: "  mcp-agent serve\n  mcp-agent serve --http 127.0.0.1:8090",
+		RunE: func(command *cobra.Command, _ []string) error {
+			if mode != "" && !slices.Contains(tools.Modes, mode) {
+				return usagef("--approval %s is no mode; there are %s", mode, strings.Join(tools.Modes, ", "))
+			}
+			return withApp(*files, toolSections, func(a *app) error { return a.serve(command.Context(), address, mode) })
+		},
+	}
+	command.Flags().StringVar(&address, "http", "", "serve Streamable HTTP at this `ADDRESS`, with a token; a bare port is on loopback")
+	command.Flags().StringVar(&mode, "approval", "", "the approval `MODE`: "+strings.Join(tools.Modes, ", "))
+	return command
+}
+
+func (a *app) serve(ctx context.Context, address, mode string) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	outside := slices.DeleteFunc(slices.Clone(a.Config.Servers), a.servesItself)
+	if err := a.startTools(ctx, outside, mcpclient.Options{}); err != nil {
+		return err
+	}
+	a.plugins.Watch()
+	ctx = tools.WithResultLimit(ctx, tools.ScriptResultLimit) // the client has its own way with long results
+	server := mcpserver.New(ctx, a.Hub, tools.Caller{Terminal: "serve", Mode: mode}, version)
+	if address == "" {
+		if isTerminal(os.Stdin) {
+			logs.say("Serving MCP on standard input and output. This is for an MCP client to start; for a port, add --http 127.0.0.1:8090.")
+		}
+		return server.ServeStdio(ctx, os.Stdin, os.Stdout)
+	}
+	configured := os.Getenv("MCP_AGENT_SERVE_TOKEN")
+	token, err := a.Store.Token("serve", configured)
+	if err != nil {
+		return err
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", onLoopbackByDefault(address))
+	if err != nil {
+		return fmt.Errorf("cannot serve on %s; choose another --http address, such as 127.0.0.1:8090: %w", address, err)
+	}
+	shown := token
+	if configured != "" {
+		shown = "$MCP_AGENT_SERVE_TOKEN"
+	}
+	fmt.Fprintf(os.Stderr, "Serving MCP at http://%s%s\nAuthorization: Bearer %s\n", listener.Addr(), mcpserver.Path, shown)
+	return server.Serve(ctx, listener, token)
+}
+
+func onLoopbackByDefault(address string) string {
+	if port := strings.TrimPrefix(address, ":"); !strings.Contains(port, ":") {
+		return "127.0.0.1:" + port
+	}
+	return address
+}
+
+// servesItself finds this very command among the servers, as after importing the list of a client that uses it.
+// Each copy would start another.
+func (a *app) servesItself(server config.Server) bool {
+	if server.Kind != config.Stdio || !slices.Contains(server.Command, "serve") ||
+		strings.TrimSuffix(filepath.Base(server.Command[0]), ".exe") != strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe") {
+		return false
+	}
+	file := a.Config.File
+	for i, argument := range server.Command {
+		if value, ok := strings.CutPrefix(argument, "--config-file="); ok {
+			file = value
+		} else if argument == "--config-file" && i+1 < len(server.Command) {
+			file = server.Command[i+1]
+		}
+	}
+	if file, _ = filepath.Abs(file); file != a.Config.File {
+		return false
+	}
+	slog.Warn("a server is left out, since it would serve this same config again", "server", server.Name)
+	return true
+}
