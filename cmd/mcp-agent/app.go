@@ -26,6 +26,8 @@ type app struct {
 	policy  *policy.Live
 	plugins *wasm.Folder
 	closers []func()
+	// worksInbox is set in the one long-running process.
+	worksInbox bool
 }
 
 // loadConfig reads the config, of which the command uses these sections.

@@ -33,6 +33,9 @@ func (a *app) newPolicyRunner() *policy.Runner {
 // startPolicy puts the saved policy in force.
 func (a *app) startPolicy(ctx context.Context) error {
 	a.policy = &policy.Live{Runner: a.newPolicyRunner(), Hub: a.Hub, Inbox: a.Inbox, Agent: a.Agent}
+	if !a.worksInbox {
+		a.policy.Runner.Memory = a.Store
+	}
 	if err := a.policy.Reload(ctx); err != nil {
 		return usageError{err}
 	}

@@ -63,7 +63,7 @@ func (a *app) lockInbox() error {
 	if err == nil && !locked {
 		err = fmt.Errorf("another mcp-agent is already running on %s; stop it, or give this one its own --state-dir (commands such as ask, emit and events do run beside it)", a.Config.StateDir)
 	}
-	if err == nil {
+	if a.worksInbox = err == nil; a.worksInbox {
 		a.closers = slices.Insert(a.closers, 0, func() { _ = lock.Close() }) // held until the last write is done
 	}
 	return err

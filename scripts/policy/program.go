@@ -26,11 +26,18 @@ const (
 	aloneAtOnce = 8
 	// loadLimit is for a top level that waits. One that computes meets the CPU limit first.
 	loadLimit = 20 * time.Second
+
+	descriptionSetting = "policy_description"
 )
 
 // Runner has the workers for policies. It starts them when they are needed.
 type Runner struct {
+	// Memory, if set, keeps what the last program registered, so that a brief command starts no worker just to learn it.
+	Memory *store.Store
+
 	config *config.Config
+	limits sandbox.Limits
+	loaded atomic.Bool
 	print  func(line string)
 	// Hooks have workers of their own, so that no handler can delay one.
 	handlers, hooks *sandbox.Pool
@@ -41,7 +48,7 @@ type Runner struct {
 func NewRunner(cfg *config.Config, print func(line string)) *Runner {
 	limits := sandbox.Limits{Memory: 512 << 20, TimeZone: cfg.Agent.Location.String()}
 	return &Runner{
-		config: cfg, print: print, alone: make(chan struct{}, aloneAtOnce),
+		config: cfg, limits: limits, print: print, alone: make(chan struct{}, aloneAtOnce),
 		handlers: sandbox.NewPool(WorkerKind, limits), hooks: sandbox.NewPool(WorkerKind, limits),
 	}
 }
@@ -66,14 +73,37 @@ type Program struct {
 func (r *Runner) load(ctx context.Context, source engine.Source, env map[string]string) (*Program, error) {
 	p := &Program{runner: r, code: []byte(store.Encode(code{source, env}))}
 	p.id = fmt.Sprintf("%.8x", sha256.Sum256(p.code))
+	if r.recall(p) {
+		return p, nil
+	}
 	ctx, cancel := context.WithTimeout(ctx, loadLimit)
 	defer cancel()
-	// Alone, so that a broken edit cannot take running handlers with it.
-	answer, err := r.handlers.RunAlone(ctx, "describe", p.payload(header{}, nil), p.host(nil))
+	run := r.handlers.Run
+	if r.loaded.Swap(true) { // a broken edit must not take running handlers with it
+		worker, err := sandbox.Start(WorkerKind, r.limits)
+		if err != nil {
+			return nil, err
+		}
+		defer worker.Close()
+		run = worker.Run
+	}
+	answer, err := run(ctx, "describe", p.payload(header{}, nil), p.host(nil))
 	if err == nil {
 		err = json.Unmarshal(answer, &p.description)
 	}
+	if err == nil && r.Memory != nil {
+		r.Memory.Queue(func(tx *store.Tx) { tx.SetSetting(descriptionSetting, p.id+string(answer)) })
+	}
 	return p, err
+}
+
+func (r *Runner) recall(p *Program) bool {
+	var kept string
+	if r.Memory == nil || r.Memory.Write(func(tx *store.Tx) { kept = tx.Setting(descriptionSetting) }) != nil {
+		return false
+	}
+	description, same := strings.CutPrefix(kept, p.id)
+	return same && store.JSON(description).Decode(&p.description) == nil
 }
 
 func (p *Program) payload(h header, input []byte) []byte {
