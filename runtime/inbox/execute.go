@@ -31,10 +31,7 @@ func (in *Inbox) execute(ctx context.Context, h *handler, work []store.Work) boo
 		return false
 	}
 	if work[0].Run.Status == store.Running {
-		if work[0].Run.Tries++; journal.acted() || work[0].Run.Tries > len(retryDelays) {
-			in.fail(work, journal, errCut)
-			return true
-		}
+		return in.tryAgainOrFail(work, journal, errCut, journal.acted())
 	}
 	var contended []store.StateKey
 	for alone := false; ; {
@@ -71,24 +68,27 @@ func (in *Inbox) interrupt(work []store.Work, journal *journal) {
 }
 
 func (in *Inbox) afterFailure(a *attempt, err error) (laneGoesOn bool) {
-	run := &a.work[0].Run
 	failure := a.failureIn(err)
 	_, pending := errors.AsType[*tools.Pending](failure)
 	switch {
 	case pending, isObstacle(failure) && !a.begunByPerson():
 		in.wait(a.work, failure)
 		return false
-	case failure != nil && a.begunByPerson():
-		err = failure // their turn has had its retries, and they are waiting for a plain answer
-	case isDenial(failure): // another try would only ask them again
-	case !a.acted() && run.Tries < len(retryDelays):
-		run.Tries++
-		in.postpone(a.work, store.Pending, retryDelays[run.Tries-1], err.Error())
-		return false
+	case failure != nil && a.begunByPerson(): // their turn has had its retries, and they are waiting for a plain answer
+		return in.tryAgainOrFail(a.work, a.journal, failure, true)
 	}
-	run.Tries++
-	in.fail(a.work, a.journal, err)
-	return true
+	// After a denial, another try would only ask the owner again.
+	return in.tryAgainOrFail(a.work, a.journal, err, a.acted() || isDenial(failure))
+}
+
+func (in *Inbox) tryAgainOrFail(work []store.Work, journal *journal, cause error, final bool) (laneGoesOn bool) {
+	run := &work[0].Run
+	if run.Tries++; final || run.Tries > len(retryDelays) {
+		in.fail(work, journal, cause)
+		return true
+	}
+	in.postpone(work, store.Pending, retryDelays[run.Tries-1], cause.Error())
+	return false
 }
 
 // wait holds a lane until the model, the budget or an approval is there. It looks again ever less often.

@@ -1,6 +1,7 @@
 package inbox
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -90,12 +91,12 @@ func (a *attempt) caller(event *store.Event) tools.Caller {
 	caller := tools.CallerOf(a.ctx) // a plugin's tool has the rights of whoever called it, at most
 	if len(a.work) > 0 {
 		caller = tools.Caller{
-			Terminal: TerminalOf(event.Chat), Chat: event.Chat, Run: a.journal.run, Cause: event.Type,
+			Terminal: cmp.Or(TerminalOf(event.Chat), Autopilot), Chat: event.Chat, Run: a.journal.run, Cause: event.Type,
 			Guest: event.Chat != "" && !event.Owner, Unattended: !begunByPerson(event),
 		}
-	}
-	if caller.Terminal == "" && len(a.work) > 0 {
-		caller.Terminal = Autopilot
+		if terminal, _ := a.in.outbox.terminal(event.Chat); event.Owner && begunByPerson(event) {
+			caller.Elicit = terminal.Elicit
+		}
 	}
 	if grants := a.source.Grants; grants != nil {
 		caller = caller.Limited(grants.Tools)

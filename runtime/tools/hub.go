@@ -123,3 +123,6 @@ func (h *Hub) Find(ctx context.Context, name string) (*Entry, error) {
 	}
 	return nil, catalog.missing(name)
 }
+
+// Hooks returns the hooks in force.
+func (h *Hub) Hooks() Hooks { return *h.hooks.Load() }
