@@ -14,7 +14,6 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"mcp-agent/runtime/tools"
-	"mcp-agent/runtime/tools/mcpclient/oauth"
 )
 
 // activeCall is a request in flight on behalf of a caller.
@@ -94,8 +93,7 @@ func outcomeUnknown(err error) bool {
 	}
 	_, late := errors.AsType[*timeoutError](err)
 	_, broken := errors.AsType[*transport.Error](err)
-	_, needsLogin := errors.AsType[*oauth.LoginRequired](err)
-	return late || broken && !needsLogin && !unreachable(err)
+	return late || broken && !needsLogin(err) && !unreachable(err)
 }
 
 // run gives send the server's invoke_timeout.

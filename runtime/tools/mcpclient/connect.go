@@ -11,7 +11,6 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"mcp-agent/runtime/config"
-	"mcp-agent/runtime/tools/mcpclient/oauth"
 )
 
 // approach is one way to open a connection.
@@ -57,9 +56,8 @@ func (s *server) connect(ctx context.Context) (*connection, error) {
 }
 
 func worthAnotherApproach(err error) bool {
-	_, needsLogin := errors.AsType[*oauth.LoginRequired](err)
 	_, noProgram := errors.AsType[*startError](err)
-	return !needsLogin && !noProgram && !unreachable(err)
+	return !needsLogin(err) && !noProgram && !unreachable(err)
 }
 
 func (s *server) open(ctx context.Context, way approach) (*connection, error) {
@@ -92,7 +90,8 @@ func (c *connection) handshake(way approach) error {
 	if way.legacy {
 		options = append(options, client.WithProtocolVersion(mcp.LATEST_LEGACY_PROTOCOL_VERSION))
 	}
-	c.client = client.NewClient(&wire{inner, c}, options...)
+	wire := &wire{BidirectionalInterface: inner, conn: c}
+	c.client = client.NewClient(wire, options...)
 	c.client.OnNotification(c.onNotification)
 	if err := c.client.Start(c.ctx); err != nil {
 		return err
@@ -103,6 +102,9 @@ func (c *connection) handshake(way approach) error {
 	if _, refused := errors.AsType[mcp.UnsupportedProtocolVersionError](err); refused && !way.legacy && c.program != nil {
 		// A program that was slow to start has missed the probe, and now refuses the older handshake.
 		c.info, err = c.client.Initialize(c.ctx, request)
+	}
+	if err != nil && needsLogin(wire.probeErr) {
+		return wire.probeErr
 	}
 	return err
 }

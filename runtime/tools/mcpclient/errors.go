@@ -10,6 +10,8 @@ import (
 	"unicode"
 
 	"github.com/mark3labs/mcp-go/client/transport"
+
+	"mcp-agent/runtime/tools/mcpclient/oauth"
 )
 
 var (
@@ -43,6 +45,11 @@ func (t *timeoutError) Error() string {
 // neverRan reports a failure after which a request is safe to send again.
 func neverRan(err error) bool {
 	return errors.Is(err, errStaleSession) || errors.Is(err, errNotSent)
+}
+
+func needsLogin(err error) bool {
+	_, ok := errors.AsType[*oauth.LoginRequired](err)
+	return ok
 }
 
 func unreachable(err error) bool {

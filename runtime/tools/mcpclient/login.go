@@ -2,7 +2,6 @@ package mcpclient
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"mcp-agent/runtime/config"
@@ -17,7 +16,7 @@ func Login(ctx context.Context, settings config.Server, options Options, user oa
 	conn, err := s.connect(ctx)
 	if err == nil {
 		conn.close()
-	} else if _, ok := errors.AsType[*oauth.LoginRequired](err); !ok {
+	} else if !needsLogin(err) {
 		return s.describe("could not be reached", err)
 	}
 	if err := s.account.Login(ctx, user); err != nil {

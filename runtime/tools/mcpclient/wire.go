@@ -14,6 +14,8 @@ import (
 type wire struct {
 	transport.BidirectionalInterface
 	conn *connection
+	// probeErr is why the first server/discover got no answer. The client drops it, and tries the older handshake.
+	probeErr error
 }
 
 type rawResultKey struct{}
@@ -32,6 +34,9 @@ func rawResult(ctx context.Context, send func(context.Context) error) (json.RawM
 func (w *wire) SendRequest(ctx context.Context, request transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
 	response, err := w.BidirectionalInterface.SendRequest(ctx, request)
 	if err != nil {
+		if !w.conn.client.IsInitialized() && request.Method == string(mcp.MethodServerDiscover) {
+			w.probeErr = err
+		}
 		if ctx.Err() != nil {
 			w.cancel(request)
 		}

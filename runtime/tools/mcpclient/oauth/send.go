@@ -19,10 +19,15 @@ type LoginRequired struct {
 	Server string
 	// Scopes are set when there is a login, but it does not grant these.
 	Scopes []string
+	// Renewal is set when there is a login, but renewing it failed in a way that may pass.
+	Renewal error
 }
 
 func (e *LoginRequired) Error() string {
-	if e.Scopes != nil {
+	if e.Renewal != nil {
+		return fmt.Sprintf("its login could not be renewed (if this lasts, run `mcp-agent mcp login %s`): %v", e.Server, e.Renewal)
+	}
+	if len(e.Scopes) > 0 {
 		return fmt.Sprintf("this needs more access (%s): run `mcp-agent mcp login %s` to grant it", strings.Join(e.Scopes, " "), e.Server)
 	}
 	return fmt.Sprintf("it needs a login: run `mcp-agent mcp login %s`, or put a valid key in its headers", e.Server)
@@ -112,7 +117,7 @@ func (a *Account) refresh(ctx context.Context, old *transport.Token) (fresh *tra
 		return err
 	})
 	if err != nil {
-		return nil, fmt.Errorf("its login could not be renewed (if this lasts, run `mcp-agent mcp login %s`): %w", a.name, err)
+		return nil, &LoginRequired{Server: a.name, Renewal: err}
 	}
 	return fresh, nil
 }
@@ -138,7 +143,7 @@ func (a *Account) noteChallenge(ctx context.Context, parameters map[string]strin
 		return nil
 	})
 	if stepUp {
-		return &LoginRequired{a.name, scopes}
+		return &LoginRequired{Server: a.name, Scopes: scopes}
 	}
 	return &LoginRequired{Server: a.name}
 }
