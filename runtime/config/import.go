@@ -23,7 +23,7 @@ func ParseImport(name, text string) ([]Entry, error) {
 	if strings.Count(text, "{")+strings.Count(text, "[") > maxContainers {
 		return nil, &Error{File: name, Message: fmt.Sprintf("it has over %d objects and lists: import only its mcpServers", maxContainers)}
 	}
-	root, err := hujson.Parse([]byte(completeJSON(text)))
+	root, err := hujson.Parse([]byte(completeJSON(cmp.Or(strings.TrimRight(text, " \r\n"), "{}"))))
 	if err != nil {
 		return nil, &Error{File: name, Message: explainJSON(err, text)}
 	}

@@ -100,7 +100,7 @@ func TestImportAsPeoplePasteIt(t *testing.T) {
 
 func TestImportErrors(t *testing.T) {
 	for text, want := range map[string]string{
-		``:                                      "not valid JSON",
+		``:                                      "no servers",
 		`{"mcpServers": {}}`:                    "no servers",
 		`[1]`:                                   "no servers",
 		`{"mcpServers": {"a": 1}}`:              `"a" must be an object`,

@@ -198,6 +198,10 @@ func TestErrors(t *testing.T) {
 		twoServers + "endpoint = 'a'\n[mcp.servers.oauth]\nscope = []": `:9: unknown key mcp.servers.oauth.scope: did you mean "scopes"?`,
 		"[[mcp.servers]]\nname='a'\nendpoint='a'\n[[mcp.servers]]\nname='a'\nendpoint='b'": `:5: two servers are named "a"`,
 		"\na = " + strings.Repeat("[", 1<<21):                                              ":2: values are nested more than 256 deep",
+		"[llm]\rmodel = 'a'\r":                                                             ":1: its lines end in CR alone",
+		"```toml\n[llm]\n```":                                                              ":1: remove this line",
+		"[llm]\nmodel =\u00a0'a'":                                                          ":2: this line has a no-break space",
+		"[approval]\ndeny = ['a'，'b']":                                                     ":2: this line has a no-break space or a full-width character",
 		"#" + strings.Repeat("x", MaxFileSize):                                             "limit of 4 MiB",
 	} {
 		_, err := Load(Options{File: newFile(t, text)})

@@ -1,0 +1,70 @@
+package config
+
+import (
+	"maps"
+	"os"
+	"strings"
+
+	"golang.org/x/net/http/httpguts"
+)
+
+// overrideModel points keys of [llm] at the variables that override them, so that they are checked like any value.
+func (d *decoder) overrideModel(raw any) map[string]any {
+	table := map[string]any{}
+	maps.Copy(table, d.table(raw, keyPath{"llm"}))
+	for _, key := range []string{"base_url", "api_key", "model"} {
+		if name := "MCP_AGENT_" + strings.ToUpper(key); os.Getenv(name) != "" {
+			table[key] = "${" + name + "}"
+		}
+	}
+	if address := os.Getenv("MCP_AGENT_BASE_URL"); address != "" && !isURL(address, "http", "https") && d.err == nil {
+		d.err = &Error{Message: "MCP_AGENT_BASE_URL must begin with http:// or https://"}
+	}
+	return table
+}
+
+func (c *Config) readModels(d *decoder, main, aliases any) {
+	c.LLM = d.model(c.LLM, main, keyPath{"llm"})
+	inherited := c.Models
+	c.Models = map[string]Model{}
+	maps.Copy(c.Models, inherited)
+	tables := d.table(aliases, keyPath{"models"})
+	for _, alias := range sortedKeys(tables) {
+		c.Models[alias] = d.model(c.LLM, tables[alias], keyPath{"models", alias})
+	}
+	c.checkFallback(d, c.LLM, keyPath{"llm", "fallback"})
+	for _, alias := range sortedKeys(tables) {
+		c.checkFallback(d, c.Models[alias], keyPath{"models", alias, "fallback"})
+	}
+}
+
+func (c *Config) checkFallback(d *decoder, model Model, at keyPath) {
+	for _, alias := range model.Fallback {
+		_, ok := c.Models[alias]
+		d.check(ok, at, "names %q, but there is no [%s] section", alias, keyPath{"models", alias})
+	}
+}
+
+// model reads settings over those of parent, whose credentials never go to another address.
+func (d *decoder) model(parent Model, raw any, at keyPath) Model {
+	model := parent
+	table := d.table(raw, at)
+	d.fill(&model, table, at)
+	model.BaseURL = strings.TrimRight(strings.TrimSpace(model.BaseURL), "/")
+	if model.BaseURL != parent.BaseURL && table["api_key"] == nil {
+		model.APIKey = ""
+	}
+	if model.BaseURL != parent.BaseURL && table["headers"] == nil {
+		model.Headers = nil
+	}
+	if model.APIKey = strings.TrimSpace(model.APIKey); model.APIKey == "-" {
+		model.APIKey = ""
+	}
+	if table["base_url"] != nil {
+		d.check(isURL(model.BaseURL, "http", "https"), at.key("base_url"), "must begin with http:// or https://")
+	}
+	d.check(httpguts.ValidHeaderFieldValue(model.APIKey), at.key("api_key"), "cannot hold a line break")
+	d.check(model.Model != "", at.key("model"), "cannot be empty")
+	d.checkHeaders(model.Headers, at.key("headers"))
+	return model
+}
