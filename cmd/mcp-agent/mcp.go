@@ -16,8 +16,7 @@ import (
 
 func serverCommands(files *config.Options) []*cobra.Command {
 	group := &cobra.Command{
-		Use: "mcp", Short: "Add, remove, list and log in to MCP servers", Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
+		Use: "mcp", Short: "Add, remove, list and log in to MCP servers", Args: cobra.NoArgs, RunE: showHelp,
 	}
 	group.AddCommand(mcpImportCommand(files), mcpAddCommand(files), mcpRemoveCommand(files), mcpListCommand(files), mcpLoginCommand(files))
 	return []*cobra.Command{group, doctorCommand(files)}

@@ -22,7 +22,8 @@ type Config struct {
 	Plugins   map[string]Plugin // see Plugin for one that has no section
 	Policy    Policy
 
-	unset []unsetVariable
+	stateDirChosen bool
+	unset          []unsetVariable
 }
 
 // Agent is the [agent] section.

@@ -6,9 +6,12 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/gofrs/flock"
 )
 
 // editor changes the text of a config and leaves every other line as it was.
@@ -60,6 +63,10 @@ func SetTerminal(file string, index int, values map[string]any) error {
 
 func edit(file string, change func(*editor) error) error {
 	const byteOrderMark = "\uFEFF"
+	// Locking the folder keeps two edits from losing one, and leaves no file behind. Windows cannot, and goes without.
+	lock := flock.New(filepath.Dir(file), flock.SetFlag(os.O_RDONLY))
+	_ = lock.Lock()
+	defer lock.Close()
 	raw, err := os.ReadFile(file)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err

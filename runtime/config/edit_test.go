@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
+	"sync"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -157,4 +159,18 @@ func TestSetTerminal(t *testing.T) {
 		equal(t, loadFile(t, file).Terminals, []Terminal{{Type: first}, {Type: "weixin", BotToken: "new", ILinkBotID: "bot"}})
 		wantError(t, SetTerminal(file, 2, nil), "changed meanwhile")
 	}
+}
+
+func TestEditsAtOnceAreAllKept(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("edits are not locked here")
+	}
+	isolate(t)
+	file := newFile(t, "mcp.servers = []")
+	var edits sync.WaitGroup
+	for i := range 10 {
+		edits.Go(func() { _, _ = AddServers(file, []Entry{entry(fmt.Sprint("s", i), "x")}, false) })
+	}
+	edits.Wait()
+	equal(t, len(loadFile(t, file).Servers), 10)
 }

@@ -78,6 +78,7 @@ func (c *Config) findFiles(options Options) (err error) {
 	if sameDir(c.Dir, homeDir) {
 		stateDir = filepath.Join(c.Dir, "state")
 	}
+	c.stateDirChosen = options.StateDir != ""
 	c.StateDir, err = filepath.Abs(cmp.Or(ExpandHome(options.StateDir), stateDir))
 	return err
 }
@@ -107,19 +108,22 @@ func (c *Config) inDir(path string) string {
 	return filepath.Join(c.Dir, path)
 }
 
-// EnsureStateDir makes the state folder, private and ignored by git.
+// EnsureStateDir makes the state folder, private and ignored by git. A folder of the user's own that --state-dir names,
+// with other files in it, is left as it is.
 func (c *Config) EnsureStateDir() error {
+	const ignoreAll = "*\n"
 	ignore := filepath.Join(c.StateDir, ".gitignore")
-	if firstExisting(ignore) != "" {
-		return nil
-	}
 	err := os.MkdirAll(c.StateDir, 0o700)
-	if err == nil {
-		err = errors.Join(os.Chmod(c.StateDir, 0o700), os.WriteFile(ignore, []byte("*\n"), 0o600))
+	if text, _ := os.ReadFile(ignore); err == nil && string(text) != ignoreAll {
+		if entries, _ := os.ReadDir(c.StateDir); len(entries) > 0 && c.stateDirChosen {
+			return nil
+		}
+		err = os.WriteFile(ignore, []byte(ignoreAll), 0o600)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot make the state folder (choose another with --state-dir): %w", err)
 	}
+	_ = os.Chmod(c.StateDir, 0o700) // a mounted volume may not allow it
 	return nil
 }
 

@@ -241,6 +241,15 @@ enabled = false`)
 	wantError(t, c.Require("llm", "terminals"), ":7: terminals.base_url needs the environment variable UNSET_URL")
 }
 
+func TestSecretsThatNoKeyGivesAway(t *testing.T) {
+	isolate(t)
+	t.Setenv("DB_PASSWORD", "correct horse")
+	t.Setenv("DB_NAME", "customers")
+	const key = "0123456789abcdef0123456789abcdef"
+	c := load(t, "mcp.servers = [{endpoint = 'db ${DB_NAME} ${DB_PASSWORD}'}, {endpoint = 'https://a.example/s/"+key+"/mcp'}]")
+	equal(t, c.Secrets(), []string{key, "correct horse"})
+}
+
 func TestOverrides(t *testing.T) {
 	isolate(t)
 	t.Setenv("MCP_AGENT_BASE_URL", "http://127.0.0.1:1/v1")
@@ -311,6 +320,11 @@ func TestFindingFiles(t *testing.T) {
 	}
 	c, _ = Load(Options{StateDir: "elsewhere"})
 	equal(t, c.StateDir, filepath.Join(here, "elsewhere"))
+
+	save(t, ".gitignore", "mine")
+	c, _ = Load(Options{StateDir: "."})
+	harness.Check(t, c.EnsureStateDir())
+	equal(t, read(t, ".gitignore"), "mine")
 }
 
 func TestSystemPrompt(t *testing.T) {

@@ -3,12 +3,16 @@ package config
 import (
 	"cmp"
 	"net/url"
+	"os"
 	"slices"
 	"strings"
 )
 
 // minSecretLength keeps stand-ins such as "none" and "ollama" from being blanked out of every message.
 const minSecretLength = 8
+
+// keyInPathLength is the length from which a part of a URL's path, if it has a digit, is taken for a key.
+const keyInPathLength = 32
 
 // Secrets returns the values to keep out of logs and errors, longest first.
 func (c *Config) Secrets() []string {
@@ -39,6 +43,7 @@ func (c *Config) Secrets() []string {
 func (s Server) Secrets() []string {
 	found := secrets{s.OAuth.ClientSecret}
 	found.addURL(s.URL)
+	found = append(found, s.variableSecrets...)
 	found.addTable(s.Env)
 	found.addTable(s.Headers)
 	flag := ""
@@ -70,6 +75,16 @@ func (s *secrets) addModel(model Model) {
 	s.addTable(model.Headers)
 }
 
+// addVariables adds the secrets among the variables that text names.
+func (s *secrets) addVariables(text string) {
+	if !strings.Contains(text, "${") {
+		return
+	}
+	for _, match := range variablePattern().FindAllStringSubmatch(text, -1) {
+		s.addNamed(match[1], os.Getenv(match[1]))
+	}
+}
+
 func (s *secrets) addTable(table map[string]string) {
 	for name, value := range table {
 		s.addNamed(name, value)
@@ -93,6 +108,11 @@ func (s *secrets) addURL(address string) {
 	}
 	password, _ := parsed.User.Password()
 	*s = append(*s, password)
+	for segment := range strings.SplitSeq(parsed.Path, "/") {
+		if len(segment) >= keyInPathLength && strings.ContainsAny(segment, "0123456789") {
+			*s = append(*s, segment)
+		}
+	}
 	for name, values := range parsed.Query() {
 		s.addNamed(name, values[0])
 		s.addNamed(name, url.QueryEscape(values[0]))

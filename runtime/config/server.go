@@ -50,6 +50,8 @@ type Server struct {
 	Kind    Kind
 	Command []string // for Builtin and Stdio: the name or program, then all arguments, with ~ expanded
 	URL     string   // for the other kinds
+
+	variableSecrets secrets
 }
 
 // OAuth is a remote server's optional client registration.
@@ -117,6 +119,7 @@ func freeName(base string, taken func(string) bool) string {
 func (d *decoder) server(table map[string]any, at keyPath) Server {
 	s := defaultServer()
 	d.fill(&s, table, at)
+	s.variableSecrets.addVariables(fmt.Sprint(table))
 	d.check(!strings.ContainsFunc(s.Name, unicode.IsControl), at.key("name"), "cannot hold control characters")
 	d.resolveEndpoint(&s, at.key("endpoint"))
 	d.checkHeaders(s.Headers, at.key("headers"))

@@ -13,6 +13,7 @@ import (
 	"github.com/mark3labs/mcp-go/client/transport"
 	"github.com/mark3labs/mcp-go/mcp"
 
+	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/tools"
 )
 
@@ -130,7 +131,11 @@ func (s *server) fetch(ctx context.Context, send func(context.Context, *connecti
 	if err != nil {
 		return tools.Result{}, err
 	}
-	return ConvertResult(raw), nil
+	result := ConvertResult(raw)
+	if result.IsError { // such as "bad key sk-…". Data is left whole, since it may be written back.
+		result.Text, result.Structured = config.Redact(result.Text, s.secrets), nil
+	}
+	return result, nil
 }
 
 func (s *server) callTool(ctx context.Context, tool toolInfo, args json.RawMessage) (tools.Result, error) {

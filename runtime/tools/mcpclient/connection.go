@@ -5,7 +5,6 @@ import (
 	"errors"
 	"net/http"
 	"sync"
-	"time"
 
 	"github.com/mark3labs/mcp-go/client"
 	"github.com/mark3labs/mcp-go/client/transport"
@@ -73,8 +72,8 @@ func (c *connection) endIfHung(limit *timeoutError) {
 
 // keepAlive makes a quiet server speak, so that silence for sse_read_timeout means a dead connection.
 func (c *connection) keepAlive() {
-	half := c.server.SSEReadTimeout / 2
-	for sleep(c.ctx, half); c.ctx.Err() == nil; sleep(c.ctx, half) {
-		c.endIfHung(&timeoutError{"sse_read_timeout", max(half, time.Millisecond)})
+	limit := c.server.SSEReadTimeout
+	for sleep(c.ctx, limit/2); c.ctx.Err() == nil; sleep(c.ctx, limit/2) {
+		c.endIfHung(&timeoutError{"sse_read_timeout", limit})
 	}
 }

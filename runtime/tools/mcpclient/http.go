@@ -74,8 +74,12 @@ func (c *connection) dialHTTP() (*transport.StreamableHTTP, error) {
 		transport.WithContinuousListeningBackoff(time.Second, 30*time.Second))
 }
 
-// sendImpatiently fails a stream of events that is silent for sse_read_timeout, and a farewell that is slow.
+// sendImpatiently fails a call's stream that is silent for sse_read_timeout, and a farewell that is slow.
+// A stream that only listens may be quiet for days, and opening it anew could lose a notification.
 func (s *server) sendImpatiently(request *http.Request) (*http.Response, error) {
+	if request.Context().Value(activeCallKey{}) == nil && request.Method != http.MethodDelete {
+		return http.DefaultTransport.RoundTrip(request)
+	}
 	ctx, cancel := context.WithCancelCause(request.Context())
 	if request.Method == http.MethodDelete {
 		time.AfterFunc(exitGrace, func() { cancel(nil) })

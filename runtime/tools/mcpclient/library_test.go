@@ -72,13 +72,14 @@ func webSocketHandler(s *mcpgo.MCPServer) http.HandlerFunc {
 			return
 		}
 		defer socket.Close()
-		for {
+		for silent := false; ; {
 			_, message, err := socket.ReadMessage()
 			if err != nil || strings.Contains(string(message), "hang up") {
 				return
 			}
-			if strings.Contains(string(message), "subscriptions/listen") {
-				continue // it would hold this loop
+			silent = silent || strings.Contains(string(message), "fall silent")
+			if silent || strings.Contains(string(message), "subscriptions/listen") { // which would hold this loop
+				continue
 			}
 			if reply := s.HandleMessage(r.Context(), message); reply != nil {
 				indented, _ := json.MarshalIndent(reply, "", " ")
@@ -159,5 +160,12 @@ func TestWebSocketReconnects(t *testing.T) {
 	start(t, webSocketEndpoint(web)).fails("echo", `{}`, "403", "no key")
 	a := start(t, webSocketEndpoint(web)+"headers = { X-Key = 'sesame' }")
 	a.fails("echo", `{"please":"hang up"}`, "may or may not have run")
+	a.call("echo", `{}`)
+}
+
+func TestSilentConnectionIsReplaced(t *testing.T) {
+	t.Parallel()
+	a := start(t, webSocketEndpoint(serve(t, webSocketHandler(newLibrary())))+"sse_read_timeout = 2")
+	a.fails("echo", `{"please":"fall silent"}`, "sse_read_timeout")
 	a.call("echo", `{}`)
 }

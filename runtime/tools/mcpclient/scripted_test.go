@@ -101,7 +101,7 @@ func (s *scripted) handle(m rpcMessage) {
 		fmt.Printf(`{"jsonrpc":"2.0","id":%s,"error":{"code":-32601,"message":"no such method"}}`+"\n", m.ID)
 	}
 	if result != "" {
-		fmt.Printf(`{"jsonrpc":"2.0","id":%s,"result":%s}`+"\r\n", m.ID, result)
+		fmt.Printf("\uFEFF"+`{"jsonrpc":"2.0","id":%s,"result":%s}`+"\r\n", m.ID, result)
 	}
 }
 
@@ -111,7 +111,7 @@ func (s *scripted) page(cursor string) string {
 			`{"name":"echo","description":"Echoes.","inputSchema":{"type": "object"},"annotations":{"readOnlyHint":true}},` +
 			`{"name":"odd","description":7,"inputSchema":{"type":"object","required":true}}]}`
 	}
-	names := strings.Fields("pid env crash ignore freeze grow spawn flood")
+	names := strings.Fields("pid env refuse crash ignore freeze grow spawn flood")
 	if s.grown {
 		names = append(names, "grown")
 	}
@@ -129,6 +129,8 @@ func (s *scripted) call(tool string, args json.RawMessage) string {
 	case "crash":
 		fmt.Fprintln(os.Stderr, "panic: out of cheese")
 		os.Exit(2)
+	case "refuse":
+		return `{"isError":true,"content":[{"type":"text","text":"bad key ` + os.Getenv("API_KEY") + `"}]}`
 	case "ignore":
 		return ""
 	case "freeze":

@@ -98,6 +98,10 @@ func TestChildGetsOnlyTheBaseEnvironmentAndItsOwn(t *testing.T) {
 	}
 }
 
+func TestToolErrorHidesTheServersKey(t *testing.T) {
+	start(t, self("scripted")+"env = { API_KEY = 'sk-very-secret' }").fails("refuse", `{}`, "bad key ***")
+}
+
 func TestProgramIsFoundOnItsOwnPath(t *testing.T) {
 	program, _ := os.Executable()
 	start(t, commandLine(filepath.Base(program), "scripted")+fmt.Sprintf("env = { PATH = %q }", filepath.Dir(program))).call("echo", `{}`)

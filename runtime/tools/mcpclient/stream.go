@@ -1,6 +1,7 @@
 package mcpclient
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -142,7 +143,11 @@ func (s *stream) dispatch(encoded []byte) {
 		Method string          `json:"method"`
 		Params json.RawMessage `json:"params"`
 	}
-	if json.Unmarshal(encoded, &message) != nil || message.JSONRPC == "" {
+	if encoded = bytes.TrimLeft(encoded, "\uFEFF \t\r\n"); !bytes.HasPrefix(encoded, []byte("{")) {
+		return
+	}
+	_ = json.Unmarshal(encoded, &message) // an answer with an odd part, such as an error's code, is still the answer
+	if message.JSONRPC == "" {
 		return
 	}
 	switch {
