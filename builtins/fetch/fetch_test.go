@@ -138,11 +138,11 @@ func TestRaggedTableStaysSmall(t *testing.T) {
 }
 
 func TestTreeGrowsNoFasterThanThePage(t *testing.T) {
-	source := "<div>"
+	var unclosed strings.Builder
 	for i := range 100 {
-		source += fmt.Sprintf("<B id=%d>", i)
+		fmt.Fprintf(&unclosed, "<B id=%d>", i)
 	}
-	document, _, err := parse(source + "</div>" + strings.Repeat("<p>x", 1000))
+	document, _, err := parse("<div>" + unclosed.String() + "</div>" + strings.Repeat("<p>x", 1000))
 	if nodes := len(slices.Collect(document.Descendants())); err != nil || nodes > 3000 {
 		t.Errorf("%d nodes: %v", nodes, err)
 	}

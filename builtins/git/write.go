@@ -86,7 +86,7 @@ func (s *server) reviewWrite(_ context.Context, raw json.RawMessage) (tools.Revi
 func reaches(command, word string) bool {
 	name, _, _ := strings.Cut(word, "=")
 	if strings.HasPrefix(name, "--") {
-		return len(name) > 2 && strings.Contains(" "+reachingOptions, " "+name)
+		return len(name) > 2 && slices.ContainsFunc(strings.Fields(reachingOptions), func(option string) bool { return strings.HasPrefix(option, name) })
 	}
 	letters := map[string]string{"rebase": "xs", "merge": "Fs", "pull": "s", "commit": "Ft", "tag": "F", "notes": "F"}[command]
 	return strings.HasPrefix(name, "-") && strings.ContainsAny(name, letters)

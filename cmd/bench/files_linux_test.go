@@ -5,7 +5,6 @@ import (
 	"io"
 	"os"
 	"strings"
-	"syscall"
 	"testing"
 
 	"mcp-agent/testdata/harness"
@@ -25,17 +24,35 @@ func BenchmarkLogPage(b *testing.B) {
 		_, err := log.WriteString(megabyte)
 		harness.Check(b, err)
 	}
-	peakMiB := func(megabytes int) float64 {
+	readEnd := func(megabytes int) {
 		cmd := f.Command("call", "filesystem.read_file", fmt.Sprintf(`{"path": "%d.log", "offset": %d}`, megabytes, megabytes*linesInMB-99))
 		if out, err := cmd.Output(); err != nil || strings.Count(string(out), "x\n") != 100 {
 			b.Fatalf("%v: %s", err, out)
 		}
-		return float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1024
 	}
-	compare(b, timed(func() { peakMiB(1000) }), contender{"floor", timed(func() {
+	compare(b, timed(func() { readEnd(1000) }), contender{"floor", timed(func() {
 		_, err := io.Copy(io.Discard, io.NewSectionReader(log, 0, 1000*int64(len(megabyte))))
 		harness.Check(b, err)
 	})})
-	b.ReportMetric(peakMiB(1000), "MiB")
-	b.ReportMetric(peakMiB(1), "MiB-for-1MB")
+	b.ReportMetric(peakReadingMiB(b, f, "1000.log"), "MiB")
+	b.ReportMetric(peakReadingMiB(b, f, "1.log"), "MiB-for-1MB")
+}
+
+// peakReadingMiB asks a process that stays, since the usage of one that has ended includes its parent's memory.
+func peakReadingMiB(b *testing.B, f *harness.Folder, log string) float64 {
+	f.Model.Script(harness.Use("filesystem__read_file", map[string]any{"path": log, "offset": -100}), harness.Say("It is read."))
+	agent := f.Start()
+	defer agent.Stop()
+	agent.Type("Read the log's end.")
+	agent.Expect("It is read.")
+	if requests := f.Model.Requests(); strings.Count(requests[len(requests)-1].Last().Content, "x\n") != 100 {
+		b.Fatal("the model did not get the page")
+	}
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", agent.Pid))
+	harness.Check(b, err)
+	_, peak, _ := strings.Cut(string(status), "VmHWM:")
+	var kib float64
+	_, err = fmt.Sscan(peak, &kib)
+	harness.Check(b, err)
+	return kib / 1024
 }

@@ -128,3 +128,12 @@ func TestSubagentsRunSideBySideAndTwoDeep(t *testing.T) {
 		t.Errorf("answer: %s", got)
 	}
 }
+
+func TestWritingASubagentAlwaysAsks(t *testing.T) {
+	f := harness.NewFolder(t, harness.Files{"mcp-agent.toml": builtinServers("subagent team", "filesystem")})
+	f.Model.Script(harness.Use("filesystem__write_file", `{"path": "team/new.toml", "content": ""}`), harness.Say("No"))
+	f.Run("ask", "--approval", "full-access", "go")
+	if got := f.Model.Requests()[1].Last().Content; !strings.Contains(got, "protected") {
+		t.Errorf("the write gave: %s", got)
+	}
+}

@@ -132,7 +132,7 @@ type cappedBody struct{ io.ReadCloser }
 
 func (b cappedBody) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
-	if _, ok := errors.AsType[*http.MaxBytesError](err); ok { //nolint:errcheck // the first result is err again
+	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		err = errBody
 	}
 	return n, err
