@@ -21,19 +21,26 @@ func (a *app) startBuiltins() error {
 		if !settings.Enabled || settings.Kind != config.Builtin {
 			continue
 		}
-		server, err := a.newBuiltin(settings)
-		if err != nil {
-			return &config.Error{File: a.Config.File, Message: fmt.Sprintf("the server %s: %v", settings.Name, err)}
+		if err := a.startBuiltin(settings); err != nil {
+			return err
 		}
-		server.Name, server.Description = settings.Name, settings.Description
-		server.Allowed, server.Denied = settings.AllowedTools, settings.DeniedTools
-		if settings.Defer != nil {
-			server.Defer = settings.Defer
-		} else if server.Defer == nil && len(server.Tools) < 10 {
-			server.Defer = new(false) // they are small, and nodejs is the way to the deferred ones
-		}
-		a.Hub.Set(server)
 	}
+	return nil
+}
+
+func (a *app) startBuiltin(settings config.Server) error {
+	server, err := a.newBuiltin(settings)
+	if err != nil {
+		return &config.Error{File: a.Config.File, Message: fmt.Sprintf("the server %s: %v", settings.Name, err)}
+	}
+	server.Name, server.Description = settings.Name, settings.Description
+	server.Allowed, server.Denied = settings.AllowedTools, settings.DeniedTools
+	if settings.Defer != nil {
+		server.Defer = settings.Defer
+	} else if server.Defer == nil && len(server.Tools) < 10 {
+		server.Defer = new(false) // they are small, and nodejs is the way to the deferred ones
+	}
+	a.Hub.Set(server)
 	return nil
 }
 
