@@ -74,6 +74,15 @@ func (in *Inbox) Attach(terminal Terminal) {
 	in.Wake()
 }
 
+// Attached reports whether there is a terminal of this name.
+func (in *Inbox) Attached(name string) bool {
+	_, attached := in.outbox.terminal(name)
+	return attached
+}
+
+// Working reports whether this process delivers the letters.
+func (in *Inbox) Working() bool { return in.working.Load() }
+
 // SessionOf returns the name of the session in which the owner talks in a chat.
 func (in *Inbox) SessionOf(chat string) string { return in.outbox.sessionOf(chat) }
 

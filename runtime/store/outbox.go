@@ -62,10 +62,10 @@ func (tx *Tx) HoldSends(chat string) {
 }
 
 // TakeLastTexts marks as sent the letters at the end of a chat's queue that are whole and only text, if there are
-// several, and returns their texts.
+// several, and returns their texts. A request for approval always stands alone.
 func (tx *Tx) TakeLastTexts(chat string, now Time) []string {
 	const waiting = " WHERE chat = ?1 AND sent IS NULL"
-	after := tx.number("SELECT max(id) FROM outbox"+waiting+" AND (files != '' OR progress > 0)", chat)
+	after := tx.number("SELECT max(id) FROM outbox"+waiting+" AND (files != '' OR progress > 0 OR kind = 'approval')", chat)
 	texts := all(tx, single[string], "SELECT text FROM outbox"+waiting+" AND id > ?2 ORDER BY id", chat, after)
 	if len(texts) < 2 {
 		return nil

@@ -1,0 +1,139 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"mcp-agent/runtime/config"
+	"mcp-agent/runtime/inbox"
+	"mcp-agent/terminals/channel"
+	"mcp-agent/terminals/weixin"
+)
+
+func channelCommands(files *config.Options) []*cobra.Command {
+	return []*cobra.Command{pairCommand(files), weixinCommand(files)}
+}
+
+func pairCommand(files *config.Options) *cobra.Command {
+	return &cobra.Command{
+		Use: "pair CODE", Short: "Make the person who got this code in a chat the owner of that channel", Args: cobra.ExactArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			return withApp(*files, nil, func(a *app) error {
+				pairing, err := channel.Pair(a.Store, args[0])
+				if err == nil {
+					printText(fmt.Sprintf("%s is now the owner on %s.", pairing.Sender, inbox.TerminalOf(pairing.Chat)))
+				}
+				return err
+			})
+		},
+	}
+}
+
+func weixinCommand(files *config.Options) *cobra.Command {
+	var name, baseURL string
+	login := &cobra.Command{
+		Use: "login", Short: "Bind a WeChat account by QR code, and write its token into the config", Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			return weixinLogin(command.Context(), *files, name, baseURL)
+		},
+	}
+	login.Flags().StringVar(&name, "name", "", "the channel to update, if the config has several")
+	login.Flags().StringVar(&baseURL, "base-url", "", "where to log in (default: the config's base_url, else WeChat's)")
+	command := &cobra.Command{Use: "weixin", Short: "Set up the WeChat channel"}
+	command.AddCommand(login)
+	return command
+}
+
+func weixinLogin(ctx context.Context, files config.Options, name, baseURL string) error {
+	cfg, err := loadConfig(files)
+	if err != nil {
+		return err
+	}
+	file, err := editedFile(files)
+	if err != nil {
+		return err
+	}
+	spec, err := chooseWeixin(cfg, name)
+	if err != nil {
+		return usageError{err}
+	}
+	login := weixin.Login{Settings: spec.Given, Version: version, In: os.Stdin, Say: logs.say, Show: showQRCode}
+	if baseURL != "" {
+		login.Settings.BaseURL = baseURL
+	}
+	credentials, err := login.Run(ctx)
+	if errors.Is(err, weixin.ErrAlreadyBound) && spec.Given.BotToken != "" {
+		printText("This WeChat account is bound already, so the config keeps its token.")
+		return nil
+	} else if err != nil {
+		return err
+	}
+	logs.hide([]string{credentials.Token})
+	if err := saveLogin(cfg, file, spec, credentials); err != nil {
+		return err
+	}
+	next := "Start the agent again, then"
+	if spec.Name != "" {
+		next = "A running agent takes it over once the old one is refused. Now"
+	}
+	printText(fmt.Sprintf("Logged in, and saved the token in %s. %s write to the bot first: WeChat lets it only reply.", file, next))
+	return nil
+}
+
+// chooseWeixin returns the channel to log in, which has no name if the config has none yet.
+func chooseWeixin(cfg *config.Config, name string) (channel.Spec, error) {
+	specs, err := channel.Specs(cfg)
+	specs = slices.DeleteFunc(specs, func(s channel.Spec) bool { return s.Given.Type != "weixin" })
+	var names []string
+	for _, spec := range specs {
+		if names = append(names, spec.Name); spec.Name == name || name == "" && len(specs) == 1 {
+			return spec, nil
+		}
+	}
+	if err == nil && (name != "" || len(specs) > 0) {
+		err = fmt.Errorf("choose one of the config's WeChat channels with --name; it has %q", names)
+	}
+	return channel.Spec{Terminal: -1}, err
+}
+
+// showQRCode sets the colours in a terminal, since a scanner needs dark on light.
+func showQRCode(picture string) {
+	for line := range strings.Lines(picture) {
+		if isTerminal(os.Stderr) {
+			line = "\x1b[30;107m" + strings.TrimSuffix(line, "\n") + "\x1b[0m\n"
+		}
+		fmt.Fprint(os.Stderr, line)
+	}
+}
+
+// saveLogin updates the channel's entries. A new one is a server in autopilot, and otherwise a terminal.
+func saveLogin(cfg *config.Config, file string, spec channel.Spec, credentials weixin.Credentials) (err error) {
+	keys, flags, args := map[string]any{"type": "weixin"}, map[string]string{}, []any{"--with-receiver"}
+	for _, setting := range [][2]string{
+		{"base-url", credentials.BaseURL}, {"bot-token", credentials.Token}, {"ilink-bot-id", credentials.BotID}, {"ilink-user-id", credentials.UserID},
+	} {
+		if flag, value := setting[0], setting[1]; value != "" {
+			keys[strings.ReplaceAll(flag, "-", "_")], flags[flag], args = value, value, append(args, "--"+flag+"="+value)
+		}
+	}
+	autopilot := slices.ContainsFunc(cfg.Terminals, func(t config.Terminal) bool { return t.Type == inbox.Autopilot })
+	if spec.Name == "" && autopilot {
+		_, err = config.AddServers(file, []config.Entry{{Keys: map[string]any{"endpoint": "weixin", "args": args}}}, true)
+		return err
+	}
+	if spec.Name == "" || spec.Terminal >= 0 {
+		err = config.SetTerminal(file, spec.Terminal, keys)
+	}
+	for _, server := range spec.Servers {
+		if err == nil && (server.HasKeys || server.Name == spec.Name && spec.Terminal < 0) {
+			err = config.SetServerFlags(file, server.Name, flags)
+		}
+	}
+	return err
+}

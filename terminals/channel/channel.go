@@ -1,0 +1,155 @@
+// Package channel is what the chat platforms share: who is heard, pairing, storing a message before it is
+// acknowledged, attachments, and delivering letters in parts. A platform adds only its protocol.
+package channel
+
+import (
+	"context"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"mcp-agent/runtime/config"
+	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/store"
+	"mcp-agent/terminals/chat"
+)
+
+// Platform is one vendor's protocol. Its errors may be a *Failure, and hold no secret.
+type Platform interface {
+	// Listen passes what arrives to Channel.Take, until its connection or ctx ends.
+	Listen(ctx context.Context) error
+	// Send delivers one message, and returns the platform's id for it if there is one.
+	Send(ctx context.Context, message Outgoing) (id string, err error)
+	Download(ctx context.Context, media Media) ([]byte, error)
+	// Probe tries the credentials without taking any message, and says what it found.
+	Probe(ctx context.Context) (string, error)
+	// TextLimit is the length of one message, in UTF-16 units.
+	TextLimit() int
+}
+
+// Options are what a Channel works with.
+type Options struct {
+	Spec
+	// Service is used from the first call on, so it need not be complete before.
+	Service *chat.Service
+	// Attachments returns the folder for incoming files.
+	Attachments func() string
+	// Reload, for a platform whose login can be renewed, returns the settings if the config has changed since the last call.
+	Reload func() (settings config.Terminal, changed bool)
+}
+
+// Channel is one account on a platform. Its chats are "NAME:USER" and "NAME:group:GROUP".
+type Channel struct {
+	Options
+	Platform Platform
+
+	settings atomic.Pointer[config.Terminal]
+	// paired is the owner that pairing has named, as last read from the store.
+	paired atomic.Pointer[string]
+	// taken counts the new messages, which show that a connection worked.
+	taken atomic.Int64
+	// asked holds, by chat, the request for approval that was the last thing sent there.
+	asked sync.Map
+	lanes lanes
+}
+
+// New returns a channel whose Platform has yet to be set. It opens nothing.
+func New(options Options) *Channel {
+	c := &Channel{Options: options}
+	c.settings.Store(&options.Given)
+	c.paired.Store(new(""))
+	c.lanes.wake = make(chan struct{}, 1)
+	return c
+}
+
+// Settings are the channel's keys as they are now.
+func (c *Channel) Settings() config.Terminal { return *c.settings.Load() }
+
+// Refresh takes over the keys that the config has now.
+func (c *Channel) Refresh() {
+	if c.Reload == nil {
+		return
+	}
+	if settings, changed := c.Reload(); changed {
+		c.settings.Store(&settings)
+	}
+}
+
+// Attach makes the channel one of the inbox's ways to people.
+func (c *Channel) Attach() error {
+	_, err := c.StoredOwner()
+	c.Service.Inbox.Attach(inbox.Terminal{Name: c.Name, Autopilot: c.Autopilot, OwnerChat: c.ownerChat, Deliver: c.deliver})
+	return err
+}
+
+// Owner returns the owner's id on the platform, or "" while there is none.
+func (c *Channel) Owner() string {
+	if named := namedUser(c.Settings()); named != "" {
+		return named
+	}
+	return *c.paired.Load()
+}
+
+// StoredOwner is Owner after a look at the store, where another process may have put one.
+func (c *Channel) StoredOwner() (owner string, err error) {
+	c.Refresh()
+	err = c.Service.Store.Read(func(tx *store.Tx) { owner = c.readOwner(tx) })
+	return owner, err
+}
+
+func (c *Channel) readOwner(tx *store.Tx) string {
+	if c.Owner() == "" {
+		c.paired.Store(new(tx.Setting(stateName(c.account(), ownerState))))
+	}
+	return c.Owner()
+}
+
+func (c *Channel) ownerChat() string {
+	if owner := c.Owner(); owner != "" {
+		return c.chatName(Address{ID: owner})
+	}
+	return ""
+}
+
+func (c *Channel) account() string { return accountOf(c.Settings()) }
+
+// Address is a user or a group, by the platform's id.
+type Address struct {
+	ID    string
+	Group bool
+}
+
+const groupPrefix = "group:"
+
+func (c *Channel) chatName(address Address) string {
+	if address.Group {
+		return c.Name + ":" + groupPrefix + address.ID
+	}
+	return c.Name + ":" + address.ID
+}
+
+func addressOf(chatName string) (address Address) {
+	_, id, _ := strings.Cut(chatName, ":")
+	address.ID, address.Group = strings.CutPrefix(id, groupPrefix)
+	return address
+}
+
+// State belongs to the account, so that another account under the same name starts afresh.
+func stateName(account, key string) string { return "channel/" + account + "/" + key }
+
+// State reads what was stored under a key into value.
+func (c *Channel) State(key string, value any) error {
+	var stored store.JSON
+	if err := c.Service.Store.Write(func(tx *store.Tx) { stored = c.state(tx, key) }); err != nil {
+		return err
+	}
+	return stored.Decode(value)
+}
+
+func (c *Channel) state(tx *store.Tx, key string) store.JSON {
+	return store.JSON(tx.Setting(stateName(c.account(), key)))
+}
+
+func (c *Channel) setState(tx *store.Tx, key string, value any) {
+	tx.SetSetting(stateName(c.account(), key), string(store.Encode(value)))
+}

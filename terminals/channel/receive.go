@@ -1,0 +1,137 @@
+package channel
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+	"time"
+
+	"mcp-agent/runtime/agent"
+	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/store"
+	"mcp-agent/terminals/chat"
+)
+
+const quoteBytes = 2000
+
+// receive takes a stored message to the inbox, or runs it if it is a slash command.
+func (c *Channel) receive(ctx context.Context, row store.ChannelMessage) error {
+	var message stored
+	_ = row.Body.Decode(&message) // only take writes it
+	if row.Stage == store.Begun {
+		c.finish(row, fmt.Sprintf("The agent stopped while it ran %q. Send that again if it had no effect.", agent.Abridge(message.Text, 100)))
+		return nil
+	}
+	incoming := chat.Incoming{Chat: row.Chat, Sender: message.Sender, Owner: message.Owner, Group: message.From.Group, Delivery: row.ID}
+	incoming.Text, incoming.Mentioned = message.Text, message.Mentioned
+	var err error
+	if isCommand(message.Text) { // the inbox knows a repeated message, but a command would run twice
+		err = c.Service.Store.Commit(func(tx *store.Tx) { tx.MoveChannelMessage(row.Seq, store.Begun) })
+	} else {
+		err = c.complete(ctx, &incoming, message.Message)
+	}
+	if err != nil {
+		return err
+	}
+	receipt, err := c.Service.Receive(ctx, incoming)
+	if errors.Is(err, inbox.ErrTooLarge) {
+		receipt.Reply = err.Error()
+	} else if err != nil {
+		return err
+	}
+	c.finish(row, receipt.Reply)
+	return nil
+}
+
+func isCommand(text string) bool {
+	if !strings.HasPrefix(text, "/") {
+		return false
+	}
+	word := strings.Fields(text)[0][1:]
+	return slices.ContainsFunc(chat.Commands(), func(command chat.Command) bool { return strings.EqualFold(command.Name, word) })
+}
+
+func (c *Channel) finish(row store.ChannelMessage, reply string) {
+	now := store.Now()
+	c.Service.Store.Queue(func(tx *store.Tx) {
+		tx.MoveChannelMessage(row.Seq, store.DealtWith)
+		if reply != "" {
+			tx.AddLetter(store.Letter{Time: now, Kind: inbox.KindReply, Chat: row.Chat, Text: reply})
+		}
+	})
+	if reply != "" {
+		c.Service.Inbox.Wake()
+	}
+}
+
+// complete adds what a message only refers to: the text that it quotes, and its files.
+func (c *Channel) complete(ctx context.Context, incoming *chat.Incoming, message Message) error {
+	if message.Quote == "" && message.QuoteID != "" {
+		var quoted Message
+		if err := c.Service.Store.Write(func(tx *store.Tx) {
+			if row, _ := tx.ChannelMessage(c.Name, message.QuoteID); row.Chat == incoming.Chat {
+				_ = row.Body.Decode(&quoted) // only this package writes it
+			}
+		}); err != nil {
+			return err
+		}
+		message.Quote, message.Media = quoted.Text, append(message.Media, quoted.Media...)
+	}
+	if message.Quote != "" {
+		incoming.Text += fmt.Sprintf("\n[In reply to: %q]", agent.Abridge(message.Quote, quoteBytes))
+	}
+	for i, media := range message.Media {
+		attachment, err := c.fetch(ctx, fmt.Sprint(c.Name, message.ID, "/", i), media)
+		switch {
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case err != nil:
+			slog.Warn("an attachment was not saved", "chat", incoming.Chat, "error", err)
+			incoming.Text += fmt.Sprintf("\n[The attachment %q could not be saved: %v]", media.Name, err)
+		default:
+			incoming.Attachments = append(incoming.Attachments, attachment)
+		}
+	}
+	incoming.Text = strings.TrimSpace(incoming.Text)
+	return nil
+}
+
+func (c *Channel) fetch(ctx context.Context, id string, media Media) (inbox.Attachment, error) {
+	var data []byte
+	err := Retry(ctx, func() (err error) {
+		data, err = c.Platform.Download(ctx, media)
+		return err
+	}, func(failure Failure) bool { return failure.Kind == Mendable || failure.Kind == Throttled })
+	if err != nil {
+		return inbox.Attachment{}, err
+	}
+	return SaveAttachment(c.Attachments(), id, media.Name, data)
+}
+
+// Retry makes up to three tries, while worthIt accepts the failure and its wait is short.
+func Retry(ctx context.Context, try func() error, worthIt func(Failure) bool) error {
+	const tries, firstPause, longestWait = 3, 300 * time.Millisecond, time.Minute
+	for n := 1; ; n++ {
+		err := try()
+		failure := FailureOf(err)
+		if err == nil || n == tries || !worthIt(failure) || failure.Wait > longestWait {
+			return err
+		}
+		if err := Sleep(ctx, max(failure.Wait, firstPause*time.Duration(n*n))); err != nil {
+			return err
+		}
+	}
+}
+
+// Sleep waits, unless ctx ends first.
+func Sleep(ctx context.Context, duration time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(duration):
+		return nil
+	}
+}

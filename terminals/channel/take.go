@@ -1,0 +1,145 @@
+package channel
+
+import (
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+
+	"mcp-agent/runtime/store"
+)
+
+// Message is what a person sent.
+type Message struct {
+	ID     string  `json:"id"`
+	From   Address `json:"from"`
+	Sender string  `json:"sender"`
+	Text   string  `json:"text"`
+	Media  []Media `json:"media,omitempty"`
+	// Mentioned matters in groups. A direct message always counts as a mention.
+	Mentioned bool `json:"mentioned,omitempty"`
+	// Quote is the text that it replies to. Where only QuoteID is given, the recent messages are searched.
+	Quote   string `json:"quote,omitempty"`
+	QuoteID string `json:"quote_id,omitempty"`
+	Thread  bool   `json:"thread,omitempty"`
+	// Token is what a reply must name, on platforms that ration replies.
+	Token string `json:"-"`
+}
+
+// Media is a file that the Platform can download.
+type Media struct {
+	Name, URL, Key string
+}
+
+// unreadable stands for the content of a message that has neither text nor a file.
+const unreadable = "[A message with no text, or of a kind that cannot be read here]"
+
+// stored is a message with the rights that its sender had when it arrived.
+type stored struct {
+	Message
+	Owner bool `json:"owner"`
+}
+
+// CursorState is the key of the State in which Take keeps a platform's place in its stream.
+const CursorState = "cursor"
+
+// Take stores messages, and the cursor unless it is nil. Once it returns, they may be acknowledged.
+// Repeats, and messages from those who are not heard, are dropped.
+func (c *Channel) Take(cursor any, messages ...Message) error {
+	if cursor == nil && len(messages) == 0 {
+		return nil
+	}
+	var added []store.ChannelMessage
+	err := c.Service.Store.Commit(func(tx *store.Tx) {
+		owner := c.readOwner(tx)
+		for _, message := range messages {
+			if row, isNew := c.take(tx, message, owner); isNew {
+				added = append(added, row)
+			}
+		}
+		if cursor != nil {
+			c.setState(tx, CursorState, cursor)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	for _, row := range added {
+		c.taken.Add(1)
+		c.Service.Inbox.Reopen(row.Chat)
+		if row.Stage == store.Arrived {
+			c.lanes.add(row.ChannelLane)
+		} else {
+			c.Service.Inbox.Wake() // for the pairing code
+		}
+	}
+	return nil
+}
+
+func (c *Channel) take(tx *store.Tx, message Message, owner string) (row store.ChannelMessage, isNew bool) {
+	row = store.ChannelMessage{Channel: c.Name, ID: message.ID, Time: store.Now(), Token: message.Token}
+	row.Chat = c.chatName(message.From)
+	message.Text, message.Mentioned = strings.TrimSpace(message.Text), message.Mentioned || !message.From.Group
+	if message.Text == "" && message.Media == nil && message.Quote == "" && message.QuoteID == "" {
+		message.Text = unreadable
+	}
+	standing := c.standingOf(message, owner)
+	switch standing {
+	case unheard:
+		slog.Info("a message was ignored", "chat", row.Chat, "sender", message.Sender)
+		return row, false
+	case unpaired:
+		row.Stage = store.DealtWith
+		return row, tx.AddChannelMessage(row) && c.offerCode(tx, row.Chat, message.Sender)
+	case theOwner:
+		message.Text = c.asAnswer(row.Chat, message.Text)
+	}
+	word, _, _ := strings.Cut(strings.ToLower(message.Text), " ")
+	row.Urgent = slices.Contains([]string{"/stop", "/approve", "/deny"}, word)
+	row.Body = store.Encode(stored{message, standing == theOwner})
+	return row, tx.AddChannelMessage(row)
+}
+
+type standing int
+
+const (
+	unheard standing = iota
+	unpaired
+	guest
+	theOwner
+)
+
+func (c *Channel) standingOf(message Message, owner string) standing {
+	settings := c.Settings()
+	inNamedGroup := message.From.Group && message.From.ID == settings.GroupID
+	switch {
+	case message.ID == "" || message.Sender == "" || message.From.ID == "":
+		return unheard
+	case message.From.Group && settings.GroupID != "" && !inNamedGroup && !settings.AllowAnyone:
+		return unheard
+	case message.Sender == owner:
+		return theOwner
+	case owner == "" && message.Text == "/pair":
+		return unpaired
+	case inNamedGroup || settings.AllowAnyone:
+		return guest
+	case owner == "" && message.Mentioned:
+		return unpaired
+	}
+	return unheard
+}
+
+// asAnswer turns a bare yes or no into a command, if the last thing sent to the chat was a request for approval.
+func (c *Channel) asAnswer(chatName, text string) string {
+	request, asked := c.asked.Load(chatName)
+	if !asked {
+		return text
+	}
+	switch strings.ToLower(strings.TrimRight(text, ".!。！")) {
+	case "yes", "y", "approve", "是", "同意", "批准":
+		return fmt.Sprint("/approve ", request)
+	case "no", "n", "deny", "否", "不同意", "拒绝":
+		return fmt.Sprint("/deny ", request)
+	}
+	return text
+}

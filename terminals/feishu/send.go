@@ -1,0 +1,129 @@
+package feishu
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"mime/multipart"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strings"
+	"sync"
+
+	"mcp-agent/runtime/store"
+	"mcp-agent/terminals/channel"
+)
+
+const (
+	largestImage = 10 << 20
+	largestFile  = 30 << 20
+)
+
+type object = map[string]any
+
+var (
+	tableRule  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^[ :|-]*(-:? *\||\| *:?-)[ :|-]*$`) })
+	mentionTag = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)<(at\s)`) })
+)
+
+// Send shows Markdown as a post, or as a card if it has a table, and as text if that is refused.
+func (a *App) Send(ctx context.Context, message channel.Outgoing) (string, error) {
+	if message.File != nil {
+		kind, body, err := a.upload(ctx, *message.File)
+		if err != nil {
+			return "", err
+		}
+		return a.post(ctx, message, kind, body)
+	}
+	text := mentionTag().ReplaceAllString(message.Text, "<\u200b$1") // or the text could call everybody
+	kind, body := "post", object{"zh_cn": object{"content": [][]object{{{"tag": "md", "text": text}}}}}
+	switch {
+	case message.Request != 0:
+		kind, body = "interactive", approvalCard(message, text)
+	case message.Plain:
+		return a.post(ctx, message, "text", object{"text": text})
+	case tableRule().MatchString(text):
+		kind, body = "interactive", card(object{"tag": "markdown", "content": text})
+	}
+	id, err := a.post(ctx, message, kind, body)
+	if failure := channel.FailureOf(err); failure.Code == codeBadCard || failure.Kind == channel.Unexplained {
+		return a.post(ctx, message, "text", object{"text": text})
+	}
+	return id, err
+}
+
+func card(elements ...object) object {
+	return object{"schema": "2.0", "body": object{"elements": elements}}
+}
+
+// button is the value that comes back with a click. It carries no rights: who clicked is judged like any sender.
+type button struct {
+	Command string `json:"command"`
+	Group   string `json:"group,omitempty"`
+}
+
+func approvalCard(message channel.Outgoing, text string) object {
+	plain := func(text string) object { return object{"tag": "plain_text", "content": text} }
+	newButton := func(label, style, command string) object {
+		value := button{Command: fmt.Sprint(command, " ", message.Request)}
+		if message.To.Group {
+			value.Group = message.To.ID
+		}
+		return object{"tag": "button", "type": style, "text": plain(label), "behaviors": []object{{"type": "callback", "value": value}}}
+	}
+	return card(object{"tag": "div", "text": plain(text)}, newButton("Approve once", "primary", "/approve"), newButton("Deny", "danger", "/deny"))
+}
+
+// post replies to the message that it answers, if that is still there. Feishu sends once for each uuid.
+func (a *App) post(ctx context.Context, message channel.Outgoing, kind string, body object) (string, error) {
+	var sent struct {
+		ID string `json:"message_id"`
+	}
+	content, uuid := string(store.Encode(body)), message.Key+"-"+kind
+	if target := message.Answers; target.ID != "" {
+		request := post("/im/v1/messages/"+url.PathEscape(target.ID)+"/reply", object{"msg_type": kind, "content": content, "uuid": uuid, "reply_in_thread": target.Thread})
+		if err := a.call(ctx, request, &sent); channel.FailureOf(err).Code != codeGone {
+			return sent.ID, err
+		}
+	}
+	idType := "open_id"
+	if message.To.Group || strings.HasPrefix(message.To.ID, "oc_") {
+		idType = "chat_id"
+	}
+	err := a.call(ctx, post("/im/v1/messages?receive_id_type="+idType, object{"receive_id": message.To.ID, "msg_type": kind, "content": content, "uuid": uuid}), &sent)
+	return sent.ID, err
+}
+
+// upload returns the kind and the content of the message that shows the file.
+func (a *App) upload(ctx context.Context, file channel.File) (kind string, body object, err error) {
+	if len(file.Data) > largestFile {
+		return "", nil, channel.Failf(channel.Refused, "%s is over Feishu's limit of 30 MB", file.Name)
+	}
+	kind, fields := "file", map[string]string{"file_type": "stream", "file_name": file.Name}
+	if file.IsImage() && len(file.Data) <= largestImage {
+		kind, fields = "image", map[string]string{"image_type": "message"}
+	}
+	var data bytes.Buffer // which takes every write
+	form := multipart.NewWriter(&data)
+	for name, value := range fields {
+		_ = form.WriteField(name, value)
+	}
+	part, _ := form.CreateFormFile(kind, file.Name)
+	_, _ = part.Write(file.Data)
+	_ = form.Close()
+
+	request := post("/im/v1/"+kind+"s", data.Bytes())
+	request.Header, request.Timeout = http.Header{"Content-Type": {form.FormDataContentType()}}, channel.MediaTimeout
+	var keys object
+	err = a.call(ctx, request, &keys)
+	return kind, object{kind + "_key": keys[kind+"_key"]}, err
+}
+
+// Download fetches a file of a message.
+func (a *App) Download(ctx context.Context, media channel.Media) ([]byte, error) {
+	request := get(media.URL)
+	request.Timeout = channel.MediaTimeout
+	response, err := a.do(ctx, request)
+	return response.Body, err
+}

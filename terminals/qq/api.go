@@ -1,0 +1,179 @@
+// Package qq speaks the QQ bot platform's API v2.
+package qq
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"mcp-agent/terminals/channel"
+)
+
+const (
+	defaultBaseURL  = "https://api.sgroup.qq.com"
+	defaultTokenURL = "https://bots.qq.com/app/getAppAccessToken"
+	// tokenMargin is inside the last minute of a token, in which alone a new one is issued.
+	tokenMargin = 45 * time.Second
+)
+
+// Bot is a channel.Platform.
+type Bot struct {
+	channel    *channel.Channel
+	base       string
+	api, media *http.Client
+	token      channel.Token
+	// plainOnly is set once Markdown has been refused.
+	plainOnly atomic.Bool
+	// sessionAge is how long an idle session is resumed.
+	sessionAge time.Duration
+}
+
+// New returns the platform of a channel. It opens nothing.
+func New(c *channel.Channel) *Bot {
+	settings := c.Settings()
+	b := &Bot{
+		channel: c, base: strings.TrimRight(cmp.Or(settings.BaseURL, defaultBaseURL), "/"),
+		api: channel.NewClient(""), media: channel.NewClient(settings.MediaProxyURL), sessionAge: 24 * time.Hour,
+	}
+	b.token.Fetch = b.fetchToken
+	return b
+}
+
+// TextLimit is that of the vendor's client.
+func (*Bot) TextLimit() int { return 5000 }
+
+// Probe gets a token and the gateway's address.
+func (b *Bot) Probe(ctx context.Context) (string, error) {
+	_, err := b.gatewayURL(ctx)
+	return "QQ accepts the credentials and this machine's address", err
+}
+
+func (b *Bot) fetchToken(ctx context.Context) (string, time.Duration, error) {
+	settings := b.channel.Settings()
+	response, err := channel.Request{
+		Method: http.MethodPost, URL: cmp.Or(settings.TokenURL, defaultTokenURL),
+		Body: map[string]string{"appId": settings.AppID, "clientSecret": settings.AppSecret},
+	}.Do(ctx, b.api)
+	if err != nil {
+		return "", 0, err
+	}
+	var answer struct {
+		Token   string      `json:"access_token"`
+		Seconds json.Number `json:"expires_in"` // which takes a string too
+		Code    int
+		Message string
+	}
+	_ = json.Unmarshal(response.Body, &answer) // then there is no token
+	said := channel.Excerpt(answer.Message, settings.AppSecret)
+	switch seconds, _ := answer.Seconds.Int64(); {
+	case answer.Token != "":
+		return answer.Token, time.Duration(seconds)*time.Second - tokenMargin, nil
+	case answer.Code == 100007 || answer.Code == 100016:
+		return "", 0, channel.Failf(channel.Mendable, "QQ refuses the credentials (%d %s); check app_id and app_secret", answer.Code, said)
+	case answer.Code == 100001:
+		return "", 0, channel.Failf(channel.Throttled, "QQ was asked for a token too often (%d %s)", answer.Code, said)
+	}
+	return "", 0, channel.Failf(channel.Mendable, "QQ gave no token (HTTP %d, code %d %s); check token_url", response.Status, answer.Code, said)
+}
+
+// call makes a request, with a new token if the first is refused, and decodes the answer into result.
+func (b *Bot) call(ctx context.Context, request channel.Request, result any) error {
+	request.URL = b.base + request.URL
+	settings := b.channel.Settings()
+	for retried := false; ; retried = true {
+		token, err := b.token.Get(ctx)
+		if err != nil {
+			return err
+		}
+		request.Header = http.Header{"Authorization": {"QQBot " + token}, "X-Union-Appid": {settings.AppID}}
+		response, err := request.Do(ctx, b.api)
+		if err != nil {
+			return err
+		}
+		failure, err := failureOf(response, token, settings.AppSecret)
+		switch {
+		case err != nil:
+			return err
+		case failure == nil && result == nil:
+			return nil
+		case failure == nil:
+			return json.Unmarshal(response.Body, result)
+		case failure.Code == codeToken:
+			if b.token.Drop(token); !retried {
+				continue
+			}
+		}
+		return failure
+	}
+}
+
+func post(path string, body any) channel.Request {
+	return channel.Request{Method: http.MethodPost, URL: path, Body: body}
+}
+
+// The codes that a caller acts on. Each stands for all that mean the same.
+const (
+	codeToken        = 11244
+	codeWindowClosed = 40034005
+	codePairUsed     = 40054005
+	codeMarkdown     = 40034012
+	codeLinks        = 304003
+	codeInReview     = 304023
+	codePartPending  = 40093001
+)
+
+type meaning struct {
+	codes  []int
+	kind   channel.Kind
+	advice string
+}
+
+func meanings() []meaning {
+	return []meaning{
+		{[]int{11298, 40023002}, channel.Mendable, "this machine's public IP address is not on the bot's allow-list; add it in the QQ console"},
+		{[]int{codeToken}, channel.Mendable, "the token is refused; check app_id, app_secret and base_url"},
+		{[]int{codeWindowClosed, 40034024, 40034128, 304103, 304027}, channel.Mendable, "the message takes no more replies"},
+		{[]int{codePairUsed}, channel.Mendable, "the reply's number was used before"},
+		{[]int{40034102, 40034105, 40054013}, channel.Closed, "only replies are taken here, so it goes out when the chat next writes"},
+		{[]int{22009, 40034100}, channel.Throttled, "too many messages"},
+		{[]int{codeMarkdown}, channel.Refused, "Markdown is refused"},
+		{[]int{codeLinks, 40054010}, channel.Refused, "links are refused"},
+		{[]int{40054007}, channel.TooLong, "the message is too long"},
+		{[]int{40034006}, channel.Refused, "the content is refused"},
+		{[]int{codeInReview, 304024}, channel.Refused, "the message awaits review"},
+		{[]int{304082, 304083}, channel.Unexplained, "the file could not be fetched"},
+		{[]int{codePartPending}, channel.Mendable, "a part of the file has not arrived"},
+		{[]int{40093002}, channel.Refused, "today's quota of uploads is spent"},
+	}
+}
+
+// failureOf returns QQ's refusal, if any. An error means that it is unknown whether QQ acted.
+func failureOf(response channel.Response, secrets ...string) (*channel.Failure, error) {
+	var body struct {
+		Code    int
+		ErrCode int `json:"err_code"`
+		Message string
+	}
+	unreadable := json.Unmarshal(response.Body, &body) != nil && len(response.Body) > 0
+	code, succeeded := cmp.Or(body.ErrCode, body.Code), response.Status < http.StatusMultipleChoices
+	if code == 0 && succeeded && !unreadable {
+		return nil, nil
+	}
+	said := strings.TrimSpace(fmt.Sprintf("HTTP %d, code %d %s", response.Status, code, channel.Excerpt(body.Message, secrets...)))
+	for _, known := range meanings() {
+		named := slices.Contains(known.codes, body.Code) || slices.Contains(known.codes, body.ErrCode)
+		if named || known.codes[0] == codeToken && response.Status == http.StatusUnauthorized {
+			return &channel.Failure{Kind: known.kind, Code: known.codes[0], Text: fmt.Sprintf("QQ: %s (%s)", known.advice, said)}, nil
+		}
+	}
+	if response.Kind() == channel.Mendable || code == 0 && succeeded {
+		return nil, fmt.Errorf("QQ is failing (%s)", said)
+	}
+	return &channel.Failure{Kind: response.Kind(), Code: cmp.Or(code, response.Status), Text: "QQ refuses the request (" + said + ")"}, nil
+}

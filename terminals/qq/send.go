@@ -1,0 +1,107 @@
+package qq
+
+import (
+	"context"
+	"net/url"
+	"regexp"
+	"strings"
+	"sync"
+	"time"
+
+	"mcp-agent/terminals/channel"
+)
+
+const (
+	typeText     = 0
+	typeMarkdown = 2
+	typeMedia    = 7
+)
+
+func pathOf(to channel.Address) string {
+	if to.Group {
+		return "/v2/groups/" + url.PathEscape(to.ID)
+	}
+	return "/v2/users/" + url.PathEscape(to.ID)
+}
+
+func windowOf(to channel.Address) channel.Window {
+	if to.Group {
+		return channel.Window{Lasts: 5 * time.Minute, Replies: 5}
+	}
+	return channel.Window{Lasts: time.Hour, Replies: 4}
+}
+
+// Send tries Markdown, then text, then text whose links are broken up.
+func (b *Bot) Send(ctx context.Context, message channel.Outgoing) (string, error) {
+	if message.File != nil {
+		info, err := b.upload(ctx, message.To, *message.File)
+		if err != nil {
+			return "", err
+		}
+		return "", b.post(ctx, message, map[string]any{"msg_type": typeMedia, "content": " ", "media": map[string]string{"file_info": info}})
+	}
+	text, plain, defanged := inert(message.Text), message.Plain || b.plainOnly.Load(), false
+	for {
+		body := map[string]any{"msg_type": typeMarkdown, "markdown": map[string]string{"content": text}}
+		if plain {
+			body = map[string]any{"msg_type": typeText, "content": text}
+		}
+		err := b.post(ctx, message, body)
+		switch failure := channel.FailureOf(err); {
+		case failure.Code == codeMarkdown && !plain:
+			plain = true
+			b.plainOnly.Store(true)
+		case failure.Kind == channel.Unexplained && !plain: // Markdown has been refused under other codes too
+			plain = true
+		case failure.Code == codeLinks && !defanged:
+			text, defanged = defang(text), true
+		default:
+			return "", err
+		}
+	}
+}
+
+// post sends a body as a reply while some window is open, and else unprompted.
+func (b *Bot) post(ctx context.Context, message channel.Outgoing, body map[string]any) error {
+	for {
+		reply, err := b.channel.TakeReply(message, windowOf(message.To))
+		if err != nil {
+			return err
+		}
+		delete(body, "msg_id")
+		delete(body, "msg_seq")
+		if reply.Token != "" {
+			body["msg_id"], body["msg_seq"] = reply.Token, reply.Number
+		}
+		err = b.call(ctx, post(pathOf(message.To)+"/messages", body), nil)
+		failure := channel.FailureOf(err)
+		switch {
+		case err == nil, failure.Code == codeInReview, failure.Code == codePairUsed && reply.Again:
+			return nil
+		case failure.Code == 0, reply.Again && (failure.Kind == channel.Throttled || failure.Kind == channel.Mendable) && failure.Code != codeWindowClosed:
+			return err // it may have arrived, now or before, so the next try must have the same number
+		}
+		b.channel.ReturnReply(message, reply, failure.Code == codeWindowClosed)
+		// After a power cut the store can be a few numbers behind.
+		const mostNumbers = 20
+		if reply.Token == "" || failure.Code != codeWindowClosed && (failure.Code != codePairUsed || reply.Number > mostNumbers) {
+			if failure.Kind == channel.Closed {
+				return failure.After(time.Hour)
+			}
+			return err
+		}
+	}
+}
+
+// inert keeps QQ from acting on tags in the text, such as the one that calls everybody.
+func inert(text string) string {
+	return strings.NewReplacer("<qqbot-", "<\u200bqqbot-", "<@", "<\u200b@").Replace(text)
+}
+
+var hostName = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)(https?://)?([a-z0-9-]+\.)+[a-z]{2,}|https?://[0-9.]+`)
+})
+
+func defang(text string) string {
+	return hostName().ReplaceAllStringFunc(text, strings.NewReplacer("://", "[:]//", ".", "[.]").Replace)
+}
