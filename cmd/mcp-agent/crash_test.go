@@ -54,6 +54,8 @@ type crashOrder struct {
 type crashWorld struct {
 	t *testing.T
 	f *harness.Folder
+	// progress has a value for each acknowledgement. A charge that is taken from charging is never answered.
+	progress, charging chan struct{}
 
 	mu           sync.Mutex
 	acknowledged map[crashOrder]harness.ID
@@ -67,14 +69,13 @@ func TestKillsLoseNothingAndRepeatNothing(t *testing.T) {
 		events, kills = 10_000, 50
 	}
 	w := newCrashWorld(t)
-	progress := make(chan struct{}, 2*crashLanes)
 	var senders sync.WaitGroup
 	t.Cleanup(senders.Wait)
 	for lane := range crashLanes {
-		senders.Go(func() { w.sendLane(lane, events/crashLanes, progress) })
+		senders.Go(func() { w.sendLane(lane, events/crashLanes) })
 	}
 
-	w.killAtRandom(events, kills, progress)
+	w.killAtRandom(events, kills)
 	harness.Eventually(t, "every event to finish", func() bool {
 		unfinished := func(e harness.Event) bool { return e.Status != "done" && e.Status != "failed" }
 		return w.f.Output("events", "--json", "--status", "pending", "--limit", "1") == "" && !slices.ContainsFunc(w.f.Events(), unfinished)
@@ -87,14 +88,22 @@ func TestKillsLoseNothingAndRepeatNothing(t *testing.T) {
 }
 
 func newCrashWorld(t *testing.T) *crashWorld {
-	w := &crashWorld{t: t, acknowledged: map[crashOrder]harness.ID{}, charges: map[crashOrder]int{}}
+	w := &crashWorld{
+		t: t, progress: make(chan struct{}, 2*crashLanes), charging: make(chan struct{}),
+		acknowledged: map[crashOrder]harness.ID{}, charges: map[crashOrder]int{},
+	}
 	till := server.NewMCPServer("till", "1")
-	till.AddTool(mcp.NewTool("charge"), func(_ context.Context, request mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+	till.AddTool(mcp.NewTool("charge"), func(ctx context.Context, request mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		var order crashOrder
 		err := request.BindArguments(&order)
 		w.mu.Lock()
-		defer w.mu.Unlock()
 		w.charges[order]++
+		w.mu.Unlock()
+		select {
+		case w.charging <- struct{}{}:
+			<-ctx.Done()
+		default:
+		}
 		return mcp.NewToolResultText("charged"), err
 	})
 	tillServer := httptest.NewServer(server.NewStreamableHTTPServer(till))
@@ -107,7 +116,7 @@ func newCrashWorld(t *testing.T) *crashWorld {
 }
 
 // sendLane sends a lane's orders one after the other, each until it is acknowledged.
-func (w *crashWorld) sendLane(lane, count int, progress chan<- struct{}) {
+func (w *crashWorld) sendLane(lane, count int) {
 	for number := range count {
 		order := crashOrder{Lane: lane, Number: number, Acts: (lane+number)%10 == 0}
 		for !w.send(order) {
@@ -117,7 +126,7 @@ func (w *crashWorld) sendLane(lane, count int, progress chan<- struct{}) {
 			time.Sleep(5 * time.Millisecond)
 		}
 		select {
-		case progress <- struct{}{}:
+		case w.progress <- struct{}{}:
 		case <-w.t.Context().Done():
 			return
 		}
@@ -145,36 +154,43 @@ func (w *crashWorld) send(order crashOrder) (acknowledged bool) {
 	return true
 }
 
-// killAtRandom returns once all events are acknowledged, and leaves the agent running. Every fifth kill comes
-// while the agent is starting.
-func (w *crashWorld) killAtRandom(events, kills int, progress <-chan struct{}) {
+// killAtRandom returns once all events are acknowledged, and leaves the agent running. A quarter of the kills come
+// while the agent starts, and a quarter in the middle of a call that acts.
+func (w *crashWorld) killAtRandom(events, kills int) {
 	random := rand.New(rand.NewPCG(*crashSeed, 0))
+	pause := func(most time.Duration) { time.Sleep(time.Duration(random.Int64N(int64(most)))) }
 	moments := random.Perm(events)[:kills]
 	slices.Sort(moments)
 	agent, seen := harness.Start(w.t, w.f.Command()), 0
-	waitFor := func(count int) {
+	waitFor := func(count int, orElse <-chan struct{}) {
 		for ; seen < count; seen++ {
 			select {
-			case <-progress:
+			case <-w.progress:
+			case <-orElse:
+				return
 			case <-time.After(harness.Patience):
 				w.t.Fatalf("nothing was acknowledged after %d events", seen)
 			}
 		}
 	}
 	for i, moment := range moments {
-		jitter := 40 * time.Millisecond
-		if i%5 != 0 {
-			waitFor(moment)
-			jitter = 3 * time.Millisecond
+		switch i % 4 {
+		case 0:
+			pause(40 * time.Millisecond)
+		case 1:
+			waitFor(moment, nil)
+			waitFor(events, w.charging)
+		default:
+			waitFor(moment, nil)
+			pause(3 * time.Millisecond)
 		}
-		time.Sleep(time.Duration(random.Int64N(int64(jitter))))
 		if !agent.Running() {
 			w.t.Fatalf("the agent ended by itself: %v", agent.Wait())
 		}
 		agent.Kill()
 		agent = harness.Start(w.t, w.f.Command())
 	}
-	waitFor(events)
+	waitFor(events, nil)
 	agent.Until("/healthz", w.f.Healthy)
 }
 
