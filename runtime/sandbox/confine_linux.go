@@ -5,6 +5,9 @@ import (
 	"os"
 	"os/exec"
 	"syscall"
+
+	"github.com/landlock-lsm/go-landlock/landlock"
+	landlockcall "github.com/landlock-lsm/go-landlock/landlock/syscall"
 )
 
 // selfCommand runs the very binary that is running, even if its file has been replaced since.
@@ -17,8 +20,33 @@ func selfCommand() (*exec.Cmd, error) {
 // restrain has nothing to do: on Linux the worker confines itself.
 func (p *process) restrain() (release func(), err error) { return func() {}, nil }
 
-func confine(limits Limits) error {
-	return limitMemory(limits.Memory)
+// confine fails only without a memory limit; a kernel may lack the other layers.
+func confine(limits Limits) ([]Layer, error) {
+	if err := limitMemory(limits.Memory); err != nil {
+		return nil, fmt.Errorf("limit its memory: %w", err)
+	}
+	opensFiles := len(limits.Read)+len(limits.Write) > 0
+	return []Layer{
+		{Name: "memory limit", On: true},
+		layer("Landlock", limitFiles(limits), "use Linux 5.13 or later with landlock in its lsm= list; a container must allow the landlock system calls"),
+		layer("seccomp", limitSystemCalls(opensFiles), "use a kernel with CONFIG_SECCOMP_FILTER on amd64 or arm64"),
+	}, nil
+}
+
+func layer(name string, err error, remedy string) Layer {
+	if err != nil {
+		return Layer{Name: name, Remedy: fmt.Sprintf("%v: %s", err, remedy)}
+	}
+	return Layer{Name: name, On: true}
+}
+
+// limitFiles also closes TCP and signals to other processes, where the kernel can.
+func limitFiles(limits Limits) error {
+	if _, err := landlockcall.LandlockGetABIVersion(); err != nil {
+		return err
+	}
+	return landlock.V6.BestEffort().Restrict(
+		landlock.RODirs(limits.Read...).IgnoreIfMissing(), landlock.RWDirs(limits.Write...).IgnoreIfMissing())
 }
 
 // limitMemory caps writable memory at its present size plus the budget.

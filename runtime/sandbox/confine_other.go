@@ -49,4 +49,4 @@ func residentSize(pid int) int64 {
 	return kib << 10
 }
 
-func confine(Limits) error { return nil }
+func confine(Limits) ([]Layer, error) { return []Layer{{Name: "memory watch", On: true}}, nil }

@@ -51,7 +51,5 @@ func assign(job windows.Handle, pid int) error {
 	return windows.AssignProcessToJobObject(job, handle)
 }
 
-func confine(Limits) error { return nil }
-
-// pollable leaves the pipe as it is: anonymous pipes on Windows cannot be polled.
-func pollable(pipe *os.File) *os.File { return pipe }
+// confine only reports: a worker that its parent could not put into a job object never gets a job.
+func confine(Limits) ([]Layer, error) { return []Layer{{Name: "job object", On: true}}, nil }

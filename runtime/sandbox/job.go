@@ -70,15 +70,15 @@ func Main(kinds map[string]func() Handler) {
 	if len(os.Args) != 4 || os.Args[1] != workerFlag {
 		return
 	}
-	if err := work(kinds[os.Args[2]], os.Args[3]); err != nil {
+	if err := work(kinds, os.Args[2], os.Args[3]); err != nil {
 		fmt.Fprintf(os.Stderr, "%s worker: %v\n", os.Args[2], err)
 		os.Exit(1)
 	}
 	os.Exit(0)
 }
 
-func work(newHandler func() Handler, encodedLimits string) error {
-	if newHandler == nil {
+func work(kinds map[string]func() Handler, kind, encodedLimits string) error {
+	if kinds[kind] == nil && kind != layersKind {
 		return fmt.Errorf("%s has no such kind", os.Args[0])
 	}
 	var limits Limits
@@ -87,7 +87,7 @@ func work(newHandler func() Handler, encodedLimits string) error {
 	}
 	setTimeZone(limits.TimeZone)
 	s := &server{
-		wire:    newWire(pollable(os.Stdin), pollable(os.Stdout)),
+		wire:    newWire(parentLink()),
 		crew:    newCrew(),
 		running: map[uint32]*Job{},
 		waiting: map[uint32]chan frame{},
@@ -97,10 +97,14 @@ func work(newHandler func() Handler, encodedLimits string) error {
 	debug.SetGCPercent(400)
 	debug.SetMemoryLimit(limits.Memory * 3 / 4)
 	debug.SetMaxStack(int(min(limits.Memory/2, 1<<30)))
-	if err := confine(limits); err != nil {
+	layers, err := confine(limits)
+	if err != nil {
 		return err
 	}
-	s.handler = newHandler()
+	s.handler = func(*Job) ([]byte, error) { return json.Marshal(layers) }
+	if kind != layersKind {
+		s.handler = kinds[kind]()
+	}
 	s.serve()
 	return nil
 }

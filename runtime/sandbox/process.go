@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"runtime"
@@ -16,11 +15,18 @@ import (
 // workerFlag, as the first argument, makes the binary a worker. The kind and the limits follow.
 const workerFlag = "--sandbox-worker"
 
-// process is a running worker and its pipes.
+// link is one end of the connection between a worker and its parent.
+type link struct{ in, out *os.File }
+
+func (l link) close() {
+	_ = l.in.Close()
+	_ = l.out.Close()
+}
+
+// process is a running worker.
 type process struct {
 	cmd     *exec.Cmd
-	stdin   io.WriteCloser
-	stdout  io.ReadCloser
+	link    link
 	stderr  crashLog
 	memory  int64
 	starved atomic.Bool // the parent killed it for its memory
@@ -44,20 +50,16 @@ func startProcess(kind string, limits Limits) (*process, error) {
 	cmd.Args = []string{os.Args[0], workerFlag, kind, string(encoded)}
 	cmd.Env = []string{}
 	cmd.Stderr = &p.stderr
-	// Not StdoutPipe: Wait would close that before the last frames were read.
-	stdout, theirs, err := os.Pipe()
+	ours, theirs, err := newLink()
 	if err != nil {
 		return nil, err
 	}
-	defer theirs.Close()
-	p.stdout, cmd.Stdout = stdout, theirs
-	if p.stdin, err = cmd.StdinPipe(); err == nil {
-		started := make(chan error)
-		go p.supervise(started)
-		err = <-started
-	}
-	if err != nil {
-		_ = stdout.Close()
+	defer theirs.close()
+	p.link, cmd.Stdin, cmd.Stdout = ours, theirs.in, theirs.out
+	started := make(chan error)
+	go p.supervise(started)
+	if err := <-started; err != nil {
+		ours.close()
 		return nil, err
 	}
 	return p, nil
@@ -88,7 +90,7 @@ func (p *process) kill() { _ = p.cmd.Process.Kill() }
 func (p *process) wait() error {
 	p.kill()
 	<-p.exited
-	_ = p.stdout.Close()
+	p.link.close()
 	if p.starved.Load() || p.stderr.blamesMemory() {
 		return fmt.Errorf("%w (%d MiB)", ErrMemoryLimit, p.memory>>20)
 	}

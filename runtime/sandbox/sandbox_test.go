@@ -47,7 +47,7 @@ func guest(job *Job) ([]byte, error) {
 	case "env":
 		return []byte(os.Getenv("SECRET")), nil
 	}
-	return job.Payload, nil
+	return probe(job)
 }
 
 func upper(_ context.Context, _ string, args []byte) ([]byte, error) {
@@ -183,14 +183,13 @@ func TestIdleWorkerIsRetired(t *testing.T) {
 }
 
 func TestWorkerEndsWhenItsParentsPipeCloses(t *testing.T) {
-	w, err := Start("test", Limits{})
+	p, err := startProcess("test", Limits{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	_ = w.process.stdin.Close()
-	<-w.ended
-	if w.Alive() {
-		t.Fatal("the worker still takes jobs")
+	p.link.close()
+	if <-p.exited; !p.cmd.ProcessState.Success() {
+		t.Fatal(p.cmd.ProcessState)
 	}
 }
 

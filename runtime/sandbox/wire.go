@@ -37,7 +37,7 @@ const (
 	headerSize = 16 // kind, status, name length (2), job (4), call (4), body length (4)
 	maxName    = 1<<16 - 1
 	maxBody    = 256 << 20
-	bufferSize = 64 << 10 // what a pipe holds
+	bufferSize = 64 << 10
 )
 
 type frame struct {
@@ -66,6 +66,16 @@ func (f frame) carrying(result []byte, err error) frame {
 	return f
 }
 
+// appendHead appends all of the frame but its body.
+func (f frame) appendHead(b []byte) []byte {
+	b = append(b, byte(f.kind), byte(f.status))
+	b = binary.LittleEndian.AppendUint16(b, uint16(len(f.name)))
+	b = binary.LittleEndian.AppendUint32(b, f.job)
+	b = binary.LittleEndian.AppendUint32(b, f.call)
+	b = binary.LittleEndian.AppendUint32(b, uint32(len(f.body)))
+	return append(b, f.name...)
+}
+
 // outcome undoes carrying.
 func (f frame) outcome() ([]byte, error) {
 	switch f.status {
@@ -89,8 +99,8 @@ func checkSize(name string, body []byte) error {
 	return nil
 }
 
-// wire carries frames over a pair of pipes. Any goroutine may send, except the one that receives:
-// if both ends blocked their readers on a full pipe, neither would go on.
+// wire carries frames over a link. Any goroutine may send, except the one that receives:
+// if both ends blocked their readers on a full buffer, neither would go on.
 type wire struct {
 	in   *bufio.Reader
 	out  io.Writer
@@ -101,40 +111,41 @@ type wire struct {
 	writing       bool
 }
 
-func newWire(in io.Reader, out io.Writer) *wire {
-	return &wire{in: bufio.NewReaderSize(in, bufferSize), out: out}
+func newWire(l link) *wire {
+	return &wire{in: bufio.NewReaderSize(l.in, bufferSize), out: l.out}
 }
 
 // send writes the frame, or leaves it to the goroutine that is writing already.
 func (w *wire) send(f frame) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	b := append(w.queued, byte(f.kind), byte(f.status)) //nolint:gocritic // stored below
-	b = binary.LittleEndian.AppendUint16(b, uint16(len(f.name)))
-	b = binary.LittleEndian.AppendUint32(b, f.job)
-	b = binary.LittleEndian.AppendUint32(b, f.call)
-	b = binary.LittleEndian.AppendUint32(b, uint32(len(f.body)))
-	w.queued = append(append(b, f.name...), f.body...)
+	w.queued = f.appendHead(w.queued)
+	if w.writing || len(f.body) < bufferSize {
+		w.queued, f.body = append(w.queued, f.body...), nil
+	}
 	if !w.writing {
 		w.writing = true
-		w.flush()
+		w.flush(f.body)
 		w.writing = false
 	}
 }
 
-// flush writes until nothing is queued. It releases the lock while it waits.
-func (w *wire) flush() {
-	if w.jobs.Load() > 1 {
+// flush writes what is queued, then a body that was too large to copy, then what was queued meanwhile.
+// It releases the lock while it waits. A broken link shows at the receiving end.
+func (w *wire) flush(large []byte) {
+	if large == nil && w.jobs.Load() > 1 {
 		// Let the other jobs add their frames, so that one system call carries them all.
 		w.mu.Unlock()
 		runtime.Gosched()
 		w.mu.Lock()
 	}
-	for len(w.queued) > 0 {
+	for ; len(w.queued) > 0; large = nil {
 		batch := w.queued
 		w.queued, w.spare = w.spare[:0], nil
 		w.mu.Unlock()
-		_, _ = w.out.Write(batch) // a broken pipe shows at the receiving end
+		if _, err := w.out.Write(batch); err == nil && large != nil {
+			_, _ = w.out.Write(large)
+		}
 		w.mu.Lock()
 		if cap(batch) <= 32*bufferSize {
 			w.spare = batch

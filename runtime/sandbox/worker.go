@@ -43,7 +43,7 @@ func Start(kind string, limits Limits) (*Worker, error) {
 	}
 	w := &Worker{
 		process: p,
-		wire:    newWire(p.stdout, p.stdin),
+		wire:    newWire(p.link),
 		crew:    newCrew(),
 		ended:   make(chan struct{}),
 		running: map[uint32]*run{},
