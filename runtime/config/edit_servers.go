@@ -44,7 +44,7 @@ func AddServers(file string, entries []Entry, renumber bool) (added []Added, err
 				return err
 			}
 			wanted := server.Name
-			server.Name = freeName(wanted, func(name string) bool {
+			server.Name = freeName(wanted, map[string]int{}, func(name string) bool {
 				other, taken := byName[name]
 				return taken && !sameButForName(other, server)
 			})

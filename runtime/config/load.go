@@ -12,8 +12,7 @@ import (
 	"strings"
 	"time"
 	_ "time/tzdata" // Windows and small containers have no zone database
-
-	"golang.org/x/net/http/httpguts"
+	"unicode"
 )
 
 // Options are the command-line flags that say where files are. Both may be empty.
@@ -111,10 +110,13 @@ func (c *Config) readAgent(d *decoder, raw any) {
 
 func (d *decoder) checkHeaders(headers map[string]string, at keyPath) {
 	for _, name := range sortedKeys(headers) {
-		d.check(httpguts.ValidHeaderFieldName(name), at.key(name), "is not a valid header name")
-		d.check(httpguts.ValidHeaderFieldValue(headers[name]), at.key(name), "cannot hold a line break")
+		odd := func(r rune) bool { return r <= ' ' || r > '~' || strings.ContainsRune(`"(),/:;<=>?@[\]{}`, r) }
+		d.check(name != "" && !strings.ContainsFunc(name, odd), at.key(name), "is not a valid header name")
+		d.check(fitsHeader(headers[name]), at.key(name), "cannot hold a line break or a control character")
 	}
 }
+
+func fitsHeader(value string) bool { return !strings.ContainsFunc(value, unicode.IsControl) }
 
 func isURL(address string, schemes ...string) bool {
 	parsed, err := url.Parse(address)

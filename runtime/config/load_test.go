@@ -202,6 +202,7 @@ func TestErrors(t *testing.T) {
 		"```toml\n[llm]\n```":                                                              ":1: remove this line",
 		"[llm]\nmodel =\u00a0'a'":                                                          ":2: this line has a no-break space",
 		"[approval]\ndeny = ['a'，'b']":                                                     ":2: this line has a no-break space or a full-width character",
+		strings.Repeat("a.", 1<<20) + "a = 1":                                              ":1: values are nested more than 256 deep",
 		"#" + strings.Repeat("x", MaxFileSize):                                             "limit of 4 MiB",
 	} {
 		_, err := Load(Options{File: newFile(t, text)})

@@ -4,8 +4,6 @@ import (
 	"maps"
 	"os"
 	"strings"
-
-	"golang.org/x/net/http/httpguts"
 )
 
 // overrideModel points keys of [llm] at the variables that override them, so that they are checked like any value.
@@ -63,7 +61,7 @@ func (d *decoder) model(parent Model, raw any, at keyPath) Model {
 	if table["base_url"] != nil {
 		d.check(isURL(model.BaseURL, "http", "https"), at.key("base_url"), "must begin with http:// or https://")
 	}
-	d.check(httpguts.ValidHeaderFieldValue(model.APIKey), at.key("api_key"), "cannot hold a line break")
+	d.check(fitsHeader(model.APIKey), at.key("api_key"), "cannot hold a line break or a control character")
 	d.check(model.Model != "", at.key("model"), "cannot be empty")
 	d.checkHeaders(model.Headers, at.key("headers"))
 	return model

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"fmt"
 	"net/url"
 	"path"
 	"slices"
@@ -62,6 +63,16 @@ func programName(word string) string {
 	}
 	if strings.HasPrefix(folder, "@") && (name == "mcp" || name == "server" || name == "mcp-server") {
 		return strings.Trim(folder, "@/") // @playwright/mcp
+	}
+	return name
+}
+
+// freeName returns base, or else base-2 and so on. numbers remembers how far each base has got.
+func freeName(base string, numbers map[string]int, taken func(string) bool) string {
+	name := base
+	for taken(name) {
+		numbers[base]++
+		name = fmt.Sprintf("%s-%d", base, numbers[base]+1)
 	}
 	return name
 }

@@ -100,20 +100,13 @@ func (c *Config) readServers(d *decoder, raw any) {
 		taken[server.Name] = true
 		c.Servers = append(c.Servers, server)
 	}
+	numbers := map[string]int{}
 	for i := range c.Servers {
 		if server := &c.Servers[i]; server.Name == "" {
-			server.Name = freeName(server.defaultName(), func(name string) bool { return taken[name] })
+			server.Name = freeName(server.defaultName(), numbers, func(name string) bool { return taken[name] })
 			taken[server.Name] = true
 		}
 	}
-}
-
-func freeName(base string, taken func(string) bool) string {
-	name := base
-	for n := 2; taken(name); n++ {
-		name = fmt.Sprintf("%s-%d", base, n)
-	}
-	return name
 }
 
 func (d *decoder) server(table map[string]any, at keyPath) Server {

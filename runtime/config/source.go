@@ -42,7 +42,7 @@ type source struct {
 func (s *source) parse() (map[string]any, error) {
 	for start := 0; start < len(s.text); {
 		st := scanStatement(s.text, start)
-		if st.depth > maxDepth { // the library would overflow its stack
+		if st.depth > maxDepth { // the library would overflow its stack, or take minutes
 			return nil, &Error{s.file, s.lineAt(start), fmt.Sprintf("values are nested more than %d deep", maxDepth)}
 		}
 		start = st.end

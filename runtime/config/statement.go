@@ -11,7 +11,7 @@ import (
 type statement struct {
 	path       keyPath
 	header     bool
-	depth      int  // of its deepest bracket
+	depth      int  // of its brackets and dotted keys
 	commented  bool // a comment stands inside the value
 	start, end int  // whole lines
 	valueStart int  // after the "=" and its spaces
@@ -69,7 +69,7 @@ func parseKey(code string) keyPath {
 // scanStatement reads up to the first line end that is outside strings and brackets.
 func scanStatement(text string, start int) statement {
 	st := statement{start: start, end: len(text), valueEnd: start}
-	depth := 0
+	depth, dots := 0, 0
 	for i := start; i < len(text); i++ {
 		switch text[i] {
 		case '\n':
@@ -92,7 +92,13 @@ func scanStatement(text string, start int) statement {
 			st.depth = max(st.depth, depth)
 		case ']', '}':
 			depth--
+		case '.':
+			dots++
+			st.depth = max(st.depth, depth+dots)
+		case ',':
+			dots = 0
 		case '=':
+			dots = 0
 			if st.valueStart == 0 {
 				st.valueStart = len(text) - len(strings.TrimLeft(text[i+1:], " \t"))
 			}
