@@ -15,6 +15,7 @@ import (
 
 	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/llm"
+	"mcp-agent/runtime/sandbox"
 	"mcp-agent/runtime/tools"
 	"mcp-agent/runtime/tools/mcpclient"
 )
@@ -47,7 +48,7 @@ type examination func(context.Context) []finding
 func doctorCommand(files *config.Options) *cobra.Command {
 	var asJSON bool
 	command := &cobra.Command{
-		Use: "doctor", Short: "Try the models, each server and the sandbox, and say how to mend what fails", Args: cobra.NoArgs,
+		Use: "doctor", Short: "Try the models, each server and channel, and the sandbox, and say how to mend what fails", Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			cfg, err := loadConfig(*files)
 			if err != nil {
@@ -76,6 +77,9 @@ func examinations(cfg *config.Config) []examination {
 		if server.Enabled && server.Kind != config.Builtin && cfg.Require("mcp") == nil {
 			list = append(list, examineServer(cfg, server))
 		}
+	}
+	if cfg.Require("terminals", "mcp") == nil {
+		list = append(list, examineChannels(cfg))
 	}
 	return list
 }
@@ -198,4 +202,29 @@ func countTools(hub *tools.Hub, server string) string {
 	return fmt.Sprintf("%d tools", count)
 }
 
-func examineSandbox(context.Context) []finding { return nil }
+func examineSandbox(ctx context.Context) []finding {
+	layers, err := sandbox.Layers(ctx)
+	if err != nil {
+		return found("sandbox", "", fmt.Errorf("no script or plugin can run, since the agent must be able to start its own binary: %w", err))
+	}
+	var findings []finding
+	for _, layer := range layers {
+		line := finding{"sandbox " + layer.Name, healthy, "on"}
+		if !layer.On {
+			line.Status, line.Detail = doubtful, "off: "+layer.Remedy
+		}
+		findings = append(findings, line)
+	}
+	return findings
+}
+
+func examineChannels(cfg *config.Config) examination {
+	return func(ctx context.Context) (findings []finding) {
+		a := &app{}
+		a.Config = cfg
+		for _, probe := range a.probeChannels(ctx) {
+			findings = append(findings, found("channel "+probe.Name, probe.Detail, probe.Err)...)
+		}
+		return findings
+	}
+}

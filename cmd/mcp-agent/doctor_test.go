@@ -12,7 +12,7 @@ func TestDoctorOnAHealthyAgent(t *testing.T) {
 	f := harness.NewFolder(t, nil)
 	f.Output("mcp", "add", "w", outsideServer(t, weatherHandler()))
 	f.Model.Script(harness.Use("ping", `{}`))
-	wantExit(t, f.Run("doctor"), 0, "can call tools", "server filesystem: built in, 7 tools", "server w: http, MCP 2026-07-28, 3 tools")
+	wantExit(t, f.Run("doctor"), 0, "can call tools", "sandbox ", "server filesystem: built in, 7 tools", "server w: http, MCP 2026-07-28, 3 tools")
 }
 
 func TestDoctorSaysHowToMendEachFault(t *testing.T) {
@@ -31,6 +31,11 @@ endpoint = "http://127.0.0.1:%[1]d/mcp?key=secret-key"
 name = "w"
 endpoint = %q
 denied_tools = ["tomorow"]
+[[terminals]]
+type = "feishu"
+app_id = "cli_a"
+app_secret = "secret-key"
+base_url = "http://127.0.0.1:%[1]d"
 `, harness.FreePort(t), outsideServer(t, weatherHandler()))})
 	f.Model.Script(harness.Say("I only chat."))
 	result := f.Run("doctor", "--json")
@@ -44,6 +49,7 @@ denied_tools = ["tomorow"]
 		"model away":             {"failed", "127.0.0.1"},
 		"server no-such-program": {"failed", "install it"},
 		"server down":            {"failed", "that it is running"},
+		"channel feishu":         {"failed", "127.0.0.1"},
 		"server w":               {"warning", `"tomorow"`},
 	} {
 		if !strings.HasPrefix(lines[name], want[0]) || !strings.Contains(lines[name], want[1]) {
