@@ -55,6 +55,10 @@ func (vm *VM) plainNative(name string) any {
 		return func(promise goja.Value) { delete(vm.calls.awaited, asPromise(promise)) }
 	case "classOf":
 		return (*goja.Object).ClassName
+	case "detach":
+		return goja.ArrayBuffer.Detach
+	case "isProxy":
+		return func(value goja.Value) bool { return value.ExportType() == reflect.TypeFor[goja.Proxy]() }
 	case "exit":
 		return func(code int) { vm.halt(&Exit{code}) }
 	case "holdTimer":

@@ -20,6 +20,8 @@ type patch struct {
 
 var patches = [...]patch{
 	{holder: "JSON", name: "parse", native: language.JSONParse},
+	{holder: "Array", name: "fromAsync", file: "language"},
+	{holder: "Error", name: "captureStackTrace", file: "language"},
 }
 
 // patchSet has one bit for each of the patches.

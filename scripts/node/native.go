@@ -1,10 +1,15 @@
 package node
 
 import (
+	"bytes"
+	"hash/crc32"
 	"runtime"
 	"strings"
 	"sync"
 	"time"
+	"unicode/utf8"
+
+	"golang.org/x/crypto/scrypt"
 )
 
 // Native returns the Go function that lib/native.d.ts declares under that name, or nil.
@@ -17,7 +22,38 @@ var natives = sync.OnceValue(func() map[string]any {
 		"clock":       func() float64 { return float64(time.Since(start)) / float64(time.Millisecond) },
 		"platform":    func() string { return strings.Replace(runtime.GOOS, "windows", "win32", 1) },
 		"arch":        func() string { return strings.NewReplacer("amd64", "x64", "386", "ia32").Replace(runtime.GOARCH) },
+		"cpuCount":    runtime.NumCPU,
 		"heapSize":    heapSize,
+
+		"encode":        encode,
+		"decode":        decode,
+		"charsetName":   charsetName,
+		"decodeCharset": decodeCharset,
+		"isUTF8":        utf8.Valid,
+		"byteLength":    func(text string) int { return len(text) },
+		"compare":       bytes.Compare,
+		"indexOf":       bytes.Index,
+		"lastIndexOf":   bytes.LastIndex,
+
+		"hashNames":   hashNames,
+		"digest":      digest,
+		"keyedDigest": keyedDigest,
+		"pbkdf2":      derivePBKDF2,
+		"hkdf":        deriveHKDF,
+		"scrypt":      scrypt.Key,
+		"aesBlocks":   aesBlocks,
+		"aesStream":   aesStream,
+		"aesUpdate":   aesUpdate,
+		"aesSeal":     aesSeal,
+
+		"compress":   compress,
+		"decompress": decompress,
+		"crc32":      func(data []byte, start uint32) uint32 { return crc32.Update(start, crc32.IEEETable, data) },
+
+		"parseURL":        parseURL,
+		"percentEncode":   percentEncode,
+		"percentDecode":   percentDecode,
+		"domainToUnicode": func(domain string) (string, error) { return domains().ToUnicode(domain) },
 
 		"width":        columns,
 		"quote":        quote,

@@ -61,7 +61,7 @@ func globalFile(name string) string {
 		return "clone"
 	case "performance":
 		return "perf_hooks"
-	case "WeakRef", "FinalizationRegistry":
+	case "WeakRef":
 		return "language"
 	}
 	return ""

@@ -6,11 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
 	"unicode/utf8"
 
+	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/sandbox/guard"
 )
 
@@ -30,8 +32,13 @@ type fileCall struct {
 
 // file answers a host call "fs.OPERATION" with [{path…}, base64]. An error's text starts with Node's code for it.
 func (h *Host) file(ctx context.Context, name string, args []byte) ([]byte, error) {
-	if name == "cwd" {
+	switch name {
+	case "cwd":
 		return json.Marshal(h.Folder)
+	case "tmpdir":
+		return json.Marshal(h.scratchFolder())
+	case "homedir":
+		return json.Marshal(config.ExpandHome("~"))
 	}
 	op, known := findOperation(name)
 	var call fileCall
@@ -59,6 +66,16 @@ func (h *Host) file(ctx context.Context, name string, args []byte) ([]byte, erro
 		return json.Marshal([]byte(text))
 	}
 	return []byte(text), nil
+}
+
+// scratchFolder is os.tmpdir(): the system's if a script may write there, else a folder where it may.
+func (h *Host) scratchFolder() string {
+	for _, folder := range append([]string{os.TempDir()}, h.Files.Roots()...) {
+		if _, err := h.Files.Locate(filepath.Join(folder, "any"), guard.Write); err == nil {
+			return folder
+		}
+	}
+	return h.Folder
 }
 
 func beyondGrants(err error) bool {

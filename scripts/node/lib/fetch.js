@@ -1,0 +1,154 @@
+const native = require('./native')
+const { bytesOf } = require('./bytes')
+const { refuseOptions, unavailable } = require('./errors')
+const { Headers } = require('./headers')
+const { URLSearchParams } = require('./search-params')
+const { URL } = require('./url-class')
+
+/** @typedef {InstanceType<typeof import('./event-target').AbortSignal>} Signal */
+/** @typedef {{ method?: string, headers?: unknown, body?: unknown, redirect?: string, signal?: Signal | null }} RequestOptions */
+
+/** @type {WeakMap<object, Uint8Array | undefined>} a body leaves this when it is read */
+const bodies = new WeakMap()
+
+/** @param {unknown} body @returns {[Uint8Array, string?]} the bytes and their content type */
+function encodeBody(body) {
+  if (typeof body === 'string') return [bytesOf(body), 'text/plain;charset=UTF-8']
+  if (body instanceof URLSearchParams) return [bytesOf(String(body)), 'application/x-www-form-urlencoded;charset=UTF-8']
+  if (ArrayBuffer.isView(body) || body instanceof ArrayBuffer) return [bytesOf(body)]
+  const { Blob, FormData, multipart, partBytes } = require('./blob')
+  if (body instanceof FormData) return encodeBody(multipart(body))
+  return body instanceof Blob ? [partBytes(body), body.type] : encodeBody(String(body))
+}
+
+/** @param {Message} message */
+function take(message) {
+  if (message.bodyUsed) throw new TypeError('Body is unusable: Body has already been read')
+  const bytes = bodies.get(message)
+  if (bytes) bodies.delete(message)
+  return bytes ?? new Uint8Array(0)
+}
+
+/** What Request and Response share. */
+class Message {
+  /** @param {unknown} body @param {unknown} headers */
+  constructor(body, headers) {
+    this.headers = new Headers(headers)
+    const [bytes, type] = body === undefined || body === null ? [] : encodeBody(body)
+    if (type && !this.headers.has('content-type')) this.headers.set('content-type', type)
+    bodies.set(this, bytes)
+  }
+
+  get bodyUsed() {
+    return !bodies.has(this)
+  }
+
+  get body() {
+    if (bodies.get(this) || this.bodyUsed) throw unavailable('A body as a stream', 'use text(), json() or arrayBuffer()')
+    return null
+  }
+
+  async text() {
+    const text = native.decode(take(this), 'utf8')
+    return text[0] === '\ufeff' ? text.slice(1) : text
+  }
+
+  async json() {
+    return JSON.parse(await this.text())
+  }
+
+  async bytes() {
+    return new Uint8Array(take(this))
+  }
+
+  async arrayBuffer() {
+    return new Uint8Array(take(this)).buffer
+  }
+
+  async blob() {
+    return new (require('./blob').Blob)([take(this)], { type: this.headers.get('content-type') ?? '' })
+  }
+
+  async formData() {
+    throw unavailable('formData()', 'use new URLSearchParams(await response.text())')
+  }
+
+  clone() {
+    if (this.bodyUsed) throw new TypeError('Body has already been consumed.')
+    const twin = Object.assign(Object.create(Object.getPrototypeOf(this)), this, { headers: new Headers(this.headers) })
+    bodies.set(twin, bodies.get(this))
+    return twin
+  }
+}
+
+class Request extends Message {
+  /** @param {unknown} input @param {RequestOptions} [options] */
+  constructor(input, options = {}) {
+    refuseOptions(options, 'fetch', 'dispatcher agent integrity referrer')
+    /** @type {RequestOptions & { url: string }} */
+    const earlier = input instanceof Request ? { ...input, body: bodies.get(input) } : { url: String(input) }
+    super(options.body ?? earlier.body, options.headers ?? earlier.headers)
+    const url = URL.parse(earlier.url)
+    if (!url) throw new TypeError(`Failed to parse URL from ${earlier.url}`)
+    /** @type {string} */
+    this.url = url.href
+    /** @type {string} */
+    this.method = (options.method ?? earlier.method ?? 'GET').toUpperCase()
+    /** @type {string} */
+    this.redirect = options.redirect ?? earlier.redirect ?? 'follow'
+    /** @type {Signal | null | undefined} */
+    this.signal = options.signal ?? earlier.signal
+    if (bodies.get(this) && (this.method === 'GET' || this.method === 'HEAD')) throw new TypeError('Request with GET/HEAD method cannot have body.')
+  }
+}
+
+class Response extends Message {
+  url = ''
+  redirected = false
+  type = 'default'
+
+  /** @param {unknown} [body] @param {{ status?: number, statusText?: string, headers?: unknown }} [options] */
+  constructor(body, { status = 200, statusText = '', headers } = {}) {
+    super(body, headers)
+    this.status = status
+    this.statusText = statusText
+    this.ok = status >= 200 && status < 300
+  }
+
+  /** @param {unknown} value @param {{ headers?: unknown }} [options] */
+  static json(value, options) {
+    const headers = new Headers(options?.headers)
+    if (!headers.has('content-type')) headers.set('content-type', 'application/json')
+    return new Response(JSON.stringify(value), { ...options, headers })
+  }
+}
+
+/** @param {string} url */
+function fromDataURL(url) {
+  const [header, ...rest] = url.slice('data:'.length).split(',')
+  const type = header.replace(';base64', '')
+  const bytes = bytesOf(native.percentDecode(rest.join(',')), type === header ? 'utf8' : 'base64')
+  return new Response(bytes, { statusText: 'OK', headers: { 'content-type': type || 'text/plain;charset=US-ASCII' } })
+}
+
+/** @param {unknown} input @param {RequestOptions} [options] */
+async function fetch(input, options) {
+  const request = new Request(input, options)
+  const { method, url, redirect, signal } = request
+  signal?.throwIfAborted()
+  if (url.startsWith('data:')) return fromDataURL(url)
+  // Made now, so that its stack holds the line that called. Node hides the reason in the cause; a model needs to see it.
+  const failure = new TypeError('fetch failed')
+  const call = native.callHostAsync('fetch', method, url, { headers: [...request.headers], body: native.decode(take(request), 'base64'), redirect })
+  const answer = await new Promise((resolve, reject) => {
+    call.then(resolve, (cause) => reject(Object.defineProperties(failure, { message: { value: `fetch failed: ${cause.message}` }, cause: { value: cause } })))
+    signal?.addEventListener('abort', () => {
+      native.abandon(call)
+      reject(signal.reason)
+    })
+  })
+  const response = new Response(answer.body ? bytesOf(answer.body, 'base64') : null, answer)
+  return Object.assign(response, { url: answer.url, redirected: answer.redirected, type: 'basic' })
+}
+
+module.exports = { fetch, Request, Response }

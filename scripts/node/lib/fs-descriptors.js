@@ -1,0 +1,71 @@
+// Open files. The host keeps nothing open, so a descriptor is a path and a position, and each call moves the whole file.
+const { bytesOf, join } = require('./bytes')
+const { pathOf, failure } = require('./fs-host')
+const { operations: whole, exists } = require('./fs-files')
+
+/** @type {Map<number, { path: string, flag: string, position: number, content?: Uint8Array }>} */
+const open = new Map()
+let lastDescriptor = 2
+
+/** @param {number} fd @param {string} syscall */
+function fileOf(fd, syscall) {
+  const file = open.get(fd)
+  const barred = file && !file.flag.includes('+') && (syscall === 'read' ? file.flag[0] !== 'r' : syscall === 'write' && file.flag[0] === 'r')
+  if (!file || barred) throw failure('EBADF: bad file descriptor', syscall)
+  return file
+}
+
+/** @type {Record<string, (...args: any[]) => any>} */
+const operations = {
+  open(given, flag = 'r', mode) {
+    require('./errors').refuseOptions({ mode }, 'fs.open', 'mode')
+    const path = pathOf(given)
+    if (flag[0] !== 'r') whole.writeFile(path, '', { flag })
+    else if (!exists(path)) whole.readFile(path) // for its error
+    open.set(++lastDescriptor, { path, flag, position: 0 })
+    return lastDescriptor
+  },
+  close(fd) {
+    fileOf(fd, 'close')
+    open.delete(fd)
+  },
+  fstat: (fd) => whole.stat(fileOf(fd, 'fstat').path),
+  read(fd, target, ...rest) {
+    const file = fileOf(fd, 'read')
+    const { offset = 0, length = target.byteLength - offset, position } = typeof rest[0] === 'object' ? rest[0] : { offset: rest[0], length: rest[1], position: rest[2] }
+    const follows = (position ?? -1) < 0
+    const start = follows ? file.position : Number(position)
+    // Reading a file piece by piece must not fetch it for every piece.
+    if (!file.content || start >= file.content.length) file.content = bytesOf(whole.readFile(file.path))
+    const piece = file.content.subarray(start, start + length)
+    bytesOf(target).set(piece, offset)
+    if (follows) file.position += piece.length
+    return piece.length
+  },
+  write(fd, data, ...rest) {
+    const text = typeof data === 'string'
+    const start = text ? 0 : (rest[0] ?? 0)
+    const bytes = text ? bytesOf(data, rest[1]) : bytesOf(data).subarray(start, start + (rest[1] ?? Infinity))
+    const position = text ? rest[0] : rest[2]
+    if (fd === 1 || fd === 2) whole.writeFile(fd, bytes)
+    else place(fileOf(fd, 'write'), bytes, position)
+    return bytes.length
+  },
+}
+
+/** @param {ReturnType<typeof fileOf>} file @param {Uint8Array} bytes @param {number | null | undefined} position */
+function place(file, bytes, position) {
+  const at = position ?? file.position
+  if (file.flag[0] === 'a' || at === whole.stat(file.path).size) {
+    whole.appendFile(file.path, bytes)
+  } else {
+    const before = whole.readFile(file.path)
+    const after = join([before], Math.max(before.length, at + bytes.length))
+    after.set(bytes, at)
+    whole.writeFile(file.path, after)
+  }
+  file.content = undefined
+  if (typeof position !== 'number') file.position += bytes.length
+}
+
+module.exports = { operations, pathOfDescriptor: (/** @type {number} */ fd) => fileOf(fd, 'open').path }

@@ -1,0 +1,79 @@
+// How fs asks the host, and what it makes of the answers.
+const native = require('./native')
+
+/** @type {Record<string, number>} */
+const errnos = { EPERM: 1, ENOENT: 2, EBADF: 9, EACCES: 13, EEXIST: 17, EXDEV: 18, ENOTDIR: 20, EISDIR: 21, EINVAL: 22, EFBIG: 27, ENOSPC: 28, ENOTEMPTY: 39 }
+
+/** @param {any} path @returns {string} */
+function pathOf(path) {
+  if (typeof path === 'string') return path
+  if (path instanceof Uint8Array) return native.decode(path, 'utf8')
+  if (path?.protocol === 'file:') return require('./url').fileURLToPath(path)
+  throw require('./errors').wrongType('path', 'of type string or an instance of Buffer or URL', path)
+}
+
+/** @param {string} reason such as "ENOENT: no such file or directory" @param {string} syscall @param {string} [path] @param {string} [dest] */
+function failure(reason, syscall, path, dest) {
+  const code = reason.split(':')[0]
+  if (!errnos[code]) return require('./errors').unavailable('fs', reason)
+  const places = [path, dest].filter((place) => place !== undefined).map((place) => ` '${place}'`).join(' ->')
+  return Object.assign(new Error(`${reason}, ${syscall}${places}`), { errno: -errnos[code], code, syscall }, path !== undefined && { path }, dest && { dest })
+}
+
+/**
+ * @param {string} operation @param {string} syscall what Node would name in an error
+ * @param {{ path?: string, from?: string, to?: string, recursive?: boolean }} target @param {Uint8Array} [data]
+ */
+function ask(operation, syscall, target, data) {
+  if (target.path === '') throw failure('ENOENT: no such file or directory', syscall, '')
+  try {
+    return native.callHost('fs.' + operation, target, data ? native.decode(data, 'base64') : null)
+  } catch (error) {
+    const { message } = /** @type {Error} */ (error)
+    if (operation === 'read' && message.startsWith('EISDIR')) throw failure(message, 'read')
+    throw failure(message, syscall, target.path ?? target.from, target.to)
+  }
+}
+
+/** @param {Function} type @param {(entry: any) => number} modeOf */
+function addKindTests(type, modeOf) {
+  for (const [name, bits] of Object.entries({ File: 8, Directory: 4, SymbolicLink: 10, FIFO: 1, CharacterDevice: 2, BlockDevice: 6, Socket: 12 })) {
+    type.prototype['is' + name] = function () {
+      return modeOf(this) >> 12 === bits
+    }
+  }
+}
+
+class Stats {
+  /** @param {{ mode: number, size: number, mtimeMs: number }} info */
+  constructor({ mode, size, mtimeMs }) {
+    this.mode = mode
+    this.size = size
+    this.mtimeMs = mtimeMs
+    this.mtime = new Date(Math.round(mtimeMs))
+  }
+}
+addKindTests(Stats, (stats) => stats.mode)
+for (const name of ['atime', 'ctime', 'birthtime', 'atimeMs', 'ctimeMs', 'birthtimeMs', 'ino', 'uid', 'gid', 'nlink']) {
+  Object.defineProperty(Stats.prototype, name, {
+    get() {
+      throw require('./errors').unavailable(`stats.${name}`, 'there are size, mode, mtime and mtimeMs')
+    },
+  })
+}
+
+/** @type {WeakMap<Dirent, number>} */
+const modes = new WeakMap()
+
+class Dirent {
+  /** @param {string} name @param {string} folder @param {number} mode */
+  constructor(name, folder, mode) {
+    this.name = name
+    this.parentPath = folder
+    this.path = folder
+    modes.set(this, mode)
+  }
+}
+addKindTests(Dirent, (entry) => modes.get(entry) ?? 0)
+
+module.exports = { pathOf, failure, ask, Stats, Dirent }

@@ -1,0 +1,37 @@
+const { withCallback } = require('./bytes')
+const { withhold } = require('./errors')
+const { operations, exists } = require('./fs-files')
+const { Stats, Dirent } = require('./fs-host')
+
+/** @type {any} */
+const fs = {
+  constants: { F_OK: 0, X_OK: 1, W_OK: 2, R_OK: 4, COPYFILE_EXCL: 1 },
+  existsSync: exists,
+  Stats,
+  Dirent,
+  get promises() {
+    return require('./fs-promises')
+  },
+}
+
+/** @param {string} name @param {(...args: any[]) => unknown} work */
+function offer(name, work) {
+  fs[name + 'Sync'] = work
+  fs[name] = withCallback(work)
+}
+
+for (const [name, work] of Object.entries(operations)) offer(name, work)
+for (const name of ['open', 'close', 'fstat', 'read', 'write']) offer(name, (...args) => require('./fs-descriptors').operations[name](...args))
+offer('readFile', (file, options) => operations.readFile(file > 2 && typeof file === 'number' ? require('./fs-descriptors').pathOfDescriptor(file) : file, options))
+
+withhold(fs, 'fs', 'createReadStream createWriteStream', 'there are no streams; use readFileSync, writeFileSync and appendFileSync')
+withhold(fs, 'fs', 'opendir opendirSync globSync', 'use readdirSync(folder, { recursive: true })')
+withhold(fs, 'fs', 'watch watchFile', 'compare statSync(path).mtimeMs')
+withhold(
+  fs,
+  'fs',
+  'chmod chmodSync chown chownSync utimes utimesSync link linkSync symlink symlinkSync readlink readlinkSync',
+  'scripts change only the content and names of files; call a tool that runs commands, if there is one',
+)
+
+module.exports = fs

@@ -1,0 +1,33 @@
+// Parts of JavaScript that goja lacks.
+
+/** Holding the target for good is within the standard, and a script's life is short. */
+class WeakRef {
+  #target
+
+  /** @param {object} target */
+  constructor(target) {
+    if (Object(target) !== target) throw new TypeError('Invalid WeakRef constructor: invalid target')
+    this.#target = target
+  }
+
+  deref() {
+    return this.#target
+  }
+}
+
+/** @param {AsyncIterable<unknown> | ArrayLike<unknown>} source @param {(item: unknown, index: number) => unknown} [map] */
+async function fromAsync(source, map) {
+  const items = []
+  for await (const item of Symbol.asyncIterator in Object(source) ? Object(source) : Array.from(Object(source))) {
+    items.push(map ? await map(item, items.length) : item)
+  }
+  return items
+}
+
+/** @param {object} target */
+function captureStackTrace(target) {
+  // An Error has had its stack since it was made.
+  if (!Object.hasOwn(target, 'stack')) Object.defineProperty(target, 'stack', { value: new Error().stack, writable: true, configurable: true })
+}
+
+module.exports = { WeakRef, Array: { fromAsync }, Error: { captureStackTrace } }
