@@ -2,14 +2,12 @@ package wasm
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"mcp-agent/runtime/inbox"
@@ -24,12 +22,14 @@ const (
 	loadTime = time.Minute
 )
 
-// call is one call of a plugin. The guest waits for each of its requests, so they never overlap.
+// call is one call of a plugin.
 type call struct {
 	*plugin
 	// job serves the agent's API. A tool's has no Input, and that of a call that only describes is empty.
 	job inbox.Job
 
+	// serving keeps the worker to one request at a time, which guards the rest.
+	serving  sync.Mutex
 	clock    *time.Timer
 	deadline time.Time
 	holding  bool // a token of running
@@ -122,11 +122,15 @@ func (c *call) lostCache(err error) bool {
 	return !c.began && strings.HasPrefix(err.Error(), engine.NotLoaded)
 }
 
-// aside waits for something with limits of its own, such as a turn. That counts neither as the plugin's time nor,
-// unless it has only one instance, against its other calls.
-func (c *call) aside(ctx context.Context, wait func() ([]byte, error)) ([]byte, error) {
-	left := time.Until(c.deadline)
+// offTheClock waits for a turn or a person, which does not count as the plugin's time.
+func (c *call) offTheClock(ctx context.Context, wait func() ([]byte, error)) ([]byte, error) {
+	defer c.allow(time.Until(c.deadline))
 	c.clock.Stop()
+	return c.aside(ctx, wait)
+}
+
+// aside lets the plugin's other calls run during a wait, unless it has only one instance. The wait may be for them.
+func (c *call) aside(ctx context.Context, wait func() ([]byte, error)) ([]byte, error) {
 	if !c.settings.Persistent {
 		c.leave()
 	}
@@ -134,7 +138,6 @@ func (c *call) aside(ctx context.Context, wait func() ([]byte, error)) ([]byte, 
 	if !c.holding {
 		err = errors.Join(err, c.hold(ctx))
 	}
-	c.allow(left)
 	return answer, err
 }
 
@@ -166,91 +169,3 @@ type passedOn struct {
 
 func (e passedOn) Error() string { return e.text }
 func (e passedOn) Unwrap() error { return e.cause }
-
-// serve answers the worker.
-func (c *call) serve(ctx context.Context, name string, args []byte) ([]byte, error) {
-	c.began = c.began || name != engine.HostSetup
-	switch name {
-	case engine.HostSetup:
-		c.allow(loadTime)
-		return encode(c.setup()), nil
-	case engine.HostLoaded:
-		c.allow(c.settings.Timeout)
-		return nil, nil
-	case engine.HostAgent:
-		return answerWith(ctx, args, c.agentCall)
-	case engine.HostFile:
-		return answerWith(ctx, args, c.file)
-	case engine.HostHTTP:
-		return answerWith(ctx, args, c.fetch)
-	case engine.HostVarGet:
-		return c.variables.get(string(args)), nil
-	case engine.HostVarSet:
-		return answerWith(ctx, args, func(_ context.Context, v engine.Variable) ([]byte, error) { return nil, c.variables.set(v) })
-	case engine.HostLog:
-		return answerWith(ctx, args, func(ctx context.Context, line engine.LogLine) ([]byte, error) {
-			c.log(ctx, slog.Level(line.Level), line.Text)
-			return nil, nil
-		})
-	}
-	return c.hyperMCP(ctx, strings.TrimPrefix(name, engine.HostMCPPrefix), args)
-}
-
-func answerWith[R any](ctx context.Context, args []byte, answer func(context.Context, R) ([]byte, error)) ([]byte, error) {
-	var request R
-	if err := json.Unmarshal(args, &request); err != nil {
-		return nil, fmt.Errorf("malformed request: %w", err)
-	}
-	return answer(ctx, request)
-}
-
-type agentRequest struct {
-	Call string
-	Args json.RawMessage
-}
-
-func (c *call) agentCall(ctx context.Context, request agentRequest) ([]byte, error) {
-	if request.Call == "handler" && c.job.Input != nil {
-		return []byte(strconv.Itoa(c.job.Handler)), nil
-	}
-	if request.Args == nil || string(request.Args) == "null" {
-		request.Args = json.RawMessage("[]")
-	}
-	return c.agentAPI(ctx, request.Call, request.Args)
-}
-
-func (c *call) agentAPI(ctx context.Context, name string, args []byte) (answer []byte, err error) {
-	switch {
-	case c.job.Host == nil:
-		return nil, fmt.Errorf("%s is available only to a tool or a handler", name)
-	case name == "tools.call" || strings.HasPrefix(name, "agent."):
-		answer, err = c.aside(ctx, func() ([]byte, error) { return c.job.Host(ctx, name, args) })
-	default:
-		answer, err = c.job.Host(ctx, name, args)
-	}
-	if err != nil {
-		c.apiError = err
-	}
-	return answer, err
-}
-
-// recorded does something outside under the handlers' contract: a repeated run does not do it twice. The record
-// holds only a digest of the request, which may carry secrets.
-func (c *call) recorded(method, address string, request any, acts bool, do func() ([]byte, error)) ([]byte, error) {
-	if c.job.Record == nil {
-		return do()
-	}
-	return c.job.Record(encode([]string{method, address, digest(encode(request))}), acts, func(context.Context) ([]byte, error) { return do() })
-}
-
-// maxLogLines keeps one call from flooding the agent's log.
-const maxLogLines = 200
-
-func (c *call) log(ctx context.Context, level slog.Level, text string) {
-	switch c.logLines++; {
-	case c.logLines <= maxLogLines:
-		slog.Log(ctx, level, "plugin log", "plugin", c.name, "text", engine.Excerpt(text))
-	case c.logLines == maxLogLines+1:
-		slog.WarnContext(ctx, "the rest of this call's log is dropped", "plugin", c.name)
-	}
-}

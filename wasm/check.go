@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/tools"
@@ -19,7 +20,10 @@ func Survey(ctx context.Context, c *config.Config) ([]Status, error) {
 	defer f.Close()
 	f.report = func(string, error, bool) {}
 	f.index = f.cache.readIndex()
-	maps.DeleteFunc(f.index, func(_ string, known record) bool { return known.Manifest == nil })
+	for name, known := range f.index {
+		known.Failed = time.Time{}
+		f.index[name] = known
+	}
 	f.Refresh()
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)

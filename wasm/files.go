@@ -44,7 +44,7 @@ func (c *call) hostPath(name string) string {
 		absolute = string(filepath.Separator) + absolute
 	}
 	relative := filepath.Join(c.folder.agentDir, name)
-	if _, err := c.files().Locate(absolute, guard.Read); name != "." && !errors.Is(err, guard.ErrOutside) {
+	if _, err := c.files().Locate(absolute, guard.Read); name != "." && filepath.IsAbs(absolute) && !errors.Is(err, guard.ErrOutside) {
 		return absolute
 	}
 	if _, err := c.files().Locate(relative, guard.Read); !errors.Is(err, guard.ErrOutside) {
@@ -52,7 +52,7 @@ func (c *call) hostPath(name string) string {
 	}
 	// Both will be refused. Name the likelier one, going by its first folder.
 	first, _, _ := strings.Cut(name, "/")
-	if _, err := os.Lstat(filepath.Join(c.folder.agentDir, first)); err == nil || first == name {
+	if _, err := os.Lstat(filepath.Join(c.folder.agentDir, first)); err == nil || first == name || !filepath.IsAbs(absolute) {
 		return relative
 	}
 	return absolute

@@ -49,6 +49,9 @@ func TestWatching(t *testing.T) {
 	r.write("plugins/p.wasm", answering("three")[:100])
 	harness.Eventually(t, "the broken file's report", func() bool { return r.Plugins()[0].Err != nil })
 	r.wantText("p.run", nil, "two")
+	restarted := &rig{t: t, dir: r.dir, state: r.state}
+	restarted.start()
+	restarted.wantText("p.run", nil, "two")
 
 	r.write(config.FileName, []byte("plugins.p.enabled = false"))
 	r.waitText(nil, "there is no tool")
@@ -138,7 +141,6 @@ func TestCallInFlightFinishesOnTheOldVersion(t *testing.T) {
 
 func TestCache(t *testing.T) {
 	r := newRig(t, "")
-	r.state = t.TempDir()
 	r.start()
 	if entries, _ := os.ReadDir(r.state); len(entries) > 0 {
 		t.Errorf("with no plugins it wrote %v", entries)

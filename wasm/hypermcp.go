@@ -111,7 +111,7 @@ func (c *call) hyperMCP(ctx context.Context, function string, argument []byte) (
 
 func (c *call) elicit(ctx context.Context, caller tools.Caller, message string, schema json.RawMessage) (answer []byte, err error) {
 	if caller.Elicit != nil && schema != nil {
-		answer, err = c.aside(ctx, func() ([]byte, error) { return caller.Elicit(ctx, c.name+": "+message, schema) })
+		answer, err = c.offTheClock(ctx, func() ([]byte, error) { return caller.Elicit(ctx, c.name+": "+message, schema) })
 	}
 	if err != nil || answer == nil {
 		return []byte(`{"action":"decline"}`), err

@@ -25,14 +25,15 @@ const failureMemory = 10 * time.Minute
 // record is the outcome of loading a plugin.
 type record struct {
 	// Fingerprint stands for everything that the outcome depends on.
-	Fingerprint string    `json:"fingerprint"`
-	Manifest    *Manifest `json:"manifest,omitempty"`
-	Error       string    `json:"error,omitempty"`
-	Failed      time.Time `json:"failed,omitzero"`
+	Fingerprint string `json:"fingerprint"`
+	// Manifest is that of the last version that loaded, which stays in use if there is an Error.
+	Manifest *Manifest `json:"manifest,omitempty"`
+	Error    string    `json:"error,omitempty"`
+	Failed   time.Time `json:"failed,omitzero"`
 }
 
 func (r record) holdsFor(fingerprint string) bool {
-	return r.Fingerprint == fingerprint && (r.Manifest != nil || time.Since(r.Failed) < failureMemory)
+	return r.Fingerprint == fingerprint && (r.Error == "" || time.Since(r.Failed) < failureMemory)
 }
 
 func (c *cache) readIndex() map[string]record {

@@ -84,6 +84,14 @@ func TestAPINeedsGrants(t *testing.T) {
 	r.wantError("q.api", endless, "8 deep")
 }
 
+func TestWaitingForAToolCountsAsItsTime(t *testing.T) {
+	r := newRig(t, "plugins.p.tools = ['stuck.run']\nplugins.p.timeout = 3\nplugins.stuck.timeout = '1h'")
+	r.write("plugins/p.wasm", library(t))
+	r.write("plugins/stuck.wasm", guests.Tiny(guests.EndlessLoop))
+	r.start()
+	r.wantError("p.api", api([]any{"tools.call", "stuck.run"}), "timeout under [plugins.p]")
+}
+
 func TestRiskFollowsGrants(t *testing.T) {
 	// echo claims to be read-only, and count does not.
 	for grant, asks := range map[string][2]bool{

@@ -61,15 +61,15 @@ type ToolInfo struct {
 	ReadOnly    *bool           `json:"read_only,omitempty"`
 }
 
-// describe asks a module what it offers. The plugin that it runs on has no grants.
-func (p *plugin) describe(ctx context.Context, shape engine.Shape, sidecarPath string) (*Manifest, error) {
+// describe fills in the manifest by asking the module. The plugin that it runs on has no grants.
+func (p *plugin) describe(ctx context.Context, shape engine.Shape, sidecarPath string) error {
 	if len(shape.Missing) > 0 {
-		return nil, fmt.Errorf("it imports %s, which this host does not provide (or not with that signature); "+
+		return fmt.Errorf("it imports %s, which this host does not provide (or not with that signature); "+
 			"a plugin can import WASI preview 1, Extism's and hyper-mcp's functions, and agent_call", strings.Join(shape.Missing, ", "))
 	}
 	sidecar, err := readSidecar(sidecarPath)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	has := func(name string) bool { return slices.Contains(shape.Functions, name) }
 	m := p.manifest
@@ -98,13 +98,13 @@ func (p *plugin) describe(ctx context.Context, shape engine.Shape, sidecarPath s
 	}
 	switch {
 	case err != nil:
-		return nil, err
+		return err
 	case has(subscriptionsExport) != has(eventExport):
-		return nil, errors.New("an event handler must export both subscriptions and on_event")
+		return errors.New("an event handler must export both subscriptions and on_event")
 	case has(subscriptionsExport):
 		m.Subscriptions, err = p.listSubscriptions(ctx)
 	}
-	return m, err
+	return err
 }
 
 func functionTools(plugin string, functions []string) (list []ToolInfo) {

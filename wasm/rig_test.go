@@ -15,16 +15,16 @@ import (
 	"mcp-agent/testdata/harness"
 )
 
-// sharedState spares the tests that use it from compiling the same guest again.
-var sharedState string
+// compiled holds a copy of each large module's cache folder, which spares the tests from compiling it again.
+var compiled string
 
 func TestMain(m *testing.M) {
 	sandbox.Main(WorkerKinds())
 	var err error
-	if sharedState, err = os.MkdirTemp("", "plugin-tests"); err != nil {
+	if compiled, err = os.MkdirTemp("", "plugin-tests"); err != nil {
 		panic(err)
 	}
-	defer os.RemoveAll(sharedState)
+	defer os.RemoveAll(compiled)
 	m.Run()
 }
 
@@ -42,7 +42,7 @@ func newRig(t *testing.T, configText string) *rig {
 	t.Helper()
 	dir, err := filepath.EvalSymlinks(t.TempDir())
 	harness.Check(t, err)
-	r := &rig{t: t, dir: dir, state: sharedState}
+	r := &rig{t: t, dir: dir, state: t.TempDir()}
 	r.write(config.FileName, []byte(configText))
 	return r
 }
@@ -82,6 +82,17 @@ func (r *rig) path(name string) string { return filepath.Join(r.dir, name) }
 func (r *rig) write(name string, data []byte) {
 	r.t.Helper()
 	harness.Check(r.t, config.WriteFile(r.path(name), data))
+	if len(data) > 2<<20 && filepath.Ext(name) == ".wasm" {
+		r.precompile(module{digest(data), data})
+	}
+}
+
+func (r *rig) precompile(m module) {
+	shared := cache{dir: compiled, prepare: func() error { return nil }}
+	if _, err := shared.shape(r.t.Context(), m); err == nil {
+		// A second plugin with the same module finds the copy there.
+		_ = os.CopyFS(filepath.Join(r.state, "cache", "plugins", m.hash), os.DirFS(shared.folder(m.hash)))
+	}
 }
 
 // call calls a tool as the owner. A call that could not be made is a failed result too.

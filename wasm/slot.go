@@ -2,7 +2,6 @@ package wasm
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"reflect"
@@ -12,7 +11,6 @@ import (
 	"unicode"
 
 	"mcp-agent/runtime/config"
-	"mcp-agent/runtime/tools"
 )
 
 // slot is a plugin's name, with what was last made of its files and settings. Folder.mu guards it.
@@ -22,6 +20,7 @@ type slot struct {
 	loading  chan struct{} // closed when the load that is under way ends; nil if there is none
 	current  *plugin
 	err      error
+	missed   bool // its file was not there at the last look
 	listed   bool // in the hub, if only with its error
 }
 
@@ -46,10 +45,13 @@ func (f *Folder) scan(settle time.Duration) (loads []chan struct{}) {
 		return nil
 	}
 	for name, s := range f.slots {
-		if _, exists := sources[name]; !exists && s.loading == nil {
+		// Some tools replace a file by removing it first, so a watcher looks twice.
+		_, exists := sources[name]
+		gone := !exists && (s.missed || settle == 0)
+		if s.missed = !exists; gone && s.loading == nil {
 			f.withdraw(s)
 			delete(f.slots, name)
-			f.remember(name, nil)
+			f.saveIndex()
 		}
 	}
 	for name, source := range sources {
@@ -89,15 +91,21 @@ func (f *Folder) update(s *slot) {
 		f.apply(s, known)
 		return
 	}
-	f.keepCurrent(s) // a changed grant does not wait for a slow load
+	if s.current != nil { // a changed grant or pin does not wait for a slow load
+		s.err = f.publish(s, s.current.manifest)
+	}
 	s.loading = make(chan struct{})
 	f.loads.Go(func() {
 		loaded := f.load(s.source, s.settings)
 		f.mu.Lock()
 		defer f.mu.Unlock()
 		if f.life.Err() == nil {
+			if loaded.Error != "" {
+				loaded.Manifest = f.index[name].Manifest
+			}
 			f.apply(s, loaded)
-			f.remember(name, &loaded)
+			f.index[name] = loaded
+			f.saveIndex()
 		}
 		close(s.loading)
 		s.loading = nil
@@ -124,12 +132,11 @@ func (f *Folder) checkName(name string) error {
 func (f *Folder) load(s source, settings config.Plugin) record {
 	f.loading <- struct{}{}
 	defer func() { <-f.loading }()
-	loaded := record{Fingerprint: s.fingerprint(settings)}
 	manifest, _, err := f.examine(f.life, s, settings)
-	if loaded.Manifest = manifest; err != nil {
-		loaded.Manifest, loaded.Error, loaded.Failed = nil, err.Error(), time.Now()
+	if err != nil {
+		return record{Fingerprint: s.fingerprint(settings), Error: err.Error(), Failed: time.Now()}
 	}
-	return loaded
+	return record{Fingerprint: s.fingerprint(settings), Manifest: manifest}
 }
 
 // examine runs a module with its config and limits but no grants. It returns the imports even with an error.
@@ -148,116 +155,8 @@ func (f *Folder) examine(ctx context.Context, s source, settings config.Plugin) 
 	bare := config.Plugin{Config: settings.Config, Timeout: settings.Timeout, Memory: settings.Memory}
 	p := f.newPlugin(s, &Manifest{SHA256: m.hash}, bare)
 	defer p.retire(nil)
-	manifest, err := p.describe(ctx, shape, s.sidecar)
-	return manifest, shape.Imports, err
-}
-
-// apply publishes what a load gave. After a failure the old version stays.
-func (f *Folder) apply(s *slot, loaded record) {
-	if loaded.Manifest == nil {
-		s.err = errors.New(loaded.Error)
-	} else if s.err = f.publish(s, loaded.Manifest); s.err == nil {
-		return
+	if err := p.describe(ctx, shape, s.sidecar); err != nil {
+		return nil, shape.Imports, err
 	}
-	f.keepCurrent(s)
-	if s.current == nil {
-		f.hub.Set(tools.Server{Name: s.source.name, Err: s.err})
-		s.listed = true
-	}
-	f.report(s.source.name, s.err, s.current != nil)
-}
-
-// keepCurrent holds the version in use to the slot's settings.
-func (f *Folder) keepCurrent(s *slot) {
-	if s.current == nil {
-		return
-	}
-	manifest, pin := s.current.manifest, s.settings.SHA256
-	if pin != "" && pin != manifest.SHA256 || f.publish(s, manifest) != nil {
-		f.withdraw(s)
-	}
-}
-
-func (f *Folder) publish(s *slot, manifest *Manifest) error {
-	old := s.current
-	if old != nil && reflect.DeepEqual(old.manifest, manifest) && reflect.DeepEqual(old.settings, s.settings) {
-		return nil
-	}
-	p := f.newPlugin(s.source, manifest, s.settings)
-	if f.inbox != nil && (len(manifest.Subscriptions) > 0 || old != nil) {
-		if err := f.inbox.SetSource(p.source()); err != nil {
-			return err
-		}
-	}
-	f.hub.Set(p.server(manifest.Tools))
-	s.current, s.listed = p, true
-	if f.watching {
-		slog.Info("loaded the plugin", "name", p.name, "tools", len(manifest.Tools), "handlers", len(manifest.Subscriptions))
-		p.warnOfDeafHandlers()
-	}
-	if old != nil {
-		f.cache.touch(old.manifest.SHA256)
-		old.retire(p)
-	}
-	return nil
-}
-
-func (f *Folder) withdraw(s *slot) {
-	if s.listed {
-		f.hub.Remove(s.source.name)
-	}
-	if s.current != nil {
-		if f.inbox != nil {
-			f.inbox.RemoveSource(sourceName(s.source.name))
-		}
-		f.cache.touch(s.current.manifest.SHA256)
-		s.current.retire(nil)
-	}
-	s.current, s.listed = nil, false
-}
-
-// relist publishes the tools of a plugin that says that they have changed.
-func (f *Folder) relist(ctx context.Context, p *plugin) {
-	list, err := p.listTools(ctx)
-	if err != nil {
-		f.report(p.name, err, true)
-		return
-	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if s := f.slots[p.name]; s != nil && s.current == p {
-		f.hub.Set(p.server(list))
-	}
-}
-
-// remember saves a plugin's record, or forgets it, and clears out the cache.
-func (f *Folder) remember(name string, loaded *record) {
-	if f.index == nil {
-		return
-	}
-	if delete(f.index, name); loaded != nil {
-		f.index[name] = *loaded
-	}
-	used := map[string]bool{}
-	for name, known := range f.index {
-		if s := f.slots[name]; s == nil {
-			delete(f.index, name)
-		} else if s.current != nil {
-			used[s.current.manifest.SHA256] = true
-		} else if known.Manifest != nil {
-			used[known.Manifest.SHA256] = true
-		}
-	}
-	if err := f.cache.writeIndex(f.index); err != nil {
-		slog.Warn("cannot save the list of plugins, so the next start will be slower", "error", err)
-	}
-	f.cache.prune(used)
-}
-
-func logFailure(name string, err error, kept bool) {
-	message := "a plugin did not load"
-	if kept {
-		message += ", so its old version stays"
-	}
-	slog.Warn(message, "plugin", name, "error", err)
+	return p.manifest, shape.Imports, nil
 }

@@ -26,7 +26,7 @@ type pluginRow struct {
 func newPluginRow(name string, manifest *wasm.Manifest, err error) pluginRow {
 	switch {
 	case err != nil:
-		return pluginRow{Name: name, Status: "failed", Error: logs.clean(err.Error())}
+		return pluginRow{Name: name, Status: "failed", Error: logs.clean(err.Error()), Manifest: manifest}
 	case manifest == nil:
 		return pluginRow{Name: name, Status: "disabled"}
 	}
@@ -76,6 +76,9 @@ func listPlugins(plugins []wasm.Status, asJSON bool) error {
 	for _, plugin := range plugins {
 		if plugin.Err != nil && !asJSON { // in full, which a cell would not be
 			logs.say(fmt.Sprintf("%s: %v", plugin.Path, plugin.Err))
+			if plugin.Manifest != nil {
+				logs.say("Its last good version is still in use.")
+			}
 		}
 	}
 	return err
