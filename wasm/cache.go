@@ -134,6 +134,9 @@ func (c *cache) repair(ctx context.Context, hash, original string) error {
 		if err != nil || m.hash != hash {
 			continue
 		}
+		if _, err := c.compile(ctx, m); err == nil {
+			return nil
+		}
 		native, _ := filepath.Glob(filepath.Join(c.folder(hash), "wazero-*")) // at worst there is no match
 		for _, dir := range native {
 			_ = os.RemoveAll(dir) // compiling reports what is still in its way

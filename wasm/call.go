@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -12,7 +11,6 @@ import (
 
 	"mcp-agent/runtime/inbox"
 	"mcp-agent/runtime/sandbox"
-	"mcp-agent/wasm/engine"
 )
 
 const (
@@ -27,6 +25,8 @@ type call struct {
 	*plugin
 	// job serves the agent's API. A tool's has no Input, and that of a call that only describes is empty.
 	job inbox.Job
+	// abort, if set, ends the job's own calls when time is up. A handler's finish, so that the inbox records them.
+	abort context.CancelCauseFunc
 
 	// serving keeps the worker to one request at a time, which guards the rest.
 	serving  sync.Mutex
@@ -37,10 +37,19 @@ type call struct {
 	refusal string
 	// apiError is the last failure of the agent's API, of which the guest saw only the text.
 	apiError     error
-	began        bool // the guest has run
+	stage        stage
 	toolsChanged bool
 	logLines     int
 }
+
+// stage is how far a call has come. On a worker that has its module, the first request makes it running.
+type stage int
+
+const (
+	starting stage = iota
+	loading
+	running
+)
 
 type callersKey struct{}
 
@@ -52,7 +61,7 @@ func (c *call) run(ctx context.Context, method string, input []byte) ([]byte, er
 	}
 	defer c.leave()
 	output, err := c.attempt(ctx, method, input)
-	if err != nil && c.lostCache(err) {
+	if _, died := errors.AsType[*sandbox.DiedError](err); died && c.stage == loading {
 		if err = c.folder.cache.repair(ctx, c.manifest.SHA256, c.path); err == nil {
 			output, err = c.attempt(ctx, method, input)
 		}
@@ -105,22 +114,17 @@ func (c *call) attempt(ctx context.Context, method string, input []byte) ([]byte
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	c.deadline = time.Now().Add(c.settings.Timeout)
-	c.clock = time.AfterFunc(c.settings.Timeout, func() { cancel(errOverdue) })
+	c.stage, c.deadline = starting, time.Now().Add(c.settings.Timeout)
+	c.clock = time.AfterFunc(c.settings.Timeout, func() {
+		if cancel(errOverdue); c.abort != nil {
+			c.abort(errOverdue)
+		}
+	})
 	defer c.clock.Stop()
 	return run(ctx, method, input, c.serve)
 }
 
-var errOverdue = errors.New("overdue")
-
-// lostCache reports whether the worker failed for want of the compiled module, before the guest did anything.
-func (c *call) lostCache(err error) bool {
-	if _, died := errors.AsType[*sandbox.DiedError](err); died && !c.began {
-		_, gone := os.Stat(c.folder.cache.folder(c.manifest.SHA256))
-		return gone != nil
-	}
-	return !c.began && strings.HasPrefix(err.Error(), engine.NotLoaded)
-}
+var errOverdue = errors.New("the plugin that made this call ran out of time")
 
 // offTheClock waits for a turn or a person, which does not count as the plugin's time.
 func (c *call) offTheClock(ctx context.Context, wait func() ([]byte, error)) ([]byte, error) {

@@ -15,13 +15,13 @@ import (
 func (c *call) serve(ctx context.Context, name string, args []byte) ([]byte, error) {
 	c.serving.Lock()
 	defer c.serving.Unlock()
-	began := c.began
-	c.began = began || name != engine.HostSetup
-	switch {
-	case !began && name == engine.HostSetup:
+	stage := c.stage
+	switch c.stage = running; {
+	case stage == starting && name == engine.HostSetup:
+		c.stage = loading
 		c.allow(loadTime)
 		return encode(c.setup()), nil
-	case !began && name == engine.HostLoaded:
+	case stage == loading && name == engine.HostLoaded:
 		c.allow(c.settings.Timeout)
 		return nil, nil
 	}

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"mcp-agent/runtime/tools"
 	"mcp-agent/wasm/testdata/guests"
@@ -85,11 +86,15 @@ func TestAPINeedsGrants(t *testing.T) {
 }
 
 func TestWaitingForAToolCountsAsItsTime(t *testing.T) {
-	r := newRig(t, "plugins.p.tools = ['stuck.run']\nplugins.p.timeout = 3\nplugins.stuck.timeout = '1h'")
+	r := newRig(t, "plugins.p.tools = ['stuck.run']\nplugins.p.timeout = 2\nplugins.stuck.timeout = 60")
 	r.write("plugins/p.wasm", library(t))
 	r.write("plugins/stuck.wasm", guests.Tiny(guests.EndlessLoop))
 	r.start()
+	began := time.Now()
 	r.wantError("p.api", api([]any{"tools.call", "stuck.run"}), "timeout under [plugins.p]")
+	if time.Since(began) >= time.Minute {
+		t.Error("the call that it made was not ended")
+	}
 }
 
 func TestRiskFollowsGrants(t *testing.T) {

@@ -52,8 +52,10 @@ func (p *plugin) runTool(ctx context.Context, jobFor func(Kind) (method string, 
 	if err != nil {
 		return result, err
 	}
+	ctx, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
 	err = p.transact(ctx, func(ctx context.Context, job inbox.Job) (err error) {
-		result, err = (&call{plugin: p, job: job}).tool(ctx, method, input)
+		result, err = (&call{plugin: p, job: job, abort: abort}).tool(ctx, method, input)
 		if err == nil && result.IsError {
 			return errToolFailed
 		}

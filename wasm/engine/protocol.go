@@ -50,9 +50,6 @@ const (
 	MaxMessage = 32 << 20
 )
 
-// NotLoaded begins the error of a runner that could not use its cache folder. No guest has run.
-const NotLoaded = "its compiled code cannot be loaded: "
-
 // Setup is what a runner needs to know of its plugin.
 type Setup struct {
 	Name       string

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
 	"runtime"
 	"runtime/debug"
 	"strings"
@@ -68,7 +69,9 @@ func NewRunner() sandbox.Handler {
 		r.parent = job.Call
 		if r.module == nil {
 			if err := catch(r.load); err != nil {
-				return nil, errors.New(NotLoaded + err.Error())
+				// Only a new worker could reach a repaired cache folder.
+				fmt.Fprintln(os.Stderr, "cannot load the compiled module:", err)
+				os.Exit(1)
 			}
 		}
 		return r.run(job.Method, job.Payload)
