@@ -44,5 +44,5 @@ func (a *app) check(ctx context.Context) error {
 	for _, warning := range warnings {
 		slog.Warn(warning)
 	}
-	return errors.Join(promptErr, policyErr, a.startBuiltins(), errors.Join(problems...))
+	return errors.Join(promptErr, policyErr, a.startBuiltins(), a.checkChannels(), errors.Join(problems...))
 }
