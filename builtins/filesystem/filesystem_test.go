@@ -232,6 +232,7 @@ func TestProtectedAndOutsideFiles(t *testing.T) {
 	f.Fails("edit_file", args{"path": "r/.git/config", "old": "a", "new": "b"}, "asked")
 	f.Fails("move_file", args{"from": "plain", "to": "Plugins"}, "asked")
 	f.Fails("delete_file", args{"path": "r/.git/config"}, "asked")
+	f.Fails("delete_file", args{"path": "r", "recursive": true}, "asked")
 	f.OnAsk = func(request tools.Request) {
 		if strings.Contains(request.Preview, "secret") || request.MayLast {
 			t.Errorf("asked %+v", request)

@@ -79,11 +79,18 @@ func (s *server) reviewMove(_ context.Context, raw json.RawMessage) (tools.Revie
 }
 
 func (s *server) reviewRemove(_ context.Context, raw json.RawMessage) (tools.Review, error) {
-	args, err := tools.Decode[pathArgs](raw, "path")
+	args, err := tools.Decode[struct {
+		Path      userPath
+		Recursive bool // a script's fs.rm passes the gate as this tool
+	}](raw, "path")
 	if err != nil {
 		return tools.Review{}, err
 	}
-	return s.review(guard.Unlink, args.Path)
+	review, err := s.review(guard.Unlink, args.Path)
+	if err == nil && args.Recursive && guard.HoldsRepository(s.files.Abs(args.Path.String())) {
+		review.MustAsk = args.Path.String() + " holds a git repository"
+	}
+	return review, err
 }
 
 // review describes a change to these paths.

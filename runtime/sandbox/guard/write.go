@@ -86,14 +86,15 @@ func (f *Files) Remove(name string) error { return f.at(name, Unlink, (*os.Root)
 // RemoveAll removes a folder with all that it holds. A repository inside makes that a guarded write.
 func (f *Files) RemoveAll(name string) error {
 	return f.at(name, Unlink, func(dir *os.Root, rel string) error {
-		if !f.approved && holdsRepository(filepath.Join(dir.Name(), rel)) {
+		if !f.approved && HoldsRepository(filepath.Join(dir.Name(), rel)) {
 			return &fs.PathError{Err: ErrGuarded}
 		}
 		return dir.RemoveAll(rel)
 	})
 }
 
-func holdsRepository(path string) bool {
+// HoldsRepository reports whether removing a real path with all below it would remove a .git.
+func HoldsRepository(path string) bool {
 	return errors.Is(filepath.WalkDir(path, func(_ string, entry fs.DirEntry, err error) error {
 		if err == nil && strings.EqualFold(entry.Name(), ".git") {
 			return ErrGuarded
