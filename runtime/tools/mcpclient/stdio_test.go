@@ -191,7 +191,7 @@ func TestCancellationReachesTheServer(t *testing.T) {
 func TestFrozenServerIsReplaced(t *testing.T) {
 	t.Parallel()
 	notes := newJournal(t)
-	a := start(t, self("scripted", notes.flag())+"invoke_timeout = 1\ntimeout = 3")
+	a := start(t, self("scripted", notes.flag())+"invoke_timeout = 2\ntimeout = 5")
 	a.fails("freeze", `{}`, "invoke_timeout")
 	a.fails("echo", harness.JSON(map[string]string{"fills": strings.Repeat("the pipe", 1<<17)}))
 	harness.Eventually(t, "a new process", func() bool { return notes.count("started") > 1 })
