@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -36,14 +37,17 @@ func serveCommand(files *config.Options) *cobra.Command {
 }
 
 func (a *app) serve(ctx context.Context, address, mode string) error {
-	ctx, stop := context.WithCancel(ctx)
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	// The client has its own way with long results.
+	ctx, stop := context.WithCancel(tools.WithResultLimit(ctx, tools.ScriptResultLimit))
 	defer stop()
 	outside := slices.DeleteFunc(slices.Clone(a.Config.Servers), a.servesItself)
 	if err := a.startTools(ctx, outside, mcpclient.Options{}); err != nil {
 		return err
 	}
 	a.plugins.Watch()
-	ctx = tools.WithResultLimit(ctx, tools.ScriptResultLimit) // the client has its own way with long results
+	watching.Go(func() { a.policy.Watch(ctx) })
 	server := mcpserver.New(ctx, a.Hub, tools.Caller{Terminal: "serve", Mode: mode}, version)
 	if address == "" {
 		if isTerminal(os.Stdin) {

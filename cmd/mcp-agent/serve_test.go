@@ -104,6 +104,24 @@ func TestServeNeedsItsToken(t *testing.T) {
 	}
 }
 
+func TestServeFollowsThePolicysHooks(t *testing.T) {
+	t.Parallel()
+	f := harness.NewFolder(t, nil)
+	server, id := harness.Start(t, f.Command("serve")), 1
+	server.Type(initializeRequest)
+	callUntil := func(want string) {
+		server.Until(want, func() bool {
+			id++
+			server.Type(fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"nodejs__run","arguments":{"code":"6*7+'!'"}}}`, id))
+			server.Expect(fmt.Sprintf(`"id":%d,`, id))
+			return strings.Contains(server.Stdout.String(), want)
+		})
+	}
+	callUntil("42!")
+	f.Write("autopilot.js", `hook('beforeTool', (call) => ({ deny: 'not from ' + call.terminal }))`)
+	callUntil("not from serve")
+}
+
 func TestServeAnswersPipedRequests(t *testing.T) {
 	t.Parallel()
 	f := harness.NewFolder(t, harness.Files{
