@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"sync"
 
 	"mcp-agent/runtime/store"
@@ -115,7 +116,7 @@ func (a *attempt) recorded(kind, name string, args []byte, perform func(*call) (
 	key := a.callKey(kind, args)
 	earlier, repeat := a.journal.get(key)
 	switch {
-	case repeat && earlier.Finished != 0 && earlier.Error == "":
+	case earlier.Finished != 0 && (earlier.Error == "" || earlier.Acts && earlier.Answer != ""):
 		return []byte(earlier.Answer), nil
 	case earlier.Acts && earlier.Finished != 0:
 		return nil, errors.New(earlier.Error)
@@ -142,9 +143,20 @@ func (a *attempt) recorded(kind, name string, args []byte, perform func(*call) (
 		if kind == Turn || isObstacle(err) || isDenial(err) {
 			a.noteFailure(err)
 		}
+	} else if kind == Fetch {
+		c.record.Error = httpFailure(c.record.Answer)
 	}
 	a.save(c.record)
 	return answer, err
+}
+
+// httpFailure keeps a repeat from being given the very 502 that made the run throw.
+func httpFailure(answer store.JSON) string {
+	var response struct{ Status int }
+	if answer.Decode(&response) != nil || response.Status < http.StatusBadRequest {
+		return ""
+	}
+	return fmt.Sprint("status ", response.Status)
 }
 
 // callKey tells a call by its arguments and not by its place, since calls under Promise.all have no fixed order.

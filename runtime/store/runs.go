@@ -140,7 +140,7 @@ func (tx *Tx) RetryEvent(event int64, now Time) (retried bool) {
 			tx.LeaveUnrouted(event, now)
 		default:
 			tx.exec("UPDATE runs SET status = 'pending', tries = 0, due = ?, finished = NULL, error = '' WHERE id = ?", now, run.ID)
-			tx.exec("DELETE FROM records WHERE run = ? AND kind != 'turn' AND (finished = 0 OR error != '')", run.ID)
+			tx.exec("DELETE FROM records WHERE run = ? AND kind NOT IN ('turn', 'memo') AND (finished = 0 OR error != '')", run.ID)
 			tx.SettleLane(run.Lane)
 		}
 		retried = true

@@ -159,7 +159,7 @@ func recordedAnswer(guards hooks, live *inbox.Inbox, work []store.Work, call sto
 	switch {
 	case err != nil:
 		return nil, err
-	case index >= 0 && records[index].Error != "":
+	case index >= 0 && records[index].Error != "" && records[index].Answer == "":
 		return nil, errors.New(records[index].Error)
 	case index >= 0:
 		return []byte(records[index].Answer), nil

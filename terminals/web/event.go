@@ -23,7 +23,8 @@ import (
 const (
 	signatureHeader = "X-Hub-Signature-256"
 	// bodyTime is for a sender that has shown no token yet.
-	bodyTime = time.Minute
+	bodyTime  = time.Minute
+	drainTime = 2 * time.Second
 )
 
 var errNoToken = errors.New("the event token is missing or wrong; send it as 'Authorization: Bearer TOKEN', as ?token=TOKEN, or as the secret of " + signatureHeader)
@@ -37,12 +38,20 @@ func (s *Server) postEvent(w http.ResponseWriter, r *http.Request) {
 	}
 	w.Header()["Content-Type"] = []string{"application/json"}
 	if err != nil {
+		drain(w, r)
 		refuseEvent(w, err)
 		return
 	}
 	w.WriteHeader(http.StatusAccepted)
 	answer := strconv.AppendInt(append(make([]byte, 0, 48), `{"id":`...), id, 10)
 	_, _ = w.Write(append(strconv.AppendBool(append(answer, `,"duplicate":`...), duplicate), "}\n"...))
+}
+
+// drain reads on for a moment, because a sender that is still writing would see a broken connection and not the refusal.
+func drain(w http.ResponseWriter, r *http.Request) {
+	if r.Header.Get("Expect") == "" && http.NewResponseController(w).SetReadDeadline(time.Now().Add(drainTime)) == nil {
+		_, _ = io.CopyN(io.Discard, r.Body, 4*inbox.MaxEventSize)
+	}
 }
 
 func refuseEvent(w http.ResponseWriter, err error) {
