@@ -15,6 +15,7 @@ import (
 // attachConsole returns what runs the console. When that returns, every terminal stops.
 func (a *app) attachConsole() func(context.Context) error {
 	terminal := console.New(&a.Service)
+	logs.showOn(terminal)
 	return func(ctx context.Context) error {
 		err := terminal.Run(ctx)
 		if !errors.Is(err, console.ErrNoInput) {

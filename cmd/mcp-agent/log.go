@@ -37,6 +37,13 @@ func (l *logOutput) hide(secrets []string) {
 	l.secrets = append(slices.Clip(l.secrets), secrets...)
 }
 
+// showOn hands the screen's lines to whatever draws there.
+func (l *logOutput) showOn(screen io.Writer) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.screen = screen
+}
+
 // clean makes text from anywhere fit for the screen.
 func (l *logOutput) clean(text string) string {
 	l.mu.Lock()

@@ -21,10 +21,14 @@ func (c *invocation) deny(context.Context) (string, error)    { return c.answer(
 func (c *invocation) answer(answer approval.Answer) (string, error) {
 	var id int64
 	for _, arg := range c.args {
-		if parsed, err := parseID(arg); err == nil {
+		parsed, err := parseID(arg)
+		switch reach := approval.Answer(strings.ToLower(arg)); {
+		case err == nil && id == 0:
 			id = parsed
-		} else if answer != approval.No {
-			answer = approval.Answer(strings.ToLower(arg))
+		case answer == approval.Once && slices.Contains([]approval.Answer{approval.Once, approval.Session, approval.Always}, reach):
+			answer = reach
+		default:
+			return "", errors.New("write /approve ID, /approve ID session, /approve ID always or /deny ID, for one request at a time")
 		}
 	}
 	if id != 0 {
@@ -49,14 +53,16 @@ func (c *invocation) mode(context.Context) (string, error) {
 	if len(c.args) > 0 && !choosing {
 		return "", errors.New("write /mode revoke ID, or /mode and one of " + strings.Join(tools.Modes, ", "))
 	}
-	session, err := c.Agent.Choose(c.session(), func(settings *agent.Settings) {
-		if choosing {
-			settings.Mode = c.rest
+	if choosing {
+		if err := c.choose(func(settings *agent.Settings) { settings.Mode = c.rest }); err != nil {
+			return "", err
 		}
-	})
-	text := "The approval mode of this session is " + cmp.Or(agent.SettingsOf(session).Mode, c.Config.Approval.Mode) + "."
+	}
+	status, err := c.Status(c.Incoming)
+	text, name := "The approval mode of this session is "+status.Mode+".", c.session()
 	var items []string
 	err = errors.Join(err, c.Store.Write(func(tx *store.Tx) {
+		session, _ := tx.CurrentSession(name)
 		for _, grant := range tx.Grants(session.ID) {
 			reach := "this session"
 			if grant.Session == 0 {

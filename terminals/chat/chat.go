@@ -59,7 +59,7 @@ func (s *Service) Receive(ctx context.Context, message Incoming) (Receipt, error
 		call := &invocation{Service: s, Incoming: message, args: strings.Fields(rest), rest: rest}
 		reply, err := command.run(call, ctx)
 		if err != nil {
-			reply = err.Error()
+			reply = config.Redact(err.Error(), s.Config.Secrets())
 		}
 		call.receipt.Reply = reply
 		return call.receipt, nil
@@ -95,4 +95,23 @@ func (s *Service) Session(message Incoming) string {
 		return inbox.GuestSession(message.Chat, message.Sender)
 	}
 	return cmp.Or(message.Session, s.Inbox.SessionOf(message.Chat))
+}
+
+// Stop ends the turn of the session that a message belongs to, as /stop does, and reports whether there was one.
+func (s *Service) Stop(message Incoming) bool { return s.Agent.Stop(s.Session(message)) }
+
+// Status is how a session is set, with the config's defaults filled in.
+type Status struct {
+	Title string
+	agent.Settings
+}
+
+// Status describes the session that a message belongs to. It starts none.
+func (s *Service) Status(message Incoming) (Status, error) {
+	var session store.Session
+	name := s.Session(message)
+	err := s.Store.Write(func(tx *store.Tx) { session, _ = tx.CurrentSession(name) })
+	status := Status{session.Title, agent.SettingsOf(session)}
+	status.Model, status.Mode = cmp.Or(status.Model, s.Config.LLM.Model), cmp.Or(status.Mode, s.Config.Approval.Mode)
+	return status, err
 }

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"mcp-agent/runtime/agent"
 	"mcp-agent/runtime/inbox"
 	"mcp-agent/runtime/store"
 	"mcp-agent/runtime/tools"
@@ -56,6 +57,13 @@ func Commands() []Command {
 	}
 }
 
+// IsCommand reports whether text is one of the slash commands, which Receive answers itself.
+func IsCommand(text string) bool {
+	word, _, slashed := inbox.SplitCommand(text)
+	_, known := findCommand(word)
+	return slashed && known
+}
+
 func findCommand(word string) (Command, bool) {
 	commands := Commands()
 	if index := slices.IndexFunc(commands, func(c Command) bool { return strings.EqualFold(c.Name, word) }); index >= 0 {
@@ -76,6 +84,12 @@ func (c *invocation) help(context.Context) (string, error) {
 
 func (c *invocation) session() string { return c.Service.Session(c.Incoming) }
 
+// choose changes the session's settings, from its next turn on.
+func (c *invocation) choose(change func(*agent.Settings)) error {
+	_, err := c.Agent.Choose(c.session(), change)
+	return err
+}
+
 // callTool makes a call as the owner, who has just typed it.
 func (c *invocation) callTool(ctx context.Context, name string, args any) (string, error) {
 	ctx = tools.WithCaller(ctx, tools.Caller{Author: tools.Owner, Terminal: inbox.TerminalOf(c.Chat), Chat: c.Chat})
@@ -88,10 +102,17 @@ func (c *invocation) callTool(ctx context.Context, name string, args any) (strin
 
 func parseID(text string) (int64, error) {
 	id, err := strconv.ParseInt(strings.TrimPrefix(text, "#"), 10, 64)
-	if err != nil {
+	if err != nil || id <= 0 {
 		return 0, fmt.Errorf("%q is not an id; see /help", text)
 	}
 	return id, nil
+}
+
+func count(number int, noun string) string {
+	if number != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", number, noun)
 }
 
 // list is a Markdown list, or the sentence for an empty one.

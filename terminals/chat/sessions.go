@@ -5,16 +5,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	"mcp-agent/runtime/agent"
 	"mcp-agent/runtime/inbox"
 	"mcp-agent/runtime/store"
+	"mcp-agent/runtime/tools"
 )
 
-const listedSessions = 20
+const (
+	listedSessions = 20
+	untitled       = "(empty)"
+)
 
 func (c *invocation) startSession(context.Context) (string, error) {
 	name := c.session()
@@ -27,7 +29,7 @@ func (c *invocation) listSessions(context.Context) (string, error) {
 	err := c.Store.Write(func(tx *store.Tx) {
 		current, _ := tx.CurrentSession(c.session())
 		for _, session := range tx.NamedSessions(c.session(), listedSessions) {
-			item := fmt.Sprintf("%d, %s: %s", session.ID, session.Updated.Time().In(c.Config.Agent.Location).Format("2006-01-02 15:04"), cmp.Or(session.Title, "(empty)"))
+			item := fmt.Sprintf("%d, %s: %s", session.ID, session.Updated.Time().In(c.Config.Agent.Location).Format("2006-01-02 15:04"), cmp.Or(session.Title, untitled))
 			if session.ID == current.ID {
 				item += " (current)"
 			}
@@ -38,7 +40,7 @@ func (c *invocation) listSessions(context.Context) (string, error) {
 }
 
 func (c *invocation) resume(ctx context.Context) (string, error) {
-	if len(c.args) == 0 {
+	if len(c.args) != 1 {
 		sessions, err := c.listSessions(ctx)
 		return sessions + "\n\nChoose one with /resume ID.", err
 	}
@@ -56,13 +58,13 @@ func (c *invocation) resume(ctx context.Context) (string, error) {
 	if !usable || session.Guest {
 		return "", cmp.Or(err, fmt.Errorf("there is no session %d of yours; /sessions lists them", id))
 	}
-	c.Agent.Stop(c.session())
-	return fmt.Sprintf("Back in session %d: %s", id, session.Title), err
+	c.Stop(c.Incoming)
+	return fmt.Sprintf("Back in session %d: %s", id, cmp.Or(session.Title, untitled)), err
 }
 
 func (c *invocation) stop(context.Context) (string, error) {
 	switch {
-	case c.Agent.Stop(c.session()):
+	case c.Stop(c.Incoming):
 		return "", nil // the turn itself says that it stopped
 	case c.Inbox.StopChat(c.Chat, c.Sender, c.Owner):
 		return "Stopped.", nil
@@ -82,26 +84,32 @@ func (c *invocation) goOn(context.Context) (_ string, err error) {
 }
 
 func (c *invocation) compact(ctx context.Context) (string, error) {
-	if compacted, err := c.Agent.Compact(ctx, c.session()); !compacted {
+	compacted, err := c.Agent.Compact(ctx, c.session())
+	switch {
+	case errors.Is(err, tools.ErrStopped):
+		return "Stopped.", nil
+	case !compacted:
 		return "There is nothing to summarise.", err
 	}
 	return "Summarised the conversation. The whole of it stays in the store.", nil
 }
 
 func (c *invocation) model(context.Context) (string, error) {
-	session, err := c.Agent.Choose(c.session(), func(settings *agent.Settings) {
-		if c.rest == "default" {
-			settings.Model = ""
-		} else if len(c.args) == 1 {
-			settings.Model = c.rest
-		}
-	})
-	text := "This session uses " + cmp.Or(agent.SettingsOf(session).Model, c.Config.LLM.Model) + "."
-	if len(c.args) != 1 {
-		choices := append([]string{"default"}, slices.Sorted(maps.Keys(c.Config.Models))...)
-		text += " Choose with /model and a model's name, or one of: " + strings.Join(choices, ", ")
+	choices := strings.Join(c.arguments("model"), ", ")
+	switch len(c.args) {
+	case 0:
+		status, err := c.Status(c.Incoming)
+		return "This session uses " + status.Model + ". Choose with /model and a model's name, or one of: " + choices, err
+	case 1:
+		err := c.choose(func(settings *agent.Settings) {
+			if settings.Model = c.rest; c.rest == "default" {
+				settings.Model = ""
+			}
+		})
+		status, readErr := c.Status(c.Incoming)
+		return "This session uses " + status.Model + ".", errors.Join(err, readErr)
 	}
-	return text, err
+	return "", errors.New("write /model and one name: a model's, or one of: " + choices)
 }
 
 func (c *invocation) usage(context.Context) (string, error) {
@@ -110,7 +118,7 @@ func (c *invocation) usage(context.Context) (string, error) {
 	err = errors.Join(err, c.Store.Write(func(tx *store.Tx) { session, _ = tx.CurrentSession(c.session()) }))
 	return list([]string{
 		fmt.Sprintf("This session: %d tokens in, %d out", session.PromptTokens, session.CompletionTokens),
-		fmt.Sprintf("Today: %d tokens in %d model calls", today.Tokens, today.Calls),
+		fmt.Sprintf("Today: %d tokens in %s", today.Tokens, count(today.Calls, "model call")),
 		fmt.Sprintf("Unattended today: %d of %d tokens", today.UnattendedTokens, c.Config.Policy.DailyTokens),
 	}, ""), err
 }

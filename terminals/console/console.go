@@ -2,21 +2,20 @@
 package console
 
 import (
-	"bufio"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"strings"
 	"sync"
 
-	"golang.org/x/term"
-
 	"mcp-agent/runtime/agent"
 	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/llm"
 	"mcp-agent/runtime/store"
 	"mcp-agent/terminals/chat"
+	"mcp-agent/terminals/console/render"
+	"mcp-agent/terminals/console/tty"
 )
 
 // Name is the terminal's name, and its one chat's.
@@ -25,116 +24,75 @@ const Name = "console"
 // ErrNoInput is what Run returns when there never was any, as under a service manager.
 var ErrNoInput = errors.New("the console has no input")
 
-// Console reads lines from standard input, and writes answers to standard output.
-type Console struct {
-	service *chat.Service
+// Inert makes text safe to write to a terminal.
+func Inert(text string) string { return render.Inert(text) }
 
-	mu sync.Mutex
-	// streamed is the text of the reply that is being shown, or was shown last.
-	streamed strings.Builder
-	midLine  bool
+// Console is a chat on standard input and output: interactive on a terminal, and otherwise plain.
+type Console interface {
+	// Run chats until the input or ctx ends.
+	Run(ctx context.Context) error
+	// Write takes whole log lines, at any time.
+	io.Writer
+
+	show(agent.Update)
+	deliver(context.Context, store.Letter) error
+	asker
 }
 
-// New attaches a console to the inbox, so that it shows letters from then on.
-func New(service *chat.Service) *Console {
-	c := &Console{service: service}
-	service.Inbox.Attach(inbox.Terminal{Name: Name, Deliver: c.deliver})
-	service.Agent.Watch(c.show)
+// New attaches a console to the inbox, so that it gets letters from then on.
+func New(service *chat.Service) Console {
+	var c Console
+	if os.Getenv("NO_COLOR") == "" && tty.Usable(os.Stdin, os.Stdout) {
+		c = newInteractive(service)
+	} else {
+		c = newPlain(service)
+	}
+	shown := &shownAnswers{texts: map[string]int{}}
+	service.Agent.Watch(func(update agent.Update) {
+		if update.Chat == Name {
+			shown.note(update)
+			c.show(update)
+		}
+	})
+	service.Inbox.Attach(inbox.Terminal{
+		Name:   Name,
+		Elicit: (&forms{asker: c, turn: make(chan struct{}, 1)}).fill,
+		Deliver: func(ctx context.Context, letter store.Letter) error {
+			if letter.Kind == inbox.KindReply && shown.take(letter.Text) {
+				return nil
+			}
+			return c.deliver(ctx, letter)
+		},
+	})
 	return c
 }
 
-// Run chats until the input or ctx ends. At the end of the input it waits for the last answer.
-func (c *Console) Run(ctx context.Context) error {
-	lines, failure := make(chan string), make(chan error, 1)
-	go func() { failure <- readLines(os.Stdin, lines) }()
-	heard := term.IsTerminal(int(os.Stdin.Fd()))
-	var last int64
-	for {
-		select {
-		case <-ctx.Done():
-			return nil
-		case line := <-lines:
-			heard, last = true, max(last, c.submit(ctx, line))
-		case err := <-failure:
-			if err == nil && !heard {
-				return ErrNoInput
-			}
-			if last != 0 {
-				_, _ = c.service.Inbox.Await(ctx, last) // if this fails, the next start answers it
-			}
-			return err
-		}
+func incoming(text string) chat.Incoming {
+	return chat.Incoming{Chat: Name, Owner: true, Message: inbox.Message{Text: text}}
+}
+
+// shownAnswers are those that were shown as they came, and whose letters have yet to arrive. A letter may come
+// after the next turn has begun.
+type shownAnswers struct {
+	mu    sync.Mutex
+	texts map[string]int
+}
+
+func (s *shownAnswers) note(update agent.Update) {
+	if message := update.Message; message != nil && !update.Nested && message.Role == llm.RoleAssistant && len(message.ToolCalls) == 0 {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.texts[strings.TrimSpace(message.Content)]++
 	}
 }
 
-func readLines(input io.Reader, lines chan<- string) error {
-	scanner := bufio.NewScanner(input)
-	scanner.Buffer(nil, inbox.MaxEventSize)
-	for scanner.Scan() {
-		lines <- scanner.Text()
+func (s *shownAnswers) take(text string) bool {
+	text = strings.TrimSpace(text)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	count := s.texts[text]
+	if s.texts[text]--; count <= 1 {
+		delete(s.texts, text)
 	}
-	return scanner.Err()
-}
-
-func (c *Console) submit(ctx context.Context, line string) (event int64) {
-	if strings.TrimSpace(line) == "" {
-		return 0
-	}
-	receipt, err := c.service.Receive(ctx, chat.Incoming{Chat: Name, Owner: true, Message: inbox.Message{Text: line}})
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if err != nil {
-		c.line(os.Stderr, err.Error())
-	} else if receipt.Reply != "" {
-		c.line(os.Stdout, receipt.Reply)
-	}
-	return receipt.Event
-}
-
-func (c *Console) deliver(_ context.Context, letter store.Letter) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if letter.Kind == inbox.KindReply && strings.TrimSpace(letter.Text) == strings.TrimSpace(c.streamed.String()) {
-		c.streamed.Reset()
-		return nil
-	}
-	c.line(os.Stdout, letter.Text)
-	return nil
-}
-
-func (c *Console) show(update agent.Update) {
-	if update.Chat != Name || update.Nested {
-		return
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	switch update.Kind {
-	case agent.Text:
-		c.streamed.WriteString(update.Text)
-		c.midLine = !strings.HasSuffix(update.Text, "\n")
-		fmt.Print(Inert(update.Text))
-	case agent.Began, agent.Discard:
-		c.endLine()
-		c.streamed.Reset()
-	case agent.CallBegan:
-		c.streamed.Reset()
-		c.line(os.Stderr, "→ "+update.Call.Name+" "+agent.Abridge(update.Call.Arguments, 100))
-	case agent.Notice:
-		c.line(os.Stderr, update.Text)
-	case agent.Ended:
-		c.endLine()
-	default:
-	}
-}
-
-func (c *Console) endLine() {
-	if c.midLine {
-		fmt.Println()
-		c.midLine = false
-	}
-}
-
-func (c *Console) line(to io.Writer, text string) {
-	c.endLine()
-	_, _ = fmt.Fprintln(to, Inert(text))
+	return count > 0
 }

@@ -1,0 +1,69 @@
+package chat
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"mcp-agent/runtime/config"
+	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/store"
+)
+
+const listedTimers = 50
+
+func (c *invocation) skills(ctx context.Context) (string, error) {
+	index := slices.IndexFunc(c.Config.Servers, func(s config.Server) bool { return s.Enabled && s.Kind == config.Builtin && s.Command[0] == "skill" })
+	if index < 0 {
+		return "", errors.New(`there are no skills without the skill server; add one with endpoint = "skill"`)
+	}
+	server := c.Config.Servers[index].Name
+	if c.rest == "" {
+		return c.callTool(ctx, server+".list_skills", struct{}{})
+	}
+	return c.callTool(ctx, server+".read_skill", map[string]string{"name": c.rest})
+}
+
+func (c *invocation) timers(context.Context) (string, error) {
+	if len(c.args) == 2 && c.args[0] == "cancel" {
+		return c.cancelTimer(c.args[1])
+	}
+	if len(c.args) > 0 {
+		return "", errors.New("write /timers, or /timers cancel ID")
+	}
+	var timers []store.Timer
+	err := c.Store.Write(func(tx *store.Tx) { timers = tx.Timers("", listedTimers+1) })
+	var items []string
+	for i := range min(len(timers), listedTimers) {
+		// Markdown would take "3. " for a list, and number it anew.
+		items = append(items, strings.Replace(inbox.DescribeTimers(timers[i:i+1]), ". ", ", ", 1))
+	}
+	if len(timers) > listedTimers {
+		items = append(items, fmt.Sprintf("Only the next %d are shown.", listedTimers))
+	}
+	return list(items, "There are no timers."), err
+}
+
+func (c *invocation) cancelTimer(text string) (string, error) {
+	id, err := parseID(text)
+	if err != nil {
+		return "", err
+	}
+	var found bool
+	if err = c.Store.Commit(func(tx *store.Tx) { found = tx.DeleteTimer(id, "") }); err == nil && !found {
+		err = fmt.Errorf("there is no timer %d; /timers lists them", id)
+	}
+	return fmt.Sprintf("Cancelled timer %d.", id), err
+}
+
+func (c *invocation) memory(context.Context) (string, error) {
+	text, err := config.ReadText(filepath.Join(c.Config.Dir, "memory.md"))
+	if errors.Is(err, fs.ErrNotExist) || err == nil && strings.TrimSpace(text) == "" {
+		return "Nothing is remembered yet.", nil
+	}
+	return text, err
+}

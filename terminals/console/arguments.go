@@ -1,0 +1,48 @@
+package console
+
+import (
+	"encoding/json"
+	"strings"
+)
+
+// argument is one of a call's. A string is its own text, and anything else is JSON.
+type argument struct{ name, text string }
+
+// arguments lists those of a JSON object, in the order in which they were written.
+func arguments(object string) (list []argument) {
+	decoder := json.NewDecoder(strings.NewReader(object))
+	decoder.UseNumber()
+	if start, _ := decoder.Token(); start != json.Delim('{') {
+		return []argument{{text: object}}
+	}
+	for decoder.More() {
+		var value any
+		key, err := decoder.Token()
+		if err != nil || decoder.Decode(&value) != nil {
+			return []argument{{text: object}}
+		}
+		name, _ := key.(string)
+		text, isString := value.(string)
+		if !isString || strings.TrimSpace(text) == "" {
+			var encoded strings.Builder
+			encoder := json.NewEncoder(&encoded)
+			encoder.SetEscapeHTML(false)
+			_ = encoder.Encode(value) // it came from JSON
+			text = strings.TrimSpace(encoded.String())
+		}
+		list = append(list, argument{name, text})
+	}
+	return list
+}
+
+// summary is a call's arguments in a line: the first by its value alone, since that is mostly what the call is about.
+func summary(object string) string {
+	var parts []string
+	for i, arg := range arguments(object) {
+		if i > 0 {
+			arg.text = arg.name + "=" + arg.text
+		}
+		parts = append(parts, oneLine(arg.text))
+	}
+	return oneLine(strings.Join(parts, " "))
+}

@@ -1,0 +1,162 @@
+package console
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/term"
+
+	"mcp-agent/runtime/agent"
+	"mcp-agent/runtime/approval"
+	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/store"
+	"mcp-agent/terminals/chat"
+	"mcp-agent/terminals/console/editor"
+	"mcp-agent/terminals/console/render"
+	"mcp-agent/terminals/console/tty"
+)
+
+const (
+	// frameTime is the least time between two drawings, and spinTime that between two steps of the spinner.
+	frameTime = 16 * time.Millisecond
+	spinTime  = 100 * time.Millisecond
+)
+
+// interactive is the console on a terminal. All but the first fields belong to Run's goroutine; others post to mail.
+type interactive struct {
+	service *chat.Service
+	mail    mailbox
+	// takesLogs is set while log lines would land on the screen that Run draws.
+	takesLogs atomic.Bool
+	workers   sync.WaitGroup
+
+	screen *tty.Screen
+	transcript
+	// whenDrawn are closed once the transcript so far is on the screen.
+	whenDrawn []chan struct{}
+
+	editor editor.Editor
+	menu   menu
+	// footer describes the session. warned is set by a Ctrl-C that had nothing to stop.
+	footer          string
+	warned, leaving bool
+
+	turn    activity
+	sent    []*message
+	prompts []*prompt
+	polled  time.Time
+}
+
+func newInteractive(service *chat.Service) *interactive {
+	return &interactive{service: service, mail: mailbox{ready: make(chan struct{}, 1)}}
+}
+
+func (c *interactive) Run(ctx context.Context) (err error) {
+	c.editor.History = editor.OpenHistory(filepath.Join(c.service.Config.StateDir, "history"))
+	if c.screen, err = tty.Open(os.Stdin, os.Stdout, c.title()); err != nil {
+		c.mail.work(true)
+		return err
+	}
+	defer c.screen.Close()
+	c.takesLogs.Store(term.IsTerminal(int(os.Stderr.Fd())))
+	c.measure()
+	c.greet()
+	c.reviewRequests(func(request approval.Open) bool { return request.Chat == Name })
+
+	ctx, leave := context.WithCancel(ctx)
+	c.loop(ctx)
+	leave()
+	c.workers.Wait()
+	c.mail.work(true)
+	c.takeLeave()
+	c.draw()
+	return nil
+}
+
+func (c *interactive) loop(ctx context.Context) {
+	keys := tty.Keys(os.Stdin)
+	var drawn time.Time
+	redraw := time.NewTimer(0)
+	for !c.leaving {
+		select {
+		case <-ctx.Done():
+			return
+		case key, open := <-keys:
+			if c.leaving = !open; open {
+				c.press(ctx, key)
+			}
+		case <-c.mail.ready:
+			c.mail.work(false)
+		case <-c.screen.Resized:
+			c.measure()
+		case <-redraw.C:
+		}
+		if wait := frameTime - time.Since(drawn); wait > 0 {
+			redraw.Reset(wait)
+			continue
+		}
+		c.pollRequests()
+		c.draw()
+		if drawn = time.Now(); c.turn.running || len(c.sent)+len(c.prompts) > 0 {
+			redraw.Reset(spinTime)
+		}
+	}
+}
+
+// measure leaves the last column free, where terminals differ in what the cursor does.
+func (c *interactive) measure() {
+	const narrowest = 12
+	c.width, c.height = c.screen.Size()
+	c.width = max(c.width-1, narrowest)
+}
+
+func (c *interactive) draw() {
+	c.measure()
+	c.screen.Draw(c.takeRows(), c.frame())
+	for _, drawn := range c.whenDrawn {
+		close(drawn)
+	}
+	c.whenDrawn = nil
+}
+
+func (c *interactive) show(update agent.Update) { c.mail.post(func() { c.apply(update) }) }
+
+// deliver returns once the letter is on the screen. One that comes too late for that stays in the outbox.
+func (c *interactive) deliver(ctx context.Context, letter store.Letter) error {
+	drawn := make(chan struct{})
+	c.mail.post(func() {
+		c.whenDrawn = append(c.whenDrawn, drawn)
+		switch letter.Kind {
+		case approval.LetterKind:
+			c.reviewRequests(func(request approval.Open) bool { return request.ID == approval.RequestID(letter.Text) })
+		case inbox.KindReply:
+			c.add(apart, render.Document(letter.Text, c.width)...)
+		default:
+			c.add(apart, marked(render.Yellow.Of("● "), render.Document(letter.Text, c.width))...)
+		}
+	})
+	select {
+	case <-drawn:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (c *interactive) Write(line []byte) (int, error) {
+	text, style := string(line), render.Dim
+	if strings.HasPrefix(text, "warning: ") {
+		style = render.Yellow
+	} else if strings.HasPrefix(text, "error: ") {
+		style = render.Red
+	}
+	if c.takesLogs.Load() && c.mail.post(func() { c.note(style, text) }) {
+		return len(line), nil
+	}
+	return os.Stderr.Write(line)
+}

@@ -1,0 +1,101 @@
+package render
+
+import (
+	"slices"
+	"strings"
+
+	"rsc.io/markdown"
+)
+
+const (
+	columnGap = 2
+	// narrowestColumn is where squeezing stops, and each row becomes a list of its cells.
+	narrowestColumn = 12
+)
+
+// table renders lines that begin with a bar.
+func table(lines []string, width int) (rows []Line) {
+	parser := markdown.Parser{Strikethrough: true, Table: true}
+	if blocks := parser.Parse(strings.Join(lines, "\n")).Blocks; len(blocks) == 1 {
+		if parsed, ok := blocks[0].(*markdown.Table); ok {
+			return grid(parsed, width)
+		}
+	}
+	for _, line := range lines {
+		rows = append(rows, prose(line, width, Spaces(Margin))...)
+	}
+	return rows
+}
+
+func grid(parsed *markdown.Table, width int) (rows []Line) {
+	widths := make([]int, len(parsed.Header))
+	var records [][]Line
+	style := Bold
+	for _, texts := range append([][]*markdown.Text{parsed.Header}, parsed.Rows...) {
+		record := make([]Line, len(widths))
+		for i, text := range texts {
+			record[i] = inline(text.Inline, style)
+			widths[i] = max(widths[i], min(record[i].Width(), width), 1)
+		}
+		records, style = append(records, record), Plain
+	}
+	if !squeeze(widths, width-Margin-columnGap*(len(widths)-1)) {
+		return listed(records, width)
+	}
+	rule := make([]Line, len(widths))
+	for i := range rule {
+		rule[i] = Dim.Of(strings.Repeat("─", widths[i]))
+	}
+	for _, record := range slices.Insert(records, 1, rule) {
+		rows = append(rows, gridRows(record, widths, parsed.Align)...)
+	}
+	return rows
+}
+
+// squeeze narrows the widest columns until all fit, and reports whether they do.
+func squeeze(widths []int, room int) bool {
+	for _, width := range widths {
+		room -= width
+	}
+	for ; room < 0; room++ {
+		widest := slices.Max(widths)
+		if widest <= narrowestColumn {
+			return false
+		}
+		widths[slices.Index(widths, widest)]--
+	}
+	return true
+}
+
+func gridRows(record []Line, widths []int, align []string) (rows []Line) {
+	start := Margin
+	for column, text := range record {
+		for i, part := range text.Wrap(widths[column], nil, nil) {
+			if i == len(rows) {
+				rows = append(rows, nil)
+			}
+			at := start
+			switch spare := widths[column] - part.Width(); align[column] {
+			case "right":
+				at += spare
+			case "center":
+				at += spare / 2
+			}
+			rows[i] = Join(rows[i], Spaces(at-rows[i].Width()), part)
+		}
+		start += widths[column] + columnGap
+	}
+	return rows
+}
+
+func listed(records [][]Line, width int) (rows []Line) {
+	for i, record := range records[min(1, len(records)-1):] {
+		if i > 0 {
+			rows = append(rows, nil)
+		}
+		for column, text := range record {
+			rows = append(rows, Join(records[0][column], Dim.Of(": "), text).Wrap(width, Spaces(Margin), Spaces(2*Margin))...)
+		}
+	}
+	return rows
+}
