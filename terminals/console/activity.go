@@ -7,30 +7,38 @@ import (
 
 	"mcp-agent/runtime/agent"
 	"mcp-agent/runtime/config"
-	"mcp-agent/runtime/llm"
 	"mcp-agent/terminals/console/render"
 )
 
-const (
-	// settleTime is how long after its turn a message may still be open without counting as work.
-	settleTime = 300 * time.Millisecond
-	// thoughtBytes is how much of the model's reasoning is kept, for the one row that shows its end.
-	thoughtBytes = 400
-)
+// settleTime is how long after its turn a message may still be open without counting as work.
+const settleTime = 300 * time.Millisecond
 
 // activity is the chat's running turn, or its last.
 type activity struct {
 	running, writing bool
 	began, ended     time.Time
 	answer           render.Markdown
-	thought          string
-	calls            []*call
+	// thought is the latest row of the model's reasoning.
+	thought string
+	calls   []*call
 }
 
 // call is a tool call that has yet to end.
 type call struct {
 	id, name, args, progress string
 	began                    time.Time
+}
+
+// applyUpdates holds a new turn back for a moment while the last one's message is open, so that what is still to be
+// said of that, such as that it failed, comes first.
+func (c *interactive) applyUpdates() {
+	for ; len(c.updates) > 0; c.updates = c.updates[1:] {
+		settling := time.Since(c.turn.ended) < settleTime && slices.ContainsFunc(c.sent, func(m *message) bool { return m.begun })
+		if c.updates[0].Kind == agent.Began && settling && !c.leaving {
+			return
+		}
+		c.apply(c.updates[0])
+	}
 }
 
 func (c *interactive) apply(update agent.Update) {
@@ -52,8 +60,8 @@ func (c *interactive) apply(update agent.Update) {
 		t.writing, t.thought = true, ""
 		c.add(answerRows, t.answer.Write(update.Text, c.width)...)
 	case agent.Reasoning:
-		t.thought += update.Text
-		t.thought = t.thought[len(llm.Cut(t.thought, max(0, len(t.thought)-thoughtBytes))):]
+		rows := render.Plain.Of(t.thought+update.Text).Wrap(c.width-2*render.Margin, nil, nil)
+		t.thought = rows[len(rows)-1].Text()
 	case agent.Discard:
 		if t.writing {
 			c.endAnswer()
@@ -154,10 +162,8 @@ func (c *interactive) progressRows() (rows []render.Line) {
 	steps := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
 	spinner := render.Magenta.Of(string(steps[int(took/spinTime)%len(steps)]) + " " + label)
 	rows = append(rows, nil, render.Join(margin(), spinner, render.Dim.Of(" "+elapsed(took)+" · Ctrl-C stops")))
-	if thought := oneLine(t.thought); thought != "" {
-		indent := render.Spaces(2 * render.Margin)
-		wrapped := (render.Dim | render.Italic).Of(thought).Wrap(c.width, indent, indent)
-		rows = append(rows, wrapped[len(wrapped)-1])
+	if t.thought != "" {
+		rows = append(rows, render.Join(margin(), margin(), (render.Dim|render.Italic).Of(strings.TrimSpace(t.thought))))
 	}
 	return rows
 }

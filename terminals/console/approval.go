@@ -84,7 +84,7 @@ func card(request approval.Open, width int) []render.Line {
 		label := render.Join(bar, render.Dim.Of(arg.name+": ").Fit(width/2))
 		switch multiline := strings.Contains(strings.TrimRight(arg.text, "\n"), "\n"); {
 		case multiline && request.Preview != "": // the diff shows it
-			rows = append(rows, render.Join(label, render.Plain.Of(oneLine(arg.text))).Fit(width))
+			rows = append(rows, render.Join(label, render.Plain.Of(arg.short())).Fit(width))
 		case multiline:
 			rows = append(append(rows, label), render.Plain.Paragraphs(arg.text, width, indented, indented)...)
 		default:

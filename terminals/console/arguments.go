@@ -8,6 +8,11 @@ import (
 // argument is one of a call's. A string is its own text, and anything else is JSON.
 type argument struct{ name, text string }
 
+// short marks the line breaks that it takes out.
+func (a argument) short() string {
+	return oneLine(strings.ReplaceAll(strings.TrimSpace(a.text), "\n", "↵"))
+}
+
 // arguments lists those of a JSON object, in the order in which they were written.
 func arguments(object string) (list []argument) {
 	decoder := json.NewDecoder(strings.NewReader(object))
@@ -42,7 +47,7 @@ func summary(object string) string {
 		if i > 0 {
 			arg.text = arg.name + "=" + arg.text
 		}
-		parts = append(parts, oneLine(arg.text))
+		parts = append(parts, arg.short())
 	}
 	return oneLine(strings.Join(parts, " "))
 }

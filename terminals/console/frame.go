@@ -44,7 +44,7 @@ func (c *interactive) greet() {
 	name := cmp.Or(c.service.Config.Agent.Name, "mcp-agent")
 	c.add(apart, render.Join(margin(), (render.Bold|render.Magenta).Of(name)))
 	c.last = stepRows
-	c.note(render.Dim, "Enter sends, Alt-Enter adds a line, Ctrl-C stops the turn, Ctrl-D exits.")
+	c.note(render.Dim, "Type a message, or / for commands. Alt-Enter adds a line. Ctrl-D exits.")
 	if title := c.refreshFooter(); title != "" {
 		c.note(render.Dim, "Going on with “"+title+"”. /new starts afresh.")
 	}
@@ -59,6 +59,7 @@ func (c *interactive) refreshFooter() string {
 
 func (c *interactive) takeLeave() {
 	c.leaving = true
+	c.applyUpdates()
 	c.add(answerRows, c.turn.answer.Close(c.width)...)
 	if c.turn.running || slices.ContainsFunc(c.sent, func(m *message) bool { return !m.command && !m.begun }) {
 		c.note(render.Dim, "What is not answered yet will be at the next start.")

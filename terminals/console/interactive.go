@@ -47,6 +47,7 @@ type interactive struct {
 	warned, leaving bool
 
 	turn    activity
+	updates []agent.Update
 	sent    []*message
 	prompts []*prompt
 	polled  time.Time
@@ -100,9 +101,10 @@ func (c *interactive) loop(ctx context.Context) {
 			redraw.Reset(wait)
 			continue
 		}
+		c.applyUpdates()
 		c.pollRequests()
 		c.draw()
-		if drawn = time.Now(); c.turn.running || len(c.sent)+len(c.prompts) > 0 {
+		if drawn = time.Now(); c.turn.running || len(c.sent)+len(c.prompts)+len(c.updates) > 0 {
 			redraw.Reset(spinTime)
 		}
 	}
@@ -124,7 +126,12 @@ func (c *interactive) draw() {
 	c.whenDrawn = nil
 }
 
-func (c *interactive) show(update agent.Update) { c.mail.post(func() { c.apply(update) }) }
+func (c *interactive) show(update agent.Update) {
+	c.mail.post(func() {
+		c.updates = append(c.updates, update)
+		c.applyUpdates()
+	})
+}
 
 // deliver returns once the letter is on the screen. One that comes too late for that stays in the outbox.
 func (c *interactive) deliver(ctx context.Context, letter store.Letter) error {

@@ -71,7 +71,7 @@ func (c *interactive) handOver(ctx context.Context, m *message) {
 			c.note(render.Red, err.Error())
 		}
 		c.sent = slices.DeleteFunc(c.sent, func(other *message) bool { return other == m })
-		if len(c.sent) > 0 && !c.turn.running {
+		if c.applyUpdates(); len(c.sent) > 0 && !c.turn.running {
 			c.echoOnce(c.sent[0])
 		}
 		if m.command {
@@ -98,11 +98,10 @@ func (c *interactive) beginNext() {
 
 // stop ends the running turn, or else whatever the oldest message waits for. It reports whether there was either.
 func (c *interactive) stop() bool {
-	if c.turn.running {
-		c.service.Stop(incoming(""))
+	if c.service.Stop(incoming("")) {
 		return true
 	}
-	if len(c.sent) > 0 && time.Since(c.turn.ended) > settleTime {
+	if len(c.sent) > 0 && !c.turn.running && time.Since(c.turn.ended) > settleTime {
 		c.sent[0].stop(tools.ErrStopped)
 	}
 	return len(c.sent) > 0

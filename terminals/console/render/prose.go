@@ -87,9 +87,9 @@ func inlinePart(part markdown.Inline, style Style) Line {
 		return link(p.Inner, p.URL, style)
 	case *markdown.Task:
 		if p.Checked {
-			return Green.Of("[✓] ")
+			return Green.Of("[✓]")
 		}
-		return Dim.Of("[ ] ")
+		return Dim.Of("[ ]")
 	}
 	return Spaces(1)
 }

@@ -16,7 +16,11 @@ const (
 // table renders lines that begin with a bar.
 func table(lines []string, width int) (rows []Line) {
 	parser := markdown.Parser{Strikethrough: true, Table: true}
-	if blocks := parser.Parse(strings.Join(lines, "\n")).Blocks; len(blocks) == 1 {
+	blocks := slices.DeleteFunc(parser.Parse(strings.Join(lines, "\n")).Blocks, func(b markdown.Block) bool {
+		_, empty := b.(*markdown.Empty)
+		return empty
+	})
+	if len(blocks) == 1 {
 		if parsed, ok := blocks[0].(*markdown.Table); ok {
 			return grid(parsed, width)
 		}
