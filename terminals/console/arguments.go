@@ -2,6 +2,7 @@ package console
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 )
 
@@ -40,10 +41,15 @@ func arguments(object string) (list []argument) {
 	return list
 }
 
-// summary is a call's arguments in a line: the first by its value alone, since that is mostly what the call is about.
+// summary is a call's arguments in a line. What the call is about goes first, by its value alone.
 func summary(object string) string {
+	list := arguments(object)
+	subjects := []string{"path", "url", "command", "code", "query", "message"}
+	if at := slices.IndexFunc(list, func(arg argument) bool { return slices.Contains(subjects, arg.name) }); at > 0 {
+		list = slices.Concat(list[at:at+1], list[:at], list[at+1:])
+	}
 	var parts []string
-	for i, arg := range arguments(object) {
+	for i, arg := range list {
 		if i > 0 {
 			arg.text = arg.name + "=" + arg.text
 		}

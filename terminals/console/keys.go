@@ -71,7 +71,8 @@ func (c *interactive) enter(ctx context.Context, text string) {
 		return
 	}
 	if c.editor.Set(""); strings.TrimSpace(text) != "" {
-		c.send(ctx, strings.TrimRight(text, " \n"))
+		text = strings.TrimRight(text, " \n")
+		c.send(ctx, text)
 		c.editor.History.Add(text)
 	}
 }

@@ -1,0 +1,28 @@
+package chat
+
+import (
+	"strings"
+	"testing"
+
+	"mcp-agent/runtime/inbox"
+)
+
+func TestGuestsHaveOnlyTheOpenCommands(t *testing.T) {
+	say := func(text string) string {
+		receipt, err := new(Service).Receive(t.Context(), Incoming{Chat: "qq:group", Sender: "ann", Message: inbox.Message{Text: text}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return receipt.Reply
+	}
+	help := say("/help")
+	for _, command := range Commands() {
+		open := command.Name == "help" || command.Name == "new" || command.Name == "stop"
+		if strings.Contains(help, "`/"+command.Name) != open {
+			t.Errorf("/%s is wrong in a guest's help:\n%s", command.Name, help)
+		}
+		if !open && !strings.HasPrefix(say("/"+strings.ToUpper(command.Name)+" 1"), "Only the owner") {
+			t.Errorf("a guest can use /%s", command.Name)
+		}
+	}
+}
