@@ -85,14 +85,14 @@ func TestConsoleStreamsMarkdownAboveTheLineBeingTyped(t *testing.T) {
 	w.run("resize-window", "-x", "20", "-y", "12")
 	w.expect("…\n")
 	w.run("resize-window", "-x", "60", "-y", "12")
-	rows := ""
+	var rows strings.Builder
 	for i := range 40 {
-		rows += fmt.Sprintf("  row %d\n", i)
+		fmt.Fprintf(&rows, "  row %d\n", i)
 		pieces <- fmt.Sprintf("\nrow %d", i)
 	}
 	pieces <- ""
 	w.expectGone("Ctrl-C")
-	w.expectOnce("┃ go\n", "some bold words\n"+rows, "> half a li\n", "row 39", "mode · /help")
+	w.expectOnce("┃ go\n", "some bold words\n"+rows.String(), "> half a li\n", "row 39", "mode · /help")
 	w.expectColumn(len("> half a li"))
 }
 
@@ -159,7 +159,7 @@ func TestConsolePromptsForApprovals(t *testing.T) {
 	w.press("y", "Enter")
 	w.expect("approval 4")
 	w.press("Down", "Down", "Enter")
-	w.expect("in this session.", "Three edits.")
+	w.expect("Approved filesystem.edit_file for ", "Three edits.")
 	mustEqual(t, "the file", f.Read("notes.txt"), "one\nseven\n")
 }
 

@@ -82,7 +82,7 @@ func (c *invocation) help(context.Context) (string, error) {
 	return strings.Join(lines, "\n"), nil
 }
 
-func (c *invocation) session() string { return c.Service.Session(c.Incoming) }
+func (c *invocation) session() string { return c.Session(c.Incoming) }
 
 // choose changes the session's settings, from its next turn on.
 func (c *invocation) choose(change func(*agent.Settings)) error {

@@ -76,7 +76,7 @@ func (c *invocation) goOn(context.Context) (_ string, err error) {
 	message := c.Incoming
 	message.Text, message.Session = "Continue.", cmp.Or(c.rest, message.Session)
 	found := false
-	if err := c.Store.Write(func(tx *store.Tx) { _, found = tx.CurrentSession(c.Service.Session(message)) }); err != nil || !found {
+	if err := c.Store.Write(func(tx *store.Tx) { _, found = tx.CurrentSession(c.Session(message)) }); err != nil || !found {
 		return "", cmp.Or(err, errors.New("there is nothing to go on with"))
 	}
 	c.receipt, err = c.accept(inbox.ChatMessage, message)

@@ -10,6 +10,7 @@ import (
 	"os/signal"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/term"
 
@@ -25,7 +26,7 @@ type plain struct {
 	// attended is set when a person types the input.
 	attended bool
 	// asked has a place for the next line, while a server's form waits for one.
-	asked chan chan string
+	asked atomic.Pointer[chan string]
 
 	mu                sync.Mutex
 	midLine, atPrompt bool
@@ -33,7 +34,7 @@ type plain struct {
 }
 
 func newPlain(service *chat.Service) *plain {
-	return &plain{service: service, attended: term.IsTerminal(int(os.Stdin.Fd())), asked: make(chan chan string)}
+	return &plain{service: service, attended: term.IsTerminal(int(os.Stdin.Fd()))}
 }
 
 // Run waits for the last answer when the input ends.
@@ -44,6 +45,7 @@ func (p *plain) Run(ctx context.Context) error {
 		p.line(os.Stderr, "Type a message, or /help. Ctrl-C stops the turn and Ctrl-D exits.")
 		p.stopOnInterrupt(ctx, leave)
 		p.countUnanswered(0)
+		defer fmt.Fprintln(os.Stderr)
 	}
 	lines, failure := make(chan string), make(chan error, 1)
 	go func() { failure <- readLines(os.Stdin, lines) }()
@@ -171,31 +173,35 @@ func (p *plain) ask(ctx context.Context, q question) (string, error) {
 	if !p.attended {
 		return "", errDeclined
 	}
-	text := strings.TrimSpace(q.intro + "\n" + q.title)
+	lines := []string{strings.TrimSpace(q.intro + "\n" + q.title)}
 	for _, choice := range q.choices {
-		text += "\n  " + strings.TrimSpace(choice.value+"  "+choice.help)
+		lines = append(lines, "  "+strings.TrimSpace(choice.value+"  "+choice.help))
 	}
-	p.line(os.Stderr, text+"\n("+q.hint+"/deny declines)")
 	typed := make(chan string, 1)
+	p.asked.Store(&typed)
+	defer p.asked.Store(nil)
+	p.line(os.Stderr, strings.Join(append(lines, "("+q.hint+"/deny declines)"), "\n"))
 	select {
-	case p.asked <- typed:
-		if line := <-typed; strings.TrimSpace(line) != "/deny" {
-			return line, nil
+	case line := <-typed:
+		if strings.TrimSpace(line) == "/deny" {
+			return "", errDeclined
 		}
-		return "", errDeclined
+		return line, nil
 	case <-ctx.Done():
 		return "", context.Cause(ctx)
 	}
 }
 
+// answerForm reports whether a form took the line.
 func (p *plain) answerForm(line string) bool {
-	select {
-	case typed := <-p.asked:
-		typed <- line
-		return true
-	default:
+	if chat.IsCommand(line) && strings.TrimSpace(line) != "/deny" {
 		return false
 	}
+	typed := p.asked.Swap(nil)
+	if typed != nil {
+		*typed <- line
+	}
+	return typed != nil
 }
 
 func (p *plain) endLine() {

@@ -40,7 +40,7 @@ func Code(source, language string) (line Line) {
 	done := 0
 	for _, found := range append(token().FindAllStringIndex(source, -1), []int{len(source), len(source)}) {
 		between, word := source[done:found[0]], source[found[0]:found[1]]
-		if at := strings.Index(between, mark); at >= 0 && (done+at == 0 || strings.Contains(" \t;", source[done+at-1:done+at])) {
+		if at := strings.Index(between, mark); at >= 0 && (done+at == 0 || strings.ContainsAny(source[done+at-1:done+at], " \t;")) {
 			return Join(line, Plain.Of(between[:at]), Dim.Of(source[done+at:]))
 		}
 		line, done = append(line, Join(Plain.Of(between), wordStyle(word).Of(word))...), found[1]

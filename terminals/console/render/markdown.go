@@ -84,7 +84,7 @@ func (m *Markdown) line(source string, width int) []Line {
 	if m.fence != "" {
 		return m.code(source, text)
 	}
-	if strings.HasPrefix(text, "|") {
+	if strings.HasPrefix(text, "|") && len(text) <= parsedBytes {
 		m.table = append(m.table, text)
 		return nil
 	}
