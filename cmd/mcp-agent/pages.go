@@ -2,18 +2,83 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"os"
+	"time"
 
 	"mcp-agent/runtime/config"
+	"mcp-agent/runtime/inbox"
+	"mcp-agent/scripts/policy"
 	"mcp-agent/terminals/web"
 )
 
 // listen opens a web or autopilot terminal, and returns what runs it until its context ends.
 func (a *app) listen(terminal config.Terminal) (func(context.Context) error, error) {
-	server, err := web.Listen(&a.Service, terminal)
+	server, err := web.Listen(&a.Service, web.Options{
+		Terminal: terminal, Name: a.terminalName(terminal), Attachments: a.attachmentDir(),
+		Servers: a.liveServers(), Plugins: pagePlugins{a}, Policy: pagePolicy{a},
+	})
 	if err != nil {
 		return nil, err
 	}
 	server.Greet(os.Stderr)
 	return server.Run, nil
+}
+
+// terminalName numbers a second terminal of one type, such as web2, so that each has its own sessions.
+func (a *app) terminalName(terminal config.Terminal) string {
+	number := 1
+	for _, other := range a.Config.Terminals {
+		if other == terminal {
+			break
+		}
+		if other.Type == terminal.Type && !other.Headless() {
+			number++
+		}
+	}
+	if number == 1 {
+		return terminal.Type
+	}
+	return fmt.Sprint(terminal.Type, number)
+}
+
+// pagePolicy is web.Policy.
+type pagePolicy struct{ app *app }
+
+func (p pagePolicy) File() string          { return p.app.Config.PolicyFile() }
+func (p pagePolicy) Read() (string, error) { return policy.Read(p.File()) }
+func (p pagePolicy) Problem() error        { return p.app.policy.Problem() }
+
+func (p pagePolicy) Check(ctx context.Context, text string) ([]string, error) {
+	program, err := p.app.policy.Runner.Draft(ctx, text, true)
+	if err != nil {
+		return nil, err
+	}
+	names := handlerNames(program.Subscriptions)
+	for _, hook := range program.Hooks {
+		names = append(names, "hook "+hook)
+	}
+	return names, nil
+}
+
+func (p pagePolicy) Replay(ctx context.Context, text string, since time.Time) (any, error) {
+	program, err := p.app.policy.Runner.Draft(ctx, text, true)
+	if err != nil {
+		return nil, err
+	}
+	return program.Replay(ctx, p.app.Inbox, since)
+}
+
+func (p pagePolicy) Save(ctx context.Context, text string) error {
+	if err := policy.Save(p.File(), text); err != nil {
+		return err
+	}
+	return p.app.policy.Reload(ctx)
+}
+
+func handlerNames(subscriptions []inbox.Subscription) (names []string) {
+	for _, subscription := range subscriptions {
+		names = append(names, inbox.Source{}.HandlerName(subscription))
+	}
+	return names
 }

@@ -1,4 +1,7 @@
 // Package web is the terminals that listen on HTTP: web and autopilot.
+//
+// A page says over its WebSocket which view it watches, and a goroutine of that socket reads the view from the store
+// and sends it. Turns only leave word that something has changed, so no browser can hold one up.
 package web
 
 import (
@@ -11,6 +14,8 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"mcp-agent/runtime/config"
@@ -18,21 +23,50 @@ import (
 	"mcp-agent/terminals/chat"
 )
 
-// Server is one web or autopilot terminal.
-type Server struct {
-	service    *chat.Service
-	terminal   config.Terminal
-	listener   net.Listener
-	address    string // as people reach it, without a final slash
-	eventToken string
+// Options are what the pages need beside the chat.Service.
+type Options struct {
+	Terminal config.Terminal
+	// Name is the terminal's name in the inbox, and the beginning of its chats' names.
+	Name string
+	// Attachments is the folder for uploaded files.
+	Attachments string
+	Servers     Servers
+	Plugins     Plugins
+	Policy      Policy
 }
 
-// Listen opens the terminal's port. Requests wait until Run.
-func Listen(service *chat.Service, terminal config.Terminal) (*Server, error) {
-	s := &Server{service: service, terminal: terminal, address: strings.TrimRight(terminal.BaseURL, "/")}
+// Server is one web or autopilot terminal.
+type Server struct {
+	Options
+	service           *chat.Service
+	listener          net.Listener
+	address           string // as people reach it, without a final slash
+	token, eventToken string
+
+	secrets  atomic.Pointer[secrets]
+	rooms    rooms
+	status   memo[[]byte]
+	counters counters
+	forms    forms
+	readers  chan struct{}
+	// editing keeps two pages from saving the policy at once.
+	editing sync.Mutex
+	sockets sync.WaitGroup
+}
+
+// Listen opens the terminal's port, and attaches it to the inbox. Requests wait until Run.
+func Listen(service *chat.Service, options Options) (*Server, error) {
+	terminal := options.Terminal
+	s := &Server{Options: options, service: service, address: strings.TrimRight(terminal.BaseURL, "/"), readers: make(chan struct{}, readersAtOnce)}
 	var err error
+	if s.token, err = service.Store.Token("token", terminal.Token); err != nil {
+		return nil, err
+	}
 	if s.eventToken, err = service.Store.Token("event_token", terminal.EventToken); err != nil {
 		return nil, err
+	}
+	if s.autopilot() && s.token == s.eventToken {
+		return nil, &config.Error{File: service.Config.File, Message: "token and event_token must differ, or whoever may send an event could open the pages"}
 	}
 	address := net.JoinHostPort(terminal.Host, strconv.Itoa(terminal.Port))
 	if s.listener, err = new(net.ListenConfig).Listen(context.Background(), "tcp", address); err != nil {
@@ -45,12 +79,18 @@ func Listen(service *chat.Service, terminal config.Terminal) (*Server, error) {
 		}
 		s.address = "http://" + net.JoinHostPort(host, port)
 	}
+	s.learnSecrets()
+	service.Agent.Watch(s.see)
+	service.Inbox.Attach(inbox.Terminal{Name: s.Name, Autopilot: s.autopilot(), OwnerChat: s.ownerChat, Deliver: s.deliver, Elicit: s.elicit})
 	return s, nil
 }
 
+func (s *Server) autopilot() bool { return s.Terminal.Type == inbox.Autopilot }
+
 // Greet tells the owner how to reach the terminal.
 func (s *Server) Greet(to io.Writer) {
-	if s.terminal.Type == inbox.Autopilot {
+	_, _ = fmt.Fprintf(to, "Open the pages:\n  %s/?token=%s\n", s.address, url.QueryEscape(s.token))
+	if s.autopilot() {
 		header := strings.ReplaceAll("Authorization: Bearer "+s.eventToken, "'", `'\''`)
 		_, _ = fmt.Fprintf(to, "Send an event:\n  curl -H '%s' -d '{\"text\":\"hello world\"}' %s/event/hello\n", header, s.address)
 	}
@@ -58,7 +98,10 @@ func (s *Server) Greet(to io.Writer) {
 
 // Run serves until ctx ends, and then lets requests finish for a moment.
 func (s *Server) Run(ctx context.Context) error {
-	server := &http.Server{Handler: s.routes(), ReadHeaderTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10}
+	ctx, stop := context.WithCancel(ctx)
+	defer s.sockets.Wait()
+	defer stop()
+	server := &http.Server{Handler: s.routes(ctx), ReadHeaderTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10}
 	stopped := make(chan error, 1)
 	go func() { stopped <- server.Serve(s.listener) }()
 	select {
@@ -74,13 +117,18 @@ func (s *Server) Run(ctx context.Context) error {
 	return nil
 }
 
-func (s *Server) routes() http.Handler {
+func (s *Server) routes(ctx context.Context) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
-	if s.terminal.Type == inbox.Autopilot {
+	if s.autopilot() {
 		mux.HandleFunc("POST /event", s.postEvent)
 		mux.HandleFunc("POST /event/{type...}", s.postEvent)
 	}
+	mux.Handle("GET /assets/", s.guard(serveAsset))
+	mux.Handle("GET /{$}", s.guard(s.servePage))
+	mux.Handle("GET /ws", s.private(func(w http.ResponseWriter, r *http.Request) { s.serveSocket(ctx, w, r) }))
+	mux.Handle("GET /metrics", s.private(s.serveMetrics))
+	mux.Handle("/api/", s.private(s.api().ServeHTTP))
 	// A reverse proxy may pass on base_url's path, or strip it.
 	if base, err := url.Parse(s.address); err == nil && base.Path != "" {
 		outer := http.NewServeMux()

@@ -1,0 +1,143 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+
+	"mcp-agent/runtime/config"
+	"mcp-agent/runtime/tools"
+	"mcp-agent/terminals/web"
+)
+
+// pageServers is web.Servers. It keeps the running servers in step with its edits of the config.
+type pageServers struct {
+	app *app
+
+	editing sync.Mutex
+	mu      sync.Mutex
+	running []config.Server
+}
+
+// sharedServers holds each app's pageServers, which all its terminals share.
+var sharedServers sync.Map
+
+func (a *app) liveServers() *pageServers {
+	servers, _ := sharedServers.LoadOrStore(a, &pageServers{app: a, running: a.Config.Servers})
+	return servers.(*pageServers)
+}
+
+func (p *pageServers) Configured() []config.Server {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.running
+}
+
+func (p *pageServers) Add(form web.NewServer) error {
+	keys := map[string]any{
+		"name": strings.TrimSpace(form.Name), "endpoint": strings.TrimSpace(form.Endpoint), "description": form.Description,
+		"env": form.Env, "headers": form.Headers,
+	}
+	maps.DeleteFunc(keys, func(_ string, value any) bool { return reflect.ValueOf(value).Len() == 0 })
+	return p.edit(func(file string) error {
+		_, err := config.AddServers(file, []config.Entry{{Keys: keys}}, false)
+		return err
+	})
+}
+
+func (p *pageServers) Import(text string) error {
+	entries, err := config.ParseImport("the JSON", text)
+	if err != nil {
+		return err
+	}
+	return p.edit(func(file string) error {
+		_, err := config.AddServers(file, entries, true)
+		return err
+	})
+}
+
+func (p *pageServers) Enable(name string, on bool) error {
+	return p.edit(func(file string) error { return config.SetServerKeys(file, name, map[string]any{"enabled": on}) })
+}
+
+func (p *pageServers) Remove(name string) error {
+	return p.edit(func(file string) error { return config.RemoveServer(file, name) })
+}
+
+// edit takes back a change with which the agent would not start again.
+func (p *pageServers) edit(change func(file string) error) error {
+	p.editing.Lock()
+	defer p.editing.Unlock()
+	file := cmp.Or(p.app.Config.File, filepath.Join(p.app.Config.Dir, config.FileName))
+	before, err := os.ReadFile(file)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := change(file); err != nil {
+		return err
+	}
+	edited, err := loadConfig(config.Options{File: file, StateDir: p.app.Config.StateDir}, "mcp")
+	if err == nil {
+		err = p.check(edited)
+	}
+	if err != nil {
+		return errors.Join(err, config.WriteFile(file, before))
+	}
+	return p.apply(edited.Servers)
+}
+
+// changed returns those of the servers that are not among the others as they are.
+func changed(servers, others []config.Server) []config.Server {
+	return slices.DeleteFunc(slices.Clone(servers), func(server config.Server) bool {
+		return slices.ContainsFunc(others, func(other config.Server) bool { return reflect.DeepEqual(server, other) })
+	})
+}
+
+func (p *pageServers) check(edited *config.Config) error {
+	trial := &app{}
+	trial.Config = edited
+	defer trial.close()
+	for _, server := range changed(edited.Servers, p.Configured()) {
+		if server.Enabled && slices.ContainsFunc(pagePlugins{p.app}.List(), func(plugin web.Plugin) bool { return plugin.Name == server.Name }) {
+			return fmt.Errorf("there is already a plugin named %s: choose another name", server.Name)
+		}
+		if server.Enabled && server.Kind == config.Builtin {
+			if _, err := trial.newBuiltin(server); err != nil {
+				return fmt.Errorf("the server %s: %w", server.Name, err)
+			}
+		}
+	}
+	return nil
+}
+
+func (p *pageServers) apply(servers []config.Server) (err error) {
+	a, old := p.app, p.Configured()
+	p.mu.Lock()
+	p.running = servers
+	p.mu.Unlock()
+	for _, gone := range changed(old, servers) {
+		if a.Clients.Remove(gone.Name); gone.Enabled {
+			a.Hub.Remove(gone.Name)
+		}
+	}
+	for _, server := range changed(servers, old) {
+		switch {
+		case !server.Enabled:
+		case server.Kind != config.Builtin:
+			a.Clients.Add(server)
+		case slices.Contains([]string{"qq", "feishu", "weixin"}, server.Command[0]):
+			a.Hub.Set(tools.Server{Name: server.Name, Err: errors.New("a chat channel connects when the agent starts: restart it")})
+		default:
+			err = errors.Join(err, a.startBuiltin(server))
+		}
+	}
+	return err
+}

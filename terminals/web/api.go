@@ -1,0 +1,93 @@
+package web
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+)
+
+// maxRequest has room for a message or a policy of 4 MiB, with the escapes of JSON.
+const maxRequest = 10 << 20
+
+func (s *Server) api() http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /api/files/{id}", s.serveFile)
+	mux.HandleFunc("GET /api/images/{message}/{index}", s.serveImage)
+	actions := map[string]action{
+		"GET /api/welcome":          s.welcome,
+		"GET /api/older":            s.olderItems,
+		"POST /api/say":             withBody(s.say),
+		"POST /api/files":           s.upload,
+		"POST /api/sessions/rename": withBody(s.renameSession),
+		"POST /api/sessions/delete": withBody(s.deleteSession),
+		"POST /api/requests/answer": withBody(s.answerRequest),
+		"POST /api/forms/answer":    withBody(s.answerForm),
+		"POST /api/events/retry":    withBody(s.retryEvent),
+		"POST /api/servers/add":     withBody(s.addServer),
+		"POST /api/servers/import":  withBody(s.importServers),
+		"POST /api/servers/enable":  withBody(s.enableServer),
+		"POST /api/servers/remove":  withBody(s.removeServer),
+		"POST /api/tools/call":      withBody(s.tryTool),
+		"POST /api/plugins":         s.installPlugin,
+	}
+	if s.autopilot() {
+		actions["POST /api/events/add"] = withBody(s.addEvent)
+		actions["POST /api/events/drop"] = withBody(s.dropEvent)
+		actions["POST /api/pause"] = withBody(s.pause)
+		actions["POST /api/timers/cancel"] = withBody(s.cancelTimer)
+		actions["GET /api/policy"] = s.openPolicy
+		actions["POST /api/policy/check"] = withBody(s.checkPolicy)
+		actions["POST /api/policy/replay"] = withBody(s.replayPolicy)
+		actions["POST /api/policy/save"] = withBody(s.savePolicy)
+	}
+	for pattern, act := range actions {
+		mux.HandleFunc(pattern, s.serveAction(act))
+	}
+	return mux
+}
+
+// action answers a request with a value for JSON.
+type action func(*http.Request) (any, error)
+
+// refusal is an error with a status other than 400.
+type refusal struct {
+	status int
+	text   string
+}
+
+func (r refusal) Error() string { return r.text }
+
+// identified is the body of a request about one thing.
+type identified struct{ ID int64 }
+
+func withBody[Body, Answer any](act func(context.Context, Body) (Answer, error)) action {
+	return func(r *http.Request) (any, error) {
+		var body Body
+		err := json.NewDecoder(http.MaxBytesReader(nil, r.Body, maxRequest)).Decode(&body)
+		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+			return nil, refusal{http.StatusRequestEntityTooLarge, "the text is over the limit of 4 MiB"}
+		}
+		if err != nil {
+			return nil, fmt.Errorf("the request is not the JSON that this route takes: %w", err)
+		}
+		return act(r.Context(), body)
+	}
+}
+
+func (s *Server) serveAction(act action) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		answer, err := act(r)
+		status := http.StatusOK
+		if err != nil {
+			answer, status = map[string]string{"error": err.Error()}, http.StatusBadRequest
+		}
+		if refused, ok := errors.AsType[refusal](err); ok {
+			status = refused.status
+		}
+		w.Header().Set("Content-Type", "application/json")
+		w.WriteHeader(status)
+		_, _ = w.Write(s.encode(answer))
+	}
+}

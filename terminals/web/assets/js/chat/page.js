@@ -1,0 +1,131 @@
+import { api, randomID } from '../api.js'
+import { t } from '../i18n.js'
+import { showApprovals } from '../parts/approval.js'
+import { attempt } from '../parts/dialog.js'
+import { fill, h } from '../parts/dom.js'
+import { count } from '../parts/format.js'
+import { iconButton } from '../parts/icons.js'
+import { prose } from '../parts/markup.js'
+import { header } from '../parts/widgets.js'
+import { watch } from '../socket.js'
+import { composer } from './composer.js'
+import { showForms } from './form.js'
+import { userMessage } from './items.js'
+import { liveReply } from './live.js'
+import { observe, post, unsent } from './outgoing.js'
+import { scroller } from './scroller.js'
+import { Transcript } from './transcript.js'
+import { welcome } from './welcome.js'
+
+/** A command's answer of a few words, such as "Started a new session.", goes away by itself. */
+const [briefReply, briefTime] = [30, 4000]
+
+/**
+ * #/chat is a new chat, or autopilot's one. #/chat/NAME follows that chat, and #/chat/NAME/ID shows an earlier session of it.
+ * @param {string[]} path
+ * @param {Status} status
+ * @returns {Page}
+ */
+export function chatPage(path, status) {
+  const chat = path[0] || (status.autopilot ? status.terminal : `${status.terminal}:${randomID()}`)
+  let named = Boolean(path[0]) || status.autopilot
+  let pinned = Number(path[1]) || 0
+  let session = 0
+  /** @type {Cursor | undefined} */
+  let older
+
+  const transcript = new Transcript()
+  const live = liveReply()
+  const [title, model, tokens] = [h('span'), h('span.tag'), h('span.muted.tokens')]
+  const [greeting, approvals, forms, sending] = [h('div.greeting', { hidden: true }), h('div.items'), h('div.items'), h('div.items.sending')]
+  const earlier = h('button.earlier', { hidden: true, onclick: loadOlder }, t('Show earlier messages'))
+  const scroll = scroller(h('div.column', {}, greeting, earlier, transcript.list, live.node, approvals, forms, transcript.queue, sending), loadOlder)
+  const commandReply = h('div.command-reply.card', { hidden: true, role: 'status' })
+  const box = composer(() => `draft ${named ? chat : 'new'}`, { send, stop: () => attempt(() => api('say', { chat, text: '/stop' })) })
+  const node = h('section.page.chat', { 'data-drop': t('Drop files to attach them') },
+    header(title, tokens, model), scroll.node, h('div.dock', {}, scroll.jump, commandReply, box.node))
+
+  /** @param {ChatFrame} frame */
+  function show(frame) {
+    if (frame.reset) {
+      session = frame.session
+      setOlder(frame.older)
+      onStatus(status)
+    }
+    transcript.apply(frame)
+    const busy = frame.turn !== null || frame.unanswered.length > 0
+    live.show(frame.turn, busy)
+    box.setBusy(busy)
+    transcript.queue.classList.toggle('next', frame.turn === null)
+    greeting.hidden = !transcript.empty || unsent(chat).length > 0
+    model.textContent = frame.model
+    tokens.textContent = frame.tokens ? t('{0} tokens', count(frame.tokens)) : ''
+    if (frame.reset) scroll.toEnd()
+  }
+
+  /** @param {Status} now */
+  function onStatus(now) {
+    status = now
+    title.textContent = now.sessions.find(({ id }) => id === session)?.title || t('New chat')
+    const own = now.requests.filter((request) => request.session === session)
+    transcript.ask(own)
+    showForms(forms, now.forms.filter((form) => form.chat === chat))
+    showApprovals(approvals, now.requests.filter((request) => own.includes(request) || [chat, now.terminal, undefined].includes(request.chat) || request.guest))
+  }
+
+  /** @param {Cursor | undefined} cursor */
+  function setOlder(cursor) {
+    older = cursor
+    earlier.hidden = !cursor
+  }
+
+  async function loadOlder() {
+    const from = older
+    if (!from || earlier.disabled) return
+    earlier.disabled = true
+    await attempt(async () => {
+      const page = await api(`older?session=${session}&message=${from.message}&aside=${from.aside}`)
+      if (older !== from) return // the chat has started over
+      scroll.above(() => {
+        transcript.prepend(page.items)
+        setOlder(page.older)
+      })
+    })
+    earlier.disabled = false
+  }
+
+  /** @param {string} text @param {Attachment[]} files */
+  async function send(text, files) {
+    const posted = post({ id: randomID(), chat, session: pinned, text, files })
+    history.replaceState(null, '', `#/chat/${chat}`)
+    named = commandReply.hidden = true
+    scroll.toEnd()
+    const reply = await posted
+    if (pinned && node.isConnected) watch({ view: 'chat', chat, session: (pinned = 0) }, show)
+    if (!reply) return
+    const answer = prose(reply)
+    const hide = () => (commandReply.hidden ||= answer.isConnected)
+    fill(commandReply, h('header', {}, h('code', {}, text), iconButton('close', t('Close'), hide)), answer)
+    commandReply.hidden = false
+    if (answer.textContent.length < briefReply) setTimeout(hide, briefTime)
+  }
+
+  function showUnsent() {
+    fill(sending, unsent(chat).map((message) => [userMessage(message), h('small.muted', {}, t('Sending…'))]))
+    if (unsent(chat).length > 0) greeting.hidden = true
+  }
+
+  function greet() {
+    attempt(async () => {
+      const about = await api('welcome')
+      box.setCommands(about.commands)
+      fill(greeting, welcome(about, box.offer, greet))
+    })
+  }
+
+  observe({ changed: showUnsent, refused: (message) => box.offer(message.text, message.files) })
+  watch({ view: 'chat', chat, session: pinned }, show)
+  showUnsent()
+  greet()
+  return { node, onStatus, onFiles: box.attach }
+}

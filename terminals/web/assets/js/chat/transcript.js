@@ -1,0 +1,109 @@
+import { h, swap } from '../parts/dom.js'
+import { callKey, callStatus, drawItem } from './items.js'
+
+/** @typedef {{ item: Item, node: HTMLElement, states: string }} Entry */
+
+/** A session's items, each drawn once. The work for a frame does not grow with the length of the session. */
+export class Transcript {
+  list = h('div.items', { role: 'log' })
+  /** The owner's messages that wait for their turn, shown below the one that is running. */
+  queue = h('div.items.queue')
+
+  /** @type {Map<string, Entry>} */
+  #entries = new Map()
+  /** @type {Map<string, Item>} */
+  #results = new Map()
+  /** Those with calls that have no result yet. @type {Set<Entry>} */
+  #unfinished = new Set()
+  /** @type {Set<Entry>} */
+  #queued = new Set()
+  /** @type {Turn | null} */
+  #turn = null
+  /** The id of the turn that stored the latest message. @type {string | undefined} */
+  #latestTurn
+  /** @type {Approval[]} */
+  #requests = []
+
+  get empty() {
+    return this.#entries.size === 0
+  }
+
+  /** @param {ChatFrame} frame */
+  apply(frame) {
+    if (frame.reset) {
+      for (const collection of [this.#entries, this.#results, this.#unfinished, this.#queued]) collection.clear()
+      this.list.replaceChildren()
+      this.queue.replaceChildren()
+    }
+    this.#turn = frame.turn
+    /** @param {Item} item */
+    const waits = (item) => item.aside && item.kind === 'user' && frame.unanswered.includes(item.event ?? 0)
+    for (const entry of this.#queued) if (!waits(entry.item)) this.#place(entry, false)
+    for (const item of this.#withoutResults(frame.items)) {
+      this.#latestTurn = item.turn ?? this.#latestTurn
+      const known = this.#entries.get(item.key)
+      if (known && (item.aside || !known.item.aside)) continue
+      if (known) known.item = item // it has joined the history, and takes its place there
+      this.#place(known ?? this.#draw(item), Boolean(waits(item)))
+    }
+    this.#refreshCalls()
+  }
+
+  /** @param {Item[]} items those before the first */
+  prepend(items) {
+    const unseen = this.#withoutResults(items).toReversed()
+    for (const item of unseen) if (!this.#entries.has(item.key)) this.list.prepend(this.#draw(item).node)
+  }
+
+  /** @param {Approval[]} requests those of this session */
+  ask(requests) {
+    this.#requests = requests
+    this.#refreshCalls()
+  }
+
+  /** @param {Item[]} items */
+  #withoutResults(items) {
+    for (const item of items) if (item.kind === 'result') this.#results.set(callKey(item, item.call), item)
+    return items.filter((item) => item.kind !== 'result')
+  }
+
+  /** @param {Entry} entry @param {boolean} queued */
+  #place(entry, queued) {
+    if (queued) this.#queued.add(entry)
+    else this.#queued.delete(entry)
+    ;(queued ? this.queue : this.list).append(entry.node)
+  }
+
+  /** @param {Item} item */
+  #draw(item) {
+    const entry = { item, node: drawItem(item, this.#stateOf), states: this.#statesOf(item) }
+    this.#entries.set(item.key, entry)
+    if (item.calls) this.#unfinished.add(entry)
+    return entry
+  }
+
+  /** @type {import('./items.js').StateOf} */
+  #stateOf = (item, call) => {
+    const result = this.#results.get(callKey(item, call.id))
+    const turn = item.turn === this.#latestTurn ? this.#turn : null
+    const progress = turn?.calls[call.id]
+    const asked = this.#requests.some((request) => request.tool === `${call.server}.${call.name}`)
+    const open = progress === undefined ? (turn ? 'pending' : 'unknown') : asked ? 'asking' : 'running'
+    return { result, progress, status: callStatus(result, open) }
+  }
+
+  /** @param {Item} item */
+  #statesOf(item) {
+    return (item.calls ?? []).map((call) => this.#stateOf(item, call)).map(({ status, progress }) => `${status} ${progress}`).join()
+  }
+
+  #refreshCalls() {
+    for (const entry of this.#unfinished) {
+      const { item } = entry
+      const states = this.#statesOf(item)
+      if (states !== entry.states) entry.node = swap(entry.node, drawItem(item, this.#stateOf))
+      entry.states = states
+      if (item.calls?.every((call) => this.#results.has(callKey(item, call.id)))) this.#unfinished.delete(entry)
+    }
+  }
+}

@@ -1,0 +1,47 @@
+import { locale, t } from '../i18n.js'
+import { h } from './dom.js'
+
+const whole = new Intl.NumberFormat(locale)
+const short = new Intl.NumberFormat(locale, { notation: 'compact', maximumFractionDigits: 1 })
+const today = new Intl.DateTimeFormat(locale, { hour: '2-digit', minute: '2-digit', second: '2-digit', hourCycle: 'h23' })
+const minute = new Intl.DateTimeFormat(locale, { hour: '2-digit', minute: '2-digit', hourCycle: 'h23' })
+const otherDay = new Intl.DateTimeFormat(locale, { month: 'short', day: 'numeric', hour: '2-digit', minute: '2-digit', hourCycle: 'h23' })
+
+/** @param {number} value */
+export const count = (value) => (value < 100_000 ? whole : short).format(value)
+
+/** A time, with its date unless that is today. @param {string | number} time @param {Intl.DateTimeFormat} [ofToday] */
+export function clock(time, ofToday = today) {
+  const date = new Date(time)
+  return (date.toDateString() === new Date().toDateString() ? ofToday : otherDay).format(date)
+}
+
+/** @param {string} time */
+export const roughClock = (time) => clock(time, minute)
+
+/** @param {string | number} time */
+export const timeTag = (time) => h('time', { datetime: new Date(time).toISOString() }, clock(time))
+
+/** @param {number} milliseconds */
+export function duration(milliseconds) {
+  if (milliseconds < 1000) return t('{0} ms', Math.max(0, Math.round(milliseconds)))
+  if (milliseconds < 60_000) return t('{0} s', (milliseconds / 1000).toFixed(1))
+  if (milliseconds < 3_600_000) return t('{0} min', Math.round(milliseconds / 60_000))
+  return t('{0} h', (milliseconds / 3_600_000).toFixed(1))
+}
+
+/** @param {string} from @param {string} to */
+export const between = (from, to) => Date.parse(to) - Date.parse(from)
+
+/** The time since a moment, which keeps counting. @param {string} since */
+export const stopwatch = (since) => h('span.stopwatch', { 'data-since': since }, elapsed(since))
+
+/** @param {string} since */
+function elapsed(since) {
+  const seconds = Math.floor((Date.now() - Date.parse(since)) / 1000)
+  return seconds < 1 ? '' : seconds < 60 ? t('{0} s', seconds) : duration(seconds * 1000)
+}
+
+setInterval(() => {
+  for (const node of document.getElementsByClassName('stopwatch')) node.textContent = elapsed(node.getAttribute('data-since') ?? '')
+}, 1000)

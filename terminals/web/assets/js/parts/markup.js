@@ -1,0 +1,18 @@
+import { codeBlock } from './code.js'
+import { h, keyed } from './dom.js'
+
+/** @param {Markup} markup @returns {HTMLElement | string} */
+function build(markup) {
+  if (typeof markup === 'string') return markup
+  const [tag, attributes, ...children] = markup
+  if (tag === 'pre') return codeBlock(String(children[0]), attributes?.language.split(' ')[0].toLowerCase())
+  return h(tag, attributes ?? {}, children.map(build))
+}
+
+/** Draws the blocks that the server has made of Markdown. @param {Markup[]} blocks */
+export const prose = (blocks = []) => h('div.prose', {}, blocks.map(build))
+
+/** Draws only the blocks that have changed, so that a selection survives streaming. @param {HTMLElement} node @param {Markup[]} blocks */
+export function updateProse(node, blocks = []) {
+  keyed(node, blocks.map((block, key) => ({ key, block })), ({ block }) => /** @type {HTMLElement} */ (build(block)))
+}

@@ -1,0 +1,14 @@
+import { t } from './i18n.js'
+import { h } from './parts/dom.js'
+
+const refused = new URLSearchParams(location.search).has('token')
+
+document.body.append(
+  h('form.signin.card', { action: './' },
+    h('img', { src: 'assets/icon.svg', alt: '', width: 44, height: 44 }),
+    h('h1', {}, 'mcp-agent'),
+    h('p.muted', {}, t('Open the link that the agent printed at its start, or enter the token.')),
+    h('input', { name: 'token', type: 'password', required: true, autofocus: true, placeholder: t('Token'), 'aria-label': t('Token') }),
+    refused && h('p.alert.failed', { role: 'alert' }, t('That is not the token.')),
+    h('button.primary', {}, t('Sign in'))),
+)

@@ -1,0 +1,146 @@
+// What the server sends. Times are RFC 3339, and the JSON of events, arguments and results is text.
+
+type Child = Node | string | number | false | null | undefined | Child[]
+type Markup = string | [tag: string, attributes: Record<string, string> | null, ...children: Markup[]]
+
+/** A page is made when its address is opened. It takes a later address of its own kind if `open` says so. */
+interface Page {
+  node: HTMLElement
+  open?(path: string[]): boolean
+  onStatus?(status: Status): void
+  onFiles?(files: File[]): void
+}
+
+interface Status {
+  agent: string
+  terminal: string
+  autopilot: boolean
+  paused: boolean
+  sessions: Session[]
+  requests: Approval[]
+  running: number[]
+  forms: Form[]
+}
+/** A server's question. */
+interface Form { id: string; chat: string; session: number; message: string; schema: string }
+interface FormField {
+  type?: string
+  title?: string
+  description?: string
+  default?: unknown
+  minimum?: number
+  maximum?: number
+  enum?: string[]
+  enumNames?: string[]
+  oneOf?: { const: string; title?: string }[]
+  anyOf?: { const: string; title?: string }[]
+  items?: FormField
+}
+interface Session { id: number; chat: string; title: string; updated: string; current: boolean; letter: number }
+interface Approval {
+  id: number
+  time: string
+  tool: string
+  args: string
+  chat?: string
+  guest?: boolean
+  session?: number
+  reason?: string
+  preview?: string
+  scope?: string
+  may_last?: boolean
+}
+interface Command { name: string; usage?: string; help: string }
+interface Welcome { commands: Command[]; reachable: boolean; model: string; address: string; config: string }
+
+interface Attachment { id: string; name: string; image: boolean }
+interface Outgoing { id: string; chat: string; session: number; text: string; files: Attachment[] }
+interface Receipt { id: string; event?: number; reply?: Markup[] }
+interface Call { id: string; server: string; name: string; args: string; read_only: boolean }
+interface Item {
+  key: string
+  kind: string
+  time: string
+  turn?: string
+  aside?: boolean
+  event?: number
+  failed?: boolean
+  text?: string
+  content?: Markup[]
+  reasoning?: string
+  images?: string[]
+  files?: Attachment[]
+  calls?: Call[]
+  call?: string
+}
+interface Cursor { message: number; aside: number }
+interface Turn { began: string; content?: Markup[]; reasoning?: string; notice?: string; calls: Record<string, string> }
+interface ChatFrame {
+  reset?: boolean
+  older?: Cursor
+  items: Item[]
+  session: number
+  model: string
+  tokens: number
+  unanswered: number[]
+  turn: Turn | null
+}
+
+interface Tool { name: string; description: string; schema: string; read_only: boolean; asks: boolean; denied: boolean }
+interface ServerCard {
+  name: string
+  kind: string
+  description: string
+  endpoint?: string
+  health: string
+  error?: string
+  tools: Tool[]
+  handlers?: string[]
+  grants?: Record<string, string[]>
+}
+interface ToolResult { text: string; is_error?: boolean; images?: { data: string }[] }
+
+interface Bucket { time: string; events: number; model: number; tokens: number }
+interface Summary {
+  backlog: { pending: number; running: number; waiting: number; failed: number; letters: number }
+  chart: Bucket[]
+  unattended: number
+  budget: number
+}
+interface EventRow { id: number; type: string; time: string; status: string; preview: string; model: boolean; finished?: string }
+interface EventsFrame { summary: Summary; rows: EventRow[]; more: boolean; last: number; trace: Trace | null }
+interface Step {
+  kind: string
+  name: string
+  started: string
+  finished?: string
+  args: string
+  answer: string
+  error?: string
+  tokens?: number
+  items?: Item[]
+}
+interface Handler {
+  handler: string
+  key?: string
+  status: string
+  failed_tries?: number
+  started?: string
+  finished?: string
+  error?: string
+  result?: string
+  steps: Step[]
+  hidden: number
+  sends?: { text: string; to?: string }[]
+  emits?: { type?: string; key?: string; delay?: number }[]
+}
+interface Trace { id: number; type: string; time: string; status: string; due?: string; chat?: string; data: string; headers?: string; handlers: Handler[] }
+interface Timer { id: number; due: string; cron?: string; chat?: string; message: string }
+interface Letter { id: number; time: string; kind: string; chat: string; error?: string; text: string; status: string }
+interface StateEntry { space?: string; key: string; value: string }
+interface Replay {
+  events: number
+  turns_before: number
+  turns_after: number
+  differences: { event: number; type: string; before: string[] | null; after: string[] | null }[] | null
+}

@@ -1,0 +1,123 @@
+package web
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"mcp-agent/runtime/agent"
+	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/llm"
+	"mcp-agent/runtime/store"
+	"mcp-agent/runtime/tools"
+)
+
+// item is one thing in a conversation.
+type item struct {
+	// Key is the same for a person's message as it was sent and as it joined the history, so a page shows it once.
+	Key string `json:"key"`
+	// Kind is user, event, assistant, result, or a letter's.
+	Kind string     `json:"kind"`
+	Time store.Time `json:"time"`
+	Turn string     `json:"turn,omitempty"`
+	// Aside is set for what is not in the history.
+	Aside  bool  `json:"aside,omitempty"`
+	Event  int64 `json:"event,omitempty"`
+	Failed bool  `json:"failed,omitempty"`
+
+	Text      string   `json:"text,omitempty"`
+	Content   []any    `json:"content,omitempty"`
+	Reasoning string   `json:"reasoning,omitempty"`
+	Images    []string `json:"images,omitempty"`
+	Files     []file   `json:"files,omitempty"`
+	Calls     []call   `json:"calls,omitempty"`
+	// Call is the id of the call that a result belongs to.
+	Call string `json:"call,omitempty"`
+}
+
+type call struct {
+	ID       string `json:"id"`
+	Server   string `json:"server"`
+	Name     string `json:"name"`
+	Args     string `json:"args"`
+	ReadOnly bool   `json:"read_only"`
+}
+
+func (s *Server) items(lines []store.Line) []item {
+	items := make([]item, len(lines))
+	for i, line := range lines {
+		if line.Body == "" {
+			items[i] = s.asideItem(line)
+		} else {
+			items[i] = s.historyItem(line)
+		}
+		items[i].Time, items[i].Turn, items[i].Event = line.Time, line.Turn, line.Cause.ID
+	}
+	return items
+}
+
+func (s *Server) asideItem(line store.Line) item {
+	if line.Letter.Kind == "" {
+		said := eventItem(line.Cause)
+		said.Aside = true
+		return said
+	}
+	text := s.redact(line.Letter.Text)
+	return item{Key: fmt.Sprint("aside-", line.ID), Kind: line.Letter.Kind, Aside: true, Failed: line.Cause.ID != 0, Text: text, Content: render(text)}
+}
+
+// eventItem shows what began a turn, and not the words that the model was given about it.
+func eventItem(event store.Event) item {
+	shown := item{Key: fmt.Sprint("event-", event.ID), Kind: "event", Text: event.Type}
+	var said inbox.Message
+	if event.Data == "" || event.Data.Decode(&said) != nil {
+		return shown
+	}
+	shown.Kind, shown.Text = llm.RoleUser, said.Text
+	if word, isCommand := strings.CutPrefix(event.Type, "command."); isCommand {
+		shown.Text = strings.TrimSpace("/" + word + " " + said.Text)
+	}
+	for _, attached := range said.Attachments {
+		shown.Files = append(shown.Files, file{ID: filepath.Base(attached.Path), Name: attached.Name, Image: isImage(attached.MIME)})
+	}
+	return shown
+}
+
+func (s *Server) historyItem(line store.Line) item {
+	if line.Cause.ID != 0 {
+		return eventItem(line.Cause)
+	}
+	var message llm.Message
+	if err := line.Body.Decode(&message); err != nil {
+		message = llm.Message{Role: llm.RoleAssistant, Content: "This message is damaged in the store: " + err.Error()}
+	}
+	shown := item{Key: fmt.Sprint("message-", line.ID), Kind: message.Role, Text: s.redact(message.Content), Reasoning: message.Reasoning}
+	for i := range message.Images {
+		shown.Images = append(shown.Images, fmt.Sprintf("api/images/%d/%d", line.ID, i))
+	}
+	switch message.Role {
+	case llm.RoleTool:
+		shown.Kind, shown.Call = "result", message.ToolCallID
+		shown.Text, shown.Failed = strings.CutPrefix(shown.Text, agent.ErrorPrefix)
+	case llm.RoleAssistant:
+		shown.Content = render(shown.Text)
+		for _, made := range message.ToolCalls {
+			shown.Calls = append(shown.Calls, describeCall(s.service.Hub.Catalog(), made))
+		}
+	}
+	return shown
+}
+
+// describeCall finds the tool behind the name that the model used. If it has gone, that name is all there is.
+func describeCall(catalog *tools.Catalog, made llm.ToolCall) call {
+	for _, tool := range catalog.Tools {
+		if llm.ToolName(tool.Server, tool.Name) == made.Name {
+			return call{ID: made.ID, Server: tool.Server, Name: tool.Name, Args: made.Arguments, ReadOnly: tool.ReadOnly}
+		}
+	}
+	server, name, found := strings.Cut(made.Name, "__")
+	if !found {
+		server, name = "", made.Name
+	}
+	return call{ID: made.ID, Server: server, Name: name, Args: made.Arguments}
+}

@@ -1,0 +1,88 @@
+package web
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"runtime"
+	"runtime/metrics"
+	"strings"
+	"sync/atomic"
+
+	"mcp-agent/runtime/agent"
+	"mcp-agent/runtime/store"
+)
+
+// counters are those that the store does not keep. They start anew with the process.
+type counters struct {
+	turns, calls, failedCalls, sockets atomic.Int64
+}
+
+func (c *counters) count(update agent.Update) {
+	switch {
+	case update.Kind == agent.Began:
+		c.turns.Add(1)
+	case update.Kind == agent.CallEnded && update.Failed:
+		c.failedCalls.Add(1)
+	case update.Kind == agent.CallEnded:
+		c.calls.Add(1)
+	}
+}
+
+// exposition is Prometheus's text format.
+type exposition struct {
+	strings.Builder
+	name string
+}
+
+func (e *exposition) family(name, help string) *exposition {
+	kind := "gauge"
+	if e.name = "mcp_agent_" + name; strings.HasSuffix(name, "_total") {
+		kind = "counter"
+	}
+	fmt.Fprintf(e, "# HELP %s %s\n# TYPE %[1]s %[3]s\n", e.name, help, kind)
+	return e
+}
+
+func (e *exposition) value(number any) { fmt.Fprintln(e, e.name, number) }
+
+func (e *exposition) labelled(label, text string, number any) *exposition {
+	fmt.Fprintf(e, "%s{%s=\"%s\"} %d\n", e.name, label, strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(text), number)
+	return e
+}
+
+func (s *Server) serveMetrics(w http.ResponseWriter, _ *http.Request) {
+	var backlog store.Backlog
+	var usage store.Usage
+	var events int64
+	requests, err := s.service.Desk.Requests()
+	if err = errors.Join(err, s.read(func(tx *store.Tx) { backlog, usage, events = tx.Backlog(), tx.UsageSince(0), tx.LastEvent() })); err != nil {
+		http.Error(w, err.Error(), http.StatusServiceUnavailable)
+		return
+	}
+	oneIf := map[bool]int{true: 1}
+	e := &exposition{}
+	e.family("events_total", "Events stored.").value(events)
+	e.family("runs", "Runs of handlers that are not done.").labelled("status", "pending", backlog.Pending).
+		labelled("status", "running", backlog.Running).labelled("status", "waiting", backlog.Waiting).labelled("status", "failed", backlog.Failed)
+	e.family("paused", "Whether the inbox is paused.").value(oneIf[s.service.Inbox.Paused()])
+	e.family("outbox_waiting", "Messages that have not gone out.").value(backlog.Letters)
+	e.family("approvals_open", "Requests that await an answer.").value(len(requests))
+	e.family("model_calls_total", "Replies of the model.").value(usage.Calls)
+	e.family("tokens_total", "Tokens, by whether a person began the turn.").
+		labelled("turn", "attended", usage.Tokens-usage.UnattendedTokens).labelled("turn", "unattended", usage.UnattendedTokens)
+	e.family("turns_total", "Turns begun.").value(s.counters.turns.Load())
+	e.family("tool_calls_total", "The model's tool calls.").
+		labelled("status", "done", s.counters.calls.Load()).labelled("status", "failed", s.counters.failedCalls.Load())
+	e.family("server_up", "Whether a server or plugin is working.")
+	for _, server := range s.service.Hub.Catalog().Servers {
+		e.labelled("server", server.Name, oneIf[server.Err == nil])
+	}
+	e.family("pages_open", "Pages connected to this terminal.").value(s.counters.sockets.Load())
+	e.family("goroutines", "Goroutines of the main process.").value(runtime.NumGoroutine())
+	heap := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
+	metrics.Read(heap)
+	e.family("heap_bytes", "Heap in use by the main process.").value(heap[0].Value.Uint64())
+	w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
+	_, _ = w.Write([]byte(e.String()))
+}

@@ -1,0 +1,97 @@
+package web
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"mcp-agent/runtime/config"
+	"mcp-agent/runtime/store"
+)
+
+const (
+	// shortestSecret keeps a token such as "test" from being blanked out of every word.
+	shortestSecret = 8
+	// telltaleBytes is how much of a secret's beginning is worth hiding, where a text is cut in the middle of one.
+	telltaleBytes = 6
+)
+
+// secrets are the values that no page may get, longest first. Each is also there as JSON spells it.
+type secrets []string
+
+func jsonSpelling(text string) string {
+	quoted := string(store.Encode(text))
+	return quoted[1 : len(quoted)-1]
+}
+
+// learnSecrets is called again when a server has been added.
+func (s *Server) learnSecrets() {
+	found := append(s.service.Config.Secrets(), s.token, s.eventToken)
+	for _, server := range s.Servers.Configured() {
+		found = append(found, server.Secrets()...)
+	}
+	if known := s.secrets.Load(); known != nil {
+		found = append(found, *known...)
+	}
+	var list secrets
+	for _, secret := range found {
+		if len(secret) >= shortestSecret && !slices.Contains(list, secret) {
+			list = append(list, slices.Compact([]string{secret, jsonSpelling(secret)})...)
+		}
+	}
+	slices.SortStableFunc(list, func(a, b string) int { return len(b) - len(a) })
+	s.secrets.Store(&list)
+}
+
+// redact is for a text that is about to be cut or parsed, after which encode could no longer find the secrets in it.
+func (s *Server) redact(text string) string { return config.Redact(text, *s.secrets.Load()) }
+
+// redactCut is redact for a text that has been cut, or is still coming.
+func (s *Server) redactCut(text string) string {
+	text = s.redact(text)
+	for _, secret := range *s.secrets.Load() {
+		for length := min(len(secret), len(text)); length >= telltaleBytes; length-- {
+			if kept, found := strings.CutSuffix(text, secret[:length]); found {
+				return kept + "***"
+			}
+		}
+	}
+	return text
+}
+
+// encode returns the JSON of everything that goes to a page, with the secrets blanked out of its strings.
+func (s *Server) encode(value any) []byte {
+	encoded := []byte(store.Encode(value))
+	if !slices.ContainsFunc(*s.secrets.Load(), func(secret string) bool { return bytes.Contains(encoded, []byte(jsonSpelling(secret))) }) {
+		return encoded
+	}
+	var tree any
+	_ = store.JSON(encoded).Decode(&tree) // it was encoded just now
+	return []byte(store.Encode(s.redactTree(tree)))
+}
+
+func (s *Server) redactTree(node any) any {
+	switch node := node.(type) {
+	case string:
+		return s.redact(node)
+	case []any:
+		for i, child := range node {
+			node[i] = s.redactTree(child)
+		}
+	case map[string]any:
+		for key, child := range node {
+			node[key] = s.redactTree(child)
+		}
+	}
+	return node
+}
+
+// masks pairs each secret with a stand-in, for a text that is edited in a page and comes back.
+func (s *Server) masks() (hide, restore *strings.Replacer) {
+	var forth, back []string
+	for _, secret := range *s.secrets.Load() {
+		mask := "***secret-" + s.derive(secret)[:6] + "***"
+		forth, back = append(forth, secret, mask), append(back, mask, secret)
+	}
+	return strings.NewReplacer(forth...), strings.NewReplacer(back...)
+}

@@ -1,0 +1,82 @@
+package web
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"strings"
+	"time"
+
+	"mcp-agent/runtime/approval"
+	"mcp-agent/runtime/store"
+	"mcp-agent/terminals/chat"
+)
+
+const (
+	// listedChats is how many sessions the sidebar has.
+	listedChats = 300
+	statusTime  = 25 * time.Millisecond // for each socket
+)
+
+// statusFrame is what every page shows. All sockets share one reading of it, which is renewed less often the more there are.
+func (s *Server) statusFrame() ([]byte, error) {
+	return s.status.get(time.Duration(s.counters.sockets.Load())*statusTime, func() ([]byte, error) {
+		requests, err := s.openRequests()
+		if err != nil {
+			return nil, err
+		}
+		var sessions []store.ChatRow
+		err = s.read(func(tx *store.Tx) { sessions = tx.ChatRows(s.Name, listedChats) })
+		for i := range sessions {
+			sessions[i].Title = s.redactCut(strings.TrimSuffix(sessions[i].Title, "…"))
+		}
+		return s.encode(frame{Type: "status", Data: map[string]any{
+			"agent": s.service.Config.Agent.Name, "terminal": s.Name, "autopilot": s.autopilot(), "paused": s.service.Inbox.Paused(),
+			"sessions": orEmpty(sessions), "requests": requests, "running": s.rooms.running(), "forms": s.forms.list(),
+		}}), err
+	})
+}
+
+// request is an approval card.
+type request struct {
+	approval.Open
+	// Args is text, so that a large number is shown as it will be used.
+	Args string `json:"args"`
+}
+
+func (s *Server) openRequests() ([]request, error) {
+	open, err := s.service.Desk.Requests()
+	requests := make([]request, len(open))
+	for i, one := range open {
+		requests[i] = request{Open: one, Args: string(one.Args)}
+	}
+	return requests, err
+}
+
+func (s *Server) answerRequest(_ context.Context, body struct {
+	ID     int64
+	Answer approval.Answer
+}) (any, error) {
+	return s.service.Desk.Answer(body.ID, body.Answer)
+}
+
+const probeTime = 3 * time.Second
+
+// welcome is what a chat needs to know at its start: the commands, and whether anything answers at the model's address.
+func (s *Server) welcome(r *http.Request) (any, error) {
+	model := s.service.Config.LLM
+	ctx, cancel := context.WithTimeout(r.Context(), probeTime)
+	defer cancel()
+	probe, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimRight(model.BaseURL, "/")+"/models", nil)
+	if err != nil {
+		return nil, err
+	}
+	response, err := http.DefaultTransport.RoundTrip(probe)
+	if err == nil {
+		_ = response.Body.Close()
+	}
+	return map[string]any{
+		"commands": chat.Commands(), "reachable": err == nil || len(model.Fallback) > 0, "model": model.Model,
+		"address": probe.URL.Scheme + "://" + probe.URL.Host, "config": cmp.Or(s.service.Config.File, "~/.mcp-agent/mcp-agent.toml"),
+	}, nil
+}

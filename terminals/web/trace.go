@@ -1,0 +1,89 @@
+package web
+
+import (
+	"fmt"
+
+	"mcp-agent/runtime/agent"
+	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/store"
+)
+
+// A trace shows this much of each value, of each handler's calls, and of each turn. `events show` has it all.
+const (
+	shownBytes    = 64 << 10
+	shownCalls    = 100
+	shownMessages = 100
+)
+
+// trace is what became of an event. Its JSON values are text, so that a page shows them exactly.
+type trace struct {
+	ID       int64          `json:"id"`
+	Type     string         `json:"type"`
+	Time     store.Time     `json:"time"`
+	Status   store.Status   `json:"status"`
+	Due      store.Time     `json:"due,omitempty"`
+	Chat     string         `json:"chat,omitempty"`
+	Data     string         `json:"data"`
+	Headers  string         `json:"headers,omitempty"`
+	Handlers []handlerTrace `json:"handlers"`
+}
+
+type handlerTrace struct {
+	store.Run
+	Result string `json:"result,omitempty"`
+	Steps  []step `json:"steps"`
+	// Hidden counts the calls that are left out of Steps.
+	Hidden int `json:"hidden"`
+	inbox.Effects
+}
+
+// step is a tool call, a fetch or a turn.
+type step struct {
+	store.Record
+	Args   string `json:"args"`
+	Answer string `json:"answer"`
+	Tokens int    `json:"tokens,omitempty"`
+	Items  []item `json:"items,omitempty"`
+}
+
+func (s *Server) shown(value store.JSON) string {
+	if len(value) <= shownBytes {
+		return string(value)
+	}
+	return agent.Abridge(s.redact(string(value)), shownBytes)
+}
+
+// traceOf is nil if there is no such event.
+func (s *Server) traceOf(tx *store.Tx, id int64) *trace {
+	whole, found := inbox.TraceOf(tx, id)
+	if !found {
+		return nil
+	}
+	t := &trace{
+		ID: id, Type: whole.Type, Time: whole.Time, Status: whole.Status, Due: whole.Due, Chat: whole.Chat,
+		Data: s.shown(whole.Data), Headers: s.shown(whole.Headers), Handlers: make([]handlerTrace, len(whole.Handlers)),
+	}
+	for i, handler := range whole.Handlers {
+		calls := handler.Calls[:min(len(handler.Calls), shownCalls)]
+		t.Handlers[i] = handlerTrace{Run: handler.Run, Result: s.shown(handler.Result), Steps: []step{}, Hidden: len(handler.Calls) - len(calls), Effects: handler.Effects}
+		for _, record := range calls {
+			t.Handlers[i].Steps = append(t.Handlers[i].Steps, s.stepOf(tx, handler.ID, record))
+		}
+	}
+	return t
+}
+
+func (s *Server) stepOf(tx *store.Tx, run int64, record store.Record) step {
+	shown := step{Record: record, Args: s.shown(record.Args), Answer: s.shown(record.Answer)}
+	if record.Kind != inbox.Turn {
+		return shown
+	}
+	var turn inbox.TurnRecord
+	_ = record.Answer.Decode(&turn) // a turn that has not ended has none
+	var lines []store.Line
+	for _, message := range tx.TurnMessages(turn.Session, fmt.Sprintf("%d/%s", run, record.Key), shownMessages) {
+		lines = append(lines, store.Line{Message: message})
+	}
+	shown.Answer, shown.Tokens, shown.Items = s.shown(store.JSON(turn.Value)), turn.Tokens, s.items(lines)
+	return shown
+}
