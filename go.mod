@@ -29,8 +29,8 @@ require (
 
 require (
 	github.com/clipperhouse/displaywidth v0.11.0 // indirect
-	github.com/clipperhouse/uax29/v2 v2.7.0 // indirect
-	golang.org/x/crypto v0.62.0 // indirect
+	github.com/clipperhouse/uax29/v2 v2.7.0
+	golang.org/x/crypto v0.62.0
 	rsc.io/markdown v0.0.0-20240306144322-0bf8f97ee8ef // indirect
 )
 

@@ -131,11 +131,19 @@ func (a *app) runScript(ctx context.Context, flags []string, name, code string) 
 	if err != nil {
 		return err
 	}
-	result, err := a.Hub.Call(nodejs.WithConsole(ctx, nodejs.Console{Name: name, Print: printFromScript()}), server.Name+".run", args)
-	if err == nil && result.IsError {
-		err = errors.New(result.Text)
+	output := nodejs.Console{Name: name}
+	if a.Hub.Hooks().After == nil { // otherwise the hook must see the output first
+		output.Print = printFromScript()
 	}
-	return err
+	result, err := a.Hub.Call(nodejs.WithConsole(ctx, output), server.Name+".run", args)
+	if err != nil {
+		return err
+	}
+	if result.IsError {
+		return errors.New(result.Text)
+	}
+	printText(result.Text)
+	return nil
 }
 
 // printFromScript gives a pipe the output as it is, and a terminal no escape sequences.

@@ -36,7 +36,7 @@ type process struct {
 func startProcess(kind string, limits Limits) (*process, error) {
 	limits.Memory = cmp.Or(limits.Memory, defaultMemory)
 	if limits.TimeZone == "" || limits.TimeZone == "Local" {
-		limits.TimeZone = strings.TrimPrefix(os.Getenv("TZ"), ":")
+		limits.TimeZone = localZoneName()
 	}
 	encoded, err := json.Marshal(limits)
 	if err != nil {
@@ -63,6 +63,20 @@ func startProcess(kind string, limits Limits) (*process, error) {
 		return nil, err
 	}
 	return p, nil
+}
+
+// localZoneName finds what Go does not tell: scripts ask for the zone's name. It is empty if the system has none.
+func localZoneName() string {
+	name, set := os.LookupEnv("TZ")
+	if !set {
+		name, _ = os.Readlink("/etc/localtime")
+	} else if name == "" {
+		return "UTC"
+	}
+	if _, below, isFile := strings.Cut(name, "zoneinfo/"); isFile {
+		return below
+	}
+	return strings.TrimPrefix(name, ":")
 }
 
 func (p *process) supervise(started chan<- error) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/dop251/goja"
 	"github.com/dop251/goja/ast"
+	"github.com/dop251/goja/file"
 	"github.com/dop251/goja/parser"
 	"github.com/evanw/esbuild/pkg/api"
 	"github.com/go-sourcemap/sourcemap"
@@ -17,6 +18,7 @@ import (
 // Program is compiled code. Any number of VMs may run it, at the same time too.
 type Program struct {
 	code    *goja.Program // evaluates to the function that is the program's body
+	file    *file.File
 	patches patchSet
 	module  bool
 }
@@ -114,6 +116,7 @@ func parseMapped(name string, source Source) (*ast.Program, error) {
 }
 
 func compileTree(tree *ast.Program, code string, module bool) (*Program, error) {
+	language.Rewrite(tree)
 	compiled, err := goja.CompileAST(tree, module)
 	if syntax, ok := errors.AsType[*goja.CompilerSyntaxError](err); ok && syntax.File != nil {
 		place := syntax.File.Position(syntax.Offset)
@@ -123,7 +126,7 @@ func compileTree(tree *ast.Program, code string, module bool) (*Program, error) 
 	if err != nil {
 		return nil, &Error{Message: err.Error()}
 	}
-	return &Program{code: compiled, patches: patchesFor(code), module: module}, nil
+	return &Program{code: compiled, file: tree.File, patches: patchesFor(code), module: module}, nil
 }
 
 func buildError(message api.Message) *Error {

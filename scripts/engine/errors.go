@@ -13,6 +13,8 @@ import (
 
 	"github.com/dop251/goja"
 
+	"mcp-agent/scripts/intl"
+	"mcp-agent/scripts/language"
 	"mcp-agent/scripts/node"
 )
 
@@ -57,7 +59,11 @@ func (e *Exit) Error() string { return fmt.Sprintf("the script exited with code 
 
 // NewError makes an Error for a native function to throw, with panic.
 func (vm *VM) NewError(err error) *goja.Object {
-	return must(vm.Runtime.New(vm.Runtime.Get("Error"), vm.Runtime.ToValue(err.Error())))
+	class := "Error"
+	if classed, ok := errors.AsType[*intl.Error](err); ok {
+		class = classed.Class
+	}
+	return must(vm.Runtime.New(vm.Runtime.Get(class), vm.Runtime.ToValue(err.Error())))
 }
 
 // errorAt makes an Error whose stack is one that was captured earlier.
@@ -97,7 +103,7 @@ func (vm *VM) thrown(value goja.Value, stack []goja.StackFrame) error {
 	defer vm.meter.run(vm.meter.run(true))
 	e := &Error{Message: "an error that cannot be shown", Value: value}
 	describe, _ := goja.AssertFunction(vm.Func("describe", func(goja.FunctionCall) goja.Value {
-		described := vm.invoke(vm.export("describe", "describeThrown"), nil, value).(*goja.Object)
+		described := vm.invoke(vm.export("describe", "describeThrown"), nil, language.Reword(value, vm.source)).(*goja.Object)
 		e.Message, e.Frames = described.Get("message").String(), parseFrames(described.Get("stack").String())
 		return nil
 	}))

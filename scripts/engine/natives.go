@@ -11,6 +11,7 @@ import (
 
 	"github.com/dop251/goja"
 
+	"mcp-agent/scripts/intl"
 	"mcp-agent/scripts/node"
 )
 
@@ -57,6 +58,12 @@ func (vm *VM) plainNative(name string) any {
 		return (*goja.Object).ClassName
 	case "detach":
 		return goja.ArrayBuffer.Detach
+	case "intlComparer":
+		return func(collator *intl.Formatter) goja.Value {
+			return vm.Func("compare", func(c goja.FunctionCall) goja.Value {
+				return vm.Runtime.ToValue(collator.Compare(c.Argument(0).String(), c.Argument(1).String()))
+			})
+		}
 	case "isProxy":
 		return func(value goja.Value) bool { return value.ExportType() == reflect.TypeFor[goja.Proxy]() }
 	case "exit":

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -13,13 +14,36 @@ import (
 // Applying them all would cost more than a small script does, so a program gets those whose name it mentions.
 type patch struct {
 	holder, name string // "Array.prototype", "sort"
-	// The method is made by native from the one that it replaces, or else file exports it as holder's first word + name.
+	word         string // what a program must mention, if not the name
+	// The method is made by native from the one that it replaces. Or else file exports it, as in {Array: {sort}}.
 	native func(rt *goja.Runtime, original goja.Value) func(goja.FunctionCall) goja.Value
 	file   string
 }
 
 var patches = [...]patch{
 	{holder: "JSON", name: "parse", native: language.JSONParse},
+	{holder: "Array.prototype", name: "sort", word: ".sort(", native: language.Sort},
+	{holder: "Array.prototype", name: "toSorted", native: language.ToSorted},
+	{holder: "Array.prototype", name: "shift", word: ".shift(", native: language.Shift},
+	{holder: "Array.prototype", name: "unshift", native: language.Unshift},
+	{holder: "Math", name: "pow", word: "Math.pow", native: language.Pow},
+	{holder: "Math", name: "exp", word: "Math.exp", native: language.Precise("exp")},
+	{holder: "Math", name: "log2", native: language.Precise("log2")},
+	{holder: "Math", name: "log10", native: language.Precise("log10")},
+	{holder: "Math", name: "sin", word: "Math.sin", native: language.Precise("sin")},
+	{holder: "Math", name: "cos", word: "Math.cos", native: language.Precise("cos")},
+	{holder: "Math", name: "tan", word: "Math.tan", native: language.Precise("tan")},
+	{holder: "String.prototype", name: "localeCompare", native: language.LocaleCompare},
+	{holder: "Date.prototype", name: "toString", word: "Date", native: language.WithZoneName},
+	{holder: "Date.prototype", name: "toTimeString", native: language.WithZoneName},
+	{holder: "Date.prototype", name: "toLocaleString", file: "intl-core"},
+	{holder: "Date.prototype", name: "toLocaleDateString", file: "intl-core"},
+	{holder: "Date.prototype", name: "toLocaleTimeString", file: "intl-core"},
+	{holder: "Number.prototype", name: "toLocaleString", file: "intl-core"},
+	{holder: "BigInt.prototype", name: "toLocaleString", file: "intl-core"},
+	{holder: "Array.prototype", name: "toLocaleString", file: "intl-core"},
+	{holder: "String.prototype", name: "toLocaleUpperCase", file: "intl-core"},
+	{holder: "String.prototype", name: "toLocaleLowerCase", file: "intl-core"},
 	{holder: "Array", name: "fromAsync", file: "language"},
 	{holder: "Error", name: "captureStackTrace", file: "language"},
 }
@@ -36,7 +60,7 @@ func patchesFor(source string) patchSet {
 	}
 	var set patchSet
 	for i, p := range patches {
-		if strings.Contains(source, p.name) {
+		if strings.Contains(source, cmp.Or(p.word, p.name)) {
 			set |= 1 << i
 		}
 	}
@@ -76,4 +100,17 @@ func (vm *VM) apply(p patch) {
 }
 
 // helper makes a global that rewritten code calls.
-func (vm *VM) helper(string) goja.Value { return nil }
+func (vm *VM) helper(name string) goja.Value {
+	if body := language.Helper(vm.Runtime, name, vm.source); body != nil {
+		return vm.Func(name, body)
+	}
+	return nil
+}
+
+// source returns the running program's text, if that is the file of this name.
+func (vm *VM) source(name string) string {
+	if vm.program == nil || vm.program.file.Name() != name {
+		return ""
+	}
+	return vm.program.file.Source()
+}

@@ -48,6 +48,7 @@ type VM struct {
 	halted  error
 
 	loop
+	program *Program
 	modules map[string]*goja.Object
 	patched patchSet
 	indent  int // of console.group
@@ -88,6 +89,7 @@ func (vm *VM) Close() {
 
 // Run evaluates a program, and awaits its value.
 func (vm *VM) Run(program *Program) (goja.Value, error) {
+	vm.program = program
 	vm.patch(program.patches)
 	body, err := vm.Runtime.RunProgram(program.code)
 	if err != nil {

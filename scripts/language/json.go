@@ -11,7 +11,7 @@ import (
 const maxJSONDepth = 10000
 
 // JSONParse is JSON.parse on ParseJSON.
-func JSONParse(rt *goja.Runtime, original goja.Value) func(goja.FunctionCall) goja.Value {
+func JSONParse(rt *goja.Runtime, original goja.Value) native {
 	return func(c goja.FunctionCall) goja.Value {
 		value := ParseJSON(rt, c.Argument(0).String())
 		if _, revives := goja.AssertFunction(c.Argument(1)); revives {

@@ -9,7 +9,7 @@ import (
 )
 
 // direct returns a function's body, which is quicker to call than a goja.Callable, and throws by panicking.
-func direct(function goja.Value) func(goja.FunctionCall) goja.Value {
+func direct(function goja.Value) native {
 	return function.Export().(func(goja.FunctionCall) goja.Value)
 }
 
@@ -21,3 +21,6 @@ func throw(rt *goja.Runtime, class, format string, args ...any) {
 	}
 	panic(object)
 }
+
+// native is the body of a function that is written in Go.
+type native = func(goja.FunctionCall) goja.Value

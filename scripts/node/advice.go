@@ -43,8 +43,11 @@ func checkModule(specifier string) (string, error) {
 		specifier, strings.ReplaceAll(modules, " ", ", "))
 }
 
-// Advice returns what to add to the message of an uncaught error, if it is about a global that is not here.
+// Advice returns what to add to the message of an uncaught error, if it is about something that is not here.
 func Advice(message string) string {
+	if strings.HasPrefix(message, "SyntaxError: Invalid flags supplied to RegExp") {
+		return " (this sandbox has the flags g, i, m, s, u and y, but not d or v)"
+	}
 	name, found := strings.CutPrefix(message, "ReferenceError: ")
 	name, missing := strings.CutSuffix(name, " is not defined")
 	var advice string

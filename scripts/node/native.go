@@ -10,6 +10,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/crypto/scrypt"
+
+	"mcp-agent/scripts/intl"
 )
 
 // Native returns the Go function that lib/native.d.ts declares under that name, or nil.
@@ -54,6 +56,16 @@ var natives = sync.OnceValue(func() map[string]any {
 		"percentEncode":   percentEncode,
 		"percentDecode":   percentDecode,
 		"domainToUnicode": func(domain string) (string, error) { return domains().ToUnicode(domain) },
+
+		"intlFormatter": intl.New,
+		"intlFormat":    (*intl.Formatter).Format,
+		"intlParts":     (*intl.Formatter).Parts,
+		"intlPlural":    (*intl.Formatter).Plural,
+		"intlResolved":  (*intl.Formatter).Resolved,
+		"intlText":      intl.Text,
+		"intlCanonical": intl.Canonical,
+		"intlZones":     intl.Zones,
+		"segment":       intl.Segment,
 
 		"width":        columns,
 		"quote":        quote,
