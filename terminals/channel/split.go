@@ -51,8 +51,9 @@ func (f fence) after(line string) fence {
 func (s *Splitter) walk(end int, visit func(end int, line string, open fence)) {
 	at, open := s.offset, s.open
 	for line := range strings.Lines(s.text[s.offset:end]) {
-		startsLine := at == 0 || s.text[at-1] == '\n'
-		if at += len(line); startsLine && (s.text[at-1] == '\n' || at == len(s.text)) {
+		start := at
+		if at += len(line); s.text[at-1] == '\n' || at == len(s.text) {
+			line = s.text[strings.LastIndexByte(s.text[:start], '\n')+1 : at] // with what an earlier part took of it
 			open = open.after(line)
 		}
 		visit(at, line, open)

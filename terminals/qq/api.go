@@ -30,8 +30,6 @@ type Bot struct {
 	token      channel.Token
 	// plainOnly is set once Markdown has been refused.
 	plainOnly atomic.Bool
-	// sessionAge is how long an idle session is resumed.
-	sessionAge time.Duration
 }
 
 // New returns the platform of a channel. It opens nothing.
@@ -39,7 +37,7 @@ func New(c *channel.Channel) *Bot {
 	settings := c.Settings()
 	b := &Bot{
 		channel: c, base: strings.TrimRight(cmp.Or(settings.BaseURL, defaultBaseURL), "/"),
-		api: channel.NewClient(""), media: channel.NewClient(settings.MediaProxyURL), sessionAge: 24 * time.Hour,
+		api: channel.NewClient(""), media: channel.NewClient(settings.MediaProxyURL),
 	}
 	b.token.Fetch = b.fetchToken
 	return b

@@ -28,8 +28,9 @@ const (
 	intents = 1 << 25
 	// helloWait is how long the gateway may take to say hello.
 	helloWait = 30 * time.Second
-	// idleTime without a message makes it safe to give a session up.
-	idleTime = 10 * time.Minute
+	// A session of this age is given up, once it has been idle for long enough that no message is likely to be missed.
+	sessionAge = 24 * time.Hour
+	idleTime   = 10 * time.Minute
 )
 
 type frame struct {
@@ -43,7 +44,7 @@ type frame struct {
 type session struct {
 	ID           string
 	Seq          int64
-	Began, Heard store.Time
+	Began, Heard time.Time
 }
 
 // link is one connection to the gateway.
@@ -116,11 +117,11 @@ func (l *link) handle(ctx context.Context, batch [][]byte) error {
 				ID string `json:"session_id"`
 			}
 			_ = json.Unmarshal(f.Data, &ready) // a session with no id is not resumed
-			l.session = session{ID: ready.ID, Began: store.Now()}
+			l.session = session{ID: ready.ID, Began: time.Now()}
 		}
 		l.session.Seq = max(l.session.Seq, f.Seq)
 		if message, ok := parseMessage(f.Type, f.Data); ok {
-			messages, l.session.Heard = append(messages, message), store.Now()
+			messages, l.session.Heard = append(messages, message), time.Now()
 		}
 	}
 	if l.session != before || messages != nil {
@@ -174,7 +175,7 @@ func (l *link) heartbeat() error {
 		return errors.New("QQ's gateway has gone silent")
 	}
 	// A session that is resumed for days can stop getting events.
-	if s := l.session; s.ID != "" && time.Since(s.Began.Time()) > l.sessionAge && time.Since(s.Heard.Time()) > idleTime {
+	if s := l.session; s.ID != "" && time.Since(s.Began) > sessionAge && time.Since(s.Heard) > idleTime {
 		return errors.Join(errors.New("the session is a day old"), l.channel.Take(session{}))
 	}
 	l.unanswered = true

@@ -1,0 +1,145 @@
+package platforms
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"mcp-agent/runtime/config"
+	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/store"
+	"mcp-agent/terminals/channel"
+	"mcp-agent/terminals/chat"
+	"mcp-agent/testdata/harness"
+)
+
+// Rig is a channel on a real store whose inbox is not worked, for testing a protocol without the waits between its tries.
+type Rig struct {
+	*channel.Channel
+	t    testing.TB
+	keys int
+}
+
+// NewRig returns a channel to the fake, with Owner as its owner, in Shanghai's time. The caller sets its Platform.
+func NewRig(t testing.TB, p Platform, more ...string) *Rig {
+	t.Helper()
+	folder := harness.NewFolder(t, harness.Files{
+		"mcp-agent.toml": "[agent]\ntimezone = 'Asia/Shanghai'\n" + Terminal(p, append([]string{p.UserKey(), Owner}, more...)...),
+	})
+	cfg, err := config.Load(config.Options{File: folder.Path("mcp-agent.toml")})
+	harness.Check(t, err)
+	db, err := store.Open(folder.Home)
+	harness.Check(t, err)
+	t.Cleanup(func() { harness.Check(t, db.Close()) })
+	specs, err := channel.Specs(cfg)
+	harness.Check(t, err)
+	service := &chat.Service{Config: cfg, Store: db, Inbox: inbox.New(inbox.Options{Config: cfg, Store: db})}
+	return &Rig{Channel: channel.New(channel.Options{Spec: specs[0], Service: service}), t: t}
+}
+
+// Listen holds one connection. ended waits for it to end by itself, and returns why.
+func (r *Rig) Listen() (ended func() error) {
+	ctx, cancel := context.WithTimeout(context.Background(), harness.Patience)
+	done := make(chan struct{})
+	var err error
+	go func() {
+		defer close(done)
+		err = r.Platform.Listen(ctx)
+	}()
+	r.t.Cleanup(func() { cancel(); <-done })
+	return func() error {
+		r.t.Helper()
+		if <-done; ctx.Err() != nil {
+			r.t.Fatal("the connection did not end")
+		}
+		return err
+	}
+}
+
+// Taken waits until the message is stored, and returns it.
+func (r *Rig) Taken(id string) (message channel.Message) {
+	r.t.Helper()
+	var row store.ChannelMessage
+	harness.Eventually(r.t, "the message "+id, func() (found bool) {
+		harness.Check(r.t, r.Service.Store.Read(func(tx *store.Tx) { row, found = tx.ChannelMessage(r.Name, id) }))
+		return found
+	})
+	harness.Check(r.t, row.Body.Decode(&message))
+	return message
+}
+
+// Text returns a new message to the owner.
+func (r *Rig) Text(text string) channel.Outgoing {
+	r.keys++
+	return channel.Outgoing{Chat: r.Name + ":" + Owner, To: channel.Address{ID: Owner}, Key: fmt.Sprintf("%032x", r.keys), Text: text}
+}
+
+// File is Text for a file.
+func (r *Rig) File(name, data string) channel.Outgoing {
+	message := r.Text("")
+	message.File = &channel.File{Name: name, Data: []byte(data)}
+	return message
+}
+
+// Try sends a message.
+func (r *Rig) Try(message channel.Outgoing) error {
+	_, err := r.Platform.Send(r.t.Context(), message)
+	return err
+}
+
+// Send sends a message that must be taken.
+func (r *Rig) Send(message channel.Outgoing) {
+	r.t.Helper()
+	harness.Check(r.t, r.Try(message))
+}
+
+// WantFailure checks an error's kind and words, and that it holds no secret.
+func WantFailure(t testing.TB, err error, kind channel.Kind, words string) channel.Failure {
+	t.Helper()
+	failure := channel.FailureOf(err)
+	if err == nil || failure.Kind != kind || !strings.Contains(err.Error(), words) {
+		t.Fatalf("got %v, of kind %d; want %q, of kind %d", err, failure.Kind, words, kind)
+	}
+	WantNoSecret(t, "the error", err.Error())
+	return failure
+}
+
+// WantNoSecret fails the test if the text holds a credential, token or ticket of a fake. All have "s3cr3t" in them.
+func WantNoSecret(t testing.TB, what, text string) {
+	t.Helper()
+	if at := strings.Index(text, "s3cr3t"); at >= 0 {
+		t.Fatalf("%s holds a secret: %.400s", what, text[max(at-200, 0):])
+	}
+}
+
+// Equal compares values as JSON.
+func Equal(t testing.TB, what string, got, want any) {
+	t.Helper()
+	if got, want := harness.JSON(got), harness.JSON(want); got != want {
+		t.Fatalf("%s: got %.2000s, want %.2000s", what, got, want)
+	}
+}
+
+// Mutations returns a sample and damaged copies of it, as the seeds of a fuzz test.
+func Mutations(sample []byte, count int) [][]byte {
+	random, all := rand.New(rand.NewPCG(1, 2)), [][]byte{sample}
+	for range count {
+		data := slices.Clone(sample)
+		from, to := random.IntN(len(data)), random.IntN(len(data))
+		switch random.IntN(4) {
+		case 0:
+			data = data[:to]
+		case 1:
+			data[to] = byte(random.IntN(256))
+		case 2:
+			data[to] = data[from]
+		default:
+			data = slices.Delete(data, min(from, to), max(from, to))
+		}
+		all = append(all, data)
+	}
+	return all
+}
