@@ -51,11 +51,14 @@ type Channel struct {
 	// asked holds, by chat, the request for approval that was the last thing sent there.
 	asked sync.Map
 	lanes lanes
+	// downloads has a slot for each file that may be in memory at once.
+	downloads chan struct{}
 }
 
 // New returns a channel whose Platform has yet to be set. It opens nothing.
 func New(options Options) *Channel {
-	c := &Channel{Options: options}
+	const downloadsAtOnce = 8
+	c := &Channel{Options: options, downloads: make(chan struct{}, downloadsAtOnce)}
 	c.settings.Store(&options.Given)
 	c.paired.Store(new(""))
 	c.lanes.wake = make(chan struct{}, 1)

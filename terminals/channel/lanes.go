@@ -9,9 +9,6 @@ import (
 	"mcp-agent/runtime/store"
 )
 
-// lanesAtOnce bounds the downloads that are held in memory. Urgent lanes do not count.
-const lanesAtOnce = 16
-
 // lanes are the queues in which stored messages may wait for the inbox.
 type lanes struct {
 	mu sync.Mutex
@@ -60,7 +57,6 @@ func (l *lanes) again(lane store.ChannelLane) bool {
 func (c *Channel) workLanes(ctx context.Context) {
 	var workers sync.WaitGroup
 	defer workers.Wait()
-	slots := make(chan struct{}, lanesAtOnce)
 	tidy := time.NewTimer(0)
 	defer tidy.Stop()
 	for {
@@ -77,13 +73,7 @@ func (c *Channel) workLanes(ctx context.Context) {
 			})
 		case <-c.lanes.wake:
 			for _, lane := range c.lanes.claim() {
-				workers.Go(func() {
-					if !lane.Urgent {
-						slots <- struct{}{}
-						defer func() { <-slots }()
-					}
-					c.workLane(ctx, lane)
-				})
+				workers.Go(func() { c.workLane(ctx, lane) })
 			}
 		}
 	}

@@ -100,6 +100,10 @@ func (c *Channel) complete(ctx context.Context, incoming *chat.Incoming, message
 }
 
 func (c *Channel) fetch(ctx context.Context, id string, media Media) (inbox.Attachment, error) {
+	c.downloads <- struct{}{}
+	defer func() { <-c.downloads }()
+	ctx, cancel := context.WithTimeout(ctx, MediaTimeout) // for all tries, since the chat's later messages wait
+	defer cancel()
 	var data []byte
 	err := Retry(ctx, func() (err error) {
 		data, err = c.Platform.Download(ctx, media)
@@ -120,7 +124,7 @@ func Retry(ctx context.Context, try func() error, worthIt func(Failure) bool) er
 		if err == nil || n == tries || !worthIt(failure) || failure.Wait > longestWait {
 			return err
 		}
-		if err := Sleep(ctx, max(failure.Wait, firstPause*time.Duration(n*n))); err != nil {
+		if Sleep(ctx, max(failure.Wait, firstPause*time.Duration(n*n))) != nil {
 			return err
 		}
 	}

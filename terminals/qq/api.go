@@ -30,6 +30,8 @@ type Bot struct {
 	token      channel.Token
 	// plainOnly is set once Markdown has been refused.
 	plainOnly atomic.Bool
+	// resumes counts the connections since the last event.
+	resumes int
 }
 
 // New returns the platform of a channel. It opens nothing.

@@ -26,6 +26,8 @@ const (
 
 	// intents asks for direct and group messages.
 	intents = 1 << 25
+	// mostResumes in a row that bring no event show that a session is dead, whatever the close code says.
+	mostResumes = 3
 	// helloWait is how long the gateway may take to say hello.
 	helloWait = 30 * time.Second
 	// A session of this age is given up, once it has been idle for long enough that no message is likely to be missed.
@@ -64,8 +66,18 @@ func (b *Bot) gatewayURL(ctx context.Context) (string, error) {
 	return answer.URL, err
 }
 
+var errSessionGone = errors.New("QQ no longer has the session")
+
 // Listen resumes the stored session, or starts one.
 func (b *Bot) Listen(ctx context.Context) error {
+	err := b.connect(ctx)
+	if errors.Is(err, errSessionGone) { // as it is after any long stop
+		return b.connect(ctx)
+	}
+	return err
+}
+
+func (b *Bot) connect(ctx context.Context) error {
 	l := &link{Bot: b, unanswered: true}
 	if err := b.channel.State(channel.CursorState, &l.session); err != nil {
 		return err
@@ -119,7 +131,7 @@ func (l *link) handle(ctx context.Context, batch [][]byte) error {
 			_ = json.Unmarshal(f.Data, &ready) // a session with no id is not resumed
 			l.session = session{ID: ready.ID, Began: time.Now()}
 		}
-		l.session.Seq = max(l.session.Seq, f.Seq)
+		l.session.Seq, l.resumes = max(l.session.Seq, f.Seq), 0
 		if message, ok := parseMessage(f.Type, f.Data); ok {
 			messages, l.session.Heard = append(messages, message), time.Now()
 		}
@@ -144,7 +156,7 @@ func (l *link) control(ctx context.Context, f frame) error {
 			return errors.New("QQ refused a new session; check in the QQ console that the bot may receive direct and group messages")
 		}
 		l.session = session{}
-		return errors.New("QQ no longer has the session")
+		return errSessionGone
 	}
 	return nil
 }
@@ -161,6 +173,9 @@ func (l *link) greet(ctx context.Context, data json.RawMessage) (err error) {
 		return err
 	}
 	token := "QQBot " + l.usedToken
+	if l.resumes++; l.resumes > mostResumes {
+		l.session = session{}
+	}
 	if l.session.ID != "" {
 		return l.write(opResume, map[string]any{"token": token, "session_id": l.session.ID, "seq": l.session.Seq})
 	}

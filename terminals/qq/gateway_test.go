@@ -54,7 +54,6 @@ func TestTheEndOfAConnectionDecidesTheNext(t *testing.T) {
 	endings := map[string]ending{
 		"network": {(*platforms.QQ).Drop, true, 0},
 		"op 7":    {func(q *platforms.QQ) { q.Op(7) }, true, 0},
-		"op 9":    {func(q *platforms.QQ) { q.Op(9) }, false, 0},
 		"4004":    {func(q *platforms.QQ) { q.ExpireTokens(); q.CloseWith(4004) }, true, 0},
 	}
 	for code, wait := range map[int]time.Duration{
@@ -82,6 +81,28 @@ func TestTheEndOfAConnectionDecidesTheNext(t *testing.T) {
 			r.wantSessions(t, 1, 1)
 		})
 	}
+}
+
+func TestAnInvalidSessionIsReplacedAtOnce(t *testing.T) {
+	r := newRig(t)
+	r.Listen()
+	r.hear("first")
+	r.fake.Op(9)
+	r.wantSessions(t, 2, 0)
+}
+
+func TestASessionThatNeverResumesIsGivenUp(t *testing.T) {
+	r := newRig(t)
+	ended := r.Listen()
+	r.hear("first")
+	r.fake.Set(func() { r.fake.NoResume = true })
+	r.fake.Drop()
+	_ = ended()
+	for range mostResumes {
+		platforms.WantFailure(t, r.Listen()(), channel.Mendable, "4009")
+	}
+	r.Listen()
+	r.wantSessions(t, 2, 0)
 }
 
 func TestASessionOutlivesTheProcess(t *testing.T) {

@@ -2,6 +2,7 @@ package qq
 
 import (
 	"context"
+	"maps"
 	"net/url"
 	"regexp"
 	"strings"
@@ -15,6 +16,8 @@ const (
 	typeText     = 0
 	typeMarkdown = 2
 	typeMedia    = 7
+	// mostNumbers bounds the search for an unused reply number. After a power cut the store can be a few behind.
+	mostNumbers = 20
 )
 
 func pathOf(to channel.Address) string {
@@ -68,29 +71,34 @@ func (b *Bot) post(ctx context.Context, message channel.Outgoing, body map[strin
 		if err != nil {
 			return err
 		}
-		delete(body, "msg_id")
-		delete(body, "msg_seq")
+		sent := maps.Clone(body)
 		if reply.Token != "" {
-			body["msg_id"], body["msg_seq"] = reply.Token, reply.Number
+			sent["msg_id"], sent["msg_seq"] = reply.Token, reply.Number
 		}
-		err = b.call(ctx, post(pathOf(message.To)+"/messages", body), nil)
+		err = b.call(ctx, post(pathOf(message.To)+"/messages", sent), nil)
 		failure := channel.FailureOf(err)
-		switch {
-		case err == nil, failure.Code == codeInReview, failure.Code == codePairUsed && reply.Again:
+		if err == nil || failure.Code == codeInReview || failure.Code == codePairUsed && reply.Again {
 			return nil
-		case failure.Code == 0, reply.Again && (failure.Kind == channel.Throttled || failure.Kind == channel.Mendable) && failure.Code != codeWindowClosed:
-			return err // it may have arrived, now or before, so the next try must have the same number
+		}
+		if mayHaveArrived(failure, reply) { // so the next try must have the same number
+			return err
 		}
 		b.channel.ReturnReply(message, reply, failure.Code == codeWindowClosed)
-		// After a power cut the store can be a few numbers behind.
-		const mostNumbers = 20
-		if reply.Token == "" || failure.Code != codeWindowClosed && (failure.Code != codePairUsed || reply.Number > mostNumbers) {
-			if failure.Kind == channel.Closed {
-				return failure.After(time.Hour)
-			}
+		switch {
+		case reply.Token != "" && failure.Code == codeWindowClosed:
+		case reply.Token != "" && failure.Code == codePairUsed && reply.Number < mostNumbers:
+		case failure.Kind == channel.Closed:
+			return failure.After(time.Hour) // the user may switch unprompted messages on, and not write
+		default:
 			return err
 		}
 	}
+}
+
+// mayHaveArrived reports a failure that says nothing about this try, or about an earlier one whose outcome is unknown.
+func mayHaveArrived(failure channel.Failure, reply channel.Reply) bool {
+	passing := failure.Kind == channel.Throttled || failure.Kind == channel.Mendable && failure.Code != codeWindowClosed
+	return failure.Code == 0 || reply.Again && passing
 }
 
 // inert keeps QQ from acting on tags in the text, such as the one that calls everybody.

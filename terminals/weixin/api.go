@@ -95,8 +95,7 @@ func failureOf(response channel.Response, token string) error {
 }
 
 func errStale() error {
-	// A letter is tried often, which costs no call, so that it goes out soon after a new login.
-	return &channel.Failure{Code: codeStaleToken, Wait: 2 * time.Second, Text: "WeChat has no valid login; log in again with `mcp-agent weixin login`"}
+	return &channel.Failure{Code: codeStaleToken, Text: "WeChat has no valid login; log in again with `mcp-agent weixin login`"}
 }
 
 // Bot is a channel.Platform.

@@ -42,6 +42,7 @@ type Platform interface {
 	Sent() []Sent
 	Texts(to string) []string
 	Await(to, text string) Sent
+	AwaitCount(count int)
 
 	// Drop cuts the connection, ExpireTokens ends the tokens that can be renewed, and Throttle refuses one send for its rate.
 	Drop()
@@ -79,8 +80,8 @@ type Fault struct {
 	Status int
 	Body   string
 	Header map[string]string
-	// Lost carries the request out, and then hangs up with no answer.
-	Lost bool
+	// Lost carries the request out, and then hangs up with no answer. Passed leaves it alone, so that the next fault hits a later one.
+	Lost, Passed bool
 }
 
 type object = map[string]any
@@ -134,12 +135,16 @@ func (f *fake) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	defer f.changed.Broadcast()
 	f.calls[r.URL.Path]++
 	index := slices.IndexFunc(f.faults, func(s scripted) bool { return strings.Contains(r.URL.Path, s.pathPart) })
-	if index < 0 {
+	fault := Fault{Passed: true}
+	if index >= 0 {
+		fault = f.faults[index].Fault
+		f.faults = slices.Delete(f.faults, index, index+1)
+	}
+	if fault.Passed {
 		f.mux.ServeHTTP(w, r)
 		return
 	}
-	fault := f.faults[index]
-	if f.faults = slices.Delete(f.faults, index, index+1); fault.Lost {
+	if fault.Lost {
 		f.mux.ServeHTTP(httptest.NewRecorder(), r)
 		panic(http.ErrAbortHandler)
 	}
@@ -216,6 +221,12 @@ func (f *fake) Await(to, text string) (found Sent) {
 		})
 	})
 	return found
+}
+
+// AwaitCount waits until so many messages have been sent in all.
+func (f *fake) AwaitCount(count int) {
+	f.t.Helper()
+	f.Until(fmt.Sprint(count, " messages"), func() bool { return len(f.sent) >= count })
 }
 
 func (f *fake) Fail(pathPart string, faults ...Fault) {

@@ -14,8 +14,8 @@ import (
 
 type qqGateway struct {
 	Heartbeat time.Duration
-	// NoHeartbeatAck withholds op 11.
-	NoHeartbeatAck                  bool
+	// NoHeartbeatAck withholds op 11. NoResume answers every resume with the close code 4009.
+	NoHeartbeatAck, NoResume        bool
 	Identifies, Resumes, Heartbeats int
 	// Live is set once the connection has identified or resumed.
 	Live bool
@@ -78,6 +78,8 @@ func (q *QQ) greet(resuming bool, data []byte) {
 		q.frame(object{"op": 9, "d": false})
 	case !q.expiry[token].After(q.now()):
 		q.closeWith(4004)
+	case resuming && q.NoResume:
+		q.closeWith(4009)
 	case resuming && given.Seq > len(q.events):
 		q.t.Errorf("a resume from %d of %d", given.Seq, len(q.events))
 	case resuming:
