@@ -65,7 +65,12 @@ fn typed<In: DeserializeOwned, Out: Serialize>(run: impl Fn(In) -> Result<Out> +
 
 impl Plugin {
     /// Adds a tool. An output that is a string is the result's text, and any other is sent as JSON.
-    pub fn tool<In, Out>(&mut self, name: &'static str, description: &'static str, run: fn(In) -> Result<Out>) -> &mut Tool
+    pub fn tool<In, Out>(
+        &mut self,
+        name: &'static str,
+        description: &'static str,
+        run: fn(In) -> Result<Out>,
+    ) -> &mut Tool
     where
         In: DeserializeOwned + JsonSchema + 'static,
         Out: Serialize + 'static,
