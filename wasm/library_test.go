@@ -27,6 +27,8 @@ func TestTypedTools(t *testing.T) {
 		r.wantText("p.echo", object{"text": text}, text)
 	}
 	r.wantError("p.echo", object{"text": 1}, "bad arguments")
+	r.wantError("p.echo", nil, `"text" is required`)
+	r.wantError("p.echo", object{"text": "seen", "TEXT": "unseen"}, `spelled "text"`)
 	r.wantError("p.panic", object{"text": "out of cheese"}, "panic: out of cheese")
 	r.wantError("p.exit", nil, "status 7")
 	r.wantText("p.count", nil, "1")
@@ -46,7 +48,7 @@ func TestPersistentInstance(t *testing.T) {
 	}
 	calls.Wait()
 	r.wantText("p.count", nil, "21")
-	r.wantError("p.api", api([]any{"tools.call", "p.echo"}), "within its own call")
+	r.wantError("p.api", api([]any{"tools.call", "p.count"}), "within its own call")
 	r.wantText("p.count", nil, "22")
 	r.wantError("p.exit", nil, "status 7")
 	r.wantText("p.count", nil, "1")
@@ -78,7 +80,7 @@ func TestAPINeedsGrants(t *testing.T) {
 	r.mode = tools.FullAccess
 	r.wantText("p.api", api([]any{"tools.call", "q.echo", object{"text": "hi"}}), `["hi"]`)
 	r.wantError("p.api", api([]any{"tools.call", "q.api", api([]any{"tools.call", "q.count"})}), "not among the tools")
-	endless := api([]any{"tools.call", "q.echo"})
+	endless := api([]any{"tools.call", "q.count"})
 	for range maxNesting {
 		endless = api([]any{"tools.call", "q.api", endless})
 	}

@@ -43,7 +43,8 @@ func TestStarterPlugin(t *testing.T) {
 			r.write("plugins/wordcount.toml", []byte(text))
 			r.start()
 			r.wantText("wordcount.run", object{"text": "hello 世界\n"}, `{"words":3,"lines":1,"characters":9}`+"\n")
-			r.wantError("wordcount.run", nil, `takes {"text"`)
+			r.wantError("wordcount.run", nil, `"text" is required`)
+			r.wantError("wordcount.run", object{"text": 1}, `takes {"text"`)
 			if tool := r.hub.Catalog().Find("wordcount.run"); !strings.HasPrefix(tool.Description, "Counts") || !strings.Contains(string(tool.Schema), `["text"]`) {
 				t.Errorf("it is described as %q, %s", tool.Description, tool.Schema)
 			}

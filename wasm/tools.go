@@ -20,7 +20,13 @@ func (p *plugin) server(list []ToolInfo) tools.Server {
 	for _, info := range list {
 		tool := tools.Tool{Name: info.Name, Description: info.Description, Schema: info.Schema}
 		tool.ReadOnly, tool.Risk = p.risk(info)
+		check := argumentChecker(info.Schema)
 		tool.Run = func(ctx context.Context, args json.RawMessage) (tools.Result, error) {
+			if p.manifest.Kind == Native || p.manifest.Kind == JSONProgram {
+				if err := check(args); err != nil {
+					return tools.Result{}, err
+				}
+			}
 			return p.runTool(ctx, func(kind Kind) (string, []byte, error) { return toolJob(kind, info.Name, args) })
 		}
 		server.Tools = append(server.Tools, tool)

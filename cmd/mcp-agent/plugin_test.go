@@ -138,7 +138,7 @@ config.schedule = "1s"
 	if posts.Load() != 1 {
 		t.Errorf("a failing handler's POST was made %d times", posts.Load())
 	}
-	wantFailed(f.Post("lib.api", `{"calls":[["state.set","k",2],["tools.call","lib.echo"]]}`), "within its own call")
+	wantFailed(f.Post("lib.api", `{"calls":[["state.set","k",2],["tools.call","lib.echo",{"text":""}]]}`), "within its own call")
 	wantResult("lib.api", `{"calls":[["state.get","k"],["state.get","ticked"]]}`, `[1,true]`)
 	f.WaitEvent(batched[0], "done")
 	if event := f.WaitEvent(batched[1], "done"); string(event.Result) != "2" {

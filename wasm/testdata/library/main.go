@@ -36,7 +36,11 @@ func (s script) run() (results []json.RawMessage, err error) {
 	return results, nil
 }
 
-type request struct{ Method, URL, Body string }
+type request struct {
+	Method string `json:"method,omitempty"`
+	URL    string `json:"url"`
+	Body   string `json:"body,omitempty"`
+}
 
 func fetch(r request) (string, error) {
 	status, body := agent.Fetch(r.Method, r.URL, map[string]string{"X-Key": agent.Config("key")}, []byte(r.Body))
