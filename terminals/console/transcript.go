@@ -4,11 +4,15 @@ import (
 	"fmt"
 	"strings"
 
+	"mcp-agent/runtime/llm"
 	"mcp-agent/terminals/console/render"
 )
 
-// echoedRows is how much of a long message is repeated in the transcript.
-const echoedRows = 12
+// How much of a long message is repeated in the transcript.
+const (
+	echoedRows  = 12
+	echoedBytes = 64 << 10
+)
 
 // A group is a kind of row. A blank row goes between groups.
 type group int
@@ -55,7 +59,7 @@ func (t *transcript) note(style render.Style, text string) {
 // echo adds what the person has sent.
 func (t *transcript) echo(text string) {
 	lines := strings.Split(strings.Trim(text, "\n"), "\n")
-	shown := strings.Join(lines[:min(len(lines), echoedRows)], "\n")
+	shown := llm.Cut(strings.Join(lines[:min(len(lines), echoedRows)], "\n"), echoedBytes)
 	bar := render.Magenta.Of("┃ ")
 	rows := render.Bold.Paragraphs(shown, t.width, bar, bar)
 	if len(lines) > echoedRows || len(rows) > 2*echoedRows {

@@ -36,7 +36,8 @@ func (s Style) Paragraphs(text string, width int, first, rest Line) (rows []Line
 	return rows
 }
 
-func (l Line) cells() (cells []cell) {
+func (l Line) cells() []cell {
+	cells := make([]cell, 0, l.Width())
 	for _, s := range l {
 		for characters := displaywidth.StringGraphemes(s.text); characters.Next(); {
 			cells = append(cells, cell{span{characters.Value(), s.style}, characters.Width()})
