@@ -67,7 +67,7 @@ func openApp(files config.Options, sections ...string) (*app, error) {
 func (a *app) useApprover(approver tools.Approver) {
 	a.Hub = tools.NewHub(tools.RulesOf(a.Config.Approval), approver)
 	a.Agent = agent.New(a.Config, a.Store, a.Hub)
-	a.Inbox = inbox.New(inbox.Options{Config: a.Config, Store: a.Store, Hub: a.Hub, Turn: a.Agent.Run})
+	a.Inbox = inbox.New(inbox.Options{Config: a.Config, Store: a.Store, Hub: a.Hub, Desk: a.Desk, Turn: a.Agent.Run})
 	a.Desk.Wake = a.Inbox.Wake
 	a.onClose(a.Agent.Close)
 }

@@ -177,3 +177,22 @@ func TestToolsOfAgentRunBoundNestedCalls(t *testing.T) {
 	mustHold(t, f.Model.Requests()[2].Last().Content, "ops.logs was refused")
 	ops.expect(t, "restart b")
 }
+
+func TestHandlerGetsTheOutcomeOfItsLateCall(t *testing.T) {
+	t.Parallel()
+	f, _ := startPolicy(t, "", `on('webhook.edit', async () => {
+		try { await tools.filesystem.write_file({ path: '.git/denied', content: 'x' }) } catch (e) { if (!/said no/.test(e)) throw e }
+		await tools.filesystem.write_file({ path: '.git/notes', content: 'new' })
+	})`)
+	f.Write(".git/notes", "old")
+	id := f.Post("edit", `{}`)
+	f.WaitEvent(id, "waiting")
+	f.Output("deny", "1")
+	for !strings.Contains(f.Output("approve"), ".git/notes") {
+		f.WaitEvent(id, "waiting")
+	}
+	f.Output("approve", "2") // the write changes the very file that the request was about
+	f.WaitEvent(id, "done")
+	mustEqual(t, "the file", f.Read(".git/notes"), "new")
+	mustEqual(t, "the open requests", f.Output("approve", "--json"), "")
+}

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -137,16 +138,40 @@ func (d *Desk) collect(self store.Asker, request tools.Request) (result *tools.R
 			tx.MoveApproval(approval.ID, store.Approved, store.Ran, store.Encode(tools.Result{Text: "An identical call was approved and made, once, for another caller."}))
 		}
 	})
-	switch {
-	case err != nil || !settled || approval.Status == store.Approved:
+	if err != nil || !settled || approval.Status == store.Approved {
 		return nil, settled, err
-	case approval.Status == store.Ran:
-		result = &tools.Result{}
-		return result, true, approval.Result.Decode(result)
+	}
+	outcome, err := outcomeOf(approval, request.Tool)
+	return &outcome, true, err
+}
+
+// Outcome returns what has become of a run's pending call: the same *tools.Pending, a *tools.Refusal or its result.
+// The repeated run asks this and not the gate, whose rules and files the answer or the call itself may have changed.
+func (d *Desk) Outcome(run int64, call *tools.Pending) (tools.Result, error) {
+	var approval store.Approval
+	var open bool
+	err := d.store.Write(func(tx *store.Tx) {
+		expire(tx, d.Now())
+		approval, _ = tx.Approval(call.ID)
+		if open = slices.Contains([]store.ApprovalStatus{store.Asked, store.Approved, store.Claimed}, approval.Status); !open {
+			tx.RemoveAsker(store.Asker{Approval: call.ID, Run: run})
+		}
+	})
+	if err != nil || open {
+		return tools.Result{}, call // the inbox reports the store's trouble
+	}
+	return outcomeOf(approval, call.Tool)
+}
+
+// outcomeOf reads a request that ran or was denied.
+func outcomeOf(approval store.Approval, tool string) (result tools.Result, err error) {
+	if approval.Status == store.Ran {
+		err = approval.Result.Decode(&result)
+		return result, err
 	}
 	var detail string
 	_ = approval.Result.Decode(&detail) // only expire writes it
-	return nil, true, &tools.Refusal{Tool: request.Tool, Reason: tools.OwnerSaidNo + detail}
+	return result, &tools.Refusal{Tool: tool, Reason: tools.OwnerSaidNo + detail}
 }
 
 func (d *Desk) withdraw(self store.Asker) {

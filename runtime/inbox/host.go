@@ -121,9 +121,28 @@ func (a *attempt) callTool(ctx context.Context, args []byte) ([]byte, error) {
 		caller.Author = tools.Untrusted // the owner's call of a plugin does not vouch for the plugin's own
 	}
 	return a.recorded(ToolCall, name, args, func(c *call) ([]byte, error) {
+		if c.record.Approval != 0 {
+			return a.collectLate(c)
+		}
 		caller.BeforeAct = both(c.beforeAct, caller.BeforeAct)
-		return a.in.Hub.ScriptCall(tools.WithCaller(ctx, caller), args)
+		answer, err := a.in.Hub.ScriptCall(tools.WithCaller(ctx, caller), args)
+		if pending, ok := errors.AsType[*tools.Pending](err); ok && len(a.work) > 0 {
+			c.record.Approval = pending.ID
+		}
+		return answer, err
 	})
+}
+
+// collectLate answers a call that an earlier try left pending. Once approved, it is the desk that makes it.
+func (a *attempt) collectLate(c *call) ([]byte, error) {
+	name := c.record.Name
+	result, err := a.in.Desk.Outcome(a.journal.run, &tools.Pending{Tool: name, ID: c.record.Approval})
+	if err != nil {
+		return nil, err
+	}
+	tool := a.in.Hub.Catalog().Find(name)
+	c.record.Approval, c.record.Acts = 0, tool == nil || !tool.ReadOnly
+	return tools.ScriptValue(name, result)
 }
 
 func both(first, second func(context.Context) error) func(context.Context) error {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"mcp-agent/runtime/agent"
+	"mcp-agent/runtime/approval"
 	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/store"
 	"mcp-agent/runtime/tools"
@@ -17,6 +18,8 @@ type Options struct {
 	Config *config.Config
 	Store  *store.Store
 	Hub    *tools.Hub
+	// Desk has the outcomes of the calls that were left pending.
+	Desk *approval.Desk
 	// Turn runs a turn of the agent loop.
 	Turn func(context.Context, agent.Turn) (agent.Outcome, error)
 	// Rehearsal is set when the Store is a scratch one, for a test or a replay of the policy.

@@ -125,6 +125,7 @@ func (a *attempt) recorded(kind, name string, args []byte, perform func(*call) (
 	}
 	a.state.unlock()
 	c := &call{attempt: a, repeat: repeat, record: store.Record{Key: key, Kind: kind, Name: name, Args: store.JSON(args), Started: a.in.now()}}
+	c.record.Approval = earlier.Approval
 	if rehearsal := a.in.Rehearsal; rehearsal != nil {
 		if stand := rehearsal.Stand(a.work, c.record); stand != nil {
 			perform = func(*call) ([]byte, error) { return stand() }

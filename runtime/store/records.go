@@ -14,18 +14,20 @@ type Record struct {
 	Args     JSON   `json:"args"`
 	Answer   JSON   `json:"answer,omitempty"`
 	Error    string `json:"error,omitempty"`
+	// Approval is the request that the call awaits, or with which it was denied.
+	Approval int64 `json:"-"`
 }
 
 // SaveRecord stores a record, in place of one with the same key.
 func (tx *Tx) SaveRecord(run int64, r Record) {
-	tx.exec(`INSERT INTO records VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET acts = excluded.acts,
-		started = excluded.started, finished = excluded.finished, error = excluded.error, answer = excluded.answer`,
-		run, r.Key, r.Kind, r.Name, r.Acts, r.Started, r.Finished, r.Error, r.Args, r.Answer)
+	tx.exec(`INSERT INTO records VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET acts = excluded.acts,
+		started = excluded.started, finished = excluded.finished, error = excluded.error, answer = excluded.answer, approval = excluded.approval`,
+		run, r.Key, r.Kind, r.Name, r.Acts, r.Started, r.Finished, r.Error, r.Args, r.Answer, r.Approval)
 }
 
 // Records returns a run's records in the order that they were made.
 func (tx *Tx) Records(run int64) []Record {
 	return all(tx, func(r *Record) []any {
-		return []any{&r.Key, &r.Kind, &r.Name, &r.Acts, &r.Started, &r.Finished, &r.Error, &r.Args, &r.Answer}
-	}, "SELECT key, kind, name, acts, started, finished, error, args, answer FROM records WHERE run = ? ORDER BY id", run)
+		return []any{&r.Key, &r.Kind, &r.Name, &r.Acts, &r.Started, &r.Finished, &r.Error, &r.Args, &r.Answer, &r.Approval}
+	}, "SELECT key, kind, name, acts, started, finished, error, args, answer, approval FROM records WHERE run = ? ORDER BY id", run)
 }

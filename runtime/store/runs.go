@@ -129,7 +129,7 @@ func (tx *Tx) DropEvent(event int64, reason string, now Time, statuses ...Status
 }
 
 // RetryEvent makes an event's failed, waiting and dropped runs pending, and reports whether it had any.
-// They keep the records of the calls that succeeded, and of turns, which resume.
+// They keep the records of the calls that succeeded or await approval, and of turns, which resume.
 func (tx *Tx) RetryEvent(event int64, now Time) (retried bool) {
 	for _, run := range tx.Runs(event) {
 		switch {
@@ -140,7 +140,8 @@ func (tx *Tx) RetryEvent(event int64, now Time) (retried bool) {
 			tx.LeaveUnrouted(event, now)
 		default:
 			tx.exec("UPDATE runs SET status = 'pending', tries = 0, due = ?, finished = NULL, error = '' WHERE id = ?", now, run.ID)
-			tx.exec("DELETE FROM records WHERE run = ? AND kind NOT IN ('turn', 'memo') AND (finished = 0 OR error != '')", run.ID)
+			tx.exec(`DELETE FROM records WHERE run = ? AND kind NOT IN ('turn', 'memo') AND (finished = 0 OR error != '')
+				AND NOT EXISTS (SELECT 1 FROM approvals WHERE id = approval AND status != 'denied')`, run.ID)
 			tx.SettleLane(run.Lane)
 		}
 		retried = true

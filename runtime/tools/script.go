@@ -7,7 +7,6 @@ import (
 )
 
 // ScriptCall answers a guest's host call "tools.call", whose args are ["server.tool", {…}].
-// It returns the structured result, else the text, which is parsed when it is JSON. A tool's failure is an error.
 func (h *Hub) ScriptCall(ctx context.Context, args []byte) ([]byte, error) {
 	var name string
 	var toolArgs json.RawMessage
@@ -18,6 +17,11 @@ func (h *Hub) ScriptCall(ctx context.Context, args []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	return ScriptValue(name, result)
+}
+
+// ScriptValue is the structured result, else the text, which is parsed when it is JSON. A tool's failure is an error.
+func ScriptValue(name string, result Result) ([]byte, error) {
 	if result.IsError {
 		return nil, errors.New(name + ": " + result.Text)
 	}

@@ -41,7 +41,7 @@ func newScratch(program *Program, start time.Time, rehearsal inbox.Rehearsal, tu
 	s.desk = approval.NewDesk(s.store)
 	s.desk.Now = s.now
 	s.hub = tools.NewHub(tools.RulesOf(cfg.Approval), s.desk)
-	s.inbox = inbox.New(inbox.Options{Config: cfg, Store: s.store, Hub: s.hub, Turn: turn, Rehearsal: &rehearsal})
+	s.inbox = inbox.New(inbox.Options{Config: cfg, Store: s.store, Hub: s.hub, Desk: s.desk, Turn: turn, Rehearsal: &rehearsal})
 
 	rehearsed := *program
 	rehearsed.now = rehearsal.Now

@@ -63,6 +63,7 @@ CREATE TABLE records (
   error TEXT NOT NULL,
   args TEXT NOT NULL,
   answer TEXT NOT NULL,
+  approval INTEGER NOT NULL DEFAULT 0,
   UNIQUE (run, key)
 );
 
