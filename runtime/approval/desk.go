@@ -47,6 +47,8 @@ type asker struct {
 	Terminal, Chat, Session string
 	Guest, Unattended       bool
 	Limits                  [][]string
+	Mode, Cause             string
+	Off, Allow              []string
 }
 
 // Covers implements tools.Approver.
@@ -100,6 +102,7 @@ func (d *Desk) Ask(ctx context.Context, request tools.Request) (*tools.Result, e
 func (d *Desk) file(caller tools.Caller, request tools.Request) (store.Asker, error) {
 	self := store.Asker{Run: caller.Run, Session: caller.SessionID, Caller: store.Encode(asker{
 		Terminal: caller.Terminal, Chat: caller.Chat, Session: caller.Session, Guest: caller.Guest, Unattended: caller.Unattended, Limits: caller.Limits,
+		Mode: caller.Mode, Cause: caller.Cause, Off: caller.Off, Allow: caller.Allow,
 	})}
 	digest := digestOf(request, caller.Guest)
 	err := d.store.Commit(func(tx *store.Tx) {
@@ -177,6 +180,8 @@ func outcomeOf(approval store.Approval, tool string) (result tools.Result, err e
 func (d *Desk) withdraw(self store.Asker) {
 	d.store.Queue(func(tx *store.Tx) {
 		if tx.RemoveAsker(self); len(tx.Askers(self.Approval)) == 0 {
+			// A yes that came at that very moment must not be left for some later call.
+			tx.MoveApproval(self.Approval, store.Approved, store.Denied, "")
 			tx.MoveApproval(self.Approval, store.Asked, store.Denied, "")
 		}
 	})

@@ -70,6 +70,7 @@ func (d *Desk) runLate(ctx context.Context, hub *tools.Hub, approval claimed) {
 	caller := tools.Caller{
 		Terminal: first.Terminal, Chat: first.Chat, Session: first.Session, SessionID: approval.first.Session,
 		Guest: first.Guest, Unattended: first.Unattended, Limits: first.Limits,
+		Mode: first.Mode, Cause: first.Cause, Off: first.Off, Allow: first.Allow,
 		BeforeAct: func(context.Context) error { return d.store.Sync() }, // the claim must outlast a power cut
 	}
 	var request tools.Request
