@@ -2,6 +2,7 @@ package tools
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -125,7 +126,10 @@ func (h *Hub) prepare(ctx context.Context, caller Caller, name string, args json
 func (h *Hub) approveAndRun(ctx context.Context, caller Caller, call call) (Result, error) {
 	review, err := call.review(ctx)
 	if err != nil {
-		return failed(err), nil
+		if !caller.Guest || caller.Author != Untrusted {
+			return failed(err), nil
+		}
+		review = Review{} // the error tells of the owner's files, so a guest hears it only once the call is approved
 	}
 	request, needed := h.rules.request(caller, call, review)
 	if !needed {
@@ -176,16 +180,31 @@ func (h *Hub) run(ctx context.Context, caller Caller, call call) (Result, error)
 	if after == nil {
 		return result, nil
 	}
-	text, err := after(ctx, call.tool.FullName, call.args, result.Text)
+	result, err := result.filtered(func(text string) (string, error) { return after(ctx, call.tool.FullName, call.args, text) })
 	if err != nil {
 		// The error may quote the text that the hook was to redact, so only the owner's log gets it.
 		slog.Warn("the afterTool hook failed", "tool", call.tool.FullName, "error", err)
 		return failed(errors.New("the call ran, but its result is withheld because the policy's afterTool hook failed")), nil
 	}
-	if text != result.Text {
-		result.Text, result.Structured = text, nil
-	}
 	return result, nil
+}
+
+// filtered passes on only what filter has seen. The structured part goes unless filter leaves both parts as they are.
+func (r Result) filtered(filter func(string) (string, error)) (Result, error) {
+	structured := string(r.Structured)
+	original := cmp.Or(r.Text, structured)
+	text, err := filter(original)
+	if err != nil || text != original {
+		r.Text, r.Structured = text, nil
+		return r, err
+	}
+	if structured == "" || structured == original {
+		return r, nil
+	}
+	if text, err = filter(structured); text != structured {
+		r.Structured = nil
+	}
+	return r, err
 }
 
 func (c call) review(ctx context.Context) (Review, error) {

@@ -103,3 +103,31 @@ func TestBuiltInSeesTheArgumentsThatAHookSaw(t *testing.T) {
 		}
 	}
 }
+
+func TestAfterHookSeesTheStructuredResult(t *testing.T) {
+	hub := NewHub(Rules{}, nil)
+	hub.SetHooks(Hooks{After: func(_ context.Context, _ string, _ json.RawMessage, text string) (string, error) {
+		return strings.ReplaceAll(text, "hunter2", "***"), nil
+	}})
+	for _, c := range []struct{ text, structured, want string }{
+		{"", `{"a":"hunter2"}`, `{"a":"***"}`}, {"found", `{"a":"hunter2"}`, `"found"`}, {"found", `{"a":1}`, `{"a":1}`},
+	} {
+		hub.Set(Server{Name: "s", Tools: []Tool{{Name: "read", ReadOnly: true, Run: func(context.Context, json.RawMessage) (Result, error) {
+			return Result{Text: c.text, Structured: []byte(c.structured)}, nil
+		}}}})
+		if got, err := hub.ScriptCall(t.Context(), []byte(`["s.read"]`)); string(got) != c.want {
+			t.Errorf("%+v gave %s, %v", c, got, err)
+		}
+	}
+}
+
+func TestGuestLearnsNothingFromAReview(t *testing.T) {
+	hub := NewHub(Rules{}, askingApprover{})
+	hub.Set(Server{Name: "s", Tools: []Tool{{Name: "edit", Review: func(context.Context, json.RawMessage) (Review, error) {
+		return Review{}, errors.New("the file does not hold that text")
+	}}}})
+	result, err := hub.Call(WithCaller(t.Context(), Caller{Guest: true}), "s.edit", nil)
+	if _, asked := errors.AsType[*Pending](err); !asked {
+		t.Errorf("the guest got %+v, %v", result, err)
+	}
+}
