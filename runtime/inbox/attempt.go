@@ -21,9 +21,11 @@ const markAfter = 200 * time.Millisecond
 
 // attempt is one try of a run. Its state, emits and sends are held back until it commits.
 type attempt struct {
-	in      *Inbox
-	source  *Source
-	work    []store.Work // empty for a plugin's tool
+	in     *Inbox
+	source *Source
+	work   []store.Work // empty for a plugin's tool
+	// cause is the event whose sender's rights the run has.
+	cause   *store.Event
 	journal *journal
 	state   *stateView
 	// ctx outlives the guest's own context, so that a call in flight is finished and recorded even if the worker dies.
@@ -40,7 +42,7 @@ type attempt struct {
 }
 
 func (in *Inbox) newAttempt(ctx context.Context, source *Source, work []store.Work, journal *journal, contended []store.StateKey) *attempt {
-	a := &attempt{in: in, source: source, work: work, journal: journal, state: in.state.view(source.Name, contended)}
+	a := &attempt{in: in, source: source, work: work, cause: causeOf(source, work), journal: journal, state: in.state.view(source.Name, contended)}
 	a.ctx, a.cancel = context.WithCancelCause(ctx)
 	if len(work) > 0 {
 		in.laneMu.Lock()
@@ -137,26 +139,33 @@ func (a *attempt) commit(result json.RawMessage) error {
 	return err
 }
 
-// event is the run's event, or the last of its batch.
-func (a *attempt) event() *store.Event {
-	if len(a.work) == 0 {
-		return &store.Event{Origin: a.source.origin()}
+// causeOf is the run's event, or the last of its batch. A guest's goes first, so that it gains nothing from its company.
+func causeOf(source *Source, work []store.Work) *store.Event {
+	if len(work) == 0 {
+		return &store.Event{Origin: source.origin()}
 	}
-	return &a.work[len(a.work)-1].Event
+	for i := range slices.Backward(work) {
+		if fromGuest(&work[i].Event) {
+			return &work[i].Event
+		}
+	}
+	return &work[len(work)-1].Event
 }
+
+func fromGuest(event *store.Event) bool { return event.Chat != "" && !event.Owner }
 
 func (a *attempt) eventByID(id int64) *store.Event {
 	if index := slices.IndexFunc(a.work, func(w store.Work) bool { return w.Event.ID == id }); index >= 0 {
 		return &a.work[index].Event
 	}
-	return a.event()
+	return a.cause
 }
 
 func begunByPerson(event *store.Event) bool {
 	return event.Origin == "" && (event.Type == ChatMessage || strings.HasPrefix(event.Type, "command."))
 }
 
-func (a *attempt) begunByPerson() bool { return begunByPerson(a.event()) }
+func (a *attempt) begunByPerson() bool { return begunByPerson(a.cause) }
 
 func (a *attempt) acted() bool { return a.turnActed || a.journal.acted() }
 

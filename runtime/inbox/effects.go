@@ -73,7 +73,7 @@ func (a *attempt) emit(args []byte) error {
 		emit.Type = prefix + strings.TrimPrefix(emit.Type, prefix)
 	}
 	emit.Key, emit.Delay = options.Key, time.Duration(options.Delay).Seconds()
-	if emit.Delay == 0 && a.event().Depth >= maxDepth {
+	if emit.Delay == 0 && a.cause.Depth >= maxDepth {
 		return fmt.Errorf("emit(%q) would make a chain of more than %d events; if it is meant to go on, give it a delay", emit.Type, maxDepth)
 	}
 	var err error
@@ -118,7 +118,7 @@ func (a *attempt) reply(args []byte) error {
 		return err
 	}
 	event := a.eventByID(id)
-	if grants := a.source.Grants; grants != nil && !grants.Send && !a.source.owns(event.Type) {
+	if !a.source.mayReply(event.Type) {
 		return a.source.ungranted("a reply to "+cmp.Or(event.Type, "no event"), "send = true")
 	}
 	return a.addSend(Send{Text: text, To: event.Chat, Reply: begunByPerson(event), answers: event.ID})
@@ -151,7 +151,7 @@ func (a *attempt) applyEffects(tx *store.Tx, now store.Time) {
 
 func (a *attempt) applyEmit(tx *store.Tx, emit Emit, now store.Time) {
 	// The new event keeps the chat of its cause, so that its handler can reply there.
-	cause := a.event()
+	cause := a.cause
 	event := store.Event{
 		Type: emit.Type, Time: now, Data: emit.data, Origin: a.source.origin(),
 		Chat: cause.Chat, Sender: cause.Sender, Owner: cause.Owner, Group: cause.Group,

@@ -136,5 +136,9 @@ func (s *Source) owns(eventType string) bool {
 		strings.HasPrefix(eventType, "webhook."+name+".") || strings.HasPrefix(eventType, s.Name+".")
 }
 
+func (s *Source) mayReply(eventType string) bool {
+	return s.Grants == nil || s.Grants.Send || s.owns(eventType)
+}
+
 // origin marks the events that the source emits.
 func (s *Source) origin() string { return cmp.Or(s.Name, "policy") }

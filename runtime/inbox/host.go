@@ -92,7 +92,7 @@ func (a *attempt) caller(event *store.Event) tools.Caller {
 	if len(a.work) > 0 {
 		caller = tools.Caller{
 			Terminal: cmp.Or(TerminalOf(event.Chat), Autopilot), Chat: event.Chat, Run: a.journal.run, Cause: event.Type,
-			Guest: event.Chat != "" && !event.Owner, Unattended: !begunByPerson(event),
+			Guest: fromGuest(event), Unattended: !begunByPerson(event),
 		}
 		if terminal, _ := a.in.outbox.terminal(event.Chat); event.Owner && begunByPerson(event) {
 			caller.Elicit = terminal.Elicit
@@ -109,7 +109,7 @@ func (a *attempt) callTool(ctx context.Context, args []byte) ([]byte, error) {
 	if err := ParseArgs("tools.call", args, &name); err != nil {
 		return nil, err
 	}
-	caller := a.caller(a.event())
+	caller := a.caller(a.cause)
 	switch grants := a.source.Grants; {
 	case grants == nil:
 		caller.Author = tools.Policy

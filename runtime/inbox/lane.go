@@ -75,7 +75,7 @@ func (in *Inbox) StopChat(chat, sender string, owner bool) (stopped bool) {
 	attempts := maps.Clone(in.attempts)
 	in.laneMu.Unlock()
 	for _, a := range attempts {
-		if event := a.event(); a.begunByPerson() && event.Chat == chat && (owner || event.Sender == sender) {
+		if event := a.cause; a.begunByPerson() && event.Chat == chat && (owner || event.Sender == sender) {
 			stopped = in.Drop(event.ID) == nil || stopped
 		}
 	}

@@ -43,7 +43,7 @@ func (a *attempt) runTurn(ctx context.Context, args []byte) ([]byte, error) {
 	if err := ParseArgs("agent.run", args, &prompt, &options); err != nil || prompt == "" {
 		return nil, cmp.Or(err, errors.New("agent.run needs a prompt"))
 	}
-	turn := agent.Turn{Text: prompt, Model: options.Model, Schema: json.RawMessage(options.Schema), Caller: a.caller(a.event()).Limited(options.Tools)}
+	turn := agent.Turn{Text: prompt, Model: options.Model, Schema: json.RawMessage(options.Schema), Caller: a.caller(a.cause).Limited(options.Tools)}
 	if options.Data != "" {
 		turn.Text += "\n\n" + agent.AsData("data", string(options.Data))
 	}
@@ -52,6 +52,9 @@ func (a *attempt) runTurn(ctx context.Context, args []byte) ([]byte, error) {
 	}
 	if options.Session != "" {
 		turn.Session = a.source.origin() + "/" + options.Session
+		if turn.Caller.Guest {
+			turn.Session += "/" + GuestSession(turn.Caller.Chat, a.cause.Sender)
+		}
 	}
 	record, err := a.turn(ctx, "agent.run", args, turn, func(outcome agent.Outcome) (TurnRecord, error) {
 		if outcome.End != agent.Answered {
@@ -88,6 +91,8 @@ func (a *attempt) handleWithModel(ctx context.Context, args []byte) ([]byte, err
 	turn.Text = turnText(&event)
 	if options.Session != "" && !turn.Caller.Guest {
 		turn.Session = a.source.origin() + "/" + options.Session
+	} else if a.source.Grants != nil { // no grant opens the owner's conversations to a plugin
+		turn.Session = a.source.origin() + "/" + turn.Session
 	}
 	record, err := a.turn(ctx, "agent.handle", args, turn, func(outcome agent.Outcome) (TurnRecord, error) {
 		text := outcome.Text
@@ -104,7 +109,7 @@ func (a *attempt) handleWithModel(ctx context.Context, args []byte) ([]byte, err
 	}
 	send := Send{To: event.Chat, Reply: begunByPerson(&event), answers: event.ID}
 	send.inHistory = turn.Caller.Guest || turn.Session == a.in.outbox.sessionOf(cmp.Or(event.Chat, a.in.outbox.ownerChat()))
-	if !record.Quiet && json.Unmarshal(record.Value, &send.Text) == nil {
+	if !record.Quiet && a.source.mayReply(event.Type) && json.Unmarshal(record.Value, &send.Text) == nil {
 		err = a.addSend(send)
 	}
 	return record.Value, err
