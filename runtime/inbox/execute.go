@@ -120,14 +120,14 @@ func (in *Inbox) postpone(work []store.Work, status store.Status, delay time.Dur
 	tries, due := work[0].Run.Tries, in.now().Add(delay)
 	in.Store.Queue(func(tx *store.Tx) {
 		for _, w := range work {
-			tx.PostponeRun(store.Run{ID: w.Run.ID, Status: status, Tries: tries, Due: due, Error: reason})
+			tx.PostponeRun(store.Run{ID: w.Run.ID, Status: status, Tries: tries, Due: due, Error: in.redact(reason)})
 		}
 	})
 }
 
 func (in *Inbox) fail(work []store.Work, journal *journal, cause error) {
 	first, now := work[0], in.now()
-	reason := cause.Error()
+	reason := in.redact(cause.Error())
 	if journal.acted() {
 		reason += ActedNote
 	}

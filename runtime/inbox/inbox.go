@@ -32,6 +32,7 @@ type Inbox struct {
 	state    *stateCache
 	capacity capacity
 	outbox   *outbox
+	secrets  func() []string
 
 	routeMu sync.Mutex
 	sources map[string][]*handler
@@ -53,6 +54,7 @@ type Inbox struct {
 func New(options Options) *Inbox {
 	in := &Inbox{
 		Options:  options,
+		secrets:  sync.OnceValue(options.Config.Secrets),
 		state:    newStateCache(options.Store),
 		sources:  map[string][]*handler{},
 		wake:     make(chan struct{}, 1),
@@ -69,6 +71,9 @@ func (in *Inbox) now() store.Time {
 	}
 	return store.Now()
 }
+
+// redact keeps the config's secrets out of an error or a record, which reach chats, the monitor and replays.
+func (in *Inbox) redact(text string) string { return config.Redact(text, in.secrets()) }
 
 // Wake has the inbox look at once for work and letters that were put straight into the store.
 func (in *Inbox) Wake() {

@@ -89,6 +89,12 @@ func (a *attempt) save(record store.Record) {
 	a.journal.put(record)
 	if run := a.journal.run; run != 0 {
 		a.markRunning()
+		record.Error = a.in.redact(record.Error)
+		if args := a.in.redact(string(record.Args)); args != string(record.Args) {
+			if record.Args = store.JSON(args); !json.Valid([]byte(args)) { // the secret was a number
+				record.Args = store.Encode(args)
+			}
+		}
 		a.in.Store.Queue(func(tx *store.Tx) { tx.SaveRecord(run, record) })
 	}
 }

@@ -3,6 +3,7 @@ package inbox
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"strings"
 	"testing"
 	"time"
@@ -54,5 +55,23 @@ func TestModelGrantGivesNeitherTheOwnersHistoryNorSend(t *testing.T) {
 	}
 	if sends := must(w.Trace(1)).Handlers[0].Sends; len(sends) > 0 {
 		t.Errorf("it sent %v", sends)
+	}
+}
+
+func TestSecretsStayOutOfTracesAndFailureLetters(t *testing.T) {
+	const secret = "correct-horse-battery"
+	w := newWorld(t)
+	w.Config.Policy.Env = map[string]string{"API_KEY": secret}
+	w.play(t, Source{Subscriptions: []Subscription{{On: "x"}}, Handle: func(_ context.Context, job Job) (json.RawMessage, error) {
+		return job.Record([]byte(`["POST", "https://example.test/?key=`+secret+`"]`), true, func(context.Context) ([]byte, error) {
+			return nil, errors.New("no answer from /?key=" + secret)
+		})
+	}}, store.Event{Type: "x"})
+	var letter store.Letter
+	w.read(func(tx *store.Tx) { letter, _ = tx.NextLetter("") })
+	for _, text := range []string{letter.Text, string(store.Encode(must(w.Trace(1))))} {
+		if strings.Contains(text, secret) || !strings.Contains(text, "key=***") {
+			t.Errorf("it reads %s", text)
+		}
 	}
 }
