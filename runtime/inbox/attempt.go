@@ -134,6 +134,9 @@ func (a *attempt) commit(result json.RawMessage) error {
 		a.applyEffects(tx, end.Finished)
 	})
 	if err == nil && end.Effects != "" {
+		if slices.ContainsFunc(a.effects.Emits, func(emit Emit) bool { return emit.Key != "" }) {
+			a.in.cancels.Add(1)
+		}
 		a.in.Wake()
 	}
 	return err

@@ -173,6 +173,9 @@ func (d *dispatcher) rematchRemoved(tx *store.Tx, name string, busy map[store.La
 			d.wakeLanes()
 		}
 	}
+	if len(runs) == 0 {
+		tx.SettleLanes(name) // a crash may have come between a run's end and its lane's
+	}
 	if len(runs) < firingLimit {
 		delete(d.rematched, name)
 	}

@@ -41,7 +41,9 @@ type Inbox struct {
 	working, paused atomic.Bool
 	// epoch rises whenever runs that a lane has fetched may have been dropped, or have another handler.
 	epoch atomic.Int64
-	wake  chan struct{}
+	// cancels counts the commits that may drop a keyed event. The epoch follows only when the store gets to them.
+	cancels atomic.Int64
+	wake    chan struct{}
 	// told holds the reasons for waiting that the owner has heard of.
 	told sync.Map
 

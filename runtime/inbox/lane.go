@@ -48,6 +48,7 @@ func fetch(tx *store.Tx, h *handler, lane store.Lane, now store.Time) (work []st
 }
 
 func (in *Inbox) workLane(ctx context.Context, s stint) {
+	cancels := in.cancels.Load()
 	for work := s.work; len(work) > 0 && in.epoch.Load() == s.epoch; {
 		count := 1
 		if s.handler.Batch > 0 {
@@ -59,7 +60,9 @@ func (in *Inbox) workLane(ctx context.Context, s stint) {
 		} else if !in.execute(ctx, s.handler, work[:count]) {
 			break
 		}
-		work = work[count:]
+		if work = work[count:]; len(work) > 0 && work[0].Event.Origin != "" && in.cancels.Load() != cancels {
+			break // the next event may be one that has just been cancelled
+		}
 	}
 	in.Store.Queue(func(tx *store.Tx) { tx.SettleLane(s.lane) })
 	in.laneMu.Lock()

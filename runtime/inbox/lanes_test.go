@@ -147,3 +147,59 @@ func TestLanesAgreeWithASimpleModel(t *testing.T) {
 		}
 	})
 }
+
+func TestCancelReachesAnEventOfTheSameLane(t *testing.T) {
+	w, ran := newWorld(t), 0
+	w.play(t, Source{Subscriptions: []Subscription{{On: "x"}}, Handle: func(ctx context.Context, job Job) (json.RawMessage, error) {
+		ran++
+		return job.Host(ctx, "cancel", []byte(`["k"]`))
+	}}, store.Event{Type: "x"}, store.Event{Type: "x", Origin: "policy", Key: "policy:k"})
+	if status := must(w.Trace(2)).Status; ran != 1 || status != store.Dropped {
+		t.Errorf("the handler ran %d times, and the cancelled event is %s", ran, status)
+	}
+}
+
+func TestRematchKeepsARunThatIsStillInItsPlace(t *testing.T) {
+	w := newWorld(t)
+	id := must(w.Inject(store.Event{Type: "x"}))
+	w.read(func(tx *store.Tx) { w.rematch(tx, tx.Runs(id)[0]) })
+	if status := must(w.Trace(id)).Status; status != store.Pending {
+		t.Errorf("the event is %s", status)
+	}
+}
+
+func TestEmptyLaneOfARemovedHandlerGoes(t *testing.T) {
+	w := newWorld(t)
+	w.read(func(tx *store.Tx) {
+		tx.AddRun(1, store.Lane{Handler: "on gone"}, 1, 1)
+		tx.FinishRun(&store.Run{ID: 1, Status: store.Done, Finished: 1})
+	})
+	must(w.Settle(t.Context()))
+	w.read(func(tx *store.Tx) {
+		if busy := tx.BusyHandlers(); len(busy) > 0 {
+			t.Errorf("%q are still looked through at every tick", busy)
+		}
+	})
+}
+
+func TestStateReadUnderWayDoesNotUndoACommit(t *testing.T) {
+	w, key := newWorld(t), store.StateKey{Key: "k"}
+	held, release := make(chan struct{}), make(chan struct{})
+	w.Store.Queue(func(*store.Tx) { close(held); <-release })
+	<-held
+	var reading sync.WaitGroup
+	reading.Go(func() { _, _, _ = w.state.read(key) })
+	for begun := false; !begun; time.Sleep(10 * time.Millisecond) {
+		w.state.mu.Lock()
+		begun = w.state.entries[key] != nil
+		w.state.mu.Unlock()
+	}
+	view := w.state.view("", nil)
+	must(0, errors.Join(view.set("k", "1"), view.commit(w.now(), func(*store.Tx) {})))
+	w.state.forget()
+	close(release)
+	reading.Wait()
+	if value, _, err := w.state.read(key); value != "1" {
+		t.Errorf("the key holds %q, %v", value, err)
+	}
+}

@@ -135,8 +135,11 @@ func (in *Inbox) addEvent(tx *store.Tx, event store.Event) {
 // rematch finds other handlers for a run whose own is gone, or for one of otherwise that a new rule wants.
 func (in *Inbox) rematch(tx *store.Tx, run store.Run) {
 	event, _ := tx.Event(run.EventID)
-	runs := tx.Runs(event.ID)
-	targets := slices.DeleteFunc(in.routes().match(&event), func(t target) bool {
+	runs, targets := tx.Runs(event.ID), in.routes().match(&event)
+	if slices.ContainsFunc(targets, func(t target) bool { return t.handler.name == run.Handler }) {
+		return // another edit has given it back
+	}
+	targets = slices.DeleteFunc(targets, func(t target) bool {
 		return slices.ContainsFunc(runs, func(other store.Run) bool { return other.Handler == t.handler.name })
 	})
 	if len(targets) > 0 {

@@ -32,6 +32,8 @@ type cachedValue struct {
 	readers int
 	// version rises with each change of the value.
 	version int
+	// news rises with each commit and each forget, either of which makes a read that is under way out of date.
+	news int
 	// historyHour is the last hour for which the key's old value has been kept.
 	historyHour store.Time
 }
@@ -46,6 +48,7 @@ func (c *stateCache) forget() {
 	defer c.mu.Unlock()
 	for _, entry := range c.entries {
 		entry.known = false
+		entry.news++
 	}
 }
 
@@ -55,7 +58,8 @@ func (c *stateCache) read(key store.StateKey) (value store.JSON, version int, er
 	defer c.mu.Unlock()
 	entry := c.entry(key)
 	entry.readers++
-	if !entry.known {
+	for !entry.known {
+		news := entry.news
 		c.mu.Unlock()
 		err = c.db.Write(func(tx *store.Tx) { value = tx.State(key) })
 		c.mu.Lock()
@@ -63,7 +67,7 @@ func (c *stateCache) read(key store.StateKey) (value store.JSON, version int, er
 			entry.readers--
 			return "", 0, err
 		}
-		if !entry.known { // or a commit has come meanwhile
+		if entry.news == news {
 			c.assign(entry, value)
 		}
 	}
@@ -87,6 +91,7 @@ func (c *stateCache) assign(entry *cachedValue, value store.JSON) {
 	}
 	c.size += len(value) - len(entry.value)
 	entry.value, entry.known = value, true
+	entry.news++
 }
 
 func (c *stateCache) evict() {

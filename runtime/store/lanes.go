@@ -32,6 +32,11 @@ func (tx *Tx) SettleLane(lane Lane) {
 	}
 }
 
+// SettleLanes does so for each lane of a handler.
+func (tx *Tx) SettleLanes(handler string) {
+	tx.wake(all(tx, (*Lane).columns, "SELECT handler, lane FROM lanes WHERE handler = ?", handler))
+}
+
 const workColumns = "r.id, r.status, r.tries, r.queued, r.due, r.started, " + eventColumns
 
 func (w *Work) columns() []any {
@@ -55,6 +60,9 @@ func (tx *Tx) EachInLane(lane Lane, visit func(Work) bool) {
 func (tx *Tx) UnfinishedRuns(handler string, after int64, limit int) []Run {
 	if after == 0 {
 		after = tx.number("SELECT min(id) FROM runs INDEXED BY runs_unfinished WHERE handler = ? AND finished IS NULL", handler) - 1
+	}
+	if after < 0 { // there is none, and the search below would go through every run that is stored
+		return nil
 	}
 	return all(tx, func(r *Run) []any { return []any{&r.ID, &r.EventID, &r.Handler, &r.Key, &r.Queued} },
 		"SELECT id, event, handler, lane, queued FROM runs NOT INDEXED WHERE id > ? AND handler = ? AND finished IS NULL ORDER BY id LIMIT ?",
