@@ -114,7 +114,7 @@ func (a *app) protected() guard.Protected {
 			if a.policy == nil {
 				return guarded
 			}
-			return slices.Concat(guarded, a.policy.Files())
+			return slices.Concat(guarded, a.policy.Files(), a.policy.Runner.TestFiles())
 		},
 	}
 }

@@ -106,7 +106,7 @@ func TestHandlerWaitsForItsApprovalAcrossARestart(t *testing.T) {
 func TestOwnFilesAreProtectedInEveryMode(t *testing.T) {
 	t.Parallel()
 	f := harness.NewFolder(t, harness.Files{"mcp-agent.toml": fullAccess, "autopilot.js": "import './lib/rules.js'", "lib/rules.js": "// rules"})
-	for _, path := range []string{"autopilot.js", "autopilot.ts", "lib/rules.js", "PROMPT.md", "plugins/x.wasm", ".git/config", "mcp-agent.toml"} {
+	for _, path := range []string{"autopilot.js", "autopilot.ts", "autopilot.test.js", "lib/rules.js", "PROMPT.md", "plugins/x.wasm", ".git/config", "mcp-agent.toml"} {
 		f.Model.Script(writeCall(path, "taken"), harness.Say("tried"))
 		mustFail(t, f.Run("ask", "go"), 1, "needs approval every time")
 		if text, _ := os.ReadFile(f.Path(path)); string(text) == "taken" {
@@ -195,4 +195,12 @@ func TestHandlerGetsTheOutcomeOfItsLateCall(t *testing.T) {
 	f.WaitEvent(id, "done")
 	mustEqual(t, "the file", f.Read(".git/notes"), "new")
 	mustEqual(t, "the open requests", f.Output("approve", "--json"), "")
+}
+
+func TestEmptyReplyOfAHookDoesNotSkipTheNext(t *testing.T) {
+	t.Parallel()
+	f := harness.NewFolder(t, harness.Files{"mcp-agent.toml": fullAccess, "autopilot.js": `
+		hook('beforeTurn', () => ({ reply: '' }))
+		hook('beforeTurn', () => ({ reply: 'closed' }))`})
+	mustHold(t, f.Output("ask", "hello"), "closed")
 }

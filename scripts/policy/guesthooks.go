@@ -79,6 +79,8 @@ func (r *realm) runHook(entry registration, fields map[string]json.RawMessage) (
 	if json.Unmarshal(text, &answer) != nil || slices.ContainsFunc(slices.Collect(maps.Keys(answer)), func(key string) bool { return !slices.Contains(allowed, key) }) {
 		return nil, fmt.Errorf("it must return nothing, or an object with %s", strings.Join(allowed, ", "))
 	}
-	maps.DeleteFunc(answer, func(_ string, value json.RawMessage) bool { return string(value) == "false" || string(value) == "null" })
+	maps.DeleteFunc(answer, func(key string, value json.RawMessage) bool {
+		return string(value) == "false" || string(value) == "null" || key == "reply" && string(value) == `""`
+	})
 	return answer, nil
 }

@@ -26,14 +26,20 @@ type TestResult struct {
 	Error  string `json:"error,omitempty"`
 }
 
-// TestFile returns the policy's test file, or the place for one.
-func (r *Runner) TestFile() string {
+// TestFiles returns the places where the policy's tests may be. Tests can import any file, so they are guarded as it is.
+func (r *Runner) TestFiles() []string {
 	policy := r.config.PolicyFile()
 	stem := strings.TrimSuffix(policy, filepath.Ext(policy))
-	if _, err := os.Stat(stem + ".test.ts"); err == nil {
-		return stem + ".test.ts"
+	return []string{stem + ".test.ts", stem + ".test.js"}
+}
+
+// TestFile returns the policy's test file, or the place for one.
+func (r *Runner) TestFile() string {
+	places := r.TestFiles()
+	if _, err := os.Stat(places[0]); err == nil {
+		return places[0]
 	}
-	return stem + ".test.js"
+	return places[1]
 }
 
 // Test runs each test against the program, in a world of its own. Unless draft is "", it stands for the test file.
