@@ -188,9 +188,8 @@ func TestHandlerGetsTheOutcomeOfItsLateCall(t *testing.T) {
 	id := f.Post("edit", `{}`)
 	f.WaitEvent(id, "waiting")
 	f.Output("deny", "1")
-	for !strings.Contains(f.Output("approve"), ".git/notes") {
-		f.WaitEvent(id, "waiting")
-	}
+	harness.Eventually(t, "the second request", func() bool { return strings.Contains(f.Output("approve"), ".git/notes") })
+	f.WaitEvent(id, "waiting")
 	f.Output("approve", "2") // the write changes the very file that the request was about
 	f.WaitEvent(id, "done")
 	mustEqual(t, "the file", f.Read(".git/notes"), "new")

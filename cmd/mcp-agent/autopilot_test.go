@@ -302,3 +302,14 @@ func TestTimersRemindInChatAndFireInAutopilot(t *testing.T) {
 	f.Output("call", "time.cancel_timer", `{"id": 2}`)
 	mustEqual(t, "the list", f.Output("call", "time.list_timers"), "There are no timers.")
 }
+
+func TestImportThatIsWrittenLaterMendsThePolicy(t *testing.T) {
+	t.Parallel()
+	f, agent := startPolicy(t, "", "")
+	f.Write("lib/other.js", "")
+	f.Write("autopilot.js", "import './lib/rules.js'")
+	agent.Expect("old policy stays")
+	f.Write("lib/rules.js", "on('webhook.x', () => 'mended')")
+	agent.Expect("reloaded")
+	mustEqual(t, "the result", string(f.WaitEvent(f.Post("x", `{}`), "done").Result), `"mended"`)
+}

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"log/slog"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -64,6 +65,9 @@ func (l *Live) Reload(ctx context.Context) error {
 	began := time.Now()
 	program, files, err := l.Runner.Saved(ctx)
 	l.watched, l.problem = files, err
+	if err != nil { // what mends it may be an import that has yet to be written
+		l.watched = slices.Concat(files, foldersBeside(append(files, l.Runner.config.PolicyFile())))
+	}
 	var newest time.Time
 	if l.stamp, newest = l.look(); newest.After(began) && newest.Before(time.Now()) {
 		l.stamp = "" // saved again while it was being read
@@ -76,6 +80,24 @@ func (l *Live) Reload(ctx context.Context) error {
 	l.Hub.SetHooks(guards.forTools())
 	l.Agent.SetBeforeTurn(guards.forTurns())
 	return l.Inbox.SetSource(program.source())
+}
+
+// foldersBeside returns the files' folders, and those directly in them.
+func foldersBeside(files []string) (folders []string) {
+	for _, file := range files {
+		dir := filepath.Dir(file)
+		if slices.Contains(folders, dir) {
+			continue
+		}
+		folders = append(folders, dir)
+		entries, _ := os.ReadDir(dir) // one that cannot be read has nothing to import
+		for _, entry := range entries {
+			if entry.IsDir() && !strings.HasPrefix(entry.Name(), ".") {
+				folders = append(folders, filepath.Join(dir, entry.Name()))
+			}
+		}
+	}
+	return folders
 }
 
 // Files returns the files that the policy in force is made of.
