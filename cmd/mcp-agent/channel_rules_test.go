@@ -49,14 +49,16 @@ func TestChannelAllowAnyoneHearsGuests(t *testing.T) {
 	feishu.Until("a toast", func() bool { return strings.Contains(feishu.Toast, "toast") })
 }
 
+func neverAnswer(request harness.Request) harness.Reply {
+	<-request.Gone
+	return harness.Say("too late")
+}
+
 func TestChannelAcknowledgesAndStopsAheadOfTheModel(t *testing.T) {
 	t.Parallel()
 	feishu := platforms.NewFeishu(t)
 	r := startChannel(t, feishu, asTerminal(feishu, "user_open_id", chatOwner))
-	r.Model.Answer(func(request harness.Request) harness.Reply {
-		<-request.Gone
-		return harness.Say("too late")
-	})
+	r.Model.Answer(neverAnswer)
 	first := r.Say(platforms.Incoming{Text: "think for ever"})
 	feishu.AwaitAcknowledgement()
 	r.agent.Until("the model's turn", func() bool { return len(r.Model.Requests()) == 1 })
@@ -73,6 +75,21 @@ func TestChannelAcknowledgesAndStopsAheadOfTheModel(t *testing.T) {
 	requests := r.Model.Requests()
 	mustHold(t, requests[len(requests)-1].Body, "heard: fresh") // which a second /new would have cleared
 	mustEqual(t, "events", len(r.Events()), 3)
+}
+
+func TestChannelCommandThatACrashCutsIsNotRunAgain(t *testing.T) {
+	t.Parallel()
+	qq := platforms.NewQQ(t)
+	r := startChannel(t, qq, asTerminal(qq, "user_open_id", chatOwner))
+	r.ask("one", "heard: one")
+	r.ask("two", "heard: two")
+	r.Model.Answer(neverAnswer)
+	r.Say(platforms.Incoming{Text: "/compact"})
+	r.agent.Until("the request for a summary", func() bool { return len(r.Model.Requests()) == 3 })
+	r.ask("/approve", "No request is open")
+	r.crash()
+	r.Await(chatOwner, `stopped while it ran "/compact"`)
+	mustEqual(t, "model calls", len(r.Model.Requests()), 3)
 }
 
 func TestChannelQuotes(t *testing.T) {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
 	"strings"
 	"time"
 
@@ -28,7 +27,7 @@ func (c *Channel) receive(ctx context.Context, row store.ChannelMessage) error {
 	incoming := chat.Incoming{Chat: row.Chat, Sender: message.Sender, Owner: message.Owner, Group: message.From.Group, Delivery: row.ID}
 	incoming.Text, incoming.Mentioned = message.Text, message.Mentioned
 	var err error
-	if isCommand(message.Text) { // the inbox knows a repeated message, but a command would run twice
+	if chat.IsCommand(message.Text) { // the inbox knows a repeated message, but a command would run twice
 		err = c.Service.Store.Commit(func(tx *store.Tx) { tx.MoveChannelMessage(row.Seq, store.Begun) })
 	} else {
 		err = c.complete(ctx, &incoming, message.Message)
@@ -44,14 +43,6 @@ func (c *Channel) receive(ctx context.Context, row store.ChannelMessage) error {
 	}
 	c.finish(row, receipt.Reply)
 	return nil
-}
-
-func isCommand(text string) bool {
-	if !strings.HasPrefix(text, "/") {
-		return false
-	}
-	word := strings.Fields(text)[0][1:]
-	return slices.ContainsFunc(chat.Commands(), func(command chat.Command) bool { return strings.EqualFold(command.Name, word) })
 }
 
 func (c *Channel) finish(row store.ChannelMessage, reply string) {

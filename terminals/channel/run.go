@@ -66,8 +66,8 @@ func (c *Channel) listen(ctx context.Context) {
 }
 
 func backoff(failures int) time.Duration {
-	seconds := [...]time.Duration{0, 1, 2, 5, 10, 30, 60}
-	return seconds[min(failures, len(seconds)-1)] * time.Second
+	seconds := [...]int{0, 1, 2, 5, 10, 30, 60}
+	return time.Duration(seconds[min(failures, len(seconds)-1)]) * time.Second
 }
 
 // Typist is a Platform that can show that an answer is on its way.

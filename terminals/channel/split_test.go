@@ -59,17 +59,17 @@ func TestSplitKeepsCharactersWhole(t *testing.T) {
 
 func TestSplitFencesEachPartOfALongBlock(t *testing.T) {
 	for _, code := range []string{strings.Repeat("print('```')\n", 100), strings.Repeat("x", 1000) + "\n"} {
-		var kept string
+		var kept strings.Builder
 		for _, part := range split(t, "````python\n"+code+"````", 200) {
 			body, opened := strings.CutPrefix(part, "````python\n")
 			body, closed := strings.CutSuffix(body, "\n````")
 			if !opened || !closed {
 				t.Fatalf("the part %q is not a block", part)
 			}
-			kept += body
+			kept.WriteString(body)
 		}
-		if strings.ReplaceAll(kept, "\n", "") != strings.ReplaceAll(code, "\n", "") {
-			t.Fatalf("the code became %q", kept)
+		if strings.ReplaceAll(kept.String(), "\n", "") != strings.ReplaceAll(code, "\n", "") {
+			t.Fatalf("the code became %q", &kept)
 		}
 	}
 }

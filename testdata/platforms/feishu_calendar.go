@@ -85,8 +85,8 @@ func (f *Feishu) invite(w http.ResponseWriter, r *http.Request, event *CalendarE
 }
 
 // eventsIn fails the test on a span that is too long, as one in milliseconds is.
-func (f *Feishu) eventsIn(start, end time.Time, longestDays time.Duration) (events []*CalendarEvent) {
-	if span := end.Sub(start); span <= 0 || span > longestDays*24*time.Hour {
+func (f *Feishu) eventsIn(start, end time.Time, longestDays float64) (events []*CalendarEvent) {
+	if span := end.Sub(start); span <= 0 || span.Hours() > longestDays*24 {
 		f.t.Errorf("a calendar was asked for %v to %v", start, end)
 	}
 	for _, event := range f.Events {

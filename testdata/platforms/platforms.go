@@ -320,32 +320,3 @@ func within(times map[string][]time.Time, key string, now time.Time, limit int, 
 	times[key] = append(times[key], now)
 	return true
 }
-
-// Terminal is the config's entry for the fake. more are keys and their values in turn.
-func Terminal(p Platform, more ...string) string {
-	entry := fmt.Sprintf("\n[[terminals]]\ntype = %q\n", p.Type())
-	for key, value := range keysWith(p, more) {
-		if value != "true" {
-			value = harness.JSON(value)
-		}
-		entry += key + " = " + value + "\n"
-	}
-	return entry
-}
-
-// Server is Terminal for the other face.
-func Server(p Platform, more ...string) string {
-	var args []string
-	for key, value := range keysWith(p, more) {
-		args = append(args, "--"+strings.ReplaceAll(key, "_", "-")+strings.TrimSuffix("="+value, "=true"))
-	}
-	return fmt.Sprintf("\n[[mcp.servers]]\nendpoint = %q\nargs = %s\n", p.Type(), harness.JSON(args))
-}
-
-func keysWith(p Platform, more []string) map[string]string {
-	keys := p.Keys()
-	for pair := range slices.Chunk(more, 2) {
-		keys[pair[0]] = pair[1]
-	}
-	return keys
-}
