@@ -190,5 +190,5 @@ func (b *tab) drop(name string, content []byte) {
 func (b *tab) conversation(want ...string) {
 	b.t.Helper()
 	b.until(visible(".stop", "") + ".length === 0 && " + visible(".column .bubble, .column .prose", "") +
-		".map((e) => e.innerText.trim()).join('|') === " + harness.JSON(strings.Join(want, "|")))
+		".map((e) => e.textContent.trim()).join('|') === " + harness.JSON(strings.Join(want, "|")))
 }

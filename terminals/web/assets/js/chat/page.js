@@ -56,7 +56,8 @@ export function chatPage(path, status) {
     const busy = frame.turn !== null || frame.unanswered.length > 0
     live.show(frame.turn, busy)
     box.setBusy(busy)
-    transcript.queue.classList.toggle('next', frame.turn === null)
+    // With no turn under way, what is awaited is the answer to the first of the queue.
+    for (const part of [transcript.queue, live.node]) part.classList.toggle('next', frame.turn === null)
     greeting.hidden = !transcript.empty || unsent(chat).length > 0
     model.textContent = frame.model
     tokens.textContent = frame.tokens ? t('{0} tokens', count(frame.tokens)) : ''

@@ -3,7 +3,12 @@ import { callKey, callStatus, drawItem } from './items.js'
 
 /** @typedef {{ item: Item, node: HTMLElement, states: string }} Entry */
 
-/** A session's items, each drawn once. The work for a frame does not grow with the length of the session. */
+const partLength = 60
+
+/** Lets the browser pass over a part while it is out of sight, once it has learned its height. @param {Element} part */
+const settle = (part) => requestAnimationFrame(() => requestAnimationFrame(() => part.classList.add('settled')))
+
+/** A session's items, each drawn once, in parts. The work for a frame does not grow with the length of the session. */
 export class Transcript {
   list = h('div.items', { role: 'log' })
   /** The owner's messages that wait for their turn, shown below the one that is running. */
@@ -51,8 +56,10 @@ export class Transcript {
 
   /** @param {Item[]} items those before the first */
   prepend(items) {
-    const unseen = this.#withoutResults(items).toReversed()
-    for (const item of unseen) if (!this.#entries.has(item.key)) this.list.prepend(this.#draw(item).node)
+    const part = h('div.items.part')
+    for (const item of this.#withoutResults(items).toReversed()) if (!this.#entries.has(item.key)) part.prepend(this.#draw(item).node)
+    this.list.prepend(part)
+    settle(part)
   }
 
   /** @param {Approval[]} requests those of this session */
@@ -71,7 +78,14 @@ export class Transcript {
   #place(entry, queued) {
     if (queued) this.#queued.add(entry)
     else this.#queued.delete(entry)
-    ;(queued ? this.queue : this.list).append(entry.node)
+    ;(queued ? this.queue : this.#lastPart()).append(entry.node)
+  }
+
+  #lastPart() {
+    const last = this.list.lastElementChild
+    if (last && last.childElementCount < partLength) return last
+    if (last) settle(last)
+    return this.list.appendChild(h('div.items.part'))
   }
 
   /** @param {Item} item */
