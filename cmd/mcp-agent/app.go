@@ -25,6 +25,7 @@ type app struct {
 	chat.Service
 	policy  *policy.Live
 	plugins *wasm.Folder
+	servers *pageServers // nil until a terminal has pages
 	closers []func()
 	// worksInbox is set in the one long-running process.
 	worksInbox bool

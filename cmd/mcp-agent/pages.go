@@ -14,9 +14,12 @@ import (
 
 // listen opens a web or autopilot terminal, and returns what runs it until its context ends.
 func (a *app) listen(terminal config.Terminal) (func(context.Context) error, error) {
+	if a.servers == nil {
+		a.servers = &pageServers{app: a, running: a.Config.Servers}
+	}
 	server, err := web.Listen(&a.Service, web.Options{
 		Terminal: terminal, Name: a.terminalName(terminal), Attachments: a.attachmentDir(),
-		Servers: a.liveServers(), Plugins: pagePlugins{a}, Policy: pagePolicy{a},
+		Servers: a.servers, Plugins: pagePlugins{a}, Policy: pagePolicy{a},
 	})
 	if err != nil {
 		return nil, err

@@ -37,7 +37,7 @@ func (p pagePlugins) Install(ctx context.Context, fileName string, module io.Rea
 	if err := wasm.CheckName(name); err != nil {
 		return err
 	}
-	if slices.ContainsFunc(p.app.liveServers().Configured(), func(s config.Server) bool { return s.Name == name }) {
+	if slices.ContainsFunc(p.app.servers.Configured(), func(s config.Server) bool { return s.Name == name }) {
 		return fmt.Errorf("there is already a server named %s: rename the file, such as to %[1]s-plugin.wasm", name)
 	}
 	// It is tried beside its place, under a name that the folder's watcher passes over.

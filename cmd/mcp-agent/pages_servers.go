@@ -27,14 +27,6 @@ type pageServers struct {
 	running []config.Server
 }
 
-// sharedServers holds each app's pageServers, which all its terminals share.
-var sharedServers sync.Map
-
-func (a *app) liveServers() *pageServers {
-	servers, _ := sharedServers.LoadOrStore(a, &pageServers{app: a, running: a.Config.Servers})
-	return servers.(*pageServers)
-}
-
 func (p *pageServers) Configured() []config.Server {
 	p.mu.Lock()
 	defer p.mu.Unlock()
