@@ -204,12 +204,11 @@ func isObstacle(err error) bool {
 func (in *Inbox) Transact(ctx context.Context, source Source, use func(context.Context, Job) error) error {
 	journal := &journal{}
 	for contended := []store.StateKey(nil); ; {
-		if !in.working.Load() {
-			in.state.forget()
-		}
+		in.distrustState()
 		a := in.newAttempt(ctx, &source, nil, journal, contended)
 		err := use(a.ctx, Job{Host: a.host, Record: a.fetch})
 		if err == nil {
+			in.distrustState()
 			err = a.commit(nil)
 		}
 		a.end()

@@ -203,3 +203,21 @@ func TestStateReadUnderWayDoesNotUndoACommit(t *testing.T) {
 		t.Errorf("the key holds %q, %v", value, err)
 	}
 }
+
+func TestAnotherProcessesUpdateIsNotLost(t *testing.T) {
+	w, key, tries := newWorld(t), store.StateKey{Key: "n"}, 0
+	must(0, w.Transact(t.Context(), Source{}, func(ctx context.Context, job Job) error {
+		var n int
+		must(0, store.JSON(must(job.Host(ctx, "state.get", []byte(`["n"]`)))).Decode(&n))
+		if tries++; tries == 1 {
+			w.read(func(tx *store.Tx) { tx.SetState(key, "10") })
+		}
+		_, err := job.Host(ctx, "state.set", []byte(store.Encode([]any{"n", n + 1})))
+		return err
+	}))
+	w.read(func(tx *store.Tx) {
+		if value := tx.State(key); value != "11" {
+			t.Errorf("n is %s", value)
+		}
+	})
+}

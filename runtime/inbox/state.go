@@ -58,20 +58,29 @@ func (c *stateCache) read(key store.StateKey) (value store.JSON, version int, er
 	defer c.mu.Unlock()
 	entry := c.entry(key)
 	entry.readers++
+	if err := c.load(key, entry); err != nil {
+		entry.readers--
+		return "", 0, err
+	}
+	return entry.value, entry.version, nil
+}
+
+// load makes known an entry that has a reader. It needs the lock, and lets go of it while it waits for the store.
+func (c *stateCache) load(key store.StateKey, entry *cachedValue) error {
 	for !entry.known {
+		var value store.JSON
 		news := entry.news
 		c.mu.Unlock()
-		err = c.db.Write(func(tx *store.Tx) { value = tx.State(key) })
+		err := c.db.Write(func(tx *store.Tx) { value = tx.State(key) })
 		c.mu.Lock()
 		if err != nil {
-			entry.readers--
-			return "", 0, err
+			return err
 		}
 		if entry.news == news {
 			c.assign(entry, value)
 		}
 	}
-	return entry.value, entry.version, nil
+	return nil
 }
 
 // entry needs the lock, as do assign and evict.

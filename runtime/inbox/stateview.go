@@ -117,6 +117,13 @@ func (v *stateView) commit(now store.Time, rest func(*store.Tx)) error {
 	c := v.cache
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	for name := range v.writes {
+		if _, wasRead := v.reads[name]; wasRead { // another process may have changed it since
+			if err := c.load(v.key(name), c.entries[v.key(name)]); err != nil {
+				return err
+			}
+		}
+	}
 	if conflict := v.conflicts(); len(conflict) > 0 {
 		return conflictError{conflict}
 	}
@@ -174,14 +181,19 @@ func (v *stateView) close() {
 	v.cache.evict()
 }
 
+// distrustState is for a process that does not work the inbox, where nothing watches for others' writes.
+func (in *Inbox) distrustState() {
+	if !in.working.Load() {
+		in.state.forget()
+	}
+}
+
 // ReadState serves the host calls state.get and state.keys for the policy's hooks, which may do nothing else.
 func (in *Inbox) ReadState(call string, args []byte) ([]byte, error) {
 	if call != "state.get" && call != "state.keys" {
 		return nil, fmt.Errorf("a hook may read state, but %s is not allowed in it", call)
 	}
-	if !in.working.Load() {
-		in.state.forget()
-	}
+	in.distrustState()
 	view := in.state.view("", nil)
 	defer view.close()
 	return view.serve(call, args)
