@@ -121,7 +121,11 @@ func (s *session) load(db *store.Store, turn Turn) (notes []store.Letter, err er
 		found := false
 		if !turn.Fresh {
 			stored, found = tx.CurrentSession(turn.Session)
-			notes = tx.Unnoted(turn.Session, notesAtMost)
+			if begun, resumed := begunIn(tx, turn); resumed && begun.ID != stored.ID {
+				stored = begun
+			} else {
+				notes = tx.Unnoted(turn.Session, notesAtMost)
+			}
 		}
 		if !found {
 			stored = tx.AddSession(turn.Session, turn.Caller.Guest, store.Now())
@@ -148,6 +152,20 @@ func (s *session) load(db *store.Store, turn Turn) (notes []store.Letter, err er
 	}
 	s.stored = stored
 	return notes, nil
+}
+
+// begunIn finds the session of a turn that is resumed. The owner may have started anew since, and there the model
+// would know nothing of the calls that it has made.
+func begunIn(tx *store.Tx, turn Turn) (store.Session, bool) {
+	const latest = 10
+	if turn.Repeat {
+		for _, stored := range tx.NamedSessions(turn.Session, latest) {
+			if _, found := tx.LastOfTurn(stored.ID, turn.ID); found {
+				return stored, true
+			}
+		}
+	}
+	return store.Session{}, false
 }
 
 func (s *session) lastOfTurn(db *store.Store, id string) (message llm.Message, found bool, err error) {
