@@ -88,9 +88,9 @@ func TestHandlerWaitsForItsApprovalAcrossARestart(t *testing.T) {
 	f, agent := startPolicy(t, ops.config, `
 		hook('beforeTool', ({ name, args }) => name === 'ops.restart' && { ask: 'Restart ' + args.service + '?' })
 		on('webhook.down', { key: 'id' }, ({ data }) => tools.ops.restart(data))`)
-	approved, denied := f.Post("down", `{"service": "api"}`), harness.ID("")
+	approved := f.Post("down", `{"service": "api"}`)
 	f.WaitEvent(approved, "waiting")
-	denied = f.Post("down", `{"service": "db"}`)
+	denied := f.Post("down", `{"service": "db"}`)
 	agent.Expect("Restart db?")
 	f.WaitEvent(denied, "waiting")
 	agent.Kill()

@@ -179,12 +179,12 @@ func (a *app) dryRun(ctx context.Context, event store.Event, asJSON bool) error 
 			State []store.StateEntry `json:"state"`
 		}{trace, append([]store.StateEntry{}, changes...)})
 	}
-	text := describeHandlers(trace)
+	lines := []string{describeHandlers(trace)}
 	for _, change := range changes {
 		value, _ := json.Marshal(change.Value) // it is JSON
-		text += fmt.Sprintf("state %s = %s\n", change.Key, value)
+		lines = append(lines, fmt.Sprintf("state %s = %s\n", change.Key, value))
 	}
-	printText(text)
+	printText(strings.Join(lines, ""))
 	fmt.Fprintln(os.Stderr, "A dry run: nothing was stored, called or sent, and plugins were not run.")
 	return nil
 }

@@ -130,9 +130,9 @@ func (o *offer) unknown(name string) string {
 	if nearest := config.Nearest(llm.Cut(name, 100), names); nearest != "" {
 		text += " The nearest name is " + nearest + "."
 	}
-	for _, server := range o.catalog.Servers {
+	for _, server := range slices.Backward(o.catalog.Servers) { // of git and github, the longer name first
 		if server.Err != nil && strings.HasPrefix(name, server.Name) {
-			text += fmt.Sprintf(" The server %s is unavailable: %v", server.Name, server.Err)
+			return fmt.Sprintf("%s The server %s is unavailable: %v", text, server.Name, server.Err)
 		}
 	}
 	return text

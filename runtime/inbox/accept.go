@@ -75,13 +75,13 @@ func (in *Inbox) Accept(event store.Event) (id int64, duplicate bool, err error)
 
 // WebhookType is the type of an event from HTTP or the command line. The prefix keeps a sender from posing as anything else.
 func WebhookType(parts ...string) string {
-	name := "webhook"
+	names := append(make([]string, 0, 3), "webhook")
 	for _, part := range parts {
 		if part != "" {
-			name += "." + part
+			names = append(names, part)
 		}
 	}
-	return name
+	return strings.Join(names, ".")
 }
 
 func checkType(name string) error {
