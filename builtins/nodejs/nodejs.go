@@ -20,7 +20,7 @@ import (
 
 const description = "Run JavaScript or TypeScript in a fresh Node-like sandbox. Returns what it prints, then its last expression or returned value. " +
 	"Top-level await and return, require and import work. Has fs, path, crypto, zlib, util, url, events, assert, fetch, Buffer, Intl; " +
-	"no npm packages, child_process, http, streams or stdin. " +
+	"no npm packages, child_process, http or stdin. " +
 	"Use it for arithmetic, dates and data, and to make many tool calls in one step: `await tools.SERVER.TOOL({args})` calls the tool SERVER__TOOL " +
 	"and returns its result, parsed if JSON, or throws. Calls overlap under Promise.all. Print only what you need. timeout is in seconds."
 

@@ -94,8 +94,7 @@ func parseBody(name, opening, code string) (tree *ast.Program, module bool, err 
 // unsupportedSyntax tells esbuild what to rewrite for goja.
 func unsupportedSyntax() map[string]bool {
 	return map[string]bool{
-		"async-generator": false, "using": false, "decorators": false, "dynamic-import": false, "import-meta": false,
-		"regexp-match-indices": false, "regexp-set-notation": false, "hashbang": false,
+		"async-generator": false, "using": false, "decorators": false, "dynamic-import": false, "import-meta": false, "hashbang": false,
 	}
 }
 

@@ -103,7 +103,7 @@ func (vm *VM) thrown(value goja.Value, stack []goja.StackFrame) error {
 	defer vm.meter.run(vm.meter.run(true))
 	e := &Error{Message: "an error that cannot be shown", Value: value}
 	describe, _ := goja.AssertFunction(vm.Func("describe", func(goja.FunctionCall) goja.Value {
-		described := vm.invoke(vm.export("describe", "describeThrown"), nil, language.Reword(value, vm.source)).(*goja.Object)
+		described := vm.invoke(vm.export("describe", "describeThrown"), nil, language.Reword(vm.Runtime, value, vm.source)).(*goja.Object)
 		e.Message, e.Frames = described.Get("message").String(), parseFrames(described.Get("stack").String())
 		return nil
 	}))

@@ -9,6 +9,7 @@ import (
 	"github.com/dop251/goja"
 
 	"mcp-agent/runtime/sandbox"
+	"mcp-agent/scripts/language"
 )
 
 var errNeverSettles = fmt.Errorf("%w: the script awaits a promise that nothing is left to settle", sandbox.ErrTimeLimit)
@@ -130,6 +131,7 @@ func (vm *VM) ticksAfter(task func() error) error {
 
 func (vm *VM) trackRejection(promise *goja.Promise, operation goja.PromiseRejectionOperation) {
 	if operation == goja.PromiseRejectionReject {
+		language.Reword(vm.Runtime, promise.Result(), vm.source) // it may reach the script by a way other than catch
 		vm.unhandled = append(vm.unhandled, promise)
 	} else if i := slices.Index(vm.unhandled, promise); i == 0 {
 		vm.unhandled = vm.unhandled[1:]

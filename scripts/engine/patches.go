@@ -15,6 +15,7 @@ import (
 type patch struct {
 	holder, name string // "Array.prototype", "sort"
 	word         string // what a program must mention, if not the name
+	getter       bool
 	// The method is made by native from the one that it replaces. Or else file exports it, as in {Array: {sort}}.
 	native func(rt *goja.Runtime, original goja.Value) func(goja.FunctionCall) goja.Value
 	file   string
@@ -33,6 +34,13 @@ var patches = [...]patch{
 	{holder: "Math", name: "sin", word: "Math.sin", native: language.Precise("sin")},
 	{holder: "Math", name: "cos", word: "Math.cos", native: language.Precise("cos")},
 	{holder: "Math", name: "tan", word: "Math.tan", native: language.Precise("tan")},
+	{holder: "RegExp.prototype", name: "toString", word: "RegExp(", native: language.WithPlainSlashes},
+	{holder: "RegExp.prototype", name: "source", word: ".source", getter: true, native: language.WithPlainSlashes},
+	{holder: "Date.prototype", name: "setFullYear", native: language.LocalSetter("setUTCFullYear")},
+	{holder: "Date.prototype", name: "setMonth", native: language.LocalSetter("setUTCMonth")},
+	{holder: "Date.prototype", name: "setDate", native: language.LocalSetter("setUTCDate")},
+	{holder: "Date.prototype", name: "setHours", native: language.LocalSetter("setUTCHours")},
+	{holder: "Date.prototype", name: "setMinutes", native: language.LocalSetter("setUTCMinutes")},
 	{holder: "String.prototype", name: "localeCompare", native: language.LocaleCompare},
 	{holder: "Date.prototype", name: "toString", word: "Date", native: language.WithZoneName},
 	{holder: "Date.prototype", name: "toTimeString", native: language.WithZoneName},
@@ -87,6 +95,11 @@ func (vm *VM) apply(p patch) {
 		if holder, ok = holder.Get(name).(*goja.Object); !ok {
 			return // the script has replaced it
 		}
+	}
+	if p.getter {
+		original := vm.invoke(holder.Get("__lookupGetter__"), holder, vm.Runtime.ToValue(p.name))
+		_ = holder.DefineAccessorProperty(p.name, vm.Func(p.name, p.native(vm.Runtime, original)), nil, goja.FLAG_TRUE, goja.FLAG_FALSE)
+		return
 	}
 	if p.native != nil {
 		define(holder, p.name, vm.Func(p.name, p.native(vm.Runtime, holder.Get(p.name))))

@@ -75,6 +75,16 @@ var pinyinRanks = sync.OnceValue(func() map[rune]uint32 {
 	return ranks
 })
 
+// otherReadings respells the few words, such as 重庆, that do not sort by their first character's usual reading.
+var otherReadings = sync.OnceValue(func() *strings.Replacer {
+	var pairs []string
+	for entry := range strings.FieldsSeq(loadTable("pinyin").get("words")) {
+		chars := []rune(entry)
+		pairs = append(pairs, string(chars[:2]), string(chars[2])+string(chars[1]))
+	}
+	return strings.NewReplacer(pairs...)
+})
+
 // Compare orders two strings by a collator.
 func (f *Formatter) Compare(a, b string) int {
 	c := f.collator
@@ -96,7 +106,11 @@ func (c *collator) key(text string) string {
 		return key
 	}
 	var all weights
-	for rest := []rune(norm.NFC.String(text)); len(rest) > 0; {
+	spelled := norm.NFC.String(text)
+	if c.pinyin != nil {
+		spelled = otherReadings().Replace(spelled)
+	}
+	for rest := []rune(spelled); len(rest) > 0; {
 		w, size := c.weigh(rest[0]), 1
 		if c.numeric && isDigit(rest[0]) {
 			w, size = c.weighNumber(rest)

@@ -18,6 +18,8 @@ type dateFormat struct {
 	cycle     string
 	fraction  int
 	pattern   string
+	// The two halves of the pattern and their keys, for ranges.
+	datePattern, timePattern, dateKey, timeKey string
 }
 
 // newDateFormat takes what to show when no field is asked for: any or date, time, or all.
@@ -76,7 +78,7 @@ func (f *dateFormat) readStyles(o *options, shown string) {
 	if f.zoneStyle = "short"; timeStyle == "full" {
 		f.zoneStyle = "long"
 	}
-	f.join("glue."+dateStyle, f.get("dateStyle."+dateStyle), f.get("timeStyle."+f.clock()+"."+timeStyle))
+	f.join("glue."+dateStyle, "dateStyle."+dateStyle, "timeStyle."+f.clock()+"."+timeStyle)
 }
 
 func (f *dateFormat) readFields(o *options, shown string) {
@@ -109,9 +111,9 @@ func (f *dateFormat) readFields(o *options, shown string) {
 	} else if year+month+day == "" && (f.zoneStyle == "" || !o.has("hour")) {
 		kind = "weekday"
 	}
-	date, clock := f.get(strings.Join([]string{"date", weekday, year, month, day}, ".")), f.get(timeKey)
-	if f.join("glue."+kind, date, clock); clock == "" && f.zoneStyle != "" {
-		f.pattern = strings.Replace(f.get("zoned."+kind), "{date}", date, 1)
+	f.join("glue."+kind, strings.Join([]string{"date", weekday, year, month, day}, "."), timeKey)
+	if f.timePattern == "" && f.zoneStyle != "" {
+		f.pattern = strings.Replace(f.get("zoned."+kind), "{date}", f.datePattern, 1)
 	}
 }
 
@@ -136,23 +138,45 @@ func addDefaults(o *options, shown string) {
 	}
 }
 
-func (f *dateFormat) join(glue, date, clock string) {
-	if f.pattern = date + clock; date != "" && clock != "" {
-		f.pattern = strings.NewReplacer("{date}", date, "{time}", clock).Replace(f.get(glue))
-	}
+func (f *dateFormat) join(glue, dateKey, timeKey string) {
+	f.dateKey, f.timeKey, f.datePattern, f.timePattern = dateKey, timeKey, f.get(dateKey), f.get(timeKey)
+	f.pattern = f.joined(glue, f.datePattern, f.timePattern)
 }
 
-func (f *dateFormat) parts(value string) ([]Part, error) {
+func (f *dateFormat) joined(glue, date, clock string) string {
+	if date == "" || clock == "" {
+		return date + clock
+	}
+	return strings.NewReplacer("{date}", date, "{time}", clock).Replace(f.get(glue))
+}
+
+func (f *dateFormat) timeOf(value string) (time.Time, error) {
 	const farthest = 8.64e15
 	milliseconds, err := strconv.ParseFloat(value, 64)
 	if err != nil || !(math.Abs(milliseconds) <= farthest) {
-		return nil, rangeError("Invalid time value")
+		return time.Time{}, rangeError("Invalid time value")
 	}
-	t := time.UnixMilli(int64(milliseconds)).In(f.zone)
+	return time.UnixMilli(int64(milliseconds)).In(f.zone), nil
+}
+
+func (f *dateFormat) parts(value string) ([]Part, error) {
+	t, err := f.timeOf(value)
+	if err != nil {
+		return nil, err
+	}
+	return f.fill(f.pattern, t, t)
+}
+
+// fill takes a field from end if it is marked with ">".
+func (f *dateFormat) fill(pattern string, start, end time.Time) ([]Part, error) {
 	var parts []Part
-	for literal, field := range fields(f.pattern) {
+	for literal, field := range fields(pattern) {
 		if literal != "" {
 			parts = append(parts, Part{"literal", literal})
+		}
+		t := start
+		if name, ofEnd := strings.CutPrefix(field, ">"); ofEnd {
+			t, field = end, name
 		}
 		switch kind, form, _ := strings.Cut(field, ":"); kind {
 		case "":

@@ -76,6 +76,9 @@ type locale struct {
 }
 
 func parseTag(text string) (language.Tag, error) {
+	if len(text) >= 5 && len(text) <= 8 && strings.Trim(strings.ToLower(text), "abcdefghijklmnopqrstuvwxyz") == "" {
+		return language.Und, nil // well formed, but no language; scripts write "default"
+	}
 	tag, err := language.Raw.Parse(text)
 	if _, wellFormed := err.(language.ValueError); err != nil && !wellFormed || strings.Contains(text, "_") { //nolint:errorlint // never wrapped
 		return tag, rangeError("Incorrect locale information provided")

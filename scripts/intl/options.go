@@ -140,14 +140,18 @@ func (f *Formatter) parts(value string) ([]Part, error) {
 // Format returns the value as text.
 func (f *Formatter) Format(value string) (string, error) {
 	parts, err := f.parts(value)
+	if f.date != nil {
+		return strings.ReplaceAll(joinParts(parts), "\u202f", " "), err // V8 keeps the narrow space only in parts and ranges
+	}
+	return joinParts(parts), err
+}
+
+func joinParts(parts []Part) string {
 	var text strings.Builder
 	for _, part := range parts {
 		text.WriteString(part.Value)
 	}
-	if f.date != nil {
-		return strings.ReplaceAll(text.String(), "\u202f", " "), err // V8 keeps the narrow space only in the parts
-	}
-	return text.String(), err
+	return text.String()
 }
 
 // Parts returns the value's parts as JSON.

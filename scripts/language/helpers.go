@@ -17,6 +17,10 @@ const (
 	handlerHelper     = "__rewording"
 	powHelper         = "__pow"
 	subjectHelper     = "__subject"
+	localTimeHelper   = "__localTime"
+	// The Node layer supplies these two.
+	regexpHelper    = "__regexp"
+	generatorHelper = "__asGenerator"
 )
 
 // Sources finds the text that was compiled under a file name, or else returns nothing.
@@ -37,11 +41,13 @@ func Helper(rt *goja.Runtime, name string, sources Sources) func(goja.FunctionCa
 	case destructureHelper:
 		return failing("Cannot destructure property '%[2]s' of '%[3]s' as it is %[1]s.")
 	case rewordHelper:
-		return func(c goja.FunctionCall) goja.Value { return Reword(c.Argument(0), sources) }
+		return func(c goja.FunctionCall) goja.Value { return Reword(rt, c.Argument(0), sources) }
 	case handlerHelper:
 		return func(c goja.FunctionCall) goja.Value { return rewording(rt, c.Argument(0), sources) }
 	case powHelper:
 		return powOperator(rt)
+	case localTimeHelper:
+		return localTime(rt)
 	case subjectHelper:
 		return regexpSubject(rt)
 	}
@@ -54,7 +60,7 @@ func rewording(rt *goja.Runtime, handler goja.Value, sources Sources) goja.Value
 		return handler
 	}
 	return rt.ToValue(func(c goja.FunctionCall) goja.Value {
-		Reword(c.Argument(0), sources)
+		Reword(rt, c.Argument(0), sources)
 		return direct(handler)(c)
 	})
 }
@@ -96,5 +102,12 @@ func regexpSubject(rt *goja.Runtime) native {
 			}
 		}
 		return converted
+	}
+}
+
+// WithPlainSlashes makes RegExp's toString or source write a slash as V8 does.
+func WithPlainSlashes(rt *goja.Runtime, original goja.Value) native {
+	return func(c goja.FunctionCall) goja.Value {
+		return rt.ToValue(strings.ReplaceAll(direct(original)(c).String(), `\u002f`, `\/`))
 	}
 }

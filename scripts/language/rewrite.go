@@ -6,7 +6,6 @@ import (
 	"github.com/dop251/goja/ast"
 	"github.com/dop251/goja/file"
 	"github.com/dop251/goja/token"
-	"github.com/dop251/goja/unistring"
 )
 
 // Rewrite changes a program where goja's own instructions give other results or words than V8's.
@@ -34,8 +33,8 @@ func (r *rewriter) walk(v reflect.Value) {
 			return
 		}
 		r.walk(v.Elem())
-		if power, ok := v.Interface().(*ast.BinaryExpression); ok && power.Operator == token.EXPONENT && v.CanSet() {
-			v.Set(reflect.ValueOf(call(powHelper, power.Idx0(), power.Left, power.Right)))
+		if other := replacement(v.Interface()); other != nil && v.CanSet() {
+			v.Set(reflect.ValueOf(other))
 		}
 	case reflect.Pointer:
 		if !v.IsNil() {
@@ -99,16 +98,10 @@ func (r *rewriter) change(node any) {
 			r.check(base, readHelper, node.LeftBracket, key)
 		}
 	case *ast.CatchStatement:
-		if caught, ok := node.Parameter.(*ast.Identifier); ok {
-			mend := &ast.ExpressionStatement{Expression: call(rewordHelper, caught.Idx, caught)}
-			node.Body.List = append([]ast.Statement{mend}, node.Body.List...)
-		}
+		rewordCaught(node)
 	case *ast.CallExpression:
 		callee, ok := node.Callee.(*ast.DotExpression)
-		if !ok || len(node.ArgumentList) != 1 {
-			return
-		}
-		if _, spread := node.ArgumentList[0].(*ast.SpreadElement); spread {
+		if !ok || len(node.ArgumentList) != 1 || isSpread(node.ArgumentList[0]) {
 			return
 		}
 		switch at := node.LeftParenthesis; callee.Identifier.Name {
@@ -191,7 +184,7 @@ func (r *rewriter) text(expression ast.Expression) ast.Expression {
 	if from < 0 || from > to || to > min(len(r.file.Source()), from+200) {
 		return nil
 	}
-	return &ast.StringLiteral{Idx: expression.Idx0(), Value: unistring.NewFromString(r.file.Source()[from:to] + suffix)}
+	return literal(expression.Idx0(), r.file.Source()[from:to]+suffix)
 }
 
 // inOptionalChain reports whether a ?. further left may skip the expression.
@@ -209,9 +202,4 @@ func inOptionalChain(expression ast.Expression) bool {
 		return inOptionalChain(e.Callee)
 	}
 	return false
-}
-
-func call(helper string, at file.Idx, args ...ast.Expression) *ast.CallExpression {
-	callee := &ast.Identifier{Name: unistring.String(helper), Idx: at}
-	return &ast.CallExpression{Callee: callee, LeftParenthesis: at, ArgumentList: args, RightParenthesis: at}
 }

@@ -38,7 +38,7 @@ var wordings = [...][3]string{
 
 // Reword gives an error that goja raised the message that V8 would, which scripts print and models know.
 // It returns its argument.
-func Reword(thrown goja.Value, sources Sources) goja.Value {
+func Reword(rt *goja.Runtime, thrown goja.Value, sources Sources) goja.Value {
 	object, ok := thrown.(*goja.Object)
 	if !ok || object.ClassName() != "Error" {
 		return thrown
@@ -46,6 +46,9 @@ func Reword(thrown goja.Value, sources Sources) goja.Value {
 	message, ok := object.Get("message").(goja.String)
 	if !ok {
 		return thrown
+	}
+	if object.Get("errors") != nil && message.Length() == 0 && !placePattern().MatchString(cmp.Or(object.Get("stack"), goja.Undefined()).String()) {
+		_ = object.DefineDataProperty("message", rt.ToValue("All promises were rejected"), goja.FLAG_TRUE, goja.FLAG_TRUE, goja.FLAG_FALSE)
 	}
 	for _, wording := range wordings {
 		name, starts := strings.CutPrefix(message.String(), wording[0])

@@ -13,9 +13,9 @@ func wayRound(module string) string {
 	case "child_process":
 		return "run programs with a tool, such as tools.command.run({command, args}), if there is one"
 	case "stream":
-		return "work on whole strings and Buffers"
-	case "readline", "tty":
-		return `there is no input; split text with .split('\n')`
+		return "use stream and stream/promises"
+	case "tty":
+		return "a script has no terminal; print with console"
 	case "worker_threads", "cluster":
 		return "do the work in this script; tool calls overlap under Promise.all"
 	case "vm":
@@ -46,7 +46,7 @@ func checkModule(specifier string) (string, error) {
 // Advice returns what to add to the message of an uncaught error, if it is about something that is not here.
 func Advice(message string) string {
 	if strings.HasPrefix(message, "SyntaxError: Invalid flags supplied to RegExp") {
-		return " (this sandbox has the flags g, i, m, s, u and y, but not d or v)"
+		return " (in this sandbox the flags d and v must be written out where the pattern is made)"
 	}
 	name, found := strings.CutPrefix(message, "ReferenceError: ")
 	name, missing := strings.CutSuffix(name, " is not defined")
@@ -57,7 +57,7 @@ func Advice(message string) string {
 	case hasWord(modules, name):
 		advice = fmt.Sprintf("add const %s = require('%s')", name, name)
 	case strings.HasSuffix(name, "Stream"):
-		advice = "streams are not available in this sandbox: work on whole strings and Buffers, and compress with zlib"
+		advice = "web streams are not available in this sandbox: use the stream module, or whole strings and Buffers"
 	case hasWord("XMLHttpRequest WebSocket EventSource", name):
 		advice = "use fetch()"
 	case hasWord("window document navigator localStorage DOMParser", name):

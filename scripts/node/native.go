@@ -60,6 +60,7 @@ var natives = sync.OnceValue(func() map[string]any {
 		"intlFormatter": intl.New,
 		"intlFormat":    (*intl.Formatter).Format,
 		"intlParts":     (*intl.Formatter).Parts,
+		"intlRange":     (*intl.Formatter).FormatRange,
 		"intlPlural":    (*intl.Formatter).Plural,
 		"intlResolved":  (*intl.Formatter).Resolved,
 		"intlText":      intl.Text,

@@ -24,8 +24,11 @@ type fileCall struct {
 	// Content is the text that the file will hold. It is absent for bytes that are not text.
 	Content *string `json:"content,omitempty"`
 	// Operation tells the owner what a script does when that is not what the tool's name says.
-	Operation string `json:"operation,omitempty"`
-	Recursive bool   `json:"recursive,omitempty"`
+	Operation string      `json:"operation,omitempty"`
+	Recursive bool        `json:"recursive,omitempty"`
+	Mode      fs.FileMode `json:"mode,omitempty"`
+	// Times are those of access and of change, in milliseconds.
+	Times [2]int64 `json:"times,omitzero"`
 
 	data []byte
 }
@@ -127,8 +130,8 @@ func (c *fileCall) describe(operation string, files *guard.Files) {
 			return
 		}
 		content = append(before, content...)
-	case "mkdir":
-		c.Operation = "make a folder"
+	case "mkdir", "chmod", "utimes":
+		c.Operation = operation
 		return
 	default:
 		return

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"syscall"
+	"time"
 
 	"mcp-agent/runtime/sandbox/guard"
 )
@@ -44,6 +45,12 @@ func findOperation(name string) (operation, bool) {
 		return change("write_file", guard.Write, writeWith(os.O_EXCL))
 	case "mkdir":
 		return change("write_file", guard.Write, makeFolder)
+	case "chmod":
+		return change("write_file", guard.Write, func(f *guard.Files, c fileCall) error { return f.Chmod(c.Path, c.Mode.Perm()) })
+	case "utimes":
+		return change("write_file", guard.Write, func(f *guard.Files, c fileCall) error {
+			return f.Chtimes(c.Path, time.UnixMilli(c.Times[0]), time.UnixMilli(c.Times[1]))
+		})
 	case "rename":
 		return change("move_file", guard.Unlink, func(f *guard.Files, c fileCall) error { return f.Rename(c.From, c.To) })
 	case "remove":

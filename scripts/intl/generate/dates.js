@@ -4,6 +4,8 @@
 
 const probe = Date.UTC(2001, 1, 3, 4, 5, 6)
 const day = 86400000
+const dateSpans = { day, month: 31 * day, year: 397 * day }
+const timeSpans = { hour: day / 24, dayPeriod: day / 2 }
 const winterAndSummer = [Date.UTC(2025, 0, 15), Date.UTC(2025, 6, 15)]
 const styles = ['full', 'long', 'medium', 'short']
 const digits = [undefined, 'numeric', '2-digit']
@@ -17,17 +19,20 @@ const formatter = (locale, options) => new Intl.DateTimeFormat(locale, { timeZon
 /** @param {Intl.DateTimeFormat} format @param {number} time @param {string} type */
 const partOf = (format, time, type) => format.formatToParts(time).find((part) => part.type === type)?.value ?? ''
 
-/** @param {Table} table @param {string} locale @param {object} options */
-function patternOf(table, locale, options) {
+/** With a span, the pattern of a range that long. @param {Table} table @param {string} locale @param {object} options */
+function patternOf(table, locale, options, span = 0) {
   const format = formatter(locale, options)
+  /** @param {number} time @returns {{ type: string, value: string, source?: string }[]} */
+  const partsAt = (time) => (span ? format.formatRangeToParts(time, time + span) : format.formatToParts(time))
   /** Stores a list of names under a key made from them, and returns the key. @param {string} type @param {number[]} times */
   function names(type, times) {
-    const list = times.map((time) => partOf(format, time, type)).join('|')
+    const list = times.map((time) => partsAt(time).find((part) => part.type === type)?.value).join('|')
     const key = 'names.' + [...list].reduce((hash, char) => (hash * 31 + char.charCodeAt(0)) % 1679609, 0).toString(36)
     table[key] = list
     return key
   }
-  return format.formatToParts(probe).map(({ type, value }) => {
+  /** @param {string} type @param {string} value */
+  function fieldOf(type, value) {
     if (type === 'literal') return value
     if (type === 'timeZoneName') return '{timeZoneName}'
     if (type === 'year') return `{year:${value.length === 2 ? 2 : 1}}`
@@ -35,7 +40,8 @@ function patternOf(table, locale, options) {
     if (type === 'month') return `{month:${names(type, Array.from({ length: 12 }, (_, month) => Date.UTC(2001, month, 3)))}}`
     if (type === 'weekday') return `{weekday:${names(type, Array.from({ length: 7 }, (_, i) => probe + (i + 1) * day))}}`
     return `{${type}:${names(type, Array.from({ length: 24 }, (_, hour) => Date.UTC(2001, 1, 3, hour, 5, 6)))}}`
-  }).join('')
+  }
+  return partsAt(probe).map(({ type, value, source }) => fieldOf(type, value).replace('{', source === 'endRange' ? '{>' : '{')).join('')
 }
 
 /** @param {Record<string, unknown[]>} choices @returns {Record<string, any>[]} */
@@ -52,9 +58,16 @@ function addDates(table, locale, complete) {
   const cycleOf = (/** @type {object} */ options) => String(Reflect.get(formatter(locale, { hour: 'numeric', ...options }).resolvedOptions(), 'hourCycle'))
   Object.assign(table, { cycle: cycleOf({}), 'cycle.true': cycleOf({ hour12: true }), 'cycle.false': cycleOf({ hour12: false }) })
 
+  /** @param {string} key @param {object} options @param {Record<string, number>} spans by the largest field that differs */
+  function addRanges(key, options, spans) {
+    for (const [field, span] of Object.entries(spans)) table[`range.${key}.${field}`] = patternOf(table, locale, options, span)
+  }
+  table.range = /\}([^{}]*)\{>/.exec(patternOf(table, locale, { minute: 'numeric', second: 'numeric' }, 60000))?.[1] ?? ''
+
   const words = ['short', 'long', 'narrow']
   for (const date of combinations({ weekday: [undefined, ...words], year: digits, month: [...digits, ...words], day: digits }).slice(1)) {
     table['date.' + keyOf(date)] = pattern(date)
+    if (date.month && !Object.values(date).includes('narrow') && date.year !== '2-digit') addRanges('date.' + keyOf(date), date, dateSpans)
     // These depend only on whether there is more than a weekday, and on how long the month and weekday are.
     const kind = date.year || date.month || date.day ? keyOf({ month: date.month, weekday: date.month === 'long' ? date.weekday : undefined }) : 'weekday'
     if (kind === 'weekday' || (date.year && date.day)) {
@@ -65,12 +78,15 @@ function addDates(table, locale, complete) {
   for (const hourCycle of ['h12', 'h23']) {
     for (const time of combinations({ hour: digits, minute: digits, second: digits }).slice(1)) {
       table[`time.${hourCycle}.${keyOf(time)}`] = pattern({ ...time, hourCycle })
+      if (time.hour && !time.second) addRanges(`time.${hourCycle}.${keyOf(time)}`, { ...time, hourCycle }, timeSpans)
       for (const timeZoneName of ['short', 'long', 'shortOffset']) table[`time.${hourCycle}.${keyOf(time)}.${timeZoneName}`] = pattern({ ...time, hourCycle, timeZoneName })
     }
+    addRanges(`timeStyle.${hourCycle}.short`, { timeStyle: 'short', hourCycle }, timeSpans)
     for (const timeStyle of styles) table[`timeStyle.${hourCycle}.${timeStyle}`] = pattern({ timeStyle, hourCycle })
   }
   for (const dateStyle of styles) {
     table['dateStyle.' + dateStyle] = pattern({ dateStyle })
+    addRanges('dateStyle.' + dateStyle, { dateStyle }, dateSpans)
     table['glue.' + dateStyle] = glue({ dateStyle }, { timeStyle: 'short' })
   }
   addZoneNames(table, locale, complete ? allZones : usualZones)

@@ -42,7 +42,11 @@ for (const [first, ...others] of languages) {
 
 const han = Array.from({ length: 0x9fa6 - 0x4e00 }, (_, i) => String.fromCharCode(0x4e00 + i))
 const digitsOf = (/** @type {string} */ currency) => new Intl.NumberFormat('en', { style: 'currency', currency }).resolvedOptions().maximumFractionDigits
-write('pinyin', { order: han.sort(new Intl.Collator('zh').compare).join('') })
+const byPinyin = new Intl.Collator('zh').compare
+han.sort(byPinyin)
+// In these words the first character has another reading. Each is followed by the character that it then sorts as.
+const words = ['重庆', '沈阳', '藏文'].map((word) => word + han.findLast((char) => byPinyin(char, word) < 0))
+write('pinyin', { order: han.join(''), words: words.join(' ') })
 write('zones', zoneTable())
 write('common', {
   locales: languages.flat().join(' '),

@@ -11,6 +11,8 @@ function difference(actual, expected) {
     tail.unshift('  ' + actual.pop())
     expected.pop()
   }
+  // Of the lines that end both, those before the last three are shown only as far as the first.
+  if (tail.length > 4) tail.splice(1, tail.length - 4, '...')
   const lines = []
   let missing = []
   for (let i = 0; i < Math.max(actual.length, expected.length); i++) {
@@ -40,7 +42,8 @@ function unequal(actual, expected, operator) {
     const at = got.split('').findIndex((char, i) => char !== wanted[i])
     if (at > 2) pointer = `\n  ${' '.repeat(at)}^`
   }
-  return `${heading}\n+ actual - expected\n\n${difference(got.split('\n'), wanted.split('\n'))}${pointer}`
+  const lines = difference(got.split('\n'), wanted.split('\n'))
+  return `${heading}\n+ actual - expected${lines.includes('\n...\n') ? ' ... Lines skipped' : ''}\n\n${lines}${pointer}`
 }
 
 /** @param {unknown} actual @param {unknown} expected @param {string} operator */

@@ -181,4 +181,7 @@ EventEmitter.getEventListeners = (emitter, name) => emitter.listeners(name)
 /** @param {Emitter} emitter @param {Name} name */
 EventEmitter.listenerCount = (emitter, name) => emitter.listenerCount(name)
 
+// The class is there for the types of those that extend it.
+EventEmitter.Emitter = Emitter
+
 module.exports = EventEmitter

@@ -18,9 +18,8 @@ function fileOf(fd, syscall) {
 /** @type {Record<string, (...args: any[]) => any>} */
 const operations = {
   open(given, flag = 'r', mode) {
-    require('./errors').refuseOptions({ mode }, 'fs.open', 'mode')
     const path = pathOf(given)
-    if (flag[0] !== 'r') whole.writeFile(path, '', { flag })
+    if (flag[0] !== 'r') whole.writeFile(path, '', { flag, mode })
     else if (!exists(path)) whole.readFile(path) // for its error
     open.set(++lastDescriptor, { path, flag, position: 0 })
     return lastDescriptor

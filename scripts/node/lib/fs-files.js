@@ -31,13 +31,29 @@ function readFile(path, options) {
   return output(native.encode(ask('read', 'open', { path: pathOf(path) }), 'base64'), encoding)
 }
 
-/** @param {unknown} path @param {unknown} data @param {unknown} [options] */
+/** @param {unknown} path @param {number | string} mode */
+function chmod(path, mode, mask = 0) {
+  ask('chmod', 'chmod', { path: pathOf(path), mode: (typeof mode === 'string' ? parseInt(mode, 8) : mode) & 0o777 & ~mask })
+}
+
+/** @param {unknown} path @param {unknown[]} times of access and of change: dates, or seconds */
+function utimes(path, ...times) {
+  ask('utimes', 'utime', { path: pathOf(path), times: times.map((time) => Math.round(time instanceof Date ? time.getTime() : Number(time) * 1000)) })
+}
+
+/** @param {unknown} path @param {unknown} data @param {unknown} [options] @returns {void} */
 function writeFile(path, data, options, usualFlag = 'w') {
-  const { encoding, flag = usualFlag } = optionsOf(options, 'writeFile', 'mode')
+  const { encoding, mode, flag = usualFlag } = optionsOf(options, 'writeFile', 'flush')
   const bytes = bytesOf(data, encoding)
   const stream = path === '/dev/stdout' ? 1 : path === '/dev/stderr' ? 2 : path
   if (stream === 1 || stream === 2) return native.print(stream, native.decode(bytes, 'utf8'))
   if (flag[0] !== 'w' && flag[0] !== 'a') throw unavailable(`Writing with the flag ${flag}`, 'use w, a or wx')
+  if (mode !== undefined && !exists(path)) {
+    // The content must not be there before the mode is.
+    writeFile(path, '', { flag })
+    chmod(path, mode, 0o022)
+    return writeFile(path, bytes)
+  }
   ask(flag.includes('x') ? 'create' : flag[0] === 'a' ? 'append' : 'write', 'open', { path: pathOf(path) }, bytes)
 }
 
@@ -77,11 +93,12 @@ function readdir(path, options) {
 
 /** @param {unknown} given @param {unknown} [options] @returns {string | undefined} the first folder that a recursive call made */
 function mkdir(given, options) {
-  const { recursive = false } = optionsOf(typeof options === 'number' ? { mode: options } : options, 'mkdir', 'mode')
+  const { recursive = false, mode } = typeof options === 'number' ? { mode: options } : Object(options)
   const { dirname } = require('./path')
   let first
   if (recursive) for (let above = pathOf(given); above !== first && !exists(above); above = dirname(above)) first = above
   ask('mkdir', 'mkdir', { path: pathOf(given), recursive })
+  if (mode !== undefined && (first || !recursive)) chmod(given, mode, 0o022)
   return first
 }
 
@@ -132,7 +149,8 @@ function cp(from, to, options) {
 
 /** @type {Record<string, (...args: any[]) => any>} */
 const operations = {
-  readFile, stat, lstat, access, readdir, mkdir, mkdtemp, copyFile, cp,
+  readFile, stat, lstat, access, readdir, mkdir, mkdtemp, copyFile, cp, utimes,
+  chmod: (path, mode) => chmod(path, mode),
   writeFile: (path, data, options) => writeFile(path, data, options),
   appendFile: (path, data, options) => writeFile(path, data, options, 'a'),
   truncate: (path, size = 0) => writeFile(path, require('./bytes').join([readFile(path)], size)),

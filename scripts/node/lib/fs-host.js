@@ -22,7 +22,7 @@ function failure(reason, syscall, path, dest) {
 
 /**
  * @param {string} operation @param {string} syscall what Node would name in an error
- * @param {{ path?: string, from?: string, to?: string, recursive?: boolean }} target @param {Uint8Array} [data]
+ * @param {{ path?: string, from?: string, to?: string, recursive?: boolean, mode?: number, times?: number[] }} target @param {Uint8Array} [data]
  */
 function ask(operation, syscall, target, data) {
   if (target.path === '') throw failure('ENOENT: no such file or directory', syscall, '')

@@ -24,14 +24,15 @@ for (const [name, work] of Object.entries(operations)) offer(name, work)
 for (const name of ['open', 'close', 'fstat', 'read', 'write']) offer(name, (...args) => require('./fs-descriptors').operations[name](...args))
 offer('readFile', (file, options) => operations.readFile(file > 2 && typeof file === 'number' ? require('./fs-descriptors').pathOfDescriptor(file) : file, options))
 
-withhold(fs, 'fs', 'createReadStream createWriteStream', 'there are no streams; use readFileSync, writeFileSync and appendFileSync')
+for (const name of ['createReadStream', 'createWriteStream']) fs[name] = (/** @type {unknown[]} */ ...args) => Reflect.get(require('./fs-streams'), name)(...args)
+
 withhold(fs, 'fs', 'opendir opendirSync globSync', 'use readdirSync(folder, { recursive: true })')
 withhold(fs, 'fs', 'watch watchFile', 'compare statSync(path).mtimeMs')
 withhold(
   fs,
   'fs',
-  'chmod chmodSync chown chownSync utimes utimesSync link linkSync symlink symlinkSync readlink readlinkSync',
-  'scripts change only the content and names of files; call a tool that runs commands, if there is one',
+  'chown chownSync link linkSync symlink symlinkSync readlink readlinkSync',
+  'scripts make no links and change no owners; call a tool that runs commands, if there is one',
 )
 
 module.exports = fs

@@ -58,6 +58,16 @@ class Hash {
     return this
   }
 
+  // These two let a stream be piped into a hash.
+  /** @param {unknown} data */
+  write(data) {
+    return Boolean(this.update(data))
+  }
+
+  end() {
+    return this
+  }
+
   copy() {
     const twin = new Hash(this.#name, this.#key)
     twin.#parts = [...this.#open()]

@@ -34,7 +34,7 @@ function shapeOf(value, subject) {
     const text = Number.isNaN(value.getTime()) ? 'Invalid Date' : value.toISOString()
     return labelled(paint(state, name === 'Date' ? text : `${title('Date')} ${text}`, 'date'))
   }
-  if (kind === 'Arguments') return { open: '[Arguments] [', close: ']', list: true, entries: items }
+  if (kind === 'Arguments') return braced('[Arguments]')
   if (value instanceof Map) {
     return braced(title('Map', `(${value.size})`), () => some(state, value, ([key, item]) => `${show(key)} => ${show(item)}`))
   }
@@ -96,7 +96,7 @@ function functionLabel(value) {
     const parent = Object.getPrototypeOf(value).name
     return `[class ${(Object.hasOwn(value, 'name') && value.name) || '(anonymous)'}${parent ? ` extends ${parent}` : ''}]`
   }
-  const type = Reflect.get(value, Symbol.toStringTag) ?? 'Function'
+  const type = source.includes('return __asyncGenerator(') ? 'AsyncGeneratorFunction' : (Reflect.get(value, Symbol.toStringTag) ?? 'Function')
   return value.name ? `[${type}: ${value.name}]` : `[${type} (anonymous)]`
 }
 

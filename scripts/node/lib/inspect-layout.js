@@ -68,4 +68,11 @@ function inColumns(state, entries, list, compact) {
   return rows.concat(entries.slice(count))
 }
 
-module.exports = { layOut, quote: native.quote }
+/** Go's strings cannot hold half of a surrogate pair, so such a half crosses as a marker and its number. @param {string} text */
+function quote(text) {
+  if (Reflect.get(String.prototype, 'isWellFormed').call(text)) return native.quote(text)
+  const marked = [...text].map((char) => (char.length === 1 && char >= '\ud800' && char <= '\udfff' ? '\uffff' + char.charCodeAt(0).toString(16) : char))
+  return native.quote(marked.join('')).replaceAll('\uffff', '\\u')
+}
+
+module.exports = { layOut, quote }

@@ -120,7 +120,7 @@ function showObject(state, value, level) {
   const name = Object.getPrototypeOf(value) === Object.prototype ? 'Object' : className(value)
   const kind = native.classOf(value)
   const isArray = Array.isArray(value)
-  const indexed = isArray || kind === 'Arguments' || kind === 'String' || (name !== 'Object' && ArrayBuffer.isView(value))
+  const indexed = isArray || kind === 'String' || (name !== 'Object' && ArrayBuffer.isView(value))
   const keys = ownKeys(state, value, indexed)
   let tag = value[Symbol.toStringTag]
   tag = typeof tag === 'string' && tag !== '' && tag !== name && !keys.includes(Symbol.toStringTag) ? ` [${tag}]` : ''

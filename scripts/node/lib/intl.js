@@ -59,6 +59,10 @@ const Intl = {
     return [...native.intlZones()]
   },
 }
+/** @param {unknown} from @param {unknown} to */
+Intl.DateTimeFormat.prototype.formatRange = function (from, to) {
+  return native.intlRange(formatters.get(this), String(Number(from)), String(Number(to)))
+}
 for (const name of ['PluralRules', 'RelativeTimeFormat', 'ListFormat', 'DisplayNames', 'Segmenter']) {
   Object.defineProperty(Intl, name, { get: () => Object.assign(Reflect.get(require('./intl-words'), name), { supportedLocalesOf }) })
 }

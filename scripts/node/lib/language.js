@@ -30,4 +30,9 @@ function captureStackTrace(target) {
   if (!Object.hasOwn(target, 'stack')) Object.defineProperty(target, 'stack', { value: new Error().stack, writable: true, configurable: true })
 }
 
-module.exports = { WeakRef, Array: { fromAsync }, Error: { captureStackTrace } }
+const asyncGenerator = Object.create(Object.prototype, { [Symbol.toStringTag]: { value: 'AsyncGenerator' } })
+
+/** Makes the plain object that stands for an async generator look like one. @param {any} plain */
+const __asGenerator = (plain) => Object.create(asyncGenerator, Object.fromEntries(Reflect.ownKeys(plain).map((key) => [key, { value: plain[key] }])))
+
+module.exports = { WeakRef, __asGenerator, Array: { fromAsync }, Error: { captureStackTrace } }

@@ -74,6 +74,7 @@ export function domainToUnicode(domain: string): string
 export function intlFormatter(kind: string, tags: string, options: string): object
 export function intlFormat(formatter: object, value: string): string
 export function intlParts(formatter: object | undefined, value: string): string
+export function intlRange(formatter: object | undefined, from: string, to: string): string
 export function intlResolved(formatter: object | undefined): string
 export function intlPlural(formatter: object, value: string, ordinal: boolean): string
 export function intlComparer(collator: object): (a: string, b: string) => number

@@ -6,6 +6,8 @@ const parts = {
   'assert/strict': () => require('./assert').strict,
   'path/posix': () => require('./path').posix,
   'path/win32': () => require('./path').win32,
+  'stream/promises': () => require('./stream').promises,
+  'readline/promises': () => require('./readline'),
   console: () => console,
   module: () => ({ createRequire: () => mainRequire }),
 }

@@ -45,8 +45,9 @@ for (const [name, work] of Object.entries({
 })) {
   zlib[name + 'Sync'] = work
   zlib[name] = withCallback(work)
+  zlib['create' + name[0].toUpperCase() + name.slice(1)] = (/** @type {Options} */ options) =>
+    Reflect.get(require('./stream'), 'wholeTransform')((/** @type {Uint8Array} */ whole) => work(whole, options))
 }
-withhold(zlib, 'zlib', 'brotliCompress brotliCompressSync brotliDecompress brotliDecompressSync', 'use gzip or deflate')
-withhold(zlib, 'zlib', 'createGzip createGunzip createDeflate createInflate createUnzip', 'there are no streams; use gzipSync, gunzipSync and the like')
+withhold(zlib, 'zlib', 'brotliCompress brotliCompressSync brotliDecompress brotliDecompressSync createBrotliCompress createBrotliDecompress', 'use gzip or deflate')
 
 module.exports = zlib
