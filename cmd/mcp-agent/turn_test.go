@@ -204,7 +204,7 @@ func TestLongResultIsPaged(t *testing.T) {
 
 func TestThreeHundredToolsAreDeferredAndAllReachable(t *testing.T) {
 	t.Parallel()
-	config := fullAccess + serversAt("filesystem", "time --with-timer", "nodejs", "skill", "fetch")
+	config := []string{fullAccess, serversAt("filesystem", "time --with-timer", "nodejs", "skill", "fetch")}
 	for s := range 30 {
 		big := server.NewMCPServer("big", "1")
 		for n := range 10 {
@@ -213,9 +213,9 @@ func TestThreeHundredToolsAreDeferredAndAllReachable(t *testing.T) {
 		}
 		listener := httptest.NewServer(server.NewStreamableHTTPServer(big, server.WithStateLess(true)))
 		t.Cleanup(listener.Close)
-		config += fmt.Sprintf("[[mcp.servers]]\nname = 'server%d'\nendpoint = %q\n", s, listener.URL)
+		config = append(config, fmt.Sprintf("[[mcp.servers]]\nname = 'server%d'\nendpoint = %q\n", s, listener.URL))
 	}
-	f := harness.NewFolder(t, harness.Files{"mcp-agent.toml": config})
+	f := harness.NewFolder(t, harness.Files{"mcp-agent.toml": strings.Join(config, "")})
 	f.Output("tools") // which waits for every server, however loaded the machine is
 	f.Model.Script(harness.Use("find_tools", `{"query":"widget17x3"}`), harness.Use("server17__tool3", `{}`), harness.Say("ok"))
 	f.Output("ask", "go")
