@@ -123,6 +123,7 @@ func TestPagesWorkUnderAProxysPath(t *testing.T) {
 			t.Parallel()
 			f := newWeb(t, "", nil)
 			echoing(f)
+			token := "a token for " + t.Name() // the cookie of any test with the same token would sign this one in
 			target, _ := url.Parse(f.URL)
 			var forward http.Handler = &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) }}
 			if strips {
@@ -132,13 +133,13 @@ func TestPagesWorkUnderAProxysPath(t *testing.T) {
 			routes.Handle("/my/agent/", forward)
 			proxy := httptest.NewServer(routes)
 			t.Cleanup(proxy.Close)
-			f.Write("mcp-agent.toml", strings.Replace(f.Read("mcp-agent.toml"), harness.Token, "a token of its own", 1)+"base_url = '"+proxy.URL+"/my/agent/'\n")
+			f.Write("mcp-agent.toml", strings.Replace(f.Read("mcp-agent.toml"), harness.Token, token, 1)+"base_url = '"+proxy.URL+"/my/agent/'\n")
 			f.Start().Expect(proxy.URL + "/my/agent/?token=")
 
 			b := newTab(t)
 			b.do(chromedp.Navigate(proxy.URL + "/my/agent/?token=wrong"))
 			b.see(".signin", "That is not the token.")
-			b.write("[name=token]", "a token of its own")
+			b.write("[name=token]", token)
 			b.click(".signin button", "")
 			b.see(".welcome", "")
 			b.drop("a.png", picture(t))
