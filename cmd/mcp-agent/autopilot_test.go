@@ -313,3 +313,26 @@ func TestImportThatIsWrittenLaterMendsThePolicy(t *testing.T) {
 	agent.Expect("reloaded")
 	mustEqual(t, "the result", string(f.WaitEvent(f.Post("x", `{}`), "done").Result), `"mended"`)
 }
+
+func TestBatchIsRetriedWholeAndADropWithdrawsItsRequest(t *testing.T) {
+	t.Parallel()
+	ops := newOpsServer(t)
+	f := harness.NewAutopilot(t, harness.Files{"mcp-agent.toml": ops.config, "autopilot.js": `
+		hook('beforeTool', ({ name }) => name === 'ops.drain' && { ask: true })
+		on('webhook.x', { batch: 1 }, async () => {
+			await tools.ops.restart()
+			if (!state.get('mended')) throw new Error('boom')
+			await tools.ops.drain()
+		})`})
+	first, second := f.Output("emit", "x"), f.Output("emit", "x")
+	f.Start()
+	f.WaitEvent(harness.ID(second), "failed")
+	f.Output("policy", "state", "set", "mended", "true")
+	f.Output("events", "retry", second)
+	f.WaitEvent(harness.ID(first), "waiting")
+	mustHold(t, f.Output("approve"), "ops.drain")
+	f.Output("events", "drop", second)
+	f.WaitEvent(harness.ID(first), "dropped")
+	mustFail(t, f.Run("approve", "1"), 1, "no longer open")
+	ops.expect(t, "restart")
+}

@@ -179,11 +179,8 @@ func outcomeOf(approval store.Approval, tool string) (result tools.Result, err e
 
 func (d *Desk) withdraw(self store.Asker) {
 	d.store.Queue(func(tx *store.Tx) {
-		if tx.RemoveAsker(self); len(tx.Askers(self.Approval)) == 0 {
-			// A yes that came at that very moment must not be left for some later call.
-			tx.MoveApproval(self.Approval, store.Approved, store.Denied, "")
-			tx.MoveApproval(self.Approval, store.Asked, store.Denied, "")
-		}
+		tx.RemoveAsker(self)
+		tx.WithdrawUnwanted(self.Approval)
 	})
 }
 

@@ -103,11 +103,11 @@ func (a *attempt) markRunning() {
 	}
 	a.marked = true
 	tries, now := a.work[0].Run.Tries, a.in.now()
-	a.in.Store.Queue(func(tx *store.Tx) {
-		for i := range a.work {
-			tx.StartRun(a.work[i].Run.ID, tries, now)
-		}
-	})
+	ids := make([]int64, len(a.work))
+	for i := range a.work {
+		ids[i] = a.work[i].Run.ID
+	}
+	a.in.Store.Queue(func(tx *store.Tx) { tx.StartRuns(ids, tries, now) })
 }
 
 // commit stores the run's end with all its effects, or returns a conflictError.

@@ -76,6 +76,19 @@ func (tx *Tx) RemoveAsker(a Asker) {
 	tx.exec("DELETE FROM askers WHERE approval = ? AND run = ? AND session = ?", a.Approval, a.Run, a.Session)
 }
 
+// withdrawRequests denies the open requests that only this run was waiting for.
+func (tx *Tx) withdrawRequests(run int64) {
+	for _, id := range all(tx, single[int64], "DELETE FROM askers WHERE run = ? RETURNING approval", run) {
+		tx.WithdrawUnwanted(id)
+	}
+}
+
+// WithdrawUnwanted denies a request that has no asker left. A yes that has just come must not be left for some later call.
+func (tx *Tx) WithdrawUnwanted(id int64) {
+	tx.exec(`UPDATE approvals SET status = 'denied' WHERE id = ?1 AND status IN ('asked', 'approved')
+		AND NOT EXISTS (SELECT 1 FROM askers WHERE approval = ?1)`, id)
+}
+
 // Askers returns those who wait for an approval, the first first.
 func (tx *Tx) Askers(approval int64) []Asker {
 	return all(tx, func(a *Asker) []any { return []any{&a.Approval, &a.Run, &a.Session, &a.Caller} },

@@ -1,5 +1,7 @@
 package store
 
+import "slices"
+
 // Status is how far a run, or an event with all its runs, has come.
 type Status string
 
@@ -78,9 +80,21 @@ func (tx *Tx) DeleteRun(run Run) {
 	tx.SettleLane(run.Lane)
 }
 
-// StartRun marks an unfinished run as running.
-func (tx *Tx) StartRun(id int64, tries int, now Time) {
-	tx.exec("UPDATE runs SET status = 'running', tries = ?, started = ? WHERE id = ? AND finished IS NULL", tries, now, id)
+// StartRuns marks an unfinished run, or those of a batch, as running.
+func (tx *Tx) StartRuns(ids []int64, tries int, now Time) {
+	var batch any
+	if len(ids) > 1 {
+		batch = ids[0]
+	}
+	for _, id := range ids {
+		tx.exec("UPDATE runs SET status = 'running', tries = ?, started = ?, batch = ? WHERE id = ? AND finished IS NULL", tries, now, batch, id)
+	}
+}
+
+// withBatches returns an event's runs, and the others of any batch that one has started in. Apart, those would not
+// know of the calls that the batch has made.
+func (tx *Tx) withBatches(event int64) []Run {
+	return tx.runsWhere("event = ?1 OR batch IN (SELECT batch FROM runs WHERE event = ?1)", event)
 }
 
 // PostponeRun stores the Status, Tries, Due and Error of a run that will be repeated, unless it has been dropped.
@@ -96,11 +110,13 @@ func (tx *Tx) FinishRun(run *Run) {
 }
 
 // Runs returns an event's runs.
-func (tx *Tx) Runs(event int64) []Run {
+func (tx *Tx) Runs(event int64) []Run { return tx.runsWhere("event = ?", event) }
+
+func (tx *Tx) runsWhere(condition string, event int64) []Run {
 	return all(tx, func(r *Run) []any {
 		return []any{&r.ID, &r.EventID, &r.Handler, &r.Key, &r.Status, &r.Tries, &r.Queued, &r.Due, &r.Started, &r.Finished, &r.Error, &r.Result, &r.Effects}
 	}, `SELECT id, event, handler, lane, status, tries, queued, due, started, ifnull(finished, 0), error, result, effects
-		FROM runs WHERE event = ? ORDER BY id`, event)
+		FROM runs WHERE `+condition+" ORDER BY id", event)
 }
 
 // RunStatus returns a run's status, or "" if there is no such run.
@@ -116,12 +132,13 @@ func (tx *Tx) DropEvent(event int64, reason string, now Time, statuses ...Status
 		tx.CloseEvent(event, Dropped, reason, now)
 		return true
 	}
-	for _, run := range tx.Runs(event) {
-		for _, status := range statuses {
-			if run.Status == status {
-				run.Status, run.Error, run.Finished, dropped = Dropped, reason, now, true
-				tx.FinishRun(&run)
-				tx.SettleLane(run.Lane)
+	for _, run := range tx.withBatches(event) {
+		if slices.Contains(statuses, run.Status) {
+			run.Status, run.Error, run.Finished, dropped = Dropped, reason, now, true
+			tx.FinishRun(&run)
+			tx.SettleLane(run.Lane)
+			if run.Started != 0 {
+				tx.withdrawRequests(run.ID)
 			}
 		}
 	}
@@ -131,7 +148,7 @@ func (tx *Tx) DropEvent(event int64, reason string, now Time, statuses ...Status
 // RetryEvent makes an event's failed, waiting and dropped runs pending, and reports whether it had any.
 // They keep the records of the calls that succeeded or await approval, and of turns, which resume.
 func (tx *Tx) RetryEvent(event int64, now Time) (retried bool) {
-	for _, run := range tx.Runs(event) {
+	for _, run := range tx.withBatches(event) {
 		switch {
 		case run.Status != Failed && run.Status != Waiting && run.Status != Dropped:
 			continue

@@ -36,12 +36,14 @@ CREATE TABLE runs (
   due INTEGER NOT NULL,
   tries INTEGER NOT NULL DEFAULT 0,
   started INTEGER NOT NULL DEFAULT 0,
+  batch INTEGER, -- the first run of its batch, which has the records of them all
   finished INTEGER,
   error TEXT NOT NULL DEFAULT '',
   result TEXT NOT NULL DEFAULT '',
   effects TEXT NOT NULL DEFAULT ''
 );
 CREATE INDEX runs_event ON runs (event);
+CREATE INDEX runs_batch ON runs (batch) WHERE batch IS NOT NULL;
 CREATE INDEX runs_unfinished ON runs (handler, lane) WHERE finished IS NULL;
 
 -- The lanes with unfinished runs, and when the first of each may start.
