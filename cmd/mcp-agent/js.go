@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -85,12 +86,17 @@ func scriptCommands(files *config.Options) []*cobra.Command {
 }
 
 func readScript(path string) (name, code string, err error) {
-	if path == "-" {
-		code, err = config.DecodeText("standard input", os.Stdin)
-		return "script.js", code, err
+	name, file := "script.js", os.Stdin
+	if path != "-" {
+		if file, err = os.Open(config.ExpandHome(path)); err != nil {
+			return "", "", err
+		}
+		defer file.Close()
+		name = filepath.Base(path)
 	}
-	code, err = config.ReadText(config.ExpandHome(path))
-	return filepath.Base(path), code, err
+	// Even as UTF-16, this much is too long a script, which the server then says.
+	code, err = config.DecodeText(name, io.LimitReader(file, 2*nodejs.MaxSource+4))
+	return name, code, err
 }
 
 // givenFlags writes the flags that were set as arguments again.

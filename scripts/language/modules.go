@@ -45,7 +45,7 @@ func pattern(expression string) func() *regexp.Regexp {
 
 var (
 	importExpression = pattern(`^import\s*(\(|\.\s*meta)`)
-	importStatement  = pattern(`^import\s*(type\b\s*)??(?:(` + namePattern + `)?\s*,?\s*(?:\*\s*as\s+(` + namePattern + `)|\{([^}]*)\})?\s*from\s*)?` + specifierPattern)
+	importStatement  = pattern(`^import\s*(type\b\s*)?(?:(` + namePattern + `)?\s*,?\s*(?:\*\s*as\s+(` + namePattern + `)|\{([^}]*)\})?\s*from\s*)?` + specifierPattern)
 	importEquals     = pattern(`^import(\s+` + namePattern + `\s*=)`)
 	exportList       = pattern(`^export\s*(type\b\s*)?(?:\{([^}]*)\}|(\*))(?:\s*from\s*` + specifierPattern + `)?`)
 	exportKeyword    = pattern(`^(export\s+(default\b\s*)?)(?:(?:async\s+)?(?:function\b[\s*]*|(?:abstract\s+)?class\s+|const\s+enum\s+|const\s+|let\s+|var\s+|enum\s+)(` + namePattern + `))?`)
