@@ -114,7 +114,7 @@ func setTimeZone(name string) {
 	if zone, err := time.LoadLocation(name); name != "" && err == nil {
 		time.Local = zone
 	}
-	time.Now().Zone()
+	_ = time.Local.String() // the first use loads it
 }
 
 // server is the worker's end of the wire.

@@ -1,14 +1,18 @@
 package language
 
-import "github.com/dop251/goja/ast"
+import (
+	"slices"
+
+	"github.com/dop251/goja/ast"
+)
 
 // ReturnLastValue makes a function's body return the value of its last expression, as a REPL would show it.
 func ReturnLastValue(body *ast.BlockStatement) {
-	for i := len(body.List) - 1; i >= 0; i-- {
-		switch body.List[i].(type) {
+	for i, statement := range slices.Backward(body.List) {
+		switch statement.(type) {
 		case *ast.EmptyStatement, *ast.FunctionDeclaration:
 		default:
-			body.List[i] = returning(body.List[i])
+			body.List[i] = returning(statement)
 			return
 		}
 	}

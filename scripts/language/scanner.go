@@ -68,7 +68,7 @@ func isWordByte(c byte) bool {
 
 // expectsValue tells a regular expression from a division.
 func (s *scanner) expectsValue() bool {
-	return len(s.last) <= 1 && strings.Contains("(,=:[!&|?{};+-*%<>~^", s.last) || strings.HasSuffix(s.last, "${") ||
+	return s.last == "" || len(s.last) == 1 && strings.ContainsAny(s.last, "(,=:[!&|?{};+-*%<>~^") || strings.HasSuffix(s.last, "${") ||
 		slices.Contains([]string{"return", "typeof", "case", "of", "in", "else", "yield", "await"}, s.last)
 }
 

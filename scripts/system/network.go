@@ -52,11 +52,13 @@ func (r router) asServer(request *http.Request) (*http.Response, error) {
 				}
 				request.Host = request.URL.Host
 			}
-			if response, err = server.Network.RoundTrip(request); err != nil {
+			incoming, err := server.Network.RoundTrip(request)
+			if err != nil {
 				return "", err
 			}
-			defer response.Body.Close()
-			data, err := io.ReadAll(response.Body)
+			defer incoming.Body.Close()
+			response = incoming
+			data, err := io.ReadAll(incoming.Body)
 			return string(data), err
 		})
 	if err != nil {

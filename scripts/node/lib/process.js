@@ -26,7 +26,7 @@ function hrtime(since = [0, 0]) {
 }
 hrtime.bigint = () => BigInt(Math.round(native.clock() * 1e6))
 
-/** @type {any} */
+/** @type {{ nextTick(callback: Function, ...args: unknown[]): void, cwd(): string, [name: string]: any }} */
 const process = {
   env: native.environment(),
   argv: ['node', 'script.js'],

@@ -3,7 +3,7 @@
 const EventEmitter = require('./events')
 const { bytesOf, output } = require('./bytes')
 const { coded } = require('./errors')
-const { nextTick } = require('./process')
+const nextTick = require('./process').nextTick
 
 /** @typedef {(error?: unknown, data?: unknown) => void} Done */
 /** @typedef {Record<string, any>} Options */
@@ -44,7 +44,7 @@ class Stream extends Emitter {
 
   /** Calls the method that a subclass or an option supplies. @param {string} name @param {unknown[]} args */
   #hook(name, ...args) {
-    const method = Reflect.get(this, '_' + name)
+    const method = Object(this)['_' + name]
     try {
       method?.apply(this, args)
     } catch (error) {
@@ -73,8 +73,10 @@ class Stream extends Emitter {
     this.#pumping = true
     nextTick(() => {
       while (this.#flowing && this.readable && (this.#chunks.length > 0 || !this.#asked)) {
-        if (this.#chunks.length > 0) this.#deliver(this.#chunks.shift())
-        else this.#hook('read', (this.#asked = true) && 65536)
+        const empty = this.#chunks.length === 0
+        this.#asked ||= empty
+        if (empty) this.#hook('read', 65536)
+        else this.#deliver(this.#chunks.shift())
       }
       this.#pumping = false
     })
