@@ -17,6 +17,7 @@ import (
 	"github.com/tetratelabs/wazero/api"
 	"github.com/tetratelabs/wazero/imports/wasi_snapshot_preview1"
 
+	"mcp-agent/builtins/nodejs"
 	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/inbox"
 	"mcp-agent/runtime/sandbox"
@@ -30,7 +31,9 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	sandbox.Main(wasm.WorkerKinds())
+	kinds := wasm.WorkerKinds()
+	kinds[nodejs.WorkerKind] = nodejs.Worker
+	sandbox.Main(kinds)
 	m.Run()
 }
 
