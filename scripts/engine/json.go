@@ -1,6 +1,9 @@
 package engine
 
 import (
+	"strings"
+	"unicode/utf8"
+
 	"github.com/dop251/goja"
 
 	"mcp-agent/scripts/language"
@@ -34,5 +37,17 @@ func (vm *VM) encode(value goja.Value) ([]byte, error) {
 	if value == nil || goja.IsUndefined(value) || goja.IsNull(value) {
 		return []byte("null"), nil
 	}
+	// Most arguments are plain, and wrapping one would make its whole class in a fresh VM.
+	if goja.IsNumber(value) && !goja.IsNaN(value) && !goja.IsInfinity(value) {
+		return []byte(value.String()), nil
+	}
+	if goja.IsString(value) {
+		if text := value.String(); !strings.ContainsFunc(text, needsEscape) {
+			return []byte(`"` + text + `"`), nil
+		}
+	}
 	return value.ToObject(vm.Runtime).MarshalJSON()
 }
+
+// needsEscape includes the replacement character, which may stand for half of a surrogate pair.
+func needsEscape(r rune) bool { return r < ' ' || r == '"' || r == '\\' || r == utf8.RuneError }

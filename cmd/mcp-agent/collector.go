@@ -1,0 +1,49 @@
+package main
+
+import (
+	"context"
+	"os"
+	"runtime/debug"
+	"runtime/metrics"
+	"time"
+)
+
+const (
+	// The heap may grow by these percentages between collections. It is small, so under load the default collects
+	// dozens of times a second; at rest, what it may grow to is most of the agent's memory.
+	busyGrowth, restingGrowth = 400, 50
+	// busyBytes is how much must be allocated within paceTime to count as load.
+	busyBytes = 2 << 20
+	paceTime  = 250 * time.Millisecond
+	// restAfter is how many quiet looks make a rest.
+	restAfter = 8
+)
+
+// paceCollector trades memory for speed while the agent is busy, and gives the memory back when it rests.
+func paceCollector(ctx context.Context) {
+	if os.Getenv("GOGC") != "" {
+		return
+	}
+	ticker := time.NewTicker(paceTime)
+	defer ticker.Stop()
+	allocated := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
+	var before uint64
+	for quiet := 0; ; quiet++ {
+		metrics.Read(allocated)
+		now := allocated[0].Value.Uint64()
+		if now-before > busyBytes {
+			quiet = 0
+			debug.SetGCPercent(busyGrowth)
+		} else if quiet == restAfter {
+			debug.SetGCPercent(restingGrowth)
+			debug.FreeOSMemory()
+			unmapIdleCode()
+		}
+		before = now
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+	}
+}
