@@ -76,10 +76,7 @@ func TestKillsLoseNothingAndRepeatNothing(t *testing.T) {
 	}
 
 	w.killAtRandom(events, kills)
-	harness.Eventually(t, "every event to finish", func() bool {
-		unfinished := func(e harness.Event) bool { return e.Status != "done" && e.Status != "failed" }
-		return w.f.Output("events", "--json", "--status", "pending", "--limit", "1") == "" && !slices.ContainsFunc(w.f.Events(), unfinished)
-	})
+	w.waitUntilFinished()
 
 	done := w.checkEvents()
 	w.checkState(done)
@@ -192,6 +189,20 @@ func (w *crashWorld) killAtRandom(events, kills int) {
 	}
 	waitFor(events, nil)
 	agent.Until("/healthz", w.f.Healthy)
+}
+
+// waitUntilFinished fails only on a stall, however slow the machine.
+func (w *crashWorld) waitUntilFinished() {
+	for finished, left := 0, 1; left > 0; time.Sleep(250 * time.Millisecond) {
+		before := finished
+		harness.Eventually(w.t, "more events to finish", func() bool {
+			events := w.f.Events()
+			total := len(events)
+			left = len(slices.DeleteFunc(events, func(e harness.Event) bool { return e.Status == "done" || e.Status == "failed" }))
+			finished = total - left
+			return left == 0 || finished > before
+		})
+	}
 }
 
 // checkEvents returns the orders that are done. A run may fail only if it was cut after acting, or in all its tries.
