@@ -11,7 +11,11 @@ import (
 	"mcp-agent/testdata/harness"
 )
 
-const idleTime = 15 * time.Second
+const (
+	idleTime = 15 * time.Second
+	// retireTime more is enough for idle workers to have ended.
+	retireTime = 50 * time.Second
+)
 
 // The memory of an autopilot at rest: with no policy, and over all processes with the starter's policy and plugin,
 // both of which have just handled an event. PicoClaw is waiting at its prompt.
@@ -40,10 +44,13 @@ func BenchmarkIdleMemory(b *testing.B) {
 		b.ReportMetric(atStart, "MiB-rss-at-start")
 		b.ReportMetric(procMiB(b, strconv.Itoa(bare.Pid), "Rss"), "MiB-rss")
 		b.ReportMetric(procMiB(b, strconv.Itoa(bare.Pid), "Anonymous"), "MiB-anon")
-		b.ReportMetric(treeMiB(b, strconv.Itoa(used.Pid)), "MiB-starter-pss")
 		if peer != nil {
 			b.ReportMetric(procMiB(b, strconv.Itoa(peer.Pid), "Rss"), "MiB-rss-picoclaw")
 			b.ReportMetric(procMiB(b, strconv.Itoa(peer.Pid), "Anonymous"), "MiB-anon-picoclaw")
 		}
+		bare.Stop() // it shares the binary's pages, which would halve their PSS
+		b.ReportMetric(treeMiB(b, strconv.Itoa(used.Pid)), "MiB-starter-pss")
+		time.Sleep(retireTime)
+		b.ReportMetric(treeMiB(b, strconv.Itoa(used.Pid)), "MiB-starter-pss-retired")
 	}
 }

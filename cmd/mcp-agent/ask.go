@@ -66,8 +66,8 @@ func (o askOptions) turn(question string) (agent.Turn, error) {
 	if o.session != "" {
 		turn.Session, turn.Fresh = "ask/"+o.session, false
 	}
-	if o.mode != "" && !slices.Contains(tools.Modes, o.mode) {
-		return turn, usagef("--approval %s is no mode; there are %s", o.mode, strings.Join(tools.Modes, ", "))
+	if err := checkMode(o.mode); err != nil {
+		return turn, err
 	}
 	if input, err := os.Stdin.Stat(); !o.noStdin && err == nil && input.Mode()&os.ModeCharDevice == 0 {
 		if err := attach(&turn, "", os.Stdin); err != nil {
@@ -87,6 +87,13 @@ func (o askOptions) turn(question string) (agent.Turn, error) {
 		return turn, usagef("ask needs a question, as in: mcp-agent ask 'What time is it?'")
 	}
 	return turn, nil
+}
+
+func checkMode(mode string) error {
+	if mode != "" && !slices.Contains(tools.Modes, mode) {
+		return usagef("--approval %s is no mode; there are %s", mode, strings.Join(tools.Modes, ", "))
+	}
+	return nil
 }
 
 // attach adds an image or a text to the turn. Standard input has no name.

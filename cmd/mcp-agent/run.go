@@ -15,6 +15,7 @@ import (
 
 	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/memory"
 	"mcp-agent/runtime/store"
 	"mcp-agent/runtime/tools/mcpclient"
 )
@@ -45,7 +46,7 @@ func runTerminals(ctx context.Context, files config.Options) error {
 		defer stop()
 		var running errgroup.Group
 		running.Go(func() error { a.Desk.Work(ctx, a.Hub); return nil })
-		running.Go(func() error { paceCollector(ctx); return nil })
+		running.Go(func() error { memory.Pace(ctx); return nil })
 		running.Go(func() error { a.policy.Watch(ctx); return nil })
 		running.Go(func() error { a.announceAskingTools(ctx); return nil })
 		for _, run := range terminals {

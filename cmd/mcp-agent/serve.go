@@ -25,8 +25,8 @@ func serveCommand(files *config.Options) *cobra.Command {
 		Use: "serve", Short: "Offer the tools as an MCP server, on stdio or HTTP", Args: cobra.NoArgs,
 		Example: "  mcp-agent serve\n  mcp-agent serve --http 127.0.0.1:8090",
 		RunE: func(command *cobra.Command, _ []string) error {
-			if mode != "" && !slices.Contains(tools.Modes, mode) {
-				return usagef("--approval %s is no mode; there are %s", mode, strings.Join(tools.Modes, ", "))
+			if err := checkMode(mode); err != nil {
+				return err
 			}
 			return withApp(*files, toolSections, func(a *app) error { return a.serve(command.Context(), address, mode) })
 		},

@@ -60,7 +60,7 @@ func (t *turn) findTools(call llm.ToolCall) tools.Result {
 
 // rank returns the tools that match any word of the query, the best first. Rare words, and words in a name, count most.
 func rank(candidates []*tools.Entry, query string) []*tools.Entry {
-	query = strings.ToLower(llm.Cut(query, 500))
+	query = strings.ToLower(tools.Clip(query, 500))
 	scores := map[*tools.Entry]float64{}
 	for _, word := range searchWords(query) {
 		weights := map[*tools.Entry]float64{}

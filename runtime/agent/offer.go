@@ -127,7 +127,7 @@ func (o *offer) unknown(name string) string {
 	}
 	names := slices.DeleteFunc(slices.Sorted(maps.Keys(o.byName)), func(known string) bool { return o.byName[known].FullName == known })
 	text := fmt.Sprintf("There is no tool %q.", Abridge(name, 100))
-	if nearest := config.Nearest(llm.Cut(name, 100), names); nearest != "" {
+	if nearest := config.Nearest(tools.Clip(name, 100), names); nearest != "" {
 		text += " The nearest name is " + nearest + "."
 	}
 	for _, server := range slices.Backward(o.catalog.Servers) { // of git and github, the longer name first

@@ -30,7 +30,7 @@ func (t *turn) firstPage(text string) string {
 		return text
 	}
 	var id int64
-	page := llm.Cut(text, pageSize)
+	page := tools.Clip(text, pageSize)
 	if err := t.agent.store.Write(func(tx *store.Tx) { id = tx.AddLongResult(t.session.stored.ID, text) }); err != nil {
 		return fmt.Sprintf("%s\n[Cut: %d bytes in all. Ask for less.]", page, len(text))
 	}
@@ -73,6 +73,6 @@ func (t *turn) readMore(call llm.ToolCall) tools.Result {
 	for len(part) > 0 && !utf8.RuneStart(part[0]) {
 		part, offset = part[1:], offset+1
 	}
-	page := llm.Cut(string(part), pageSize)
+	page := tools.Clip(string(part), pageSize)
 	return tools.Result{Text: page + goOn(args.ID, offset+len(page), length)}
 }

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"strings"
 
-	"mcp-agent/runtime/llm"
 	"mcp-agent/runtime/store"
+	"mcp-agent/runtime/tools"
 )
 
 const (
@@ -69,5 +69,5 @@ func Abridge(text string, limit int) string {
 	if len(text) <= limit {
 		return text
 	}
-	return llm.Cut(text, limit) + "…"
+	return tools.Clip(text, limit) + "…"
 }

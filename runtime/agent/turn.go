@@ -108,7 +108,7 @@ func (t *turn) inSession(ctx context.Context, work func(context.Context, []store
 	if err != nil {
 		return err
 	}
-	title := Abridge(strings.Join(strings.Fields(llm.Cut(t.Text, 4*titleBytes)), " "), titleBytes)
+	title := Abridge(strings.Join(strings.Fields(tools.Clip(t.Text, 4*titleBytes)), " "), titleBytes)
 	if err = t.configure(); err == nil {
 		err = work(tools.WithResultLimit(tools.WithCaller(ctx, t.Caller), tools.ModelResultLimit), notes)
 	}

@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"mcp-agent/runtime/llm"
 	"mcp-agent/runtime/store"
 	"mcp-agent/runtime/tools"
 )
@@ -96,7 +95,7 @@ func (d *Desk) report(tx *store.Tx, approval store.Approval, result tools.Result
 	if result.IsError {
 		verb = "failed"
 	}
-	text := fmt.Sprintf("Approved call %d, %s, %s: %s", approval.ID, request.Tool, verb, llm.Cut(result.Text, reportBytes))
+	text := fmt.Sprintf("Approved call %d, %s, %s: %s", approval.ID, request.Tool, verb, tools.Clip(result.Text, reportBytes))
 	told := map[string]bool{}
 	for _, stored := range tx.Askers(approval.ID) {
 		waiter := decodeAsker(stored)

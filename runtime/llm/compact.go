@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"mcp-agent/runtime/tools"
 )
 
 // CutPoint returns where to part messages for compaction: those before it are summarised. The rest are the most
@@ -51,7 +53,7 @@ func (c *Client) Summarise(ctx context.Context, like Request, messages []Message
 		if summary != "" {
 			lead = "Summary so far:\n" + abridge(summary, budget/3) + "\n\nThe conversation goes on:\n"
 		}
-		piece := Cut(rest, budget-len(lead))
+		piece := tools.Clip(rest, budget-len(lead))
 		history := NewHistory([]Message{{Role: RoleUser, Content: lead + piece}})
 		reply, err := c.Chat(ctx, Request{Model: like.Model, Live: like.Live, NoRetry: like.NoRetry, System: summaryPrompt, History: history})
 		spent.PromptTokens += reply.Usage.PromptTokens

@@ -12,6 +12,7 @@ import (
 
 	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/llm"
+	"mcp-agent/runtime/tools"
 )
 
 var png = llm.Image{MIME: "image/png", Data: []byte("PNG")}
@@ -133,8 +134,8 @@ func TestAPhotoDoesNotStartACompaction(t *testing.T) {
 
 func TestTextIsCutAndCountedByCharacter(t *testing.T) {
 	ascii := strings.Repeat("a", 199)
-	equal(t, llm.Cut(ascii+"中文", 200), ascii)
-	equal(t, llm.Cut(ascii+"中文", 202), ascii+"中")
+	equal(t, tools.Clip(ascii+"中文", 200), ascii)
+	equal(t, tools.Clip(ascii+"中文", 202), ascii+"中")
 	equal(t, llm.EstimateTokens(strings.Repeat("中文かな한", 20)), 100)
 	equal(t, llm.EstimateTokens(strings.Repeat("word", 100)), 100)
 }

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"mcp-agent/runtime/tools"
 )
 
 // longestWait is the longest Retry-After that is waited out. It covers limits that are counted by the minute.
@@ -39,7 +41,7 @@ func headerHint(header http.Header) (time.Duration, bool) {
 func bodyHint(body string) (time.Duration, bool) {
 	for _, lead := range []string{`"retrydelay"`, "retry in ", "try again in ", "retry after "} {
 		_, rest, _ := strings.Cut(body, lead)
-		words := strings.FieldsFunc(Cut(rest, 64), func(r rune) bool { return strings.ContainsRune(" \t\r\n\\\":,}", r) })
+		words := strings.FieldsFunc(tools.Clip(rest, 64), func(r rune) bool { return strings.ContainsRune(" \t\r\n\\\":,}", r) })
 		if len(words) == 0 {
 			continue
 		}

@@ -1,6 +1,10 @@
 package llm
 
-import "unicode/utf8"
+import (
+	"unicode/utf8"
+
+	"mcp-agent/runtime/tools"
+)
 
 // EstimateTokens guesses what text costs: a token for four ASCII characters, two letters of another alphabet, or one
 // CJK character or emoji.
@@ -20,22 +24,11 @@ func EstimateTokens(text string) int {
 	return (quarters + 3) / 4
 }
 
-// Cut returns the longest beginning of text that has at most limit bytes and splits no character.
-func Cut(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	for limit > 0 && !utf8.RuneStart(text[limit]) {
-		limit--
-	}
-	return text[:limit]
-}
-
 // abridge keeps about limit bytes of text, taken from both ends.
 func abridge(text string, limit int) string {
 	if len(text) <= limit {
 		return text
 	}
-	end := len(Cut(text, len(text)-limit/3))
-	return Cut(text, limit-limit/3) + " […] " + text[end:]
+	end := len(tools.Clip(text, len(text)-limit/3))
+	return tools.Clip(text, limit-limit/3) + " […] " + text[end:]
 }

@@ -4,6 +4,8 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"strings"
+
+	"mcp-agent/runtime/tools"
 )
 
 const maxNameLength = 64
@@ -18,7 +20,7 @@ func ToolName(server, tool string) string {
 	sum := sha256.Sum256([]byte(server + "\x00" + tool))
 	suffix := "_" + hex.EncodeToString(sum[:5])
 	const serverLength = 20 // leaves most of the room to the tool, whose name says more
-	return Cut(Cut(validName(server), serverLength)+"__"+validName(tool), maxNameLength-len(suffix)) + suffix
+	return tools.Clip(tools.Clip(validName(server), serverLength)+"__"+validName(tool), maxNameLength-len(suffix)) + suffix
 }
 
 // validName forces name into [A-Za-z0-9_-]{1,64}.
@@ -26,7 +28,7 @@ func validName(name string) string {
 	if name == "" {
 		return "unnamed"
 	}
-	return Cut(strings.Map(func(r rune) rune {
+	return tools.Clip(strings.Map(func(r rune) rune {
 		if r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || r >= '0' && r <= '9' || r == '-' {
 			return r
 		}

@@ -9,7 +9,12 @@ import (
 	"sync"
 	"time"
 	_ "time/tzdata" // a confined worker cannot open the system's zone files
+
+	"mcp-agent/runtime/memory"
 )
+
+// restTime is how long after its last job a worker gives back the memory that it no longer needs.
+const restTime = 5 * time.Second
 
 // Handler does a job inside a worker. Jobs run in parallel, each on its own goroutine.
 type Handler func(job *Job) ([]byte, error)
@@ -97,6 +102,12 @@ func work(kinds map[string]func() Handler, kind, encodedLimits string) error {
 	debug.SetGCPercent(400)
 	debug.SetMemoryLimit(limits.Memory * 3 / 4)
 	debug.SetMaxStack(int(min(limits.Memory/2, 1<<30)))
+	release := memory.Releaser()
+	s.rest = time.AfterFunc(restTime, func() {
+		if s.wire.jobs.Load() == 0 {
+			release()
+		}
+	})
 	layers, err := confine(limits)
 	if err != nil {
 		return err
@@ -122,6 +133,7 @@ type server struct {
 	wire    *wire
 	crew    *crew
 	handler Handler
+	rest    *time.Timer
 
 	mu       sync.Mutex
 	running  map[uint32]*Job
@@ -166,7 +178,9 @@ func (s *server) start(f frame) {
 		s.mu.Unlock()
 		job.cancel()
 		s.wire.send(frame{kind: frameDone, job: job.id}.carrying(result, err))
-		s.wire.jobs.Add(-1)
+		if s.wire.jobs.Add(-1) == 0 {
+			s.rest.Reset(restTime)
+		}
 	})
 }
 

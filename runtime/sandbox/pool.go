@@ -8,7 +8,7 @@ import (
 )
 
 // idleTime is how long a worker without jobs is kept.
-const idleTime = time.Minute
+const idleTime = 30 * time.Second
 
 // Pool starts workers of one kind on first need, replaces dead ones and retires idle ones.
 // A job cannot count on what an earlier one left in a worker: it asks its Host for what it misses.

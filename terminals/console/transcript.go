@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"mcp-agent/runtime/llm"
+	"mcp-agent/runtime/tools"
 	"mcp-agent/terminals/console/render"
 )
 
@@ -59,7 +59,7 @@ func (t *transcript) note(style render.Style, text string) {
 // echo adds what the person has sent.
 func (t *transcript) echo(text string) {
 	lines := strings.Split(strings.Trim(text, "\n"), "\n")
-	shown := llm.Cut(strings.Join(lines[:min(len(lines), echoedRows)], "\n"), echoedBytes)
+	shown := tools.Clip(strings.Join(lines[:min(len(lines), echoedRows)], "\n"), echoedBytes)
 	bar := render.Magenta.Of("┃ ")
 	rows := render.Bold.Paragraphs(shown, t.width, bar, bar)
 	if len(lines) > echoedRows || len(rows) > 2*echoedRows {

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"mcp-agent/runtime/sandbox/guard"
 )
 
 const (
@@ -105,18 +107,18 @@ func (s *Server) derive(purpose string) string {
 func (s *Server) cookieName() string { return "mcp-agent-" + s.derive("cookie name")[:8] }
 
 func (s *Server) signedIn(r *http.Request) bool {
-	if sameToken(bearer(r), s.token) {
+	if guard.SameToken(guard.Bearer(r), s.token) {
 		return true
 	}
 	cookie, err := r.Cookie(s.cookieName())
-	return err == nil && sameToken(cookie.Value, s.derive("cookie"))
+	return err == nil && guard.SameToken(cookie.Value, s.derive("cookie"))
 }
 
 // servePage trades a token in the URL for a cookie. The cookie's path and the redirect are left relative,
 // so they are right under whatever path a proxy shows the pages.
 func (s *Server) servePage(w http.ResponseWriter, r *http.Request) {
 	switch {
-	case sameToken(strings.TrimSpace(r.URL.Query().Get("token")), s.token):
+	case guard.SameToken(strings.TrimSpace(r.URL.Query().Get("token")), s.token):
 		public := s.public()
 		secure := r.Header.Get("X-Forwarded-Proto") == "https" || public.Scheme == "https" && strings.EqualFold(r.Host, public.Host)
 		http.SetCookie(w, &http.Cookie{

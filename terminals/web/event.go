@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/hmac"
 	"crypto/sha256"
-	"crypto/subtle"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
@@ -17,6 +16,7 @@ import (
 	"time"
 
 	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/sandbox/guard"
 	"mcp-agent/runtime/store"
 )
 
@@ -78,7 +78,7 @@ func refuseEvent(w http.ResponseWriter, err error) {
 
 func (s *Server) readEvent(w http.ResponseWriter, r *http.Request) (event store.Event, err error) {
 	signature := r.Header.Get(signatureHeader)
-	known := sameToken(bearer(r), s.eventToken) || r.URL.RawQuery != "" && sameToken(r.URL.Query().Get("token"), s.eventToken)
+	known := guard.HasToken(r, s.eventToken)
 	if !known && signature == "" {
 		return event, errNoToken
 	}
@@ -108,22 +108,10 @@ func (s *Server) readEvent(w http.ResponseWriter, r *http.Request) (event store.
 	return event, nil
 }
 
-func bearer(r *http.Request) string {
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if !strings.EqualFold(scheme, "Bearer") {
-		return ""
-	}
-	return strings.TrimSpace(token)
-}
-
-func sameToken(given, token string) bool {
-	return subtle.ConstantTimeCompare([]byte(given), []byte(token)) == 1
-}
-
 func signedWith(secret string, body []byte, signature string) bool {
 	mac := hmac.New(sha256.New, []byte(secret))
 	mac.Write(body)
-	return sameToken(strings.ToLower(signature), "sha256="+hex.EncodeToString(mac.Sum(nil)))
+	return guard.SameToken(strings.ToLower(signature), "sha256="+hex.EncodeToString(mac.Sum(nil)))
 }
 
 var credentialWords = []string{"auth", "cookie", "token", "secret", "signature", "password", "key", "jwt", "hmac", "credential", "session"}

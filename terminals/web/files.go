@@ -15,6 +15,7 @@ import (
 	"mcp-agent/runtime/inbox"
 	"mcp-agent/runtime/llm"
 	"mcp-agent/runtime/store"
+	"mcp-agent/runtime/tools"
 	"mcp-agent/terminals/channel"
 )
 
@@ -55,7 +56,7 @@ func (s *Server) attachments(files []file) (attachments []inbox.Attachment, err 
 		if err != nil {
 			return nil, fmt.Errorf("the file %q is not here; attach it again", attached.Name)
 		}
-		attachments = append(attachments, inbox.Attachment{Name: llm.Cut(attached.Name, nameBytes), MIME: kindOf(saved), Path: saved.Name()})
+		attachments = append(attachments, inbox.Attachment{Name: tools.Clip(attached.Name, nameBytes), MIME: kindOf(saved), Path: saved.Name()})
 		_ = saved.Close()
 	}
 	return attachments, nil

@@ -12,8 +12,8 @@ import (
 	"mcp-agent/runtime/approval"
 	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/inbox"
-	"mcp-agent/runtime/llm"
 	"mcp-agent/runtime/store"
+	"mcp-agent/runtime/tools"
 	"mcp-agent/terminals/chat"
 )
 
@@ -104,7 +104,7 @@ func sessionFor(tx *store.Tx, name, text string) int64 {
 }
 
 func titleOf(text string) string {
-	return agent.Abridge(strings.Join(strings.Fields(llm.Cut(text, 4*titleBytes)), " "), titleBytes)
+	return agent.Abridge(strings.Join(strings.Fields(tools.Clip(text, 4*titleBytes)), " "), titleBytes)
 }
 
 // ownerChat leaves the owner's letters to a console until the owner has written here, since a page may never be opened.

@@ -3,7 +3,6 @@ package mcpserver
 import (
 	"bytes"
 	"context"
-	"crypto/subtle"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +12,8 @@ import (
 	"net/url"
 	"strings"
 	"time"
+
+	"mcp-agent/runtime/sandbox/guard"
 
 	"github.com/mark3labs/mcp-go/server"
 )
@@ -88,14 +89,10 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener, token string)
 // admit checks the origin and the token. The library checks Host on loopback.
 func admit(token string, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		given := r.URL.Query().Get("token")
-		if scheme, value, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
-			given = strings.TrimSpace(value)
-		}
 		switch {
 		case !sameOrigin(r):
 			http.Error(w, "web pages on other sites may not use this server", http.StatusForbidden)
-		case token == "" || subtle.ConstantTimeCompare([]byte(given), []byte(token)) != 1:
+		case !guard.HasToken(r, token):
 			w.Header().Set("WWW-Authenticate", "Bearer")
 			http.Error(w, "send the token that `mcp-agent serve` printed, as `Authorization: Bearer TOKEN` or as ?token=TOKEN", http.StatusUnauthorized)
 		default:

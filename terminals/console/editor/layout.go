@@ -6,7 +6,7 @@ import (
 
 	"github.com/clipperhouse/displaywidth"
 
-	"mcp-agent/runtime/llm"
+	"mcp-agent/runtime/tools"
 	"mcp-agent/terminals/console/render"
 	"mcp-agent/terminals/console/tty"
 )
@@ -14,7 +14,7 @@ import (
 // nearBytes is how much text on each side of the cursor is looked at, so that a huge paste does not slow the keys.
 const nearBytes = 16 << 10
 
-func tail(text string) string { return text[len(llm.Cut(text, max(0, len(text)-nearBytes))):] }
+func tail(text string) string { return text[len(tools.Clip(text, max(0, len(text)-nearBytes))):] }
 
 // Layout shows the part of the text around the cursor, after a prompt, in at most height rows and one that says so.
 func (e *Editor) Layout(prompt render.Line, width, height int) tty.Frame {
@@ -23,7 +23,7 @@ func (e *Editor) Layout(prompt render.Line, width, height int) tty.Frame {
 	var cursorRow, used int
 	var beforeCursor string
 	room := width - prompt.Width()
-	for side, text := range []string{tail(e.before), llm.Cut(e.after, nearBytes)} {
+	for side, text := range []string{tail(e.before), tools.Clip(e.after, nearBytes)} {
 		for characters := displaywidth.StringGraphemes(text); characters.Next(); {
 			character := characters.Value()
 			needed := render.Plain.Of(character).Width()

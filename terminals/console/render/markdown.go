@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"mcp-agent/runtime/llm"
+	"mcp-agent/runtime/tools"
 )
 
 const (
@@ -63,7 +63,7 @@ func (m *Markdown) Preview(width int) []Line {
 	}
 	text := m.partial.String()
 	if len(text) > parsedBytes {
-		text = text[len(llm.Cut(text, len(text)-parsedBytes)):]
+		text = text[len(tools.Clip(text, len(text)-parsedBytes)):]
 	}
 	trial := *m
 	trial.partial = strings.Builder{}

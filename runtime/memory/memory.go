@@ -1,4 +1,5 @@
-package main
+// Package memory keeps a process small while it rests.
+package memory
 
 import (
 	"context"
@@ -19,14 +20,24 @@ const (
 	restAfter = 8
 )
 
-// paceCollector trades memory for speed while the agent is busy, and gives the memory back when it rests.
-func paceCollector(ctx context.Context) {
+// Releaser returns what gives back all the memory that the process does not need. Unlike Releaser, that opens no file.
+func Releaser() func() {
+	unmapCode := codeUnmapper()
+	return func() {
+		debug.FreeOSMemory()
+		unmapCode()
+	}
+}
+
+// Pace trades memory for speed while the agent is busy, and gives the memory back when it rests.
+func Pace(ctx context.Context) {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
 	ticker := time.NewTicker(paceTime)
 	defer ticker.Stop()
 	allocated := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
+	release := Releaser()
 	var before uint64
 	for quiet := 0; ; quiet++ {
 		metrics.Read(allocated)
@@ -36,8 +47,7 @@ func paceCollector(ctx context.Context) {
 			debug.SetGCPercent(busyGrowth)
 		} else if quiet == restAfter {
 			debug.SetGCPercent(restingGrowth)
-			debug.FreeOSMemory()
-			unmapIdleCode()
+			release()
 		}
 		before = now
 		select {
