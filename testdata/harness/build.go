@@ -19,8 +19,12 @@ import (
 var builds sync.Map
 
 // Binary returns the path of mcp-agent, built from the present source. GOFLAGS=-race applies to it too.
+// TEST_BINARY names another one to test, such as that of an archive.
 func Binary(t testing.TB) string {
 	t.Helper()
+	if path := os.Getenv("TEST_BINARY"); path != "" {
+		return path
+	}
 	return Program(t, "cmd/mcp-agent")
 }
 
