@@ -4,10 +4,27 @@ export CGO_ENABLED = 0
 TEST = go test -count=1 ./... ./testdata/harness
 BENCH = .
 
-.PHONY: build run test race lint bench
+VERSION := $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+# testdata/harness builds with the same flags.
+COLD := $(shell sed -n 's/^[a-z].*/-gcflags=&=-l/p' cmd/mcp-agent/cold-packages.txt)
+BUILD = go build -trimpath $(COLD) -ldflags='-s -w -funcalign=4 -X main.version=$(VERSION)'
+SYSTEMS = linux_amd64 linux_arm64 darwin_amd64 darwin_arm64 windows_amd64 windows_arm64
+
+.PHONY: build dist run test race lint bench
 
 build:
-	go build -ldflags='-s -w' -o bin/ ./cmd/mcp-agent
+	@$(BUILD) -o bin/ ./cmd/mcp-agent
+
+# The docs in an archive are those of the last commit.
+dist:
+	rm -rf dist && mkdir dist
+	@set -e; for system in $(SYSTEMS); do \
+		name=mcp-agent_$(VERSION)_$$system; echo $$name; \
+		case $$system in windows*) kind=zip exe=.exe;; *) kind=tar.gz exe=;; esac; \
+		GOOS=$${system%_*} GOARCH=$${system#*_} $(BUILD) -o bin/$$system/ ./cmd/mcp-agent; \
+		git archive -o dist/$$name.$$kind --prefix=$$name/ --add-file=bin/$$system/mcp-agent$$exe HEAD ':(glob)*.md' docs scripts/examples; \
+	done
+	cd dist && sha256sum mcp-agent_* > SHA256SUMS
 
 # Starts the agent in a starter folder. Your edits there are kept.
 run: build
