@@ -165,7 +165,7 @@ func (w *soakWorld) startRemoteServer() string {
 // TestSoakServer is the soak's stdio server, which dies in the middle of a call every few seconds.
 func TestSoakServer(t *testing.T) {
 	if os.Getenv("SOAK_SERVER") == "" {
-		return
+		t.Skip("runs as a child of the soak's agent")
 	}
 	end := time.Now().Add(4 * time.Second)
 	var calls atomic.Int64
