@@ -184,7 +184,7 @@ func FuzzFrame(f *testing.F) {
 	}
 	event := `{"header":{"event_type":"im.message.receive_v1"},"event":{"message":{"message_type":"post","content":"{\"content\":[[{\"tag\":\"img\"}]]}","mentions":[{"key":""}]}}}`
 	part := append(ping(7), headerField("sum", "2"), headerField("seq", "1"), field{tag: 11, wire: wireFixed32, bytes: []byte("1234")}, bytesField(fieldPayload, []byte(event)))
-	for _, data := range append(platforms.Mutations(part.encode(), 400), vendors, []byte("\x0a\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01")) {
+	for _, data := range append(harness.Mutations(part.encode(), 400), vendors, []byte("\x0a\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01")) {
 		f.Add(data)
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {

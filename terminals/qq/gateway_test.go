@@ -178,7 +178,7 @@ func TestEventsAsTheyAreRead(t *testing.T) {
 func FuzzEvent(f *testing.F) {
 	const sample = `{"id":"1","content":"<@a> <faceType=1,faceId=\"1\",ext=\"e30=\">","author":{"user_openid":"u"},"message_type":103,` +
 		`"mentions":[{"id":"a","is_you":true}],"attachments":[{"url":"//a"}],"msg_elements":[{"content":"q"}]}`
-	for _, data := range platforms.Mutations([]byte(sample), 300) {
+	for _, data := range harness.Mutations([]byte(sample), 300) {
 		f.Add(data)
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {

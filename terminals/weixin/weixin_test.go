@@ -149,7 +149,7 @@ func TestMarksThatWeChatDoesNotShowAreTakenOut(t *testing.T) {
 func FuzzMessage(f *testing.F) {
 	const sample = `{"message_id":18446744073709551615,"from_user_id":"u","context_token":"t","item_list":[{"type":2,"image_item":{"aeskey":"00","media":{}},` +
 		`"ref_msg":{"svr_id":"5","message_item":{"type":4,"file_item":{"media":{"full_url":"a"}}}}},{"type":1,"text_item":{"text":"hi"}},null]}`
-	for _, data := range platforms.Mutations([]byte(sample), 300) {
+	for _, data := range harness.Mutations([]byte(sample), 300) {
 		f.Add(data)
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
@@ -160,7 +160,7 @@ func FuzzMessage(f *testing.F) {
 }
 
 func FuzzCipher(f *testing.F) {
-	for _, data := range platforms.Mutations(bytes.Repeat([]byte{16, 0, 255}, 22), 100) {
+	for _, data := range harness.Mutations(bytes.Repeat([]byte{16, 0, 255}, 22), 100) {
 		f.Add(data)
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {

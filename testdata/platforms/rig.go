@@ -3,8 +3,6 @@ package platforms
 import (
 	"context"
 	"fmt"
-	"math/rand/v2"
-	"slices"
 	"strings"
 	"testing"
 
@@ -121,25 +119,4 @@ func Equal(t testing.TB, what string, got, want any) {
 	if got, want := harness.JSON(got), harness.JSON(want); got != want {
 		t.Fatalf("%s: got %.2000s, want %.2000s", what, got, want)
 	}
-}
-
-// Mutations returns a sample and damaged copies of it, as the seeds of a fuzz test.
-func Mutations(sample []byte, count int) [][]byte {
-	random, all := rand.New(rand.NewPCG(1, 2)), [][]byte{sample}
-	for range count {
-		data := slices.Clone(sample)
-		from, to := random.IntN(len(data)), random.IntN(len(data))
-		switch random.IntN(4) {
-		case 0:
-			data = data[:to]
-		case 1:
-			data[to] = byte(random.IntN(256))
-		case 2:
-			data[to] = data[from]
-		default:
-			data = slices.Delete(data, min(from, to), max(from, to))
-		}
-		all = append(all, data)
-	}
-	return all
 }
