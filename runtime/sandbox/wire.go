@@ -169,10 +169,13 @@ func (w *wire) receive() (frame, error) {
 		return frame{}, errTooLarge
 	}
 	_, _ = w.in.Discard(headerSize) // it was peeked
-	data := make([]byte, nameSize+int(bodySize))
-	if _, err := io.ReadFull(w.in, data); err != nil {
+	name, err := w.in.Peek(nameSize)
+	if err != nil {
 		return frame{}, err
 	}
-	f.name, f.body = string(data[:nameSize]), data[nameSize:]
-	return f, nil
+	// The body is allocated alone, so that a guest may use it as aligned memory.
+	f.name, f.body = string(name), make([]byte, bodySize)
+	_, _ = w.in.Discard(nameSize)
+	_, err = io.ReadFull(w.in, f.body)
+	return f, err
 }

@@ -36,18 +36,23 @@ func (vm *VM) Async(call string) goja.Value {
 
 // CallHost is for native functions. It waits for the answer, of which an empty one is undefined, and throws an error.
 func (vm *VM) CallHost(call string, args ...goja.Value) goja.Value {
+	return vm.decode(vm.ask(call, args))
+}
+
+// ask makes a host call, and returns the answer as it came.
+func (vm *VM) ask(call string, args []goja.Value) []byte {
 	encoded := vm.encodeArguments(args)
 	was := vm.meter.run(false)
 	answer, err := vm.options.Call(call, encoded)
 	vm.meter.run(was)
 	if stopped := vm.job.Context().Err(); stopped != nil {
 		vm.halt(stopped)
-		return goja.Undefined()
+		return nil
 	}
 	if err != nil {
 		panic(vm.NewError(err))
 	}
-	return vm.decode(answer)
+	return answer
 }
 
 // CallHostAsync is CallHost that returns a promise. The call starts when the loop next turns, in Await or Drain.

@@ -32,7 +32,7 @@ type Source struct {
 // Compile prepares a bundle. Like CompileScript, it belongs in a worker, under a deadline:
 // hostile code can exhaust the stack, and goja works out constants such as 7n ** 1000000000n while it compiles.
 func Compile(source Source) (*Program, error) {
-	tree, err := parseMapped(bundleName, source)
+	tree, err := parseMapped(source)
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +65,8 @@ func compileFile(name, code string) (*Program, error) {
 
 // parseBody parses code as the body of a function, by the cheapest means that works. Lines keep their numbers.
 func parseBody(name, opening, code string) (tree *ast.Program, module bool, err error) {
-	code = strings.TrimPrefix(code, "\ufeff")
+	// JavaScript reads every kind of line end as a line feed, in templates too.
+	code = strings.ReplaceAll(strings.ReplaceAll(strings.TrimPrefix(code, "\ufeff"), "\r\n", "\n"), "\r", "\n")
 	if strings.HasPrefix(code, "#!") {
 		code = "//" + code
 	}
@@ -87,7 +88,7 @@ func parseBody(name, opening, code string) (tree *ast.Program, module bool, err 
 		}
 		return nil, false, failure
 	}
-	tree, err = parseMapped(name, Source{string(lowered.Code), string(lowered.Map)})
+	tree, err = parseMapped(Source{string(lowered.Code), string(lowered.Map)})
 	return tree, module, err
 }
 
@@ -103,8 +104,9 @@ func parse(name, code string) (*ast.Program, error) {
 	return parser.ParseFile(nil, name, code, 0, parser.WithDisableSourceMaps)
 }
 
-func parseMapped(name string, source Source) (*ast.Program, error) {
-	tree, err := parse(name, source.Code)
+// parseMapped parses what esbuild wrote. Only the source map has the user's file names.
+func parseMapped(source Source) (*ast.Program, error) {
+	tree, err := parse(bundleName, source.Code)
 	if err != nil {
 		return nil, &Error{Message: fmt.Sprint("SyntaxError: this engine cannot run the code: ", err)}
 	}

@@ -21,6 +21,10 @@ func (vm *VM) native(name string) goja.Value {
 	switch name {
 	case "callHost":
 		return vm.Func(name, func(c goja.FunctionCall) goja.Value { return vm.CallHost(c.Argument(0).String(), c.Arguments[1:]...) })
+	case "callHostForBytes":
+		return vm.Func(name, func(c goja.FunctionCall) goja.Value {
+			return rt.ToValue(rt.NewArrayBuffer(vm.ask(c.Argument(0).String(), c.Arguments[1:])))
+		})
 	case "callHostAsync":
 		return vm.Func(name, func(c goja.FunctionCall) goja.Value {
 			return vm.CallHostAsync(c.Argument(0).String(), c.Arguments[1:]...)

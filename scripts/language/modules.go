@@ -38,9 +38,11 @@ const (
 )
 
 func pattern(expression string) func() *regexp.Regexp {
-	// Unicode classes are slow to compile, and any non-ASCII character here is part of a name.
-	expression = strings.ReplaceAll(expression, `\p{L}`, `A-Za-z[:^ascii:]`)
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
+	// Unicode classes are slow to compile, and any non-ASCII character here is part of a name, but for the no-break
+	// space, which code copied from a web page has.
+	return sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(strings.NewReplacer(`\p{L}`, `A-Za-z\x{a1}-\x{10ffff}`, `\s`, `[\s\x{a0}]`).Replace(expression))
+	})
 }
 
 var (
@@ -48,7 +50,7 @@ var (
 	importStatement  = pattern(`^import\s*(type\b\s*)?(?:(` + namePattern + `)?\s*,?\s*(?:\*\s*as\s+(` + namePattern + `)|\{([^}]*)\})?\s*from\s*)?` + specifierPattern)
 	importEquals     = pattern(`^import(\s+` + namePattern + `\s*=)`)
 	exportList       = pattern(`^export\s*(type\b\s*)?(?:\{([^}]*)\}|(\*))(?:\s*from\s*` + specifierPattern + `)?`)
-	exportKeyword    = pattern(`^(export\s+(default\b\s*)?)(?:(?:async\s+)?(?:function\b[\s*]*|(?:abstract\s+)?class\s+|const\s+enum\s+|const\s+|let\s+|var\s+|enum\s+)(` + namePattern + `))?`)
+	exportKeyword    = pattern(`^(export\s+(default\b\s*)?)(?:(?:async\s+)?(?:function\b(?:\s|\*)*|(?:abstract\s+)?class\s+|const\s+enum\s+|const\s+|let\s+|var\s+|enum\s+)(` + namePattern + `))?`)
 	comments         = pattern(`//.*|(?s:/\*.*?\*/)`)
 )
 

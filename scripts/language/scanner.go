@@ -21,6 +21,8 @@ func keywords(code string, words ...string) iter.Seq2[int, int] {
 	}
 }
 
+const noBreakSpace = "\u00a0"
+
 // scanner splits JavaScript into rough tokens.
 type scanner struct {
 	code string
@@ -35,6 +37,9 @@ func (s *scanner) next() {
 	switch rest := s.code[start:]; {
 	case c <= ' ':
 		return
+	case strings.HasPrefix(rest, noBreakSpace):
+		s.at++
+		return
 	case strings.HasPrefix(rest, "//"):
 		s.skipPast("\n")
 		return
@@ -43,7 +48,7 @@ func (s *scanner) next() {
 		s.skipPast("*/")
 		return
 	case isWordByte(c):
-		for s.at < len(s.code) && isWordByte(s.code[s.at]) {
+		for s.at < len(s.code) && isWordByte(s.code[s.at]) && !strings.HasPrefix(s.code[s.at:], noBreakSpace) {
 			s.at++
 		}
 	case c == '"' || c == '\'' || c == '/' && s.expectsValue():

@@ -33,7 +33,8 @@ type fileCall struct {
 	data []byte
 }
 
-// file answers a host call "fs.OPERATION" with [{path…}, base64]. An error's text starts with Node's code for it.
+// file answers a host call "fs.OPERATION" with [{path…}, base64]. The answer is JSON, but for a read, which
+// yields the bytes themselves. An error's text starts with Node's code for it.
 func (h *Host) file(ctx context.Context, name string, args []byte) ([]byte, error) {
 	switch name {
 	case "cwd":
@@ -64,9 +65,6 @@ func (h *Host) file(ctx context.Context, name string, args []byte) ([]byte, erro
 	}
 	if err != nil {
 		return nil, h.nodeError(err, op)
-	}
-	if name == "read" {
-		return json.Marshal([]byte(text))
 	}
 	return []byte(text), nil
 }

@@ -28,7 +28,7 @@ function readFile(path, options) {
   if (path === 0 || path === '/dev/stdin') throw unavailable('Standard input', 'put the data in the script, or read a file')
   const { encoding, flag = 'r' } = optionsOf(options, 'readFile', 'mode')
   if (flag[0] !== 'r') throw unavailable(`Reading with the flag ${flag}`, 'leave it out')
-  return output(native.encode(ask('read', 'open', { path: pathOf(path) }), 'base64'), encoding)
+  return output(ask('read', 'open', { path: pathOf(path) }), encoding)
 }
 
 /** @param {unknown} path @param {number | string} mode */

@@ -27,7 +27,7 @@ function failure(reason, syscall, path, dest) {
 function ask(operation, syscall, target, data) {
   if (target.path === '') throw failure('ENOENT: no such file or directory', syscall, '')
   try {
-    return native.callHost('fs.' + operation, target, data ? native.decode(data, 'base64') : null)
+    return (operation === 'read' ? native.callHostForBytes : native.callHost)('fs.' + operation, target, data ? native.decode(data, 'base64') : null)
   } catch (error) {
     const { message } = /** @type {Error} */ (error)
     if (operation === 'read' && message.startsWith('EISDIR')) throw failure(message, 'read')
