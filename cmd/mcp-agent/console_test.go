@@ -241,7 +241,7 @@ func TestPipedConsoleAnswersEachLineOnce(t *testing.T) {
 		for i := range 60 {
 			input, want = input+fmt.Sprintln(i/2), want+fmt.Sprintln("re", i/2)
 		}
-		mustEqual(t, "the result", f.Pipe(strings.TrimSpace(input)), harness.Result{Stdout: want, Stderr: "→ trips__book {}\n"})
+		mustEqual(t, "the result", f.Pipe(strings.TrimSpace(input)), harness.Result{Stdout: want, Stderr: "→ trips.book {}\n"})
 		mustHold(t, f.Model.Requests()[1].Last().Content, "decline")
 	}
 	mustFail(t, harness.NewFolder(t, nil).Pipe(strings.Repeat("x", 5<<20)), 1, "limit of 4 MiB")

@@ -2,6 +2,8 @@ package main
 
 import (
 	"fmt"
+	"log/slog"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -25,6 +27,9 @@ func emitCommand(files *config.Options) *cobra.Command {
 			event := store.Event{Type: inbox.WebhookType(args[0])}
 			if event.Data, err = inbox.EventData(text); err != nil {
 				return usagef(`%w; write the data in single quotes, such as '{"ok": true}'`, err)
+			}
+			if rest, doubled := strings.CutPrefix(args[0], "webhook."); doubled {
+				slog.Warn(fmt.Sprintf("the prefix is always added, so this event is %s; for %s, emit %s", event.Type, args[0], rest))
 			}
 			if dryRun {
 				return withApp(*files, policySections, func(a *app) error { return a.dryRun(command.Context(), event, asJSON) })

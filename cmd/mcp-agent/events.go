@@ -16,7 +16,10 @@ import (
 	"mcp-agent/runtime/store"
 )
 
-const followTime = 200 * time.Millisecond
+const (
+	followTime  = 200 * time.Millisecond
+	statusNames = "pending, running, waiting, done, failed or dropped"
+)
 
 type eventsOptions struct {
 	status       string
@@ -30,7 +33,7 @@ func eventsCommand(files *config.Options) *cobra.Command {
 		Use: "events", Short: "List the events, oldest first", Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			if options.status != "" && !slices.Contains(store.Statuses, store.Status(options.status)) {
-				return usagef("--status %s is no status; there are %v", options.status, store.Statuses)
+				return usagef("there is no status %q: choose %s", options.status, statusNames)
 			}
 			if options.limit < 0 {
 				return usagef("--limit cannot be negative; 0 lists all")
@@ -38,7 +41,7 @@ func eventsCommand(files *config.Options) *cobra.Command {
 			return withApp(*files, nil, func(a *app) error { return a.listEvents(command.Context(), options) })
 		},
 	}
-	command.Flags().StringVar(&options.status, "status", "", "only those that are pending, running, waiting, done, failed or dropped")
+	command.Flags().StringVar(&options.status, "status", "", "only those that are "+statusNames)
 	command.Flags().IntVar(&options.limit, "limit", 50, "the last `N`; 0 is all")
 	command.Flags().BoolVarP(&options.follow, "follow", "f", false, "go on, printing each new event and each change of status")
 	command.PersistentFlags().BoolVar(&options.json, "json", false, "one JSON object a line")

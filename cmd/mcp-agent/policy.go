@@ -65,7 +65,7 @@ func policyCommand(files *config.Options) *cobra.Command {
 				return err
 			}
 			if _, err := os.Stat(a.Config.PolicyFile()); err != nil {
-				return usagef("there is no policy at %s; `mcp-agent init` writes one", a.Config.PolicyFile())
+				return usagef("there is no policy at %s; a policy counts only beside its mcp-agent.toml, and `mcp-agent init` writes whichever is missing", a.Config.PolicyFile())
 			}
 			program, err := a.savedPolicy(command.Context())
 			if err != nil {

@@ -121,6 +121,26 @@ func TestReplayAndDryRunShowDifferencesAndTouchNothing(t *testing.T) {
 	mustEqual(t, "the state", f.Output("policy", "state", "status"), `"up"`)
 }
 
+func TestReplayShowsAChangeLateInALongLine(t *testing.T) {
+	t.Parallel()
+	const long = `on('webhook.x', () => send('start ' + '告警'.repeat(200) + ' old ' + 'z'.repeat(900)))`
+	f, agent := startPolicy(t, "", long)
+	f.WaitEvent(f.Post("x", `{}`), "done")
+	agent.Stop()
+	f.Write("autopilot.js", strings.Replace(long, "old", "new", 1))
+	mustHold(t, f.Output("policy", "replay"), "- send to the owner: start", "…告警告警", "告警 old z", "告警 new z", "z…\n")
+}
+
+func TestBeginnersSlipsAreExplained(t *testing.T) {
+	t.Parallel()
+	f := harness.NewFolder(t, harness.Files{"autopilot.js": ""})
+	mustHold(t, f.Run("emit", "webhook.alert").Stderr, "this event is webhook.webhook.alert; for webhook.alert, emit alert")
+	mustEqual(t, "the warning without the prefix", f.Run("emit", "webhooks").Stderr, "")
+	mustHold(t, f.Run("events", "--status", "fail").Stderr, "done, failed or dropped")
+	harness.Check(t, os.Remove(f.Path("mcp-agent.toml")))
+	mustHold(t, f.Run("policy", "check").Stderr, "only beside its mcp-agent.toml")
+}
+
 func TestModelProposesPolicyAndTheOwnerApprovesIt(t *testing.T) {
 	t.Parallel()
 	const before, after = "on('webhook.x', () => send('old'))\n", "on('webhook.x', () => send('new'))\n"

@@ -217,17 +217,32 @@ func conduct(trace inbox.Trace) (lines []string, turns int) {
 
 // Text shows the first differences, and sums up.
 func (r Report) Text(most int) string {
-	const lineBytes = 400
 	var text strings.Builder
 	for _, difference := range r.Differences[:min(most, len(r.Differences))] {
 		fmt.Fprintf(&text, "Event %d, %s:\n", difference.Event, difference.Type)
-		for _, line := range difference.Gone {
-			text.WriteString("- " + agent.Abridge(line, lineBytes) + "\n")
-		}
-		for _, line := range difference.New {
-			text.WriteString("+ " + agent.Abridge(line, lineBytes) + "\n")
-		}
+		writeChanged(&text, "-", difference.Gone, difference.New)
+		writeChanged(&text, "+", difference.New, difference.Gone)
 	}
 	fmt.Fprintf(&text, "%d of %d events would differ. Model turns: %d before, %d after.", len(r.Differences), r.Events, r.TurnsBefore, r.TurnsAfter)
 	return text.String()
+}
+
+// writeChanged shortens long lines. One that begins like one of the others loses its middle, so that the change shows.
+func writeChanged(text *strings.Builder, mark string, lines, others []string) {
+	const lineBytes, headBytes, leadBytes = 400, 100, 60
+	byHead := map[string]string{}
+	for _, other := range others {
+		byHead[tools.Clip(other, headBytes)] = other
+	}
+	for _, line := range lines {
+		head := tools.Clip(line, headBytes)
+		other, same := byHead[head], 0
+		for same < min(len(line), len(other)) && line[same] == other[same] {
+			same++
+		}
+		if same > lineBytes-leadBytes {
+			line = head + "…" + line[len(tools.Clip(line, same-leadBytes)):]
+		}
+		fmt.Fprintln(text, mark, agent.Abridge(line, lineBytes))
+	}
 }

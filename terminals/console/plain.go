@@ -146,7 +146,7 @@ func (p *plain) show(update agent.Update) {
 	switch {
 	case update.Nested:
 	case update.Kind == agent.CallBegan:
-		p.line(os.Stderr, "→ "+update.Call.Name+" "+agent.Abridge(update.Call.Arguments, 100))
+		p.line(os.Stderr, "→ "+toolName(update)+" "+agent.Abridge(update.Call.Arguments, 100))
 	case update.Kind == agent.Notice:
 		p.line(os.Stderr, update.Text)
 	case update.Kind == agent.Text || update.Kind == agent.Discard || update.Kind == agent.Ended:
