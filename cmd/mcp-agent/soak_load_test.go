@@ -16,7 +16,7 @@ import (
 
 var soakQuestion = regexp.MustCompile(`question \d+ of \w+`)
 
-// activities are paced to take about a third of one core, with the test's own share.
+// activities are paced to take about a quarter of one core, with the test's own share.
 func (w *soakWorld) activities() []*soakActivity {
 	web := fmt.Sprint("http://127.0.0.1:", w.webPort)
 	return []*soakActivity{
