@@ -29,7 +29,9 @@ func scriptHub(b *testing.B, f *harness.Folder) *tools.Hub {
 func nodeEval(b *testing.B, code string, printed *string) contender {
 	node := harness.Need(b, "node")
 	return contender{"node", timed(func() {
-		out, err := exec.Command(node, "-e", code).Output()
+		cmd := exec.Command(node, "-e", code)
+		cmd.Env = []string{} // variables such as NODE_EXTRA_CA_CERTS can double Node's start
+		out, err := cmd.Output()
 		harness.Check(b, err)
 		*printed = string(out)
 	})}
