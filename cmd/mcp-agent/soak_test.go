@@ -59,14 +59,15 @@ func (w *soakWorld) work(activities []*soakActivity, length time.Duration) {
 	end := time.Now().Add(length)
 	for _, activity := range activities {
 		running.Go(func() {
-			for next := time.Now(); !w.t.Failed(); time.Sleep(time.Until(next)) {
-				next = time.Now().Add(activity.pace)
+			for !w.t.Failed() {
+				next := time.Now().Add(activity.pace)
 				if err := activity.step(activity.steps); err != nil {
 					w.t.Errorf("%s, step %d: %v", activity.name, activity.steps, err)
 				}
 				if activity.steps++; next.After(end) || time.Now().After(end) {
 					return
 				}
+				time.Sleep(time.Until(next))
 			}
 		})
 	}
