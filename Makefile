@@ -22,7 +22,7 @@ dist:
 		name=mcp-agent_$(VERSION)_$$system; echo $$name; \
 		case $$system in windows*) kind=zip exe=.exe;; *) kind=tar.gz exe=;; esac; \
 		GOOS=$${system%_*} GOARCH=$${system#*_} $(BUILD) -o bin/$$system/ ./cmd/mcp-agent; \
-		git archive -o dist/$$name.$$kind --prefix=$$name/ --add-file=bin/$$system/mcp-agent$$exe HEAD ':(glob)*.md' docs scripts/examples; \
+		git -c tar.umask=022 archive -o dist/$$name.$$kind --prefix=$$name/ --add-file=bin/$$system/mcp-agent$$exe HEAD ':(glob)*.md' docs scripts/examples; \
 	done
 	cd dist && sha256sum mcp-agent_* > SHA256SUMS
 
