@@ -170,11 +170,12 @@ func TestHooksGuardEveryRoute(t *testing.T) {
 func TestToolsOfAgentRunBoundNestedCalls(t *testing.T) {
 	t.Parallel()
 	ops := newOpsServer(t)
-	f, _ := startPolicy(t, ops.config+serversAt("nodejs"), `on('webhook.x', () => agent.run('go', { tools: ['nodejs.*', 'ops.restart'], allow: ['ops.*'] }))`)
+	f, agent := startPolicy(t, ops.config+serversAt("nodejs"), `on('webhook.x', () => agent.run('go', { tools: ['nodejs.*', 'ops.lgos', 'ops.restart'], allow: ['ops.*'] }))`)
 	f.Model.Script(callsTo("logs a"), harness.Use("nodejs__run", `{"code": "await tools.ops.restart({service: 'b'}); await tools.ops.logs()"}`), harness.Say("done"))
 	f.WaitEvent(f.Post("x", `{}`), "done")
 	mustHold(t, f.Model.Requests()[1].Last().Content, "refused")
 	mustHold(t, f.Model.Requests()[2].Last().Content, "ops.logs was refused")
+	agent.Expect("tool=ops.lgos")
 	ops.expect(t, "restart b")
 }
 

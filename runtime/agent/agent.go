@@ -30,6 +30,8 @@ type Agent struct {
 
 	mu       sync.Mutex
 	sessions map[string]*session
+	// unmatched are the globs on tools that the owner has been warned of.
+	unmatched []string
 }
 
 // New returns an agent on the config's models.

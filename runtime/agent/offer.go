@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"log/slog"
 	"maps"
 	"slices"
 	"strings"
@@ -63,6 +64,11 @@ func (t *turn) newOffer(catalog *tools.Catalog, key string) *offer {
 			sizes[tool.Server] += len(tool.FullName) + len(tool.Description) + len(tool.Schema) + framing
 		}
 	}
+	for _, glob := range slices.Concat(t.Caller.Limits...) {
+		if !slices.ContainsFunc(catalog.Tools, func(tool *tools.Entry) bool { return tools.Match(glob, tool.FullName) }) {
+			t.agent.warnOfNoTool(glob)
+		}
+	}
 	o.deferred = deferredServers(catalog.Servers, sizes)
 
 	var specs []llm.ToolSpec
@@ -85,6 +91,16 @@ func (t *turn) newOffer(catalog *tools.Catalog, key string) *offer {
 	}
 	o.encoded = llm.EncodeTools(specs)
 	return o
+}
+
+func (a *Agent) warnOfNoTool(glob string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	const most = 100 // a plugin could make up names for ever
+	if len(a.unmatched) < most && !slices.Contains(a.unmatched, glob) {
+		a.unmatched = append(a.unmatched, glob)
+		slog.Warn("a turn was given a tool that does not exist, and goes on without it; `mcp-agent tools` lists them", "tool", glob)
+	}
 }
 
 func specOf(tool *tools.Entry) llm.ToolSpec {
