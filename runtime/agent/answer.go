@@ -1,13 +1,12 @@
 package agent
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
 
-	"github.com/santhosh-tekuri/jsonschema/v6"
+	"github.com/google/jsonschema-go/jsonschema"
 
 	"mcp-agent/runtime/llm"
 )
@@ -18,7 +17,7 @@ const corrections = 2
 // answerSchema is the shape that a turn's answer must have. Nil takes any text.
 type answerSchema struct {
 	source    json.RawMessage
-	compiled  *jsonschema.Schema
+	compiled  *jsonschema.Resolved
 	corrected int
 }
 
@@ -26,16 +25,11 @@ func compileSchema(source json.RawMessage) (*answerSchema, error) {
 	if len(source) == 0 || string(source) == "null" {
 		return nil, nil //nolint:nilnil // no schema is a valid one
 	}
-	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(source))
-	compiler := jsonschema.NewCompiler()
-	compiler.UseLoader(jsonschema.SchemeURLLoader{}) // a $ref must not read files
-	const address = "mem:///schema"
-	if err == nil {
-		err = compiler.AddResource(address, document)
-	}
+	var document jsonschema.Schema
 	schema := &answerSchema{source: source}
+	err := json.Unmarshal(source, &document)
 	if err == nil {
-		schema.compiled, err = compiler.Compile(address)
+		schema.compiled, err = document.Resolve(nil) // with no loader, a $ref cannot read a file
 	}
 	if err != nil {
 		return nil, fmt.Errorf("schema is not a valid JSON Schema: %w", err)
@@ -61,15 +55,15 @@ func (s *answerSchema) parse(text string) (json.RawMessage, error) {
 			value, _ = json.Marshal(strings.TrimSpace(text)) // a bare word may be one of an enum
 		}
 	}
-	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(value))
+	var document any
+	err := json.Unmarshal(value, &document)
 	if err == nil {
 		err = s.compiled.Validate(document)
 	}
-	if invalid, ok := errors.AsType[*jsonschema.ValidationError](err); ok {
-		_, causes, _ := strings.Cut(invalid.Error(), "\n")
-		err = errors.New(Abridge(causes, 1000))
+	if err != nil {
+		return nil, errors.New(Abridge(err.Error(), 1000))
 	}
-	return value, err
+	return value, nil
 }
 
 // Conform returns the value that a model's answer gives under a JSON Schema, as a turn with that Schema would.
