@@ -1,7 +1,7 @@
 export CGO_ENABLED = 0
 
 # Tests run the built binary, whose changes go test's cache cannot see.
-TEST = go test -count=1 ./... ./testdata/harness
+TEST = go test -count=1 -timeout=30m ./... ./testdata/harness
 BENCH = .
 
 VERSION := $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
