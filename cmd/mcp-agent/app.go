@@ -41,7 +41,7 @@ func loadConfig(files config.Options, sections ...string) (*config.Config, error
 	return cfg, cfg.Require(sections...)
 }
 
-// openApp opens the store, and makes the parts that cost nothing until they are used. It starts no server and no worker.
+// openApp makes the parts that cost nothing until they are used. It starts no server and no worker.
 // Requests for approval are refused at once, unless useApprover is called before any part is used.
 func openApp(files config.Options, sections ...string) (*app, error) {
 	cfg, err := loadConfig(files, sections...)
@@ -51,13 +51,14 @@ func openApp(files config.Options, sections ...string) (*app, error) {
 	if err := cfg.EnsureStateDir(); err != nil {
 		return nil, err
 	}
-	db, err := store.Open(cfg.StateDir)
-	if err != nil {
-		return nil, err
-	}
+	db := store.New(cfg.StateDir)
 	a := &app{Service: chat.Service{Config: cfg, Store: db, Desk: approval.NewDesk(db)}}
 	a.onClose(func() {
-		if err := db.Close(); err != nil {
+		leave := db.Leave
+		if a.worksInbox {
+			leave = db.Close
+		}
+		if err := leave(); err != nil {
 			slog.Error("the last changes were not stored", "error", err)
 		}
 	})

@@ -128,6 +128,7 @@ func toText(data []byte) (string, error) {
 }
 
 func (a *app) ask(ctx context.Context, turn agent.Turn, asJSON bool) error {
+	go func() { _ = a.Store.Ready() }() // while the tools start; the turn gets the error
 	a.useApprover(&approval.Direct{Store: a.Store, Prompt: askAtTerminal()})
 	if err := a.startTools(ctx, a.Config.Servers, mcpclient.Options{}); err != nil {
 		return err

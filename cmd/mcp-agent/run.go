@@ -26,6 +26,9 @@ func runTerminals(ctx context.Context, files config.Options) error {
 		if err := a.lockInbox(); err != nil {
 			return err
 		}
+		if err := a.Store.Ready(); err != nil {
+			return err
+		}
 		a.onClose(logs.copyTo(filepath.Join(a.Config.StateDir, "agent.log")))
 		a.useApprover(a.Desk)
 		if err := a.startTools(ctx, a.Config.Servers, mcpclient.Options{OnEvent: a.acceptNotification}); err != nil {

@@ -10,9 +10,11 @@ import (
 	"fmt"
 	"io/fs"
 	"net/url"
+	"os"
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -28,9 +30,12 @@ var migrations embed.FS
 
 // Store is safe for concurrent use, by several processes too.
 type Store struct {
-	path   string
-	pool   *sql.DB
-	writer *writer
+	path string
+	// ready opens the file, once. pool and writer are set when that has worked.
+	ready           func() error
+	opened, written atomic.Bool
+	pool            *sql.DB
+	writer          *writer
 
 	readMu sync.Mutex
 	idle   []*Tx // connections for reading, with their prepared statements
@@ -38,17 +43,33 @@ type Store struct {
 
 // Open opens or creates the store in the folder dir, and brings its format up to date.
 func Open(dir string) (*Store, error) {
-	path, err := filepath.Abs(filepath.Join(dir, FileName))
-	if err != nil {
+	s := New(dir)
+	if err := s.Ready(); err != nil {
 		return nil, err
+	}
+	return s, nil
+}
+
+// New is Open put off until the first use, which then returns its error. Many commands never need the store.
+func New(dir string) *Store {
+	s := &Store{path: filepath.Join(dir, FileName)}
+	s.ready = sync.OnceValue(func() error { return s.explain(s.open()) })
+	return s
+}
+
+// Ready opens the store, if that has yet to be done.
+func (s *Store) Ready() error { return s.ready() }
+
+func (s *Store) open() error {
+	path, err := filepath.Abs(s.path)
+	if err != nil {
+		return err
 	}
 	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"),
 		RawQuery: "_pragma=busy_timeout(5000)&_pragma=synchronous(NORMAL)&_pragma=temp_store(MEMORY)"}
-	pool, err := sql.Open("sqlite", address.String())
-	if err != nil {
-		return nil, err
+	if s.pool, err = sql.Open("sqlite", address.String()); err != nil {
+		return err
 	}
-	s := &Store{path: path, pool: pool}
 	tx, err := s.connect()
 	if err == nil {
 		if err = migrate(tx); err != nil {
@@ -56,11 +77,12 @@ func Open(dir string) (*Store, error) {
 		}
 	}
 	if err != nil {
-		_ = pool.Close()
-		return nil, s.explain(err)
+		_ = s.pool.Close()
+		return err
 	}
 	s.writer = startWriter(tx, s.explain)
-	return s, nil
+	s.opened.Store(true)
+	return nil
 }
 
 func (s *Store) connect() (*Tx, error) {
@@ -101,6 +123,9 @@ func migrate(tx *Tx) error {
 
 // Read runs view on a snapshot, without holding up writers. It does not see what is still queued.
 func (s *Store) Read(view func(*Tx)) error {
+	if err := s.ready(); err != nil {
+		return err
+	}
 	s.readMu.Lock()
 	var tx *Tx
 	if last := len(s.idle) - 1; last >= 0 {
@@ -129,17 +154,28 @@ func (s *Store) Read(view func(*Tx)) error {
 // Queue applies change soon, in order with every other write. If the store fails, change is tried again until it
 // works, ahead of all later writes; so it may run more than once and must affect nothing but tx.
 func (s *Store) Queue(change func(*Tx)) {
-	s.writer.add(write{change: change})
+	if s.ready() == nil { // or else the next Write says why not
+		s.written.Store(true)
+		s.writer.add(write{change: change})
+	}
 }
 
 // Write applies change after everything queued, and returns once it would survive the end of this process.
 func (s *Store) Write(change func(*Tx)) error {
-	return s.writer.wait(write{change: change})
+	return s.wait(write{change: change})
 }
 
 // Commit is Write, and returns once change and all before it would also survive a power cut.
 func (s *Store) Commit(change func(*Tx)) error {
-	return s.writer.wait(write{change: change, sync: true})
+	return s.wait(write{change: change, sync: true})
+}
+
+func (s *Store) wait(item write) error {
+	if err := s.ready(); err != nil {
+		return err
+	}
+	s.written.Store(true)
+	return s.writer.wait(item)
 }
 
 // Sync returns once everything queued or written would survive a power cut.
@@ -163,6 +199,9 @@ func (s *Store) Token(name, configured string) (token string, err error) {
 
 // Close writes what is queued and releases the file.
 func (s *Store) Close() error {
+	if !s.opened.Load() {
+		return nil
+	}
 	err := s.writer.stop()
 	s.readMu.Lock()
 	defer s.readMu.Unlock()
@@ -171,6 +210,16 @@ func (s *Store) Close() error {
 	}
 	s.idle = nil
 	return errors.Join(err, s.pool.Close())
+}
+
+// Leave takes the place of Close in a process that is about to end. It syncs what was written and, while the log is
+// short, leaves the log for the next process: folding it in and making a new one costs three more syncs.
+func (s *Store) Leave() error {
+	const shortLog = 256 << 10
+	if log, err := os.Stat(s.path + "-wal"); err != nil || log.Size() > shortLog || !s.written.Load() {
+		return s.Close()
+	}
+	return s.Sync()
 }
 
 // explain adds the file and the remedy to an error of the store.
