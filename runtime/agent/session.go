@@ -116,28 +116,28 @@ func (a *Agent) Stop(name string) bool {
 func (s *session) load(db *store.Store, turn Turn) (notes []store.Letter, err error) {
 	var stored store.Session
 	var messages []store.Message
-	var stale bool
-	err = db.Write(func(tx *store.Tx) {
-		found := false
-		if !turn.Fresh {
+	var found bool
+	isStale := func() bool { return stored.ID != s.stored.ID || stored.Updated != s.stored.Updated }
+	if !turn.Fresh {
+		err = db.Look(func(tx *store.Tx) {
 			stored, found = tx.CurrentSession(turn.Session)
 			if begun, resumed := begunIn(tx, turn); resumed && begun.ID != stored.ID {
 				stored = begun
 			} else {
 				notes = tx.Unnoted(turn.Session, notesAtMost)
 			}
-		}
-		if !found {
-			stored = tx.AddSession(turn.Session, turn.Caller.Guest, store.Now())
-		}
-		if stale = stored.ID != s.stored.ID || stored.Updated != s.stored.Updated; stale && found {
-			messages = tx.Messages(stored.ID, stored.FirstMessage)
-		}
-	})
+			if found && isStale() {
+				messages = tx.Messages(stored.ID, stored.FirstMessage)
+			}
+		})
+	}
+	if !found && err == nil {
+		err = db.Write(func(tx *store.Tx) { stored = tx.AddSession(turn.Session, turn.Caller.Guest, store.Now()) })
+	}
 	if err != nil {
 		return nil, err
 	}
-	if stale {
+	if isStale() {
 		history := make([]llm.Message, len(messages))
 		for i, message := range messages {
 			if err := message.Body.Decode(&history[i]); err != nil {

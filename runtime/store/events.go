@@ -83,7 +83,7 @@ func (tx *Tx) LeaveUnrouted(event int64, due Time) {
 
 // TakeUnrouted returns the ids of up to limit unrouted events that are due, which the caller must route.
 func (tx *Tx) TakeUnrouted(now Time, limit int) []int64 {
-	ids := all(tx, single[int64], "SELECT event FROM unrouted WHERE due <= ? ORDER BY due, event LIMIT ?", now, limit)
+	ids := all(tx, single[int64], "SELECT event FROM unrouted WHERE due <= ? ORDER BY due, event LIMIT ? + 0", now, limit)
 	for _, id := range ids {
 		tx.exec("DELETE FROM unrouted WHERE event = ?", id)
 	}

@@ -12,8 +12,8 @@ func (tx *Tx) BusyHandlers() []string {
 
 // DueLanes returns the keys of a handler's lanes whose first run is due, the longest due first.
 func (tx *Tx) DueLanes(handler string, now Time, limit int) []string {
-	return all(tx, single[string], "SELECT lane FROM lanes WHERE handler = ? AND due <= ? ORDER BY due LIMIT ?",
-		handler, int64(now), int64(limit))
+	return all(tx, single[string], "SELECT lane FROM lanes WHERE handler = ? AND due <= ? ORDER BY due LIMIT ? + 0",
+		handler, int64(now), int64(limit)) // with a bare parameter as its limit, SQLite compiles it again every time
 }
 
 // LaneBusy reports whether the lane has an unfinished run.

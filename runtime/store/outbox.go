@@ -114,7 +114,7 @@ func (tx *Tx) SendsSince(since Time) int {
 
 // Unnoted returns the last limit letters that have yet to join a session's history, oldest first.
 func (tx *Tx) Unnoted(session string, limit int) []Letter {
-	letters := all(tx, (*Letter).columns, "SELECT "+letterColumns+" FROM outbox WHERE session = ? AND session != '' ORDER BY id DESC LIMIT ?", session, limit)
+	letters := all(tx, (*Letter).columns, "SELECT "+letterColumns+" FROM outbox WHERE session = ? AND session != '' ORDER BY id DESC LIMIT ? + 0", session, limit)
 	slices.Reverse(letters)
 	return letters
 }

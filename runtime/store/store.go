@@ -165,6 +165,11 @@ func (s *Store) Write(change func(*Tx)) error {
 	return s.wait(write{change: change})
 }
 
+// Look runs view, which must change nothing, after everything queued. Unlike Write, it does not wait for their commit.
+func (s *Store) Look(view func(*Tx)) error {
+	return s.wait(write{change: view, looks: true})
+}
+
 // Commit is Write, and returns once change and all before it would also survive a power cut.
 func (s *Store) Commit(change func(*Tx)) error {
 	return s.wait(write{change: change, sync: true})

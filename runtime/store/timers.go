@@ -27,7 +27,7 @@ func (tx *Tx) AddTimer(t Timer) int64 {
 
 // DueTimers returns up to limit timers that are due, the earliest first.
 func (tx *Tx) DueTimers(now Time, limit int) []Timer {
-	return all(tx, (*Timer).columns, "SELECT * FROM timers WHERE due <= ? ORDER BY due, id LIMIT ?", now, limit)
+	return all(tx, (*Timer).columns, "SELECT * FROM timers WHERE due <= ? ORDER BY due, id LIMIT ? + 0", now, limit)
 }
 
 // Timers returns the next limit timers. With guestChat, they are only those that guests set there.

@@ -19,6 +19,7 @@ var errClosed = errors.New("the store is closed")
 type write struct {
 	change func(*Tx)
 	sync   bool
+	looks  bool       // it is answered as soon as it has run
 	done   chan error // nil when nobody waits
 }
 
@@ -61,7 +62,7 @@ func (w *writer) add(item write) bool {
 }
 
 func (w *writer) wait(item write) error {
-	item.done = make(chan error, 1)
+	item.done = make(chan error, 2) // a look is answered twice, and hears only the first
 	if !w.add(item) {
 		return errClosed
 	}
@@ -146,7 +147,9 @@ func (w *writer) commit(group []write) error {
 	}
 	return w.tx.transact("BEGIN IMMEDIATE", func(tx *Tx) {
 		for _, item := range group {
-			item.change(tx)
+			if item.change(tx); item.looks {
+				item.done <- w.explain(tx.err)
+			}
 		}
 		if mustSync && !tx.changed {
 			// SQLite syncs only a commit that wrote something, and earlier commits may still be owed theirs.
