@@ -199,7 +199,7 @@ func TestConsoleFillsInAServersForm(t *testing.T) {
 		w := openWindow(t, f, 100, 40)
 		w.press("book", "Enter")
 		for _, step := range [][2]string{
-			{"Seats", "0"}, {"That does not fit: minimum", "2"}, {"At the window", "window"}, {"insured", "y"}, {"note", ""},
+			{"Seats", "0"}, {"That does not fit: minimum: 0 is less than 1", "2"}, {"At the window", "window"}, {"insured", "y"}, {"note", ""},
 		} {
 			w.expect(step[0])
 			w.press(step[1], "Enter")

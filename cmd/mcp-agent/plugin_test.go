@@ -139,6 +139,7 @@ config.schedule = "1s"
 		t.Errorf("a failing handler's POST was made %d times", posts.Load())
 	}
 	wantFailed(f.Post("lib.api", `{"calls":[["state.set","k",2],["tools.call","lib.echo",{"text":""}]]}`), "within its own call")
+	harness.Eventually(t, "a tick", func() bool { return f.Run("policy", "state", "--plugin", "lib", "ticked").Code == 0 })
 	wantResult("lib.api", `{"calls":[["state.get","k"],["state.get","ticked"]]}`, `[1,true]`)
 	f.WaitEvent(batched[0], "done")
 	if event := f.WaitEvent(batched[1], "done"); string(event.Result) != "2" {

@@ -4,7 +4,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
@@ -61,10 +63,18 @@ func (s *answerSchema) parse(text string) (json.RawMessage, error) {
 		err = s.compiled.Validate(document)
 	}
 	if err != nil {
-		return nil, errors.New(Abridge(err.Error(), 1000))
+		return nil, errors.New(Abridge(plainly(err.Error()), 1000))
 	}
 	return value, nil
 }
+
+// plainly rewords the validator's "validating root: minimum: 0/1 is less than 1.000000" for people and models.
+func plainly(message string) string {
+	message = strings.NewReplacer("validating root: ", "", "validating /properties", "at ").Replace(message)
+	return paddedNumber().ReplaceAllString(message, "$1")
+}
+
+var paddedNumber = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(\d)(/1|\.000000)\b`) })
 
 // Conform returns the value that a model's answer gives under a JSON Schema, as a turn with that Schema would.
 func Conform(schema json.RawMessage, answer string) (json.RawMessage, error) {

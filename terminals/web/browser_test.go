@@ -178,12 +178,19 @@ func (b *tab) drop(name string, content []byte) {
 		_, err := chromedp.Call(b.ctx, input.DispatchDragEvent, input.DispatchDragEventParams{Type: kind, X: 700, Y: 300, Data: data})
 		harness.Check(b.t, err)
 	}
-	harness.Eventually(b.t, "the page to offer to take the file", func() bool {
+	// Chromium ignores a drop that comes before it has heard the page accept the drag.
+	eval[bool](b, `window.dropped = false; addEventListener('drop', () => { window.dropped = true }, { once: true }); true`)
+	harness.Eventually(b.t, "the page to take the file", func() bool {
+		if eval[bool](b, `window.dropped === true`) {
+			return true
+		}
 		drag("dragEnter")
 		drag("dragOver")
-		return eval[bool](b, `document.querySelector('.dropping') !== null`)
+		if eval[bool](b, `document.querySelector('.dropping') !== null`) {
+			drag("drop")
+		}
+		return false
 	})
-	drag("drop")
 }
 
 // conversation waits until the chat is idle and shows exactly these messages and answers.
