@@ -123,7 +123,7 @@ func TestPagesWorkUnderAProxysPath(t *testing.T) {
 			t.Parallel()
 			f := newWeb(t, "", nil)
 			echoing(f)
-			token := "a token for " + t.Name() // the cookie of any test with the same token would sign this one in
+			token := "a token for " + f.URL // the cookie of any test with the same token would sign this one in
 			target, _ := url.Parse(f.URL)
 			var forward http.Handler = &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) }}
 			if strips {
