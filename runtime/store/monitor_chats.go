@@ -48,9 +48,10 @@ func (tx *Tx) AddLetterAside(session, letter, echo int64, now Time) {
 }
 
 // EchoedBy returns the id of a recent answer that has the letter's text and stands for no other letter, or 0.
+// Recent is counted from when the letter was written, since its delivery may lag many turns behind.
 func (tx *Tx) EchoedBy(session int64, letter Letter) int64 {
 	return tx.number(`SELECT id FROM messages m WHERE session = ?1 AND time <= ?2
-		AND id >= ifnull((SELECT id FROM messages WHERE session = ?1 ORDER BY id DESC LIMIT 1 OFFSET `+recentRows+`), 0)
+		AND id >= ifnull((SELECT id FROM messages WHERE session = ?1 AND time <= ?2 ORDER BY id DESC LIMIT 1 OFFSET `+recentRows+`), 0)
 		AND body ->> 'role' = 'assistant' AND body ->> 'content' = ?3 AND body -> 'tool_calls' IS NULL
 		AND NOT EXISTS (SELECT 1 FROM asides WHERE echo = m.id) ORDER BY id DESC LIMIT 1`, session, letter.Time, letter.Text)
 }

@@ -3,6 +3,7 @@ package store
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -89,4 +90,17 @@ func TestAppendJSONMatchesMarshal(t *testing.T) {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
+}
+
+func TestLateLetterStillFindsItsAnswer(t *testing.T) {
+	db := openIn(t, t.TempDir())
+	defer db.Close()
+	check(t, db.Write(func(tx *Tx) {
+		for moment := range Time(1000) {
+			tx.AddMessage(1, Message{Time: moment, Body: Encode(map[string]string{"role": "assistant", "content": fmt.Sprint(moment)})})
+		}
+		if id := tx.EchoedBy(1, Letter{Time: 6, Text: "5"}); id != 6 {
+			t.Errorf("the letter is echoed by message %d, want 6", id)
+		}
+	}))
 }
