@@ -132,7 +132,11 @@ func (s *session) load(db *store.Store, turn Turn) (notes []store.Letter, err er
 		})
 	}
 	if !found && err == nil {
-		err = db.Write(func(tx *store.Tx) { stored = tx.AddSession(turn.Session, turn.Caller.Guest, store.Now()) })
+		start := (*store.Tx).EnsureSession // a terminal may have started it since the look
+		if turn.Fresh {
+			start = (*store.Tx).AddSession
+		}
+		err = db.Write(func(tx *store.Tx) { stored = start(tx, turn.Session, turn.Caller.Guest, store.Now()) })
 	}
 	if err != nil {
 		return nil, err
@@ -208,10 +212,7 @@ func SettingsOf(stored store.Session) (settings Settings) {
 // Choose changes the settings of the session in use under a name, from its next turn on. It returns that session.
 func (a *Agent) Choose(name string, change func(*Settings)) (stored store.Session, err error) {
 	err = a.store.Write(func(tx *store.Tx) {
-		var found bool
-		if stored, found = tx.CurrentSession(name); !found {
-			stored = tx.AddSession(name, false, store.Now())
-		}
+		stored = tx.EnsureSession(name, false, store.Now())
 		settings := SettingsOf(stored)
 		change(&settings)
 		stored.Settings = store.Encode(settings)

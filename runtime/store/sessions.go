@@ -45,6 +45,14 @@ func (tx *Tx) CurrentSession(name string) (Session, bool) {
 	return first(tx, (*Session).columns, "SELECT "+sessionColumns+" FROM sessions WHERE name = ? ORDER BY rank DESC LIMIT 1", name)
 }
 
+// EnsureSession returns the session in use under a name, and starts one if there is none.
+func (tx *Tx) EnsureSession(name string, guest bool, now Time) Session {
+	if session, found := tx.CurrentSession(name); found {
+		return session
+	}
+	return tx.AddSession(name, guest, now)
+}
+
 // Session returns the session with this id.
 func (tx *Tx) Session(id int64) (Session, bool) {
 	return first(tx, (*Session).columns, "SELECT "+sessionColumns+" FROM sessions WHERE id = ?", id)

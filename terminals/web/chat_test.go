@@ -178,10 +178,12 @@ func TestSessionsAndSlashCommands(t *testing.T) {
 		t.Errorf("the earlier session was not taken up: %+v", history)
 	}
 
+	b.see(".sessions > :first-child", "old")
 	b.click(".session a", "new")
+	b.conversation("new", "re: new")
 	b.click(".session.open [data-action=trash]", "")
 	b.click("dialog button", "Delete")
-	b.until(`document.querySelectorAll('.session').length === 1`)
+	b.until(`[...document.querySelectorAll('.session')].map((row) => row.textContent).join() === 'old'`)
 }
 
 func TestLettersWaitForAPageAndComeOnce(t *testing.T) {

@@ -93,10 +93,7 @@ func (s *Server) takeUp(id int64, name string) error {
 
 // sessionFor returns the session in use under a name. It has a title from its first words on, and not only after its first turn.
 func sessionFor(tx *store.Tx, name, text string) int64 {
-	session, found := tx.CurrentSession(name)
-	if !found {
-		session = tx.AddSession(name, false, store.Now())
-	}
+	session := tx.EnsureSession(name, false, store.Now())
 	if session.Title == "" {
 		tx.RenameSession(session.ID, titleOf(text))
 	}
