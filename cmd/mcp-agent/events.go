@@ -92,7 +92,7 @@ func (a *app) listEvents(ctx context.Context, options eventsOptions) error {
 				unfinished[id] = event.Status
 			}
 		}
-		last = slices.Max(append(tx.EventIDs("", 0, 1), 0))
+		last = tx.LastEventID()
 	})
 	for err = errors.Join(err, out.flush()); err == nil && options.follow; err = errors.Join(err, out.flush()) {
 		select {

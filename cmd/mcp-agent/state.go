@@ -21,7 +21,7 @@ func stateCommand(files *config.Options, asJSON *bool) *cobra.Command {
 		err = withApp(*files, nil, func(a *app) error {
 			return a.Inbox.Transact(ctx, inbox.Source{Name: spaceOf(plugin)}, func(ctx context.Context, job inbox.Job) error {
 				answer, err = job.Host(ctx, name, []byte(store.Encode(args)))
-				return cmp.Or(err, a.Store.Sync()) // which fails now if the store will not take the change
+				return err
 			})
 		})
 		return answer, err

@@ -39,6 +39,8 @@ type attempt struct {
 	turnActed bool
 	marked    bool
 	timeLeft  *countdown
+
+	undone bool // set by the store's writer
 }
 
 func (in *Inbox) newAttempt(ctx context.Context, source *Source, work []store.Work, journal *journal, contended []store.StateKey) *attempt {
@@ -123,6 +125,10 @@ func (a *attempt) commit(result json.RawMessage) error {
 		end.Result = store.JSON(result)
 	}
 	err := a.state.commit(end.Finished, func(tx *store.Tx) {
+		if a.undone = len(a.work) > 0 && a.in.undone[a.work[0].Run.Lane] || !a.state.save(tx); a.undone {
+			a.undo(tx)
+			return
+		}
 		for i := range a.work {
 			run := end
 			run.ID, run.Tries = a.work[i].Run.ID, a.work[0].Run.Tries
@@ -140,6 +146,16 @@ func (a *attempt) commit(result json.RawMessage) error {
 		a.in.Wake()
 	}
 	return err
+}
+
+// undo takes back a commit that the store has refused. The run is repeated, and so are those that its lane has gone on to.
+func (a *attempt) undo(tx *store.Tx) {
+	a.in.state.forget()
+	a.in.epoch.Add(1)
+	for _, w := range a.work {
+		a.in.undone[w.Run.Lane] = true
+		tx.PostponeRun(store.Run{ID: w.Run.ID, Status: store.Pending, Tries: a.work[0].Run.Tries, Due: w.Run.Due})
+	}
 }
 
 // causeOf is the run's event, or the last of its batch. A guest's goes first, so that it gains nothing from its company.
@@ -197,25 +213,4 @@ func isDenial(err error) bool {
 func isObstacle(err error) bool {
 	_, pending := errors.AsType[*tools.Pending](err)
 	return pending || errors.Is(err, llm.ErrUnavailable) || errors.Is(err, agent.ErrBudget)
-}
-
-// Transact serves the host API outside any event, as to a plugin's tool. Its calls are made by the Caller in ctx.
-// The effects commit when use returns nil. If another run changed its state meanwhile, use is repeated.
-func (in *Inbox) Transact(ctx context.Context, source Source, use func(context.Context, Job) error) error {
-	journal := &journal{}
-	for contended := []store.StateKey(nil); ; {
-		in.distrustState()
-		a := in.newAttempt(ctx, &source, nil, journal, contended)
-		err := use(a.ctx, Job{Host: a.host, Record: a.fetch})
-		if err == nil {
-			in.distrustState()
-			err = a.commit(nil)
-		}
-		a.end()
-		conflict, conflicted := errors.AsType[conflictError](err)
-		if !conflicted {
-			return err
-		}
-		contended = append(contended, conflict.keys...)
-	}
 }

@@ -46,6 +46,8 @@ type Inbox struct {
 	wake    chan struct{}
 	// told holds the reasons for waiting that the owner has heard of.
 	told sync.Map
+	// undone holds the lanes in whose stint a commit was taken back. It belongs to the store's writer.
+	undone map[store.Lane]bool
 
 	laneMu   sync.Mutex
 	lanes    map[store.Lane]bool // those being worked
@@ -60,6 +62,7 @@ func New(options Options) *Inbox {
 		state:    newStateCache(options.Store),
 		sources:  map[string][]*handler{},
 		wake:     make(chan struct{}, 1),
+		undone:   map[store.Lane]bool{},
 		lanes:    map[store.Lane]bool{},
 		attempts: map[int64]*attempt{},
 	}

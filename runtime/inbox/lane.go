@@ -64,7 +64,10 @@ func (in *Inbox) workLane(ctx context.Context, s stint) {
 			break // the next event may be one that has just been cancelled
 		}
 	}
-	in.Store.Queue(func(tx *store.Tx) { tx.SettleLane(s.lane) })
+	in.Store.Queue(func(tx *store.Tx) {
+		delete(in.undone, s.lane)
+		tx.SettleLane(s.lane)
+	})
 	in.laneMu.Lock()
 	delete(in.lanes, s.lane)
 	in.laneMu.Unlock()

@@ -25,10 +25,12 @@ type world struct {
 	clock atomic.Int64
 }
 
-func newWorld(t *testing.T) *world {
+func newWorld(t *testing.T) *world { return worldIn(t, t.TempDir()) }
+
+func worldIn(t *testing.T, dir string) *world {
 	w := &world{}
 	w.clock.Store(time.Date(2030, 1, 7, 0, 0, 0, 0, time.UTC).UnixMilli())
-	db, err := store.Open(t.TempDir())
+	db, err := store.Open(dir)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -195,7 +197,7 @@ func TestStateReadUnderWayDoesNotUndoACommit(t *testing.T) {
 		w.state.mu.Unlock()
 	}
 	view := w.state.view("", nil)
-	must(0, errors.Join(view.set("k", "1"), view.commit(w.now(), func(*store.Tx) {})))
+	must(0, errors.Join(view.set("k", "1"), view.commit(w.now(), func(tx *store.Tx) { view.save(tx) })))
 	w.state.forget()
 	close(release)
 	reading.Wait()

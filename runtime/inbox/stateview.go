@@ -112,8 +112,8 @@ func (v *stateView) keys(prefix string) ([]string, error) {
 	return append([]string{}, keys...), err
 }
 
-// commit queues the writes in one transaction with rest, or returns a conflictError.
-func (v *stateView) commit(now store.Time, rest func(*store.Tx)) error {
+// commit puts the writes in force and queues save, which is to store them. Or else it returns a conflictError.
+func (v *stateView) commit(now store.Time, save func(*store.Tx)) error {
 	c := v.cache
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -140,12 +140,23 @@ func (v *stateView) commit(now store.Time, rest func(*store.Tx)) error {
 		for _, key := range firstThisHour {
 			tx.KeepStateHistory(key, now)
 		}
-		for name, value := range v.writes {
-			tx.SetState(v.key(name), value)
-		}
-		rest(tx)
+		save(tx)
 	})
 	return nil
+}
+
+// save stores the writes, unless a key that was read and written no longer holds what was read.
+// Only here does a change show that another process made a moment ago.
+func (v *stateView) save(tx *store.Tx) (saved bool) {
+	for name := range v.writes {
+		if read, wasRead := v.reads[name]; wasRead && tx.State(v.key(name)) != read.value {
+			return false
+		}
+	}
+	for name, value := range v.writes {
+		tx.SetState(v.key(name), value)
+	}
+	return true
 }
 
 func (v *stateView) conflicts() (keys []store.StateKey) {

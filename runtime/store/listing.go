@@ -69,6 +69,9 @@ func (tx *Tx) EventIDs(status Status, after int64, limit int) []int64 {
 	return ids
 }
 
+// LastEventID returns the id of the newest event, or 0.
+func (tx *Tx) LastEventID() int64 { return tx.number("SELECT max(id) FROM events") }
+
 // HandledEvent is an event with the time at which it met its handlers.
 type HandledEvent struct {
 	ID     int64

@@ -87,7 +87,7 @@ func (p *Program) Replay(ctx context.Context, live *inbox.Inbox, since time.Time
 // DryRun shows what an event would do now. Tools and the model are not called, so the handlers get stand-ins for their answers.
 func (p *Program) DryRun(ctx context.Context, live *inbox.Inbox, event store.Event) (trace inbox.Trace, changes []store.StateEntry, err error) {
 	var state []store.StateEntry
-	if err := live.Store.Write(func(tx *store.Tx) { state, event.ID = tx.AllState(), slices.Max(append(tx.EventIDs("", 0, 1), 0))+1 }); err != nil {
+	if err := live.Store.Write(func(tx *store.Tx) { state, event.ID = tx.AllState(), tx.LastEventID()+1 }); err != nil {
 		return trace, nil, err
 	}
 	s, err := p.replayScratch(live, time.Now(), state)
