@@ -22,7 +22,12 @@ type renderer struct {
 	markdown bool
 }
 
+// rendering admits two pages at once, since a tree takes many times the memory of its page.
+var rendering = make(chan struct{}, 2)
+
 func render(source string, address *url.URL, markdown bool) (string, error) {
+	rendering <- struct{}{}
+	defer func() { <-rendering }()
 	document, cut, err := parse(source)
 	if err != nil {
 		return "", fmt.Errorf("the page cannot be read as HTML: %w", err)

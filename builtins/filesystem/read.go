@@ -13,6 +13,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"mcp-agent/runtime/sandbox/guard"
 	"mcp-agent/runtime/tools"
 )
 
@@ -37,6 +38,9 @@ func (s *server) read(ctx context.Context, args readArgs) (tools.Result, error) 
 	}
 	r := bufio.NewReaderSize(asOpened(file, info), int(min(info.Size()+512, 64<<10)))
 	if mime := imageType(r); mime != "" {
+		if err := guard.ShareOf(ctx).Take(ctx, int(min(info.Size(), maxFile))); err != nil {
+			return tools.Result{}, err
+		}
 		data, err := s.files.ReadFile(args.Path.String(), maxFile)
 		return tools.Result{Text: fmt.Sprintf("%s, %d bytes", mime, len(data)), Images: []tools.Image{{MIME: mime, Data: data}}}, err
 	}
@@ -109,12 +113,15 @@ func readPage(ctx context.Context, r *bufio.Reader, args readArgs) (string, erro
 		return "", err
 	}
 	_, _ = r.Discard(args.Column)
-	size := tools.PageSize(ctx)
+	size, share := tools.PageSize(ctx), guard.ShareOf(ctx)
 	var page []byte
 	lines := 0
 	for len(page) <= size && (args.Limit == 0 || lines < args.Limit) && err == nil {
 		var part []byte
 		part, err = r.ReadSlice('\n')
+		if err := share.Take(ctx, len(part)); err != nil {
+			return "", err
+		}
 		page = append(page, part...)
 		if err == nil {
 			lines++

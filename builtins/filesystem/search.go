@@ -166,13 +166,13 @@ func (s *search) flush(ctx context.Context) {
 }
 
 func (s *search) scanBatches(ctx context.Context) {
-	scanner := newScanner(s.text)
+	scanner, share := newScanner(s.text), guard.ShareOf(ctx)
 	for next := range s.work {
 		room := s.size
 		found := func(line string) bool {
 			next.lines = append(next.lines, line)
 			room -= len(line) + 1
-			return room >= 0
+			return room >= 0 && share.Take(ctx, len(line)) == nil
 		}
 		for _, name := range next.paths {
 			if room < 0 || ctx.Err() != nil {

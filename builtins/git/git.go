@@ -24,6 +24,7 @@ type server struct {
 	inFolders *guard.Files
 	depth     int
 	protected guard.Protected
+	reading   chan struct{}
 }
 
 type callArgs struct {
@@ -33,7 +34,7 @@ type callArgs struct {
 
 // New returns the server for `git [--write-access] [--discover-level=N] [DIR…]`.
 func New(args []string, protected guard.Protected) (tools.Server, error) {
-	s := &server{protected: protected}
+	s := &server{protected: protected, reading: make(chan struct{}, maxReads)}
 	var writable bool
 	folders, err := flags.Parse("git [--write-access] [--discover-level=N] [DIR…]", args, func(set *pflag.FlagSet) {
 		set.BoolVar(&writable, "write-access", false, "")

@@ -19,7 +19,11 @@ import (
 	"mcp-agent/runtime/tools"
 )
 
-const readTimeout = 2 * time.Minute
+const (
+	readTimeout = 2 * time.Minute
+	// maxReads run at once. Each is a process, and holds its output until it ends.
+	maxReads = 4
+)
 
 var urlCredentials = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(https?://)[^/@\s]+@`) })
 
@@ -27,6 +31,12 @@ func (s *server) read(ctx context.Context, args callArgs) (tools.Result, error) 
 	c, err := parseRead(args.words())
 	if err != nil {
 		return tools.Result{}, err
+	}
+	select {
+	case s.reading <- struct{}{}:
+		defer func() { <-s.reading }()
+	case <-ctx.Done():
+		return tools.Result{}, context.Cause(ctx)
 	}
 	r, err := s.open(ctx, args.Repo)
 	if err != nil {

@@ -4,9 +4,12 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -14,6 +17,7 @@ import (
 
 	"mcp-agent/builtins/nodejs"
 	"mcp-agent/runtime/sandbox"
+	"mcp-agent/runtime/sandbox/guard"
 	"mcp-agent/runtime/tools"
 )
 
@@ -225,5 +229,41 @@ func TestBadFlagsAreNamed(t *testing.T) {
 		if _, err := nodejs.New([]string{flag}, nodejs.Options{}); err == nil || !strings.Contains(err.Error(), name) {
 			t.Errorf("%s: %v", flag, err)
 		}
+	}
+}
+
+func TestLargeAnswersAreGatheredAFewAtATime(t *testing.T) {
+	hub := newHub(t)
+	var gathering, crowded atomic.Int32
+	addTool(hub, "test.large", true, func(ctx context.Context, _ map[string]any) (tools.Result, error) {
+		err := guard.ShareOf(ctx).Take(ctx, guard.MaxBody)
+		if gathering.Add(1) > 2 {
+			crowded.Add(1)
+		}
+		time.Sleep(time.Millisecond)
+		gathering.Add(-1)
+		return tools.Textf("1"), err
+	})
+	got := run(t.Context(), hub, "(await Promise.all(Array.from({length: 64}, () => tools.test.large()))).length", 0)
+	if got != "64" || crowded.Load() > 0 {
+		t.Errorf("got %s; %d calls held 32 MiB beside two others", got, crowded.Load())
+	}
+}
+
+func TestAbortedFetchesEndAndQueuedOnesAreNeverSent(t *testing.T) {
+	var posts atomic.Int32
+	site := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodPost {
+			posts.Add(1)
+		} else if r.URL.Path == "/hang" {
+			<-r.Context().Done()
+		}
+	}))
+	defer site.Close()
+	code := fmt.Sprintf(`const signal = AbortSignal.timeout(50), site = %q
+		await Promise.allSettled([...Array.from({length: 64}, () => fetch(site + '/hang', {signal})), fetch(site, {method: 'POST', signal})])
+		;(await fetch(site)).status`, site.URL)
+	if got := run(t.Context(), newHub(t, "--allow-host=127.0.0.1"), code, 0); got != "200" || posts.Load() > 0 {
+		t.Errorf("got %s, and %d aborted requests were sent", got, posts.Load())
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"mcp-agent/builtins/internal/flags"
 	"mcp-agent/runtime/agent"
 	"mcp-agent/runtime/config"
+	"mcp-agent/runtime/sandbox/guard"
 	"mcp-agent/runtime/tools"
 )
 
@@ -91,7 +92,8 @@ func (s *server) delegate(ctx context.Context, args struct{ Agent, Task string }
 		caller = caller.Limited(d.tools)
 	}
 	turn := agent.Turn{Text: args.Task, System: d.prompt, Model: d.model, Caller: caller}
-	outcome, err := s.run(context.WithValue(ctx, depthKey{}, depth+1), d.config, turn)
+	ctx = guard.WithShare(context.WithValue(ctx, depthKey{}, depth+1), nil)
+	outcome, err := s.run(ctx, d.config, turn)
 	if err == nil && outcome.End != agent.Answered {
 		err = fmt.Errorf("the subagent %s did not finish: %s", d.name, outcome.Text)
 	}

@@ -34,21 +34,32 @@ type Job struct {
 func (j *Job) Context() context.Context { return j.ctx }
 
 // Call asks the job's Host and waits for the answer, or for the job's end.
-func (j *Job) Call(call string, args []byte) ([]byte, error) {
+func (j *Job) Call(call string, args []byte) ([]byte, error) { return j.CallUntil(nil, call, args) }
+
+// CallUntil is Call that is given up when abort is closed. The Host's context then ends with ErrAborted.
+func (j *Job) CallUntil(abort <-chan struct{}, call string, args []byte) ([]byte, error) {
 	if err := checkSize(call, args); err != nil {
 		return nil, err
 	}
 	if err := j.ctx.Err(); err != nil {
 		return nil, err
 	}
+	kind := frameCall
+	if abort != nil {
+		kind = frameAbortable
+	}
 	id, answer := j.server.expect()
-	j.server.wire.send(frame{kind: frameCall, job: j.id, call: id, name: call, body: args})
+	j.server.wire.send(frame{kind: kind, job: j.id, call: id, name: call, body: args})
 	select {
 	case f := <-answer:
 		if f.status != statusOK {
 			f.status = statusError // a limit that the Host met is not this job's
 		}
 		return f.outcome()
+	case <-abort:
+		j.server.claim(id)
+		j.server.wire.send(frame{kind: frameAbort, job: j.id, call: id})
+		return nil, ErrAborted
 	case <-j.ctx.Done():
 		j.server.claim(id)
 		return nil, j.ctx.Err()

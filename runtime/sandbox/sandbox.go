@@ -13,6 +13,7 @@ import (
 
 // Host answers a guest's call. For the host API, args is a JSON array and the answer is JSON.
 // Calls of one job may overlap. The context ends with the job, and an error reaches the guest as text.
+// It carries the call's guard.Share, against which large reads count.
 type Host func(ctx context.Context, call string, args []byte) ([]byte, error)
 
 // Limits say what a worker may use.
@@ -37,6 +38,9 @@ var (
 
 // ErrClosed is why the jobs of a closed Worker or Pool end.
 var ErrClosed = errors.New("the sandbox is shut down")
+
+// ErrAborted is the cause with which a Host's context ends when the guest has given up that call.
+var ErrAborted = errors.New("the call was aborted")
 
 var errNeighbour = errors.New("it was killed to stop another job")
 

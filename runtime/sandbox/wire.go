@@ -14,13 +14,15 @@ import (
 type frameKind byte
 
 const (
-	frameRun     frameKind = iota // to the worker: start a job
-	frameCancel                   // to the worker: interrupt a job
-	frameAnswer                   // to the worker: the outcome of a call
-	frameCall                     // to the parent: ask the Host
-	frameNotify                   // to the parent: tell the Host
-	frameOverrun                  // to the parent: a job has passed a limit and must end
-	frameDone                     // to the parent: the outcome of a job
+	frameRun       frameKind = iota // to the worker: start a job
+	frameCancel                     // to the worker: interrupt a job
+	frameAnswer                     // to the worker: the outcome of a call
+	frameCall                       // to the parent: ask the Host
+	frameNotify                     // to the parent: tell the Host
+	frameOverrun                    // to the parent: a job has passed a limit and must end
+	frameDone                       // to the parent: the outcome of a job
+	frameAbortable                  // to the parent: a call that may be aborted
+	frameAbort                      // to the parent: nobody waits for that call any more
 )
 
 // status says whether a frame's body is a result or the text of an error.
@@ -109,24 +111,33 @@ type wire struct {
 	mu            sync.Mutex
 	queued, spare []byte
 	writing       bool
+	turn          sync.Cond // for large bodies, when writing ends
 }
 
 func newWire(l link) *wire {
-	return &wire{in: bufio.NewReaderSize(l.in, bufferSize), out: l.out}
+	w := &wire{in: bufio.NewReaderSize(l.in, bufferSize), out: l.out}
+	w.turn.L = &w.mu
+	return w
 }
 
 // send writes the frame, or leaves it to the goroutine that is writing already.
+// A large one waits for its turn instead, so that those which the other end has yet to read do not pile up.
 func (w *wire) send(f frame) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	large := len(f.body) >= bufferSize
+	for large && w.writing {
+		w.turn.Wait()
+	}
 	w.queued = f.appendHead(w.queued)
-	if w.writing || len(f.body) < bufferSize {
+	if !large {
 		w.queued, f.body = append(w.queued, f.body...), nil
 	}
 	if !w.writing {
 		w.writing = true
 		w.flush(f.body)
 		w.writing = false
+		w.turn.Broadcast()
 	}
 }
 

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"sync"
 	"time"
+
+	"mcp-agent/runtime/sandbox/guard"
 )
 
 // grace is how long an interrupted job has to end before its worker is killed.
@@ -13,10 +15,12 @@ const grace = 250 * time.Millisecond
 
 // Worker is the parent's end of one worker process. Its methods are safe from any goroutine.
 type Worker struct {
-	process *process
-	wire    *wire
-	crew    *crew
-	ended   chan struct{}
+	process   *process
+	wire      *wire
+	crew      *crew
+	ended     chan struct{}
+	budget    guard.Budget
+	abortable sync.Map // of each such call that is being answered, its context.CancelCauseFunc
 
 	mu      sync.Mutex
 	running map[uint32]*run
@@ -181,12 +185,13 @@ func (w *Worker) listen() {
 func (w *Worker) handle(f frame, r *run) {
 	switch f.kind {
 	case frameCall:
-		r.busy.Add(1)
-		w.crew.run(func() {
-			answer, err := r.host(r.ctx, f.name, f.body)
-			r.busy.Done()
-			w.wire.send(frame{kind: frameAnswer, job: f.job, call: f.call}.carrying(answer, err))
-		})
+		w.answer(r.ctx, f, r)
+	case frameAbortable:
+		ctx, abort := context.WithCancelCause(r.ctx)
+		w.abortable.Store(f.call, abort)
+		w.answer(ctx, f, r)
+	case frameAbort:
+		w.abort(f.call, ErrAborted)
 	case frameNotify:
 		_, _ = r.host(r.ctx, f.name, f.body) // nobody waits for the answer
 	case frameOverrun:
@@ -198,5 +203,26 @@ func (w *Worker) handle(f frame, r *run) {
 		w.finish(f.job, r, result, err)
 	default:
 		w.kill(fmt.Errorf("it sent a message of the unknown kind %d", f.kind))
+	}
+}
+
+// answer puts a call to the Host, on another goroutine.
+func (w *Worker) answer(ctx context.Context, f frame, r *run) {
+	r.busy.Add(1)
+	w.crew.run(func() {
+		share := w.budget.Open()
+		defer share.Close()
+		answer, err := r.host(guard.WithShare(ctx, share), f.name, f.body)
+		r.busy.Done()
+		w.wire.send(frame{kind: frameAnswer, job: f.job, call: f.call}.carrying(answer, err))
+		if f.kind == frameAbortable {
+			w.abort(f.call, nil)
+		}
+	})
+}
+
+func (w *Worker) abort(call uint32, cause error) {
+	if abort, open := w.abortable.LoadAndDelete(call); open {
+		abort.(context.CancelCauseFunc)(cause)
 	}
 }

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"slices"
+
 	"github.com/dop251/goja"
 )
 
@@ -12,13 +14,15 @@ type calls struct {
 	queued   []*hostCall
 	running  int
 	answered chan *hostCall
-	awaited  map[*goja.Promise]struct{}
+	awaited  map[*goja.Promise]*hostCall
 }
 
 type hostCall struct {
 	name            string
 	args, answer    []byte
 	err             error
+	abort           chan struct{} // nil unless the script can give the call up
+	ended           chan struct{} // with abort; nil until the call starts
 	promise         *goja.Promise
 	resolve, reject func(any) error
 	origin          []goja.StackFrame // so that a failure can name the line that made the call
@@ -43,7 +47,7 @@ func (vm *VM) CallHost(call string, args ...goja.Value) goja.Value {
 func (vm *VM) ask(call string, args []goja.Value) []byte {
 	encoded := vm.encodeArguments(args)
 	was := vm.meter.run(false)
-	answer, err := vm.options.Call(call, encoded)
+	answer, err := vm.options.Call(nil, call, encoded)
 	vm.meter.run(was)
 	if stopped := vm.job.Context().Err(); stopped != nil {
 		vm.halt(stopped)
@@ -60,11 +64,33 @@ func (vm *VM) CallHostAsync(call string, args ...goja.Value) goja.Value {
 	c := &hostCall{name: call, args: vm.encodeArguments(args), origin: vm.Runtime.CaptureCallStack(maxFrames, nil)}
 	c.promise, c.resolve, c.reject = vm.Runtime.NewPromise()
 	if vm.calls.awaited == nil {
-		vm.calls.awaited = map[*goja.Promise]struct{}{}
+		vm.calls.awaited = map[*goja.Promise]*hostCall{}
 	}
-	vm.calls.awaited[c.promise] = struct{}{}
+	vm.calls.awaited[c.promise] = c
 	vm.calls.queued = append(vm.calls.queued, c)
 	return vm.Runtime.ToValue(c.promise)
+}
+
+// callHostAbortably is CallHostAsync for a call that the script may abandon.
+func (vm *VM) callHostAbortably(call string, args ...goja.Value) goja.Value {
+	promise := vm.CallHostAsync(call, args...)
+	vm.calls.awaited[asPromise(promise)].abort = make(chan struct{})
+	return promise
+}
+
+// abandon gives a call up: one that is queued is never made, and one that runs is aborted.
+func (c *calls) abandon(promise goja.Value) {
+	call := c.awaited[asPromise(promise)]
+	if call == nil {
+		return
+	}
+	delete(c.awaited, call.promise)
+	close(call.abort)
+	if call.ended != nil {
+		<-call.ended // so that the parent hears of it before it hears of the job's end
+	} else {
+		c.queued = slices.DeleteFunc(c.queued, func(queued *hostCall) bool { return queued == call })
+	}
 }
 
 func (vm *VM) encodeArguments(args []goja.Value) []byte {
@@ -85,7 +111,7 @@ func (vm *VM) startCalls(noTimers bool) *hostCall {
 	if noTimers && c.running == 0 && len(c.queued) == 1 {
 		call := c.queued[0]
 		c.queued = c.queued[:0]
-		call.answer, call.err = vm.options.Call(call.name, call.args)
+		call.answer, call.err = vm.options.Call(call.abort, call.name, call.args)
 		return call
 	}
 	for len(c.queued) > 0 && c.running < maxParallelCalls {
@@ -95,9 +121,15 @@ func (vm *VM) startCalls(noTimers bool) *hostCall {
 		call := c.queued[0]
 		c.queued = c.queued[1:]
 		c.running++
+		if call.abort != nil {
+			call.ended = make(chan struct{})
+		}
 		go func() {
-			call.answer, call.err = vm.options.Call(call.name, call.args)
+			call.answer, call.err = vm.options.Call(call.abort, call.name, call.args)
 			c.answered <- call
+			if call.ended != nil {
+				close(call.ended)
+			}
 		}()
 	}
 	return nil

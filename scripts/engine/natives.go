@@ -25,9 +25,9 @@ func (vm *VM) native(name string) goja.Value {
 		return vm.Func(name, func(c goja.FunctionCall) goja.Value {
 			return rt.ToValue(rt.NewArrayBuffer(vm.ask(c.Argument(0).String(), c.Arguments[1:])))
 		})
-	case "callHostAsync":
+	case "callHostAbortably":
 		return vm.Func(name, func(c goja.FunctionCall) goja.Value {
-			return vm.CallHostAsync(c.Argument(0).String(), c.Arguments[1:]...)
+			return vm.callHostAbortably(c.Argument(0).String(), c.Arguments[1:]...)
 		})
 	case "evaluate":
 		return vm.Func(name, func(c goja.FunctionCall) goja.Value {
@@ -57,7 +57,7 @@ func (vm *VM) native(name string) goja.Value {
 func (vm *VM) plainNative(name string) any {
 	switch name {
 	case "abandon":
-		return func(promise goja.Value) { delete(vm.calls.awaited, asPromise(promise)) }
+		return vm.calls.abandon
 	case "classOf":
 		return (*goja.Object).ClassName
 	case "detach":

@@ -19,9 +19,9 @@ const maxCallDepth = 16000
 
 // Options set a VM up. Every field may be left out.
 type Options struct {
-	// Call carries every host call, those of tools, fetch and fs too. The default is the job's Call.
+	// Call carries every host call, those of tools, fetch and fs too. The default is the job's CallUntil.
 	// Calls that return a promise overlap, on several goroutines.
-	Call func(call string, args []byte) ([]byte, error)
+	Call func(abort <-chan struct{}, call string, args []byte) ([]byte, error)
 	// Globals returns the value of a further global, or nil. It is asked when a script first uses the name.
 	Globals func(vm *VM, name string) goja.Value
 	// Env is process.env.
@@ -57,7 +57,7 @@ type VM struct {
 // New makes a VM that is interrupted when the job's context ends. Its globals are made when first used.
 func New(job *sandbox.Job, options Options) *VM {
 	if options.Call == nil {
-		options.Call = job.Call
+		options.Call = job.CallUntil
 	}
 	rt := goja.New()
 	vm := &VM{Runtime: rt, job: job, options: options}

@@ -139,7 +139,7 @@ func (r *realm) options(env map[string]string) engine.Options {
 
 var errTopLevel = errors.New("top-level code only registers handlers and hooks; use state, tools, fetch, emit, send and agent inside one")
 
-func (r *realm) call(name string, args []byte) ([]byte, error) {
+func (r *realm) call(abort <-chan struct{}, name string, args []byte) ([]byte, error) {
 	switch {
 	case !r.registered:
 		return nil, errTopLevel
@@ -149,7 +149,7 @@ func (r *realm) call(name string, args []byte) ([]byte, error) {
 	case name == "tools.call" || name == "fetch" || name == "agent.run" || name == "agent.handle":
 		r.chance.save(func(memo []byte) { r.job.Notify("memo", memo) })
 	}
-	return r.job.Call(name, args)
+	return r.job.CallUntil(abort, name, args)
 }
 
 func (r *realm) print(_ engine.Stream, text string) error {

@@ -17,6 +17,7 @@ import (
 	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/inbox"
 	"mcp-agent/runtime/sandbox"
+	"mcp-agent/runtime/sandbox/guard"
 	"mcp-agent/runtime/store"
 	"mcp-agent/scripts/engine"
 )
@@ -159,7 +160,9 @@ func (p *Program) handle(ctx context.Context, job inbox.Job) (json.RawMessage, e
 			}
 			return nil, nil
 		case "fetch":
-			return fetch(job, args)
+			return fetch(ctx, job, args)
+		case "agent.run", "agent.handle":
+			ctx = guard.WithShare(ctx, nil)
 		}
 		return job.Host(ctx, call, args)
 	}

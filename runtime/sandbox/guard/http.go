@@ -59,7 +59,7 @@ func (n Network) RoundTrip(request *http.Request) (*http.Response, error) {
 		_ = response.Body.Close()
 		return nil, errBody
 	}
-	response.Body = cappedBody{http.MaxBytesReader(nil, response.Body, MaxBody)}
+	response.Body = cappedBody{Counted(request.Context(), http.MaxBytesReader(nil, response.Body, MaxBody)), response.Body}
 	return response, nil
 }
 
@@ -95,6 +95,7 @@ func newTransport(proxy func(*http.Request) (*url.URL, error), control func(stri
 		IdleConnTimeout:        90 * time.Second,
 		TLSHandshakeTimeout:    15 * time.Second,
 		MaxResponseHeaderBytes: 1 << 20,
+		HTTP2:                  &http.HTTP2Config{MaxReceiveBufferPerStream: 1 << 20}, // what a body that waits for its Budget gathers
 	}
 }
 
@@ -128,10 +129,13 @@ func isPublicName(host string) bool {
 		!slices.Contains([]string{"localhost", "local", "internal", "lan"}, top)
 }
 
-type cappedBody struct{ io.ReadCloser }
+type cappedBody struct {
+	io.Reader
+	io.Closer
+}
 
 func (b cappedBody) Read(p []byte) (int, error) {
-	n, err := b.ReadCloser.Read(p)
+	n, err := b.Reader.Read(p)
 	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		err = errBody
 	}

@@ -139,7 +139,7 @@ async function fetch(input, options) {
   if (url.startsWith('data:')) return fromDataURL(url)
   // Made now, so that its stack holds the line that called. Node hides the reason in the cause; a model needs to see it.
   const failure = new TypeError('fetch failed')
-  const call = native.callHostAsync('fetch', method, url, { headers: [...request.headers], body: native.decode(take(request), 'base64'), redirect })
+  const call = native.callHostAbortably('fetch', method, url, { headers: [...request.headers], body: native.decode(take(request), 'base64'), redirect })
   const answer = await new Promise((resolve, reject) => {
     call.then(resolve, (cause) => reject(Object.defineProperties(failure, { message: { value: `fetch failed: ${cause.message}` }, cause: { value: cause } })))
     signal?.addEventListener('abort', () => {

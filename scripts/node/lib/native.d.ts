@@ -5,7 +5,7 @@ type Bytes = Uint8Array | ArrayBuffer
 // The VM.
 export function callHost(call: string, ...args: unknown[]): any
 export function callHostForBytes(call: string, ...args: unknown[]): ArrayBuffer
-export function callHostAsync(call: string, ...args: unknown[]): Promise<any>
+export function callHostAbortably(call: string, ...args: unknown[]): Promise<any>
 /** Stops a host call from keeping the script alive. */
 export function abandon(call: Promise<unknown>): void
 export function evaluate(path: string, source: string): Function
