@@ -104,11 +104,16 @@ func (a *app) checkChannels() error {
 	return nil
 }
 
-// attachChannels attaches the chat channels, terminals and servers alike, and returns what runs each until its context ends.
+// attachChannels attaches the chat channels, terminals and servers alike, and returns what runs each until its
+// context ends. One more run deletes old attachments, those of the pages too.
 func (a *app) attachChannels() (runs []func(context.Context) error, err error) {
+	runs = append(runs, func(ctx context.Context) error {
+		channel.SweepAttachments(ctx, a.Config, a.Store)
+		return nil
+	})
 	specs, err := a.channelSpecs()
 	if err != nil || len(specs) == 0 {
-		return nil, err
+		return runs, err
 	}
 	release, err := channel.TakeOver(a.Config.StateDir)
 	if err != nil {
