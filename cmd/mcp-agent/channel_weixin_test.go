@@ -101,3 +101,18 @@ func TestWeixinShowsTypingDuringASlowTurn(t *testing.T) {
 	r.agent.Stop()
 	mustEqual(t, "notices of the stop", weixin.Calls("notifystop"), 1)
 }
+
+func TestWeixinDropsACopyUnderAFreshIDButNotWhatIsSaidTwice(t *testing.T) {
+	t.Parallel()
+	weixin := platforms.NewWeixin(t)
+	r := startChannel(t, weixin, asTerminal(weixin, "ilink_user_id", chatOwner))
+	first := r.Say(platforms.Incoming{Text: "again"})
+	weixin.Copy(first)
+	r.Say(platforms.Incoming{Text: "again"})
+	r.AwaitCount(2)
+	r.agent.Stop()
+	r.agent = r.Start()
+	weixin.Copy(first)
+	r.ask("enough", "heard: enough")
+	mustEqual(t, "the answers", strings.Join(r.Texts(chatOwner), ", "), "heard: again, heard: again, heard: enough")
+}

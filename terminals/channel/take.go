@@ -24,6 +24,8 @@ type Message struct {
 	Thread  bool   `json:"thread,omitempty"`
 	// Token is what a reply must name, on platforms that ration replies.
 	Token string `json:"-"`
+	// Fingerprint tells a copy that has another ID, on platforms that send such.
+	Fingerprint string `json:"-"`
 }
 
 // Media is a file that the Platform can download.
@@ -97,7 +99,16 @@ func (c *Channel) take(tx *store.Tx, message Message, owner string) (row store.C
 	word, _, _ := strings.Cut(strings.ToLower(message.Text), " ")
 	row.Urgent = slices.Contains([]string{"/stop", "/approve", "/deny"}, word)
 	row.Body = store.Encode(stored{message, standing == theOwner})
+	if c.isCopy(tx, message) {
+		row.Stage = store.DealtWith // but kept, for its token and for quotes of it
+	}
 	return row, tx.AddChannelMessage(row)
+}
+
+// isCopy notes a message's fingerprint, and reports whether it came before.
+func (c *Channel) isCopy(tx *store.Tx, message Message) bool {
+	mark := store.ChannelMessage{Channel: c.Name, ID: "fingerprint/" + message.Fingerprint, Time: store.Now(), Stage: store.DealtWith}
+	return message.Fingerprint != "" && !tx.AddChannelMessage(mark)
 }
 
 type standing int

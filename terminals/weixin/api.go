@@ -46,7 +46,7 @@ func (a api) channelVersion(settings config.Terminal) string {
 	return cmp.Or(settings.ChannelVersion, pluginVersion+"/mcp-agent-"+a.version)
 }
 
-// do sends a request whose URL is the part after /ilink/bot/, and decodes the answer into result.
+// do sends a request whose URL is the part after /ilink/bot/, and decodes the answer into result, a refusal too.
 func (a api) do(ctx context.Context, settings config.Terminal, request channel.Request, result any) error {
 	var major, minor, patch int
 	_, _ = fmt.Sscanf(a.channelVersion(settings), "%d.%d.%d", &major, &minor, &patch) // the server names a bad one
@@ -63,10 +63,10 @@ func (a api) do(ctx context.Context, settings config.Terminal, request channel.R
 	if err != nil {
 		return err
 	}
-	if err := failureOf(response, settings.BotToken); err != nil || result == nil {
-		return err
+	if result != nil {
+		_ = json.Unmarshal(response.Body, result) // a field of another type is left empty, and the rest is kept
 	}
-	return json.Unmarshal(response.Body, result)
+	return failureOf(response, settings.BotToken)
 }
 
 func failureOf(response channel.Response, token string) error {

@@ -2,10 +2,13 @@ package weixin
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"encoding/base64"
+	"encoding/hex"
 	"encoding/json"
 	"strings"
 
+	"mcp-agent/runtime/store"
 	"mcp-agent/terminals/channel"
 )
 
@@ -33,6 +36,7 @@ func (i *id) UnmarshalJSON(text []byte) error {
 type incoming struct {
 	ID       id     `json:"message_id"`
 	ClientID string `json:"client_id"`
+	Created  id     `json:"create_time_ms"`
 	From     string `json:"from_user_id"`
 	Type     int    `json:"message_type"`
 	Token    string `json:"context_token"`
@@ -91,9 +95,22 @@ func parseMessages(batch []json.RawMessage) (messages []channel.Message) {
 				}
 			}
 		}
+		message.Fingerprint = fingerprint(message, in.Created)
+		message.ID = cmp.Or(message.ID, message.Fingerprint)
 		messages = append(messages, message)
 	}
 	return messages
+}
+
+// fingerprint is for the copies that WeChat sends under a fresh id. It needs the time of writing, since people
+// repeat themselves on purpose too.
+func fingerprint(message channel.Message, created id) string {
+	if created == "" {
+		return ""
+	}
+	message.ID = string(created)
+	digest := sha256.Sum256([]byte(store.Encode(message)))
+	return hex.EncodeToString(digest[:16])
 }
 
 // read returns an item's text, or adds its file to the message.

@@ -65,16 +65,16 @@ func (b *Bot) poll(ctx context.Context) error {
 		}
 		began := time.Now()
 		err := b.callWithin(ctx, hold+b.pollMargin, "getupdates", map[string]any{"get_updates_buf": cursor}, &updates)
-		if err != nil && (ctx.Err() != nil || !isTimeout(err)) {
-			return pollFailure(err)
-		}
 		hold = cmp.Or(time.Duration(max(updates.Hold, 0))*time.Millisecond, hold)
 		var moved any
 		if updates.Cursor != "" && updates.Cursor != cursor {
 			cursor, moved = updates.Cursor, updates.Cursor
 		}
-		if err := b.keep(ctx, moved, parseMessages(updates.Msgs)); err != nil {
+		if err := b.keep(ctx, moved, parseMessages(updates.Msgs)); err != nil { // whatever else the answer says
 			return err
+		}
+		if err != nil && (ctx.Err() != nil || !isTimeout(err)) {
+			return pollFailure(err)
 		}
 		if len(updates.Msgs) == 0 {
 			_ = channel.Sleep(ctx, shortestPoll-time.Since(began)) // the next call ends with ctx

@@ -61,6 +61,17 @@ func TestTheCursorIsStoredWithItsBatchAndNeverEmptied(t *testing.T) {
 	platforms.Equal(t, "ids that are one float64", []string{first, second}, []string{"9223372036854775808", "9223372036854775809"})
 }
 
+func TestABatchIsKeptWhateverElseItsAnswerSays(t *testing.T) {
+	r := newRig(t)
+	batch := func(id, more string) platforms.Fault {
+		return platforms.Fault{Body: `{"msgs":[{"message_id":` + id + `,"from_user_id":"` + platforms.Owner + `"}],` + more + `}`}
+	}
+	r.fake.Fail("getupdates", batch("1", `"longpolling_timeout_ms":"35000"`), batch("2", `"ret":-1`))
+	platforms.WantFailure(t, r.Listen()(), channel.Unexplained, "-1")
+	r.Taken("1")
+	r.Taken("2")
+}
+
 func TestARefusedSendIsTriedOnceMoreAndThenHeld(t *testing.T) {
 	r := newRig(t)
 	r.Listen()

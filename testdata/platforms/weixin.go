@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"regexp"
 	"slices"
@@ -213,18 +214,30 @@ func (x *Weixin) Say(in Incoming) string {
 }
 
 // SayItems sends a message with any items. Its id is above 2^53, and next to that of the last.
+// No two are written in one millisecond.
 func (x *Weixin) SayItems(from string, items ...any) (id string) {
 	x.Set(func() {
-		id = strconv.FormatUint(1<<63+uint64(len(x.said)), 10)
+		id = x.nextID()
 		user, token := x.user(from), x.newSecret("context")
 		user.tokens, user.wrote, user.left = append(user.tokens, token), x.now(), 10
 		x.said[id] = object{
-			"message_id": json.Number(id), "from_user_id": from, "to_user_id": x.BotID, "create_time_ms": x.now().UnixMilli(),
+			"message_id": json.Number(id), "from_user_id": from, "to_user_id": x.BotID, "create_time_ms": x.now().UnixMilli() + int64(len(x.said)),
 			"message_type": 1, "message_state": 2, "context_token": token, "item_list": items,
 		}
 		x.queue = append(x.queue, x.said[id])
 	})
 	return id
+}
+
+func (x *Weixin) nextID() string { return strconv.FormatUint(1<<63+uint64(len(x.said)), 10) }
+
+// Copy sends a message again under a fresh id.
+func (x *Weixin) Copy(id string) {
+	x.Set(func() {
+		fresh, message := x.nextID(), maps.Clone(x.said[id])
+		message["message_id"] = json.Number(fresh)
+		x.said[fresh], x.queue = message, append(x.queue, message)
+	})
 }
 
 func (x *Weixin) Repeat(id string) { x.Set(func() { x.queue = append(x.queue, x.said[id]) }) }
