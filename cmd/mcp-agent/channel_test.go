@@ -245,3 +245,15 @@ func TestChannelLongAnswersResumeWhereTheyStopped(t *testing.T) {
 		mustEqual(t, "the parts, joined", strings.Join(r.Texts(chatOwner), "\n"), strings.Join(lines, "\n"))
 	})
 }
+
+func TestChannelPartThatWasHalvedIsShownOnceThoughItsAnswerIsLost(t *testing.T) {
+	t.Parallel()
+	qq := platforms.NewQQ(t)
+	qq.Set(func() { qq.LongestText = 3000 })
+	r := startChannel(t, qq, asTerminal(qq, "user_open_id", chatOwner))
+	answer := strings.Repeat("a line\n", 600) + "the end"
+	r.Model.Script(harness.Say(answer))
+	r.Fail("/messages", platforms.Fault{Passed: true}, platforms.Fault{Lost: true})
+	r.ask("write a lot", "the end")
+	mustEqual(t, "the lines", strings.Count(strings.Join(r.Texts(chatOwner), "\n"), "a line"), 600)
+}

@@ -37,12 +37,22 @@ type Outgoing struct {
 // shortestPart is where halving a part that is too long ends.
 const shortestPart = 200
 
+// partLimit is the length of a letter's parts. It is stored once it has been halved: a part whose outcome is unknown
+// must be cut the same way at the next try, or the platform would not know it again.
+type partLimit struct {
+	Letter int64
+	Units  int
+}
+
+func (d *delivery) partState() string { return "parts/" + d.common.Chat }
+
 // delivery is one try at a letter, from where the last one ended.
 type delivery struct {
 	*Channel
 	letter store.Letter
 	files  []string
 	common Outgoing
+	parts  partLimit
 	// refusal is the first of its messages that will never be taken. The others still go.
 	refusal error
 }
@@ -73,11 +83,15 @@ func (d *delivery) prepare() error {
 	d.common = Outgoing{To: addressOf(d.letter.Chat), Plain: d.letter.Kind == approval.LetterKind}
 	err := d.Service.Store.Read(func(tx *store.Tx) {
 		d.common.To.ID = cmp.Or(d.common.To.ID, d.readOwner(tx))
+		d.common.Chat = d.chatName(d.common.To)
+		if _ = d.state(tx, d.partState()).Decode(&d.parts); d.parts.Letter != d.letter.ID {
+			d.parts = partLimit{d.letter.ID, d.Platform.TextLimit()}
+		}
 		if row, found := tx.ChannelMessageOf(d.Name, d.letter.Event); found && row.Chat == d.letter.Chat {
 			_ = row.Body.Decode(&d.common.Answers) // only take writes it
 		}
 	})
-	if d.common.Chat = d.chatName(d.common.To); err == nil && d.common.To.ID == "" {
+	if err == nil && d.common.To.ID == "" {
 		return d.errNoOwner()
 	}
 	return err
@@ -90,15 +104,18 @@ func (c *Channel) errNoOwner() error {
 func (d *delivery) sendText(ctx context.Context) error {
 	text := d.letter.Text
 	parts := NewSplitter(text, min(d.letter.Progress, len(text)))
-	for limit := d.Platform.TextLimit(); d.letter.Progress < len(text); {
+	for d.letter.Progress < len(text) {
 		message := d.common
 		var end int
-		if message.Text, end = parts.Peek(limit); message.Plain && end == len(text) {
+		if message.Text, end = parts.Peek(d.parts.Units); message.Plain && end == len(text) {
 			message.Request = approval.RequestID(text)
 		}
 		err := d.send(ctx, message, end)
-		if FailureOf(err).Kind == TooLong && limit > shortestPart {
-			limit /= 2
+		if FailureOf(err).Kind == TooLong && d.parts.Units > shortestPart {
+			d.parts.Units /= 2
+			if err := d.Service.Store.Write(func(tx *store.Tx) { d.setState(tx, d.partState(), d.parts) }); err != nil {
+				return err
+			}
 			continue
 		}
 		if err := d.advance(end, err); err != nil {
