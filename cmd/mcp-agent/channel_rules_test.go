@@ -89,7 +89,7 @@ func TestChannelCommandThatACrashCutsIsNotRunAgain(t *testing.T) {
 	r.Model.Answer(neverAnswer)
 	r.Say(platforms.Incoming{Text: "/compact"})
 	r.agent.Until("the request for a summary", func() bool { return len(r.Model.Requests()) == 3 })
-	r.ask("/approve", "No request is open")
+	r.ask("/approve\u3000always", "No request is open") // with the space of a Chinese keyboard
 	r.crash()
 	r.Await(chatOwner, `stopped while it ran "/compact"`)
 	mustEqual(t, "model calls", len(r.Model.Requests()), 3)
@@ -102,6 +102,10 @@ func TestChannelQuotes(t *testing.T) {
 		r.ask("next", "heard: next")
 		r.Say(platforms.Incoming{Text: "really?", QuoteID: earlier.ID, Quote: earlier.Text})
 		r.Await(chatOwner, "really?\n[In reply to: \"heard: it rains\"]")
+		if p.Type() != "qq" { // which always gives the text
+			r.Say(platforms.Incoming{Text: "and this?", QuoteID: "404"})
+			r.Await(chatOwner, "and this?\n[In reply to a message that is not known here]")
+		}
 	})
 }
 

@@ -73,6 +73,8 @@ func (c *Channel) complete(ctx context.Context, incoming *chat.Incoming, message
 	}
 	if message.Quote != "" {
 		incoming.Text += fmt.Sprintf("\n[In reply to: %q]", agent.Abridge(message.Quote, quoteBytes))
+	} else if message.QuoteID != "" && len(message.Media) == 0 {
+		incoming.Text += "\n[In reply to a message that is not known here]"
 	}
 	for i, media := range message.Media {
 		attachment, err := c.fetch(ctx, fmt.Sprint(c.Name, message.ID, "/", i), media)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"mcp-agent/runtime/inbox"
 	"mcp-agent/runtime/store"
 )
 
@@ -96,8 +97,8 @@ func (c *Channel) take(tx *store.Tx, message Message, owner string) (row store.C
 	case theOwner:
 		message.Text = c.asAnswer(row.Chat, message.Text)
 	}
-	word, _, _ := strings.Cut(strings.ToLower(message.Text), " ")
-	row.Urgent = slices.Contains([]string{"/stop", "/approve", "/deny"}, word)
+	word, _, isCommand := inbox.SplitCommand(message.Text)
+	row.Urgent = isCommand && slices.Contains([]string{"stop", "approve", "deny"}, strings.ToLower(word))
 	row.Body = store.Encode(stored{message, standing == theOwner})
 	if c.isCopy(tx, message) {
 		row.Stage = store.DealtWith // but kept, for its token and for quotes of it
