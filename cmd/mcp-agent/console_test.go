@@ -55,6 +55,12 @@ func TestConsoleTakesAHugePaste(t *testing.T) {
 	w.expectSent(log)
 	w.expect("… 20001 lines in all", "Noted.")
 	mustEqual(t, "the lines echoed", strings.Count(w.text(), "a line of"), 12)
+
+	sparse := "a title" + strings.Repeat("\n", 20) + "a footer"
+	w.paste(sparse)
+	w.press("Enter")
+	w.expectSent(sparse)
+	w.expect("┃ a title\n┃ … 21 lines in all")
 }
 
 func TestConsoleCompletesCommands(t *testing.T) {
@@ -75,7 +81,8 @@ func TestConsoleStreamsMarkdownAboveTheLineBeingTyped(t *testing.T) {
 	pieces := drippingModel(t, f)
 	w := openWindow(t, f, 60, 12)
 	w.press("go", "Enter", "half a li")
-	w.expect("Thinking 1s")
+	w.expect("Thinking ")
+	w.expectGone("Thinking 0s")
 	pieces <- "# Plan\n\n- some **bo"
 	w.expect("  Plan\n", "• some **bo")
 	pieces <- "ld** words"

@@ -67,7 +67,7 @@ func (t *transcript) echo(text string) {
 		if len(lines) > 1 {
 			rest = fmt.Sprintf("… %d lines in all", len(lines))
 		}
-		rows = append(rows[:echoedRows], render.Join(bar, render.Dim.Of(rest)))
+		rows = append(rows[:min(len(rows), echoedRows)], render.Join(bar, render.Dim.Of(rest)))
 	}
 	t.add(apart, rows...)
 }
