@@ -170,6 +170,8 @@ func TestSessionsAndSlashCommands(t *testing.T) {
 	b.see(".welcome", "")
 	b.say("new")
 	b.conversation("new", "re: new")
+	b.see(".session.open", "new")
+	link := eval[string](b, `document.querySelector('.session.open a').href`)
 	b.click(".session a", "old")
 	b.conversation("old", "re: old")
 	b.say("again")
@@ -178,8 +180,8 @@ func TestSessionsAndSlashCommands(t *testing.T) {
 		t.Errorf("the earlier session was not taken up: %+v", history)
 	}
 
-	b.see(".sessions > :first-child", "old")
-	b.click(".session a", "new")
+	b.see(".session.open", "old")
+	eval[string](b, "location.href = "+harness.JSON(link)) // as a sidebar that is a moment behind has it
 	b.conversation("new", "re: new")
 	b.click(".session.open [data-action=trash]", "")
 	b.click("dialog button", "Delete")

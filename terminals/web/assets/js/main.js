@@ -9,7 +9,7 @@ import { sidebar } from './sidebar.js'
 import { connect, listen } from './socket.js'
 import { toolsPage } from './tools/page.js'
 
-/** @type {Record<string, (path: string[], status: Status) => Page>} */
+/** @type {Record<string, (path: string[], status: Status, redraw: () => void) => Page>} */
 const pages = { chat: chatPage, tools: toolsPage, monitor: monitorPage }
 
 const side = sidebar()
@@ -29,7 +29,7 @@ function route() {
   const name = wanted === 'tools' || (wanted === 'monitor' && status.autopilot) ? wanted : 'chat'
   document.body.classList.remove('menu-open')
   if (name !== pageName || !page?.open?.(path)) {
-    page = pages[name](path, status)
+    page = pages[name](path, status, () => status && showStatus(status))
     pageName = name
     main.replaceChildren(page.node)
     if (matchMedia('(pointer: fine)').matches) /** @type {HTMLElement | null} */ (main.querySelector('[data-focus]'))?.focus()
@@ -41,7 +41,7 @@ function route() {
 function showStatus(now) {
   const title = { chat: t('Chat'), tools: t('Tools'), monitor: t('Monitor') }[pageName]
   document.title = `${now.requests.length ? `(${now.requests.length}) ` : ''}${now.agent || 'mcp-agent'} · ${title}`
-  side.show(now, pageName)
+  side.show(now, pageName, page?.session?.())
   page?.onStatus?.(now)
 }
 

@@ -21,6 +21,8 @@ export function sidebar() {
   /** @type {Status} */
   let status
   let pageName = ''
+  /** The session that the page shows. @type {number | undefined} */
+  let openSession
   /** The last letter that has been seen in each session. @type {Record<number, number>} */
   const seen = JSON.parse(localStorage.getItem('seen') ?? '{}')
 
@@ -32,10 +34,7 @@ export function sidebar() {
   }
 
   /** @param {Session} session */
-  function isOpen(session) {
-    const [, , chat = status.autopilot ? status.terminal : '', id] = location.hash.split('/')
-    return pageName === 'chat' && (id ? session.id === Number(id) : session.current && session.chat === chat)
-  }
+  const isOpen = (session) => session.id === openSession
 
   /** @param {Session} session */
   function markOf(session) {
@@ -63,10 +62,11 @@ export function sidebar() {
 
   return {
     node,
-    /** @param {Status} now @param {string} page */
-    show(now, page) {
+    /** @param {Status} now @param {string} page @param {number} [session] */
+    show(now, page, session) {
       status = now
       pageName = page
+      openSession = session
       name.textContent = now.agent || 'mcp-agent'
       draw()
     },
@@ -94,7 +94,7 @@ function sessionRow(session) {
   return h('div', {},
     session.period && h('h2', {}, session.period),
     h('div.session', { class: session.open && 'open' },
-      h('a', { href: `#/chat/${session.chat}${session.current ? '' : `/${id}`}`, title, 'aria-current': session.open && 'true' }, title),
+      h('a', { href: `#/chat/${session.chat}/${id}`, title, 'aria-current': session.open && 'true' }, title),
       mark && h('span.dot', { class: mark, role: 'img', 'aria-label': label }),
       h('span.actions', {}, iconButton('pencil', t('Rename'), rename), iconButton('trash', t('Delete'), remove))))
 }

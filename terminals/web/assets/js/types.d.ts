@@ -7,6 +7,7 @@ type Markup = string | [tag: string, attributes: Record<string, string> | null, 
 interface Page {
   node: HTMLElement
   open?(path: string[]): boolean
+  session?(): number
   onStatus?(status: Status): void
   onFiles?(files: File[]): void
 }

@@ -21,16 +21,17 @@ import { welcome } from './welcome.js'
 const [briefReply, briefTime] = [30, 4000]
 
 /**
- * #/chat is a new chat, or autopilot's one. #/chat/NAME follows that chat, and #/chat/NAME/ID shows an earlier session of it.
+ * #/chat is a new chat, or autopilot's one. #/chat/NAME follows that chat, and #/chat/NAME/ID shows one session of it.
  * @param {string[]} path
  * @param {Status} status
+ * @param {() => void} redraw brings the sidebar and this page in step with the session that is shown
  * @returns {Page}
  */
-export function chatPage(path, status) {
+export function chatPage(path, status, redraw) {
   const chat = path[0] || (status.autopilot ? status.terminal : `${status.terminal}:${randomID()}`)
   let named = Boolean(path[0]) || status.autopilot
   let pinned = Number(path[1]) || 0
-  let session = 0
+  let session = pinned
   /** @type {Cursor | undefined} */
   let older
 
@@ -50,7 +51,7 @@ export function chatPage(path, status) {
     if (frame.reset) {
       session = frame.session
       setOlder(frame.older)
-      onStatus(status)
+      redraw()
     }
     transcript.apply(frame)
     const busy = frame.turn !== null || frame.unanswered.length > 0
@@ -128,5 +129,5 @@ export function chatPage(path, status) {
   watch({ view: 'chat', chat, session: pinned }, show)
   showUnsent()
   greet()
-  return { node, onStatus, onFiles: box.attach }
+  return { node, session: () => session, onStatus, onFiles: box.attach }
 }
