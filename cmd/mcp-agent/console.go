@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 
@@ -33,17 +34,24 @@ func askAtTerminal() func(context.Context, approval.Open) approval.Answer {
 	if !isTerminal(os.Stdin) || !isTerminal(os.Stderr) {
 		return nil
 	}
-	input := bufio.NewReader(os.Stdin)
+	return promptOn(bufio.NewReader(os.Stdin), os.Stderr)
+}
+
+// promptOn asks one question at a time.
+func promptOn(input *bufio.Reader, output io.Writer) func(context.Context, approval.Open) approval.Answer {
+	var typed chan string // set while a read is under way, which may outlast its question
 	return func(ctx context.Context, request approval.Open) approval.Answer {
-		fmt.Fprintf(os.Stderr, "%s\nAllow it? [y]es, [s]ession, [a]lways, [N]o: ", console.Inert(request.Describe()))
-		typed := make(chan string, 1)
-		go func() {
-			line, _ := input.ReadString('\n')
-			typed <- strings.ToLower(strings.TrimSpace(line))
-		}()
+		if typed == nil || len(typed) > 0 { // an answer that came too late is not for this question
+			typed = make(chan string, 1)
+			go func(typed chan<- string) {
+				line, _ := input.ReadString('\n')
+				typed <- strings.ToLower(strings.TrimSpace(line))
+			}(typed)
+		}
+		_, _ = fmt.Fprintf(output, "%s\nAllow it? [y]es, [s]ession, [a]lways, [N]o: ", console.Inert(request.Describe()))
 		select {
 		case line := <-typed:
-			switch line {
+			switch typed = nil; line {
 			case "y", "yes":
 				return approval.Once
 			case "s", "session":
