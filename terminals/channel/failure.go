@@ -3,6 +3,7 @@ package channel
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -53,4 +54,24 @@ func FailureOf(err error) Failure {
 		return *failure
 	}
 	return Failure{}
+}
+
+// Meaning is what some of a platform's codes say. The first code stands for them all.
+type Meaning struct {
+	kind   Kind
+	advice string
+	codes  []int
+}
+
+// Means makes a Meaning.
+func Means(kind Kind, advice string, codes ...int) Meaning { return Meaning{kind, advice, codes} }
+
+// Explain returns the failure of the first meaning that has one of the codes, or nil.
+func Explain(meanings []Meaning, codes ...int) *Failure {
+	for _, known := range meanings {
+		if slices.ContainsFunc(codes, func(code int) bool { return slices.Contains(known.codes, code) }) {
+			return &Failure{Kind: known.kind, Code: known.codes[0], Text: known.advice}
+		}
+	}
+	return nil
 }

@@ -47,6 +47,14 @@ type Request struct {
 	Timeout time.Duration
 }
 
+// Get returns a GET request.
+func Get(address string) Request { return Request{Method: http.MethodGet, URL: address} }
+
+// Post returns a POST request.
+func Post(address string, body any) Request {
+	return Request{Method: http.MethodPost, URL: address, Body: body}
+}
+
 // Response is an answer of any status, read whole.
 type Response struct {
 	Status int

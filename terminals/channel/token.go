@@ -41,3 +41,19 @@ func (t *Token) Drop(refused string) {
 		t.expires = time.Time{}
 	}
 }
+
+// Use calls try with a token, and once more with a new one if it fails with the code that refuses a token.
+func (t *Token) Use(ctx context.Context, refusal int, try func(token string) error) error {
+	for retried := false; ; retried = true {
+		token, err := t.Get(ctx)
+		if err != nil {
+			return err
+		}
+		if err = try(token); FailureOf(err).Code != refusal {
+			return err
+		}
+		if t.Drop(token); retried {
+			return err
+		}
+	}
+}

@@ -72,13 +72,18 @@ func (c *Channel) resolve(ctx context.Context, to string) (string, error) {
 	}
 	address := addressOf(":" + strings.TrimPrefix(to, c.Name+":"))
 	address.Group = address.Group || address.ID == group
-	odd := func(r rune) bool {
-		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-.@=+", r)
-	}
-	if strings.Trim(address.ID, ".") == "" || strings.ContainsFunc(address.ID, odd) {
+	if !IsID(address.ID) {
 		return "", fmt.Errorf(`%q is no chat of %s; to is "owner", a user's id, group:ID or an event's chat`, to, c.Name)
 	}
 	return c.chatName(address), nil
+}
+
+// IsID reports whether text can be a platform's id for something, and so a segment of a request's path.
+func IsID(text string) bool {
+	odd := func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-.@=+", r)
+	}
+	return strings.Trim(text, ".") != "" && !strings.ContainsFunc(text, odd)
 }
 
 func (c *Channel) sendMessage(ctx context.Context, args sendArgs, read ReadFile) (tools.Result, error) {

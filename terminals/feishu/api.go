@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -59,7 +58,7 @@ func (a *App) Probe(ctx context.Context) (string, error) {
 }
 
 func (a *App) identify(ctx context.Context) (name string, err error) {
-	response, err := a.do(ctx, get("/bot/v3/info"))
+	response, err := a.do(ctx, channel.Get("/bot/v3/info"))
 	if err != nil {
 		return "", err
 	}
@@ -77,7 +76,7 @@ func (a *App) identify(ctx context.Context) (name string, err error) {
 
 func (a *App) fetchToken(ctx context.Context) (string, time.Duration, error) {
 	settings := a.channel.Settings()
-	request := post(a.base+"/open-apis/auth/v3/tenant_access_token/internal", map[string]string{"app_id": settings.AppID, "app_secret": settings.AppSecret})
+	request := channel.Post(a.base+"/open-apis/auth/v3/tenant_access_token/internal", map[string]string{"app_id": settings.AppID, "app_secret": settings.AppSecret})
 	response, err := request.Do(ctx, a.client)
 	if err != nil {
 		return "", 0, err
@@ -104,37 +103,22 @@ func (e envelope) said(response channel.Response, secrets ...string) string {
 	return strings.TrimSpace(fmt.Sprintf("HTTP %d, code %d %s", response.Status, e.Code, channel.Excerpt(e.Msg, secrets...)))
 }
 
-func get(path string) channel.Request { return channel.Request{Method: http.MethodGet, URL: path} }
-
-func post(path string, body any) channel.Request {
-	return channel.Request{Method: http.MethodPost, URL: path, Body: body}
-}
-
 // do sends a request whose URL is the part after /open-apis, with a new token if the first is refused.
-func (a *App) do(ctx context.Context, request channel.Request) (channel.Response, error) {
+func (a *App) do(ctx context.Context, request channel.Request) (response channel.Response, err error) {
 	request.URL = a.base + "/open-apis" + request.URL
 	if request.Header == nil {
 		request.Header = http.Header{}
 	}
-	for retried := false; ; retried = true {
-		token, err := a.token.Get(ctx)
-		if err != nil {
-			return channel.Response{}, err
-		}
+	err = a.token.Use(ctx, codeToken, func(token string) (err error) {
 		request.Header.Set("Authorization", "Bearer "+token)
-		response, err := request.Do(ctx, a.client)
+		response, err = request.Do(ctx, a.client)
 		// A download is the file itself, which may well be JSON with a code.
 		if err != nil || response.Status == http.StatusOK && isDownload(request, response) {
-			return response, err
+			return err
 		}
-		err = failureOf(response, token, a.channel.Settings().AppSecret)
-		if channel.FailureOf(err).Code == codeToken {
-			if a.token.Drop(token); !retried {
-				continue
-			}
-		}
-		return response, err
-	}
+		return failureOf(response, token, a.channel.Settings().AppSecret)
+	})
+	return response, err
 }
 
 func isDownload(request channel.Request, response channel.Response) bool {
@@ -158,25 +142,19 @@ const (
 	codeBadCard = 230099
 )
 
-type meaning struct {
-	codes  []int
-	kind   channel.Kind
-	advice string
-}
-
-func meanings() []meaning {
-	return []meaning{
-		{[]int{codeToken, 99991664, 99991671}, channel.Mendable, "the token is refused"},
-		{[]int{99991672}, channel.Mendable, "the app lacks a permission; add it in the developer console and publish a new version"},
-		{[]int{99991400, 230020, 1254290, 1254291}, channel.Throttled, "too many requests"},
-		{[]int{99991403}, channel.Mendable, "this month's quota of API calls is spent"},
-		{[]int{codeGone, 231003}, channel.Refused, "the message was recalled or deleted"},
-		{[]int{230025}, channel.TooLong, "the message is too long"},
-		{[]int{codeBadCard}, channel.Refused, "the card is refused"},
-		{[]int{230002}, channel.Mendable, "the bot is not in that chat; add it"},
-		{[]int{230006}, channel.Mendable, "the app's bot is switched off; switch it on and publish a new version"},
-		{[]int{230013}, channel.Mendable, "the user is outside the app's availability; widen that and publish a new version"},
-		{[]int{230022, 230028}, channel.Refused, "the content is refused"},
+func meanings() []channel.Meaning {
+	return []channel.Meaning{
+		channel.Means(channel.Mendable, "the token is refused", codeToken, 99991664, 99991671),
+		channel.Means(channel.Mendable, "the app lacks a permission; add it in the developer console and publish a new version", 99991672),
+		channel.Means(channel.Throttled, "too many requests", 99991400, 230020, 1254290, 1254291),
+		channel.Means(channel.Mendable, "this month's quota of API calls is spent", 99991403),
+		channel.Means(channel.Refused, "the message was recalled or deleted", codeGone, 231003),
+		channel.Means(channel.TooLong, "the message is too long", 230025),
+		channel.Means(channel.Refused, "the card is refused", codeBadCard),
+		channel.Means(channel.Mendable, "the bot is not in that chat; add it", 230002),
+		channel.Means(channel.Mendable, "the app's bot is switched off; switch it on and publish a new version", 230006),
+		channel.Means(channel.Mendable, "the user is outside the app's availability; widen that and publish a new version", 230013),
+		channel.Means(channel.Refused, "the content is refused", 230022, 230028),
 	}
 }
 
@@ -193,11 +171,7 @@ func failureOf(response channel.Response, secrets ...string) error {
 	if response.Status == http.StatusForbidden {
 		failure.Text = "the app sees only what it made or was given; share this with the app"
 	}
-	for _, known := range meanings() {
-		if slices.Contains(known.codes, body.Code) {
-			failure = &channel.Failure{Kind: known.kind, Code: known.codes[0], Text: known.advice}
-		}
-	}
+	failure = cmp.Or(channel.Explain(meanings(), body.Code), failure)
 	if seconds, err := strconv.ParseUint(response.Header.Get("X-Ogw-Ratelimit-Reset"), 10, 16); err == nil && failure.Kind == channel.Throttled {
 		failure.Wait = time.Duration(seconds) * time.Second
 	}

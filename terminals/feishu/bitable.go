@@ -71,12 +71,12 @@ func (a *App) tables(ctx context.Context, base string) (string, []tableInfo, err
 		return "", nil, err
 	}
 	path := "/bitable/v1/apps/" + token + "/tables"
-	list, err := collect[tableInfo](ctx, a, get(path+"?page_size=100"), math.MaxInt)
+	list, err := collect[tableInfo](ctx, a, channel.Get(path+"?page_size=100"), math.MaxInt)
 	return path, list, err
 }
 
 func (a *App) columnsAt(ctx context.Context, tablePath string) (columns, error) {
-	return collect[column](ctx, a, get(tablePath+"/fields?page_size=100"), math.MaxInt)
+	return collect[column](ctx, a, channel.Get(tablePath+"/fields?page_size=100"), math.MaxInt)
 }
 
 func (a *App) listTables(ctx context.Context, args bitableArgs) (tools.Result, error) {
@@ -121,7 +121,7 @@ func (a *App) searchRecords(ctx context.Context, args bitableArgs) (tools.Result
 		return tools.Result{}, err
 	}
 	end := args.Offset + cmp.Or(args.Limit, defaultRecords)
-	found, err := collect[record](ctx, a, post(fmt.Sprint(path, "/records/search?page_size=", min(end+1, recordsAtOnce)), body), end)
+	found, err := collect[record](ctx, a, channel.Post(fmt.Sprint(path, "/records/search?page_size=", min(end+1, recordsAtOnce)), body), end)
 	shown := append([]record{}, found[min(args.Offset, len(found)):min(end, len(found))]...)
 	for _, one := range shown {
 		a.showValues(fields, one.Fields)
@@ -150,7 +150,7 @@ func (a *App) addRecords(ctx context.Context, args bitableArgs) (tools.Result, e
 	var ids []string
 	for batch := range slices.Chunk(records, recordsAtOnce) {
 		var added struct{ Records []record }
-		if err := a.patiently(ctx, post(path+"/records/batch_create", object{"records": batch}), &added); err != nil {
+		if err := a.patiently(ctx, channel.Post(path+"/records/batch_create", object{"records": batch}), &added); err != nil {
 			return tools.Result{}, fmt.Errorf("the first %d of %d records were added, and then: %w", len(ids), len(records), err)
 		}
 		for _, one := range added.Records {

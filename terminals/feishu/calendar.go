@@ -72,7 +72,7 @@ func (a *App) eventsPath(ctx context.Context, calendar string) (string, error) {
 				}
 			}
 		}
-		if err := a.patiently(ctx, post("/calendar/v4/calendars/primary", object{}), &primary); err != nil || len(primary.Calendars) == 0 {
+		if err := a.patiently(ctx, channel.Post("/calendar/v4/calendars/primary", object{}), &primary); err != nil || len(primary.Calendars) == 0 {
 			return "", cmp.Or(err, errors.New("the app has no calendar; switch its bot on in the developer console"))
 		}
 		calendar = primary.Calendars[0].Calendar.ID
@@ -138,7 +138,7 @@ func (a *App) listEvents(ctx context.Context, args calendarArgs) (tools.Result, 
 				Location                     struct{ Name string }
 			}
 		}
-		err = a.patiently(ctx, get(fmt.Sprintf("%s/instance_view?start_time=%d&end_time=%d", path, start.Unix(), end.Unix())), &view)
+		err = a.patiently(ctx, channel.Get(fmt.Sprintf("%s/instance_view?start_time=%d&end_time=%d", path, start.Unix(), end.Unix())), &view)
 		for _, one := range view.Items {
 			if one.Status != "cancelled" {
 				shown = append(shown, shownEvent{one.ID, one.Summary, a.showMoment(one.Start, 0), a.showMoment(one.End, -1), one.Location.Name, one.Description})
@@ -196,7 +196,7 @@ func (a *App) createEvent(ctx context.Context, args calendarArgs) (tools.Result,
 		}
 	}
 	if err = cmp.Or(bodyErr, ownerErr, err); err == nil {
-		err = a.patiently(ctx, post(path, body), &created)
+		err = a.patiently(ctx, channel.Post(path, body), &created)
 	}
 	if err != nil {
 		return tools.Result{}, err
@@ -208,7 +208,7 @@ func (a *App) createEvent(ctx context.Context, args calendarArgs) (tools.Result,
 		attendees[i] = object{"type": "user", "user_id": id}
 	}
 	if len(attendees) > 0 {
-		if err := a.patiently(ctx, post(path+"/"+created.Event.ID+"/attendees?user_id_type=open_id", object{"attendees": attendees}), nil); err != nil {
+		if err := a.patiently(ctx, channel.Post(path+"/"+created.Event.ID+"/attendees?user_id_type=open_id", object{"attendees": attendees}), nil); err != nil {
 			return tools.Result{}, fmt.Errorf("the event %s was created, so do not create it again; but nobody is invited: %w", created.Event.ID, err)
 		}
 	}
@@ -247,7 +247,7 @@ func (a *App) freeBusy(ctx context.Context, args calendarArgs) (tools.Result, er
 			} `json:"freebusy_list"`
 		}
 		body := object{"time_min": a.showTime(start), "time_max": a.showTime(end), "user_id": args.User}
-		err = a.patiently(ctx, post("/calendar/v4/freebusy/list?user_id_type=open_id", body), &answer)
+		err = a.patiently(ctx, channel.Post("/calendar/v4/freebusy/list?user_id_type=open_id", body), &answer)
 		for _, one := range answer.List {
 			shown = append(shown, shownEvent{Start: a.showTime(one.Start), End: a.showTime(one.End)})
 		}

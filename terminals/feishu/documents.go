@@ -9,6 +9,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"mcp-agent/runtime/tools"
+	"mcp-agent/terminals/channel"
 )
 
 // blocksAtOnce stays well under what one insertion takes.
@@ -36,7 +37,7 @@ func (a *App) readDocument(ctx context.Context, args documentArgs) (tools.Result
 		return tools.Result{}, err
 	}
 	var document struct{ Content string }
-	if err := a.patiently(ctx, get("/docx/v1/documents/"+id+"/raw_content"), &document); err != nil {
+	if err := a.patiently(ctx, channel.Get("/docx/v1/documents/"+id+"/raw_content"), &document); err != nil {
 		return tools.Result{}, err
 	}
 	if args.Offset < 0 || args.Offset > len(document.Content) {
@@ -60,14 +61,14 @@ func (a *App) createDocument(ctx context.Context, args documentArgs) (tools.Resu
 			ID string `json:"document_id"`
 		}
 	}
-	if err := a.patiently(ctx, post("/docx/v1/documents", object{"title": args.Title, "folder_token": args.Folder}), &created); err != nil {
+	if err := a.patiently(ctx, channel.Post("/docx/v1/documents", object{"title": args.Title, "folder_token": args.Folder}), &created); err != nil {
 		return tools.Result{}, err
 	}
 	id := created.Document.ID
 	result := object{"document": id, "url": a.link("docx", id), "shared": owner != ""}
 	if owner != "" { // it belongs to the app, and nobody else could open it
 		member := object{"member_type": "openid", "member_id": owner, "perm": "full_access"}
-		if err = a.patiently(ctx, post("/drive/v1/permissions/"+id+"/members?type=docx", member), nil); err != nil {
+		if err = a.patiently(ctx, channel.Post("/drive/v1/permissions/"+id+"/members?type=docx", member), nil); err != nil {
 			err = fmt.Errorf("it is not shared with the owner: %w", err)
 		}
 	}
@@ -98,7 +99,7 @@ func (a *App) appendMarkdown(ctx context.Context, id, markdown string) error {
 		Top    []string `json:"first_level_block_ids"`
 		Blocks []object
 	}
-	if err := a.patiently(ctx, post("/docx/v1/documents/blocks/convert", object{"content_type": "markdown", "content": markdown}), &converted); err != nil {
+	if err := a.patiently(ctx, channel.Post("/docx/v1/documents/blocks/convert", object{"content_type": "markdown", "content": markdown}), &converted); err != nil {
 		return fmt.Errorf("no text was added: %w", err)
 	}
 	blocks := map[any]object{}
@@ -115,7 +116,7 @@ func (a *App) appendMarkdown(ctx context.Context, id, markdown string) error {
 			batch = withDescendants(batch, blocks, converted.Top[end])
 		}
 		body := object{"children_id": converted.Top[done:end], "descendants": batch, "index": -1}
-		if err := a.patiently(ctx, post("/docx/v1/documents/"+id+"/blocks/"+id+"/descendant", body), nil); err != nil {
+		if err := a.patiently(ctx, channel.Post("/docx/v1/documents/"+id+"/blocks/"+id+"/descendant", body), nil); err != nil {
 			return fmt.Errorf("only %d of %d paragraphs were added: %w", done, len(converted.Top), err)
 		}
 		done = end

@@ -135,32 +135,24 @@ func TestARevokedTokenIsDropped(t *testing.T) {
 
 func TestEachErrorShape(t *testing.T) {
 	r := newRig(t)
-	for _, c := range []struct {
-		status int
-		body   string
-		kind   channel.Kind
-		words  string
-	}{
-		{400, `{"code":99991672,"msg":"needs im:message:send_as_bot"}`, channel.Mendable, "im:message:send_as_bot"},
-		{429, `{"code":99991400}`, channel.Throttled, "too many"},
-		{400, `{"code":230020}`, channel.Throttled, "too many"},
-		{429, `{"code":99991403}`, channel.Mendable, "quota"},
-		{200, `{"code":230025}`, channel.TooLong, "too long"},
-		{400, `{"code":230002}`, channel.Mendable, "not in that chat"},
-		{400, `{"code":230028}`, channel.Refused, "content"},
-		{502, `<html>`, channel.Mendable, "502"},
-		{200, `<html>`, channel.Mendable, "failed"},
-	} {
-		r.fake.Fail("/im/v1/messages", platforms.Fault{Status: c.status, Body: c.body, Header: map[string]string{"X-Ogw-Ratelimit-Reset": "9"}})
-		failure := platforms.WantFailure(t, r.Try(r.Text("hello")), c.kind, c.words)
-		platforms.Equal(t, "waits as told", failure.Wait == 9*time.Second, c.kind == channel.Throttled)
+	refuses := func(status int, body string, kind channel.Kind, words string) {
+		t.Helper()
+		failure := r.WantRefusal(platforms.Fault{Status: status, Body: body, Header: map[string]string{"X-Ogw-Ratelimit-Reset": "9"}}, kind, words)
+		platforms.Equal(t, "waits as told", failure.Wait == 9*time.Second, kind == channel.Throttled)
 	}
+	refuses(400, `{"code":99991672,"msg":"needs im:message:send_as_bot"}`, channel.Mendable, "im:message:send_as_bot")
+	refuses(429, `{"code":99991400}`, channel.Throttled, "too many")
+	refuses(400, `{"code":230020}`, channel.Throttled, "too many")
+	refuses(429, `{"code":99991403}`, channel.Mendable, "quota")
+	refuses(200, `{"code":230025}`, channel.TooLong, "too long")
+	refuses(400, `{"code":230002}`, channel.Mendable, "not in that chat")
+	refuses(400, `{"code":230028}`, channel.Refused, "content")
+	refuses(502, `<html>`, channel.Mendable, "502")
+	refuses(200, `<html>`, channel.Mendable, "failed")
 }
 
 func TestBadCredentialsAreNamed(t *testing.T) {
-	r := newRig(t, "app_secret", "wrong-s3cr3t")
-	_, err := r.app.Probe(t.Context())
-	platforms.WantFailure(t, err, channel.Mendable, "check app_id and app_secret")
+	newRig(t, "app_secret", "wrong-s3cr3t").WantBadCredentials()
 }
 
 func TestAFileThatLooksLikeAnErrorIsDownloaded(t *testing.T) {

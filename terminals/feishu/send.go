@@ -82,7 +82,7 @@ func (a *App) post(ctx context.Context, message channel.Outgoing, kind string, b
 	}
 	content, uuid := string(store.Encode(body)), message.Key+"-"+kind
 	if target := message.Answers; target.ID != "" {
-		request := post("/im/v1/messages/"+url.PathEscape(target.ID)+"/reply", object{"msg_type": kind, "content": content, "uuid": uuid, "reply_in_thread": target.Thread})
+		request := channel.Post("/im/v1/messages/"+url.PathEscape(target.ID)+"/reply", object{"msg_type": kind, "content": content, "uuid": uuid, "reply_in_thread": target.Thread})
 		if err := a.call(ctx, request, &sent); channel.FailureOf(err).Code != codeGone {
 			return sent.ID, err
 		}
@@ -91,7 +91,7 @@ func (a *App) post(ctx context.Context, message channel.Outgoing, kind string, b
 	if message.To.Group || strings.HasPrefix(message.To.ID, "oc_") {
 		idType = "chat_id"
 	}
-	err := a.call(ctx, post("/im/v1/messages?receive_id_type="+idType, object{"receive_id": message.To.ID, "msg_type": kind, "content": content, "uuid": uuid}), &sent)
+	err := a.call(ctx, channel.Post("/im/v1/messages?receive_id_type="+idType, object{"receive_id": message.To.ID, "msg_type": kind, "content": content, "uuid": uuid}), &sent)
 	return sent.ID, err
 }
 
@@ -113,7 +113,7 @@ func (a *App) upload(ctx context.Context, file channel.File) (kind string, body 
 	_, _ = part.Write(file.Data)
 	_ = form.Close()
 
-	request := post("/im/v1/"+kind+"s", data.Bytes())
+	request := channel.Post("/im/v1/"+kind+"s", data.Bytes())
 	request.Header, request.Timeout = http.Header{"Content-Type": {form.FormDataContentType()}}, channel.MediaTimeout
 	var keys object
 	err = a.call(ctx, request, &keys)
@@ -122,7 +122,7 @@ func (a *App) upload(ctx context.Context, file channel.File) (kind string, body 
 
 // Download fetches a file of a message.
 func (a *App) Download(ctx context.Context, media channel.Media) ([]byte, error) {
-	request := get(media.URL)
+	request := channel.Get(media.URL)
 	request.Timeout = channel.MediaTimeout
 	response, err := a.do(ctx, request)
 	return response.Body, err

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
@@ -63,10 +62,7 @@ func collect[T any](ctx context.Context, a *App, request channel.Request, limit 
 
 // segment checks an id that goes into a path.
 func segment(what, id string) (string, error) {
-	odd := func(r rune) bool {
-		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-.@", r)
-	}
-	if strings.Trim(id, ".") == "" || strings.ContainsFunc(id, odd) {
+	if !channel.IsID(id) {
 		return "", fmt.Errorf("%q is not the id of %s", id, what)
 	}
 	return url.PathEscape(id), nil
@@ -89,7 +85,7 @@ func (a *App) resolve(ctx context.Context, kind, given string) (string, error) {
 			Type  string `json:"obj_type"`
 		}
 	}
-	if err := a.patiently(ctx, get("/wiki/v2/spaces/get_node?token="+token), &found); err != nil {
+	if err := a.patiently(ctx, channel.Get("/wiki/v2/spaces/get_node?token="+token), &found); err != nil {
 		return "", err
 	}
 	if found.Node.Type != kind {

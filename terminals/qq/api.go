@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -86,35 +85,17 @@ func (b *Bot) fetchToken(ctx context.Context) (string, time.Duration, error) {
 func (b *Bot) call(ctx context.Context, request channel.Request, result any) error {
 	request.URL = b.base + request.URL
 	settings := b.channel.Settings()
-	for retried := false; ; retried = true {
-		token, err := b.token.Get(ctx)
-		if err != nil {
-			return err
-		}
+	return b.token.Use(ctx, codeToken, func(token string) error {
 		request.Header = http.Header{"Authorization": {"QQBot " + token}, "X-Union-Appid": {settings.AppID}}
 		response, err := request.Do(ctx, b.api)
 		if err != nil {
 			return err
 		}
-		failure, err := failureOf(response, token, settings.AppSecret)
-		switch {
-		case err != nil:
+		if err := failureOf(response, token, settings.AppSecret); err != nil || result == nil {
 			return err
-		case failure == nil && result == nil:
-			return nil
-		case failure == nil:
-			return json.Unmarshal(response.Body, result)
-		case failure.Code == codeToken:
-			if b.token.Drop(token); !retried {
-				continue
-			}
 		}
-		return failure
-	}
-}
-
-func post(path string, body any) channel.Request {
-	return channel.Request{Method: http.MethodPost, URL: path, Body: body}
+		return json.Unmarshal(response.Body, result)
+	})
 }
 
 // The codes that a caller acts on. Each stands for all that mean the same.
@@ -128,33 +109,27 @@ const (
 	codePartPending  = 40093001
 )
 
-type meaning struct {
-	codes  []int
-	kind   channel.Kind
-	advice string
-}
-
-func meanings() []meaning {
-	return []meaning{
-		{[]int{11298, 40023002}, channel.Mendable, "this machine's public IP address is not on the bot's allow-list; add it in the QQ console"},
-		{[]int{codeToken}, channel.Mendable, "the token is refused; check app_id, app_secret and base_url"},
-		{[]int{codeWindowClosed, 40034024, 40034128, 304103, 304027}, channel.Mendable, "the message takes no more replies"},
-		{[]int{codePairUsed}, channel.Mendable, "the reply's number was used before"},
-		{[]int{40034102, 40034105, 40054013}, channel.Closed, "only replies are taken here, so it goes out when the chat next writes"},
-		{[]int{22009, 40034100}, channel.Throttled, "too many messages"},
-		{[]int{codeMarkdown}, channel.Refused, "Markdown is refused"},
-		{[]int{codeLinks, 40054010}, channel.Refused, "links are refused"},
-		{[]int{40054007}, channel.TooLong, "the message is too long"},
-		{[]int{40034006}, channel.Refused, "the content is refused"},
-		{[]int{codeInReview, 304024}, channel.Refused, "the message awaits review"},
-		{[]int{304082, 304083}, channel.Unexplained, "the file could not be fetched"},
-		{[]int{codePartPending}, channel.Mendable, "a part of the file has not arrived"},
-		{[]int{40093002}, channel.Refused, "today's quota of uploads is spent"},
+func meanings() []channel.Meaning {
+	return []channel.Meaning{
+		channel.Means(channel.Mendable, "this machine's public IP address is not on the bot's allow-list; add it in the QQ console", 11298, 40023002),
+		channel.Means(channel.Mendable, "the token is refused; check app_id, app_secret and base_url", codeToken),
+		channel.Means(channel.Mendable, "the message takes no more replies", codeWindowClosed, 40034024, 40034128, 304103, 304027),
+		channel.Means(channel.Mendable, "the reply's number was used before", codePairUsed),
+		channel.Means(channel.Closed, "only replies are taken here, so it goes out when the chat next writes", 40034102, 40034105, 40054013),
+		channel.Means(channel.Throttled, "too many messages", 22009, 40034100),
+		channel.Means(channel.Refused, "Markdown is refused", codeMarkdown),
+		channel.Means(channel.Refused, "links are refused", codeLinks, 40054010),
+		channel.Means(channel.TooLong, "the message is too long", 40054007),
+		channel.Means(channel.Refused, "the content is refused", 40034006),
+		channel.Means(channel.Refused, "the message awaits review", codeInReview, 304024),
+		channel.Means(channel.Unexplained, "the file could not be fetched", 304082, 304083),
+		channel.Means(channel.Mendable, "a part of the file has not arrived", codePartPending),
+		channel.Means(channel.Refused, "today's quota of uploads is spent", 40093002),
 	}
 }
 
-// failureOf returns QQ's refusal, if any. An error means that it is unknown whether QQ acted.
-func failureOf(response channel.Response, secrets ...string) (*channel.Failure, error) {
+// failureOf returns QQ's refusal, if any. After any error but a *channel.Failure, it is unknown whether QQ acted.
+func failureOf(response channel.Response, secrets ...string) error {
 	var body struct {
 		Code    int
 		ErrCode int `json:"err_code"`
@@ -163,17 +138,19 @@ func failureOf(response channel.Response, secrets ...string) (*channel.Failure, 
 	unreadable := json.Unmarshal(response.Body, &body) != nil && len(response.Body) > 0
 	code, succeeded := cmp.Or(body.ErrCode, body.Code), response.Status < http.StatusMultipleChoices
 	if code == 0 && succeeded && !unreadable {
-		return nil, nil
+		return nil
 	}
 	said := strings.TrimSpace(fmt.Sprintf("HTTP %d, code %d %s", response.Status, code, channel.Excerpt(body.Message, secrets...)))
-	for _, known := range meanings() {
-		named := slices.Contains(known.codes, body.Code) || slices.Contains(known.codes, body.ErrCode)
-		if named || known.codes[0] == codeToken && response.Status == http.StatusUnauthorized {
-			return &channel.Failure{Kind: known.kind, Code: known.codes[0], Text: fmt.Sprintf("QQ: %s (%s)", known.advice, said)}, nil
-		}
+	codes := []int{body.Code, body.ErrCode}
+	if response.Status == http.StatusUnauthorized {
+		codes = append(codes, codeToken)
+	}
+	if known := channel.Explain(meanings(), codes...); known != nil {
+		known.Text = fmt.Sprintf("QQ: %s (%s)", known.Text, said)
+		return known
 	}
 	if response.Kind() == channel.Mendable || code == 0 && succeeded {
-		return nil, fmt.Errorf("QQ is failing (%s)", said)
+		return fmt.Errorf("QQ is failing (%s)", said)
 	}
-	return &channel.Failure{Kind: response.Kind(), Code: cmp.Or(code, response.Status), Text: "QQ refuses the request (" + said + ")"}, nil
+	return &channel.Failure{Kind: response.Kind(), Code: cmp.Or(code, response.Status), Text: "QQ refuses the request (" + said + ")"}
 }

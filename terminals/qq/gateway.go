@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
 	"time"
 
 	"github.com/gorilla/websocket"
@@ -62,7 +61,7 @@ type link struct {
 
 func (b *Bot) gatewayURL(ctx context.Context) (string, error) {
 	var answer struct{ URL string }
-	err := b.call(ctx, channel.Request{Method: http.MethodGet, URL: "/gateway"}, &answer)
+	err := b.call(ctx, channel.Get("/gateway"), &answer)
 	return answer.URL, err
 }
 

@@ -31,13 +31,6 @@ func (r *rig) restart() {
 	r.Platform = r.bot
 }
 
-// hear waits until the owner's message has been stored.
-func (r rig) hear(text string) string {
-	id := r.fake.Say(platforms.Incoming{Text: text})
-	r.Taken(id)
-	return id
-}
-
 func (r rig) wantSessions(t *testing.T, identifies, resumes int) {
 	t.Helper()
 	r.fake.Until(fmt.Sprint(identifies, " identifies and ", resumes, " resumes"), func() bool {
@@ -66,13 +59,13 @@ func TestTheEndOfAConnectionDecidesTheNext(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
 			ended := r.Listen()
-			r.hear("first")
+			r.Hear("first")
 			want.end(r.fake)
 			platforms.Equal(t, "the wait", channel.FailureOf(ended()).Wait, want.wait)
 			if !want.resumes {
 				r.Listen()
 				r.wantSessions(t, 2, 0)
-				r.hear("in the new session")
+				r.Hear("in the new session")
 				return
 			}
 			missed := r.fake.Say(platforms.Incoming{Text: "while away"})
@@ -86,7 +79,7 @@ func TestTheEndOfAConnectionDecidesTheNext(t *testing.T) {
 func TestAnInvalidSessionIsReplacedAtOnce(t *testing.T) {
 	r := newRig(t)
 	r.Listen()
-	r.hear("first")
+	r.Hear("first")
 	r.fake.Op(9)
 	r.wantSessions(t, 2, 0)
 }
@@ -94,7 +87,7 @@ func TestAnInvalidSessionIsReplacedAtOnce(t *testing.T) {
 func TestASessionThatNeverResumesIsGivenUp(t *testing.T) {
 	r := newRig(t)
 	ended := r.Listen()
-	r.hear("first")
+	r.Hear("first")
 	r.fake.Set(func() { r.fake.NoResume = true })
 	r.fake.Drop()
 	_ = ended()
@@ -108,7 +101,7 @@ func TestASessionThatNeverResumesIsGivenUp(t *testing.T) {
 func TestASessionOutlivesTheProcess(t *testing.T) {
 	r := newRig(t)
 	ended := r.Listen()
-	first := r.hear("first")
+	first := r.Hear("first")
 	r.fake.Drop()
 	_ = ended()
 	missed := r.fake.Say(platforms.Incoming{Text: "second"})
@@ -128,7 +121,7 @@ func TestAMissingHeartbeatAnswerEndsTheLink(t *testing.T) {
 func TestAnOldIdleSessionIsGivenUp(t *testing.T) {
 	r := newRig(t)
 	ended := r.Listen()
-	r.hear("hello")
+	r.Hear("hello")
 	r.fake.Drop()
 	_ = ended()
 	var old session
@@ -147,7 +140,7 @@ func TestATokenWithAMinuteLeftIsNotUsedPastIt(t *testing.T) {
 	r.fake.Set(func() { r.fake.TokenLife = 40 * time.Second })
 	for range 3 {
 		ended := r.Listen()
-		r.hear("hello")
+		r.Hear("hello")
 		r.fake.CloseWith(4009)
 		platforms.WantFailure(t, ended(), channel.Mendable, "4009")
 		r.fake.Advance(time.Minute)

@@ -56,7 +56,7 @@ func (b *Bot) upload(ctx context.Context, to channel.Address, file channel.File)
 	var answer struct {
 		Info string `json:"file_info"`
 	}
-	request := post(pathOf(to)+"/files", body)
+	request := channel.Post(pathOf(to)+"/files", body)
 	request.Timeout = channel.MediaTimeout
 	err := b.call(ctx, request, &answer)
 	return answer.Info, err
@@ -81,7 +81,7 @@ func (b *Bot) uploadParts(ctx context.Context, to channel.Address, file channel.
 		BlockSize json.Number `json:"block_size"`
 		Parts     []part
 	}
-	if err := b.call(ctx, post(pathOf(to)+"/upload_prepare", map[string]any{
+	if err := b.call(ctx, channel.Post(pathOf(to)+"/upload_prepare", map[string]any{
 		"file_type": fileType(file), "file_name": file.Name, "file_size": len(file.Data),
 		"md5": md5Hex(file.Data), "sha1": fmt.Sprintf("%x", sha1.Sum(file.Data)), "md5_10m": md5Hex(file.Data[:min(len(file.Data), headBytes)]),
 	}), &plan); err != nil {
@@ -101,7 +101,7 @@ func (b *Bot) uploadParts(ctx context.Context, to channel.Address, file channel.
 		if response.Status >= http.StatusMultipleChoices {
 			return "", channel.Failf(response.Kind(), "QQ's storage answered HTTP %d to a part of %s", response.Status, file.Name)
 		}
-		finish := post(pathOf(to)+"/upload_part_finish", map[string]any{
+		finish := channel.Post(pathOf(to)+"/upload_part_finish", map[string]any{
 			"upload_id": plan.ID, "part_index": plan.Parts[i].index(), "block_size": len(block), "md5": md5Hex(block),
 		})
 		if err := channel.Retry(ctx, func() error { return b.call(ctx, finish, nil) },

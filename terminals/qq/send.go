@@ -75,7 +75,7 @@ func (b *Bot) post(ctx context.Context, message channel.Outgoing, body map[strin
 		if reply.Token != "" {
 			sent["msg_id"], sent["msg_seq"] = reply.Token, reply.Number
 		}
-		err = b.call(ctx, post(pathOf(message.To)+"/messages", sent), nil)
+		err = b.call(ctx, channel.Post(pathOf(message.To)+"/messages", sent), nil)
 		failure := channel.FailureOf(err)
 		if err == nil || failure.Code == codeInReview || failure.Code == codePairUsed && reply.Again {
 			return nil

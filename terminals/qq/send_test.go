@@ -22,7 +22,7 @@ func (r rig) repliedTo() (ids []string) {
 func TestRepliesAreNumberedAcrossRestarts(t *testing.T) {
 	r := newRig(t)
 	r.Listen()
-	id := r.hear("hello")
+	id := r.Hear("hello")
 	for range 5 {
 		New(r.Channel).mustSend(t, r.Text("again"))
 	}
@@ -52,8 +52,8 @@ func TestAReplyGoesToTheMessageThatAsked(t *testing.T) {
 func TestAStaleMessageIDIsDropped(t *testing.T) {
 	r := newRig(t)
 	r.Listen()
-	r.hear("one")
-	r.hear("two")
+	r.Hear("one")
+	r.Hear("two")
 	r.fake.Advance(61 * time.Minute)
 	r.Send(r.Text("reminder"))
 	r.Send(r.Text("another"))
@@ -64,7 +64,7 @@ func TestAStaleMessageIDIsDropped(t *testing.T) {
 func TestASendWhoseAnswerIsLostIsNotShownTwice(t *testing.T) {
 	r := newRig(t)
 	r.Listen()
-	r.hear("hello")
+	r.Hear("hello")
 	message := r.Text("once")
 	r.fake.Fail("/messages", platforms.Fault{Lost: true})
 	platforms.WantFailure(t, r.Try(message), channel.Mendable, "cannot reach")
@@ -78,7 +78,7 @@ func TestASendWhoseAnswerIsLostIsNotShownTwice(t *testing.T) {
 func TestAUsedNumberOnAFirstTryIsSkipped(t *testing.T) {
 	r := newRig(t)
 	r.Listen()
-	id := r.hear("hello")
+	id := r.Hear("hello")
 	r.fake.Fail("/messages", platforms.Fault{Status: http.StatusBadRequest, Body: `{"err_code":40054005}`})
 	r.Send(r.Text("new"))
 	platforms.Equal(t, "replied to", r.repliedTo(), []string{id})
@@ -100,28 +100,20 @@ func TestRefusedMarkdownAndLinksFallBack(t *testing.T) {
 
 func TestEachErrorShape(t *testing.T) {
 	r := newRig(t)
-	for _, c := range []struct {
-		status int
-		body   string
-		kind   channel.Kind
-		words  string
-	}{
-		{401, `{"code":11298,"err_code":40023002}`, channel.Mendable, "allow-list"},
-		{400, `{"code":40034102}`, channel.Closed, "next writes"},
-		{200, `{"code":1,"err_code":40054013}`, channel.Closed, "next writes"},
-		{429, ``, channel.Throttled, "429"},
-		{400, `{"err_code":40034100}`, channel.Throttled, "too many"},
-		{400, `{"code":40054007}`, channel.TooLong, "too long"},
-		{400, `{"code":40034006,"message":"content\nviolation"}`, channel.Refused, "content violation"},
-		{400, `{"code":777}`, channel.Unexplained, "777"},
-		{502, `<html>Bad Gateway</html>`, channel.Mendable, "502"},
-		{200, `<html>Sign in to the Wi-Fi</html>`, channel.Mendable, "failing"},
-	} {
-		r.fake.Fail("/messages", platforms.Fault{Status: c.status, Body: c.body})
-		message := r.Text("hello")
-		message.Plain = true
-		platforms.WantFailure(t, r.Try(message), c.kind, c.words)
+	refuses := func(status int, body string, kind channel.Kind, words string) {
+		t.Helper()
+		r.WantRefusal(platforms.Fault{Status: status, Body: body}, kind, words)
 	}
+	refuses(401, `{"code":11298,"err_code":40023002}`, channel.Mendable, "allow-list")
+	refuses(400, `{"code":40034102}`, channel.Closed, "next writes")
+	refuses(200, `{"code":1,"err_code":40054013}`, channel.Closed, "next writes")
+	refuses(429, ``, channel.Throttled, "429")
+	refuses(400, `{"err_code":40034100}`, channel.Throttled, "too many")
+	refuses(400, `{"code":40054007}`, channel.TooLong, "too long")
+	refuses(400, `{"code":40034006,"message":"content\nviolation"}`, channel.Refused, "content violation")
+	refuses(400, `{"code":777}`, channel.Unexplained, "777")
+	refuses(502, `<html>Bad Gateway</html>`, channel.Mendable, "502")
+	refuses(200, `<html>Sign in to the Wi-Fi</html>`, channel.Mendable, "failing")
 	r.fake.Fail("/messages", platforms.Fault{Status: http.StatusAccepted, Body: `{"code":304023}`})
 	r.Send(r.Text("in review"))
 	platforms.Equal(t, "sent", len(r.fake.Sent()), 0)
@@ -138,9 +130,7 @@ func TestARefusedTokenIsReplacedOnce(t *testing.T) {
 }
 
 func TestBadCredentialsAreNamed(t *testing.T) {
-	r := newRig(t, "app_secret", "wrong-s3cr3t")
-	_, err := r.bot.Probe(t.Context())
-	platforms.WantFailure(t, err, channel.Mendable, "check app_id and app_secret")
+	newRig(t, "app_secret", "wrong-s3cr3t").WantBadCredentials()
 }
 
 func TestLargeFilesGoInParts(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"mcp-agent/runtime/store"
+	"mcp-agent/terminals/channel"
 )
 
 const (
@@ -46,10 +47,5 @@ func (m *memo[T]) get(life time.Duration, read func() (T, error)) (T, error) {
 
 // rest waits, and reports whether to go on.
 func rest(ctx context.Context, duration time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(duration):
-		return true
-	}
+	return channel.Sleep(ctx, duration) == nil
 }

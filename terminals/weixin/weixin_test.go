@@ -31,12 +31,6 @@ func newRig(t *testing.T) rig {
 	return r
 }
 
-func (r rig) hear(text string) string {
-	id := r.fake.Say(platforms.Incoming{Text: text})
-	r.Taken(id)
-	return id
-}
-
 func TestTimeoutsAreEmptyPolls(t *testing.T) {
 	r := newRig(t)
 	r.bot.pollMargin = 500 * time.Millisecond
@@ -49,11 +43,11 @@ func TestTimeoutsAreEmptyPolls(t *testing.T) {
 func TestTheCursorIsStoredWithItsBatchAndNeverEmptied(t *testing.T) {
 	r := newRig(t)
 	r.Listen()
-	first := r.hear("one")
+	first := r.Hear("one")
 	var before, after string
 	harness.Check(t, r.State(channel.CursorState, &before))
 	r.fake.Set(func() { r.fake.EmptyCursor = true })
-	second := r.hear("two")
+	second := r.Hear("two")
 	harness.Check(t, r.State(channel.CursorState, &after))
 	if before == "" || after != before || !r.fake.Acknowledged(first) {
 		t.Errorf("the cursor went from %q to %q", before, after)
@@ -79,7 +73,7 @@ func TestARefusedSendIsTriedOnceMoreAndThenHeld(t *testing.T) {
 	platforms.WantFailure(t, r.Try(held), channel.Closed, "next write")
 	platforms.Equal(t, "requests", r.fake.Calls("sendmessage"), 2)
 
-	r.hear("hello")
+	r.Hear("hello")
 	r.Send(held)
 	r.fake.Advance(25 * time.Hour)
 	platforms.WantFailure(t, r.Try(r.Text("late")), channel.Closed, "24 hours")
@@ -89,7 +83,7 @@ func TestARefusedSendIsTriedOnceMoreAndThenHeld(t *testing.T) {
 func TestTheContextTokenAndItsCountOutliveTheProcess(t *testing.T) {
 	r := newRig(t)
 	r.Listen()
-	r.hear("hello")
+	r.Hear("hello")
 	for range sendsPerMessage {
 		part := r.Text("part")
 		part.More = true
@@ -124,7 +118,7 @@ func TestEveryFormOfDownload(t *testing.T) {
 func TestEveryFormOfUpload(t *testing.T) {
 	r := newRig(t)
 	r.Listen()
-	r.hear("hello")
+	r.Hear("hello")
 	r.fake.Fail("/c2c/upload", platforms.Fault{Status: http.StatusBadGateway})
 	for i, file := range []platforms.File{
 		{Kind: "image", Data: platforms.PNG}, {Kind: "file", Name: "笔记.txt", Data: "sixteen bytes ok"}, {Kind: "video", Data: "\x00\x00\x00\x10ftypmp42\x00\x00\x00\x00 film"},

@@ -18,6 +18,7 @@ import (
 type Rig struct {
 	*channel.Channel
 	t    testing.TB
+	fake Platform
 	keys int
 }
 
@@ -35,7 +36,7 @@ func NewRig(t testing.TB, p Platform, more ...string) *Rig {
 	specs, err := channel.Specs(cfg)
 	harness.Check(t, err)
 	service := &chat.Service{Config: cfg, Store: db, Inbox: inbox.New(inbox.Options{Config: cfg, Store: db})}
-	return &Rig{Channel: channel.New(channel.Options{Spec: specs[0], Service: service}), t: t}
+	return &Rig{Channel: channel.New(channel.Options{Spec: specs[0], Service: service}), t: t, fake: p}
 }
 
 // Listen holds one connection. ended waits for it to end by itself, and returns why.
@@ -67,6 +68,30 @@ func (r *Rig) Taken(id string) (message channel.Message) {
 	})
 	harness.Check(r.t, row.Body.Decode(&message))
 	return message
+}
+
+// Hear sends the owner's text, waits until it is stored, and returns its id.
+func (r *Rig) Hear(text string) string {
+	r.t.Helper()
+	id := r.fake.Say(Incoming{Text: text})
+	r.Taken(id)
+	return id
+}
+
+// WantRefusal has the platform answer a send with a fault, and checks the failure as WantFailure does.
+func (r *Rig) WantRefusal(fault Fault, kind channel.Kind, words string) channel.Failure {
+	r.t.Helper()
+	r.fake.Fail("/messages", fault)
+	message := r.Text("hello")
+	message.Plain = true // which is tried in no other form
+	return WantFailure(r.t, r.Try(message), kind, words)
+}
+
+// WantBadCredentials checks what a probe says of a wrong secret.
+func (r *Rig) WantBadCredentials() {
+	r.t.Helper()
+	_, err := r.Platform.Probe(r.t.Context())
+	WantFailure(r.t, err, channel.Mendable, "check app_id and app_secret")
 }
 
 // Text returns a new message to the owner.
