@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -16,37 +17,59 @@ import (
 	"mcp-agent/testdata/platforms"
 )
 
-// One message from QQ's gateway, through the store and the model, until QQ has the answer.
-// The floor appends the message to a file, syncs that, asks the model and replies.
-func BenchmarkChannelMessage(b *testing.B) {
-	ours, floor := platforms.NewQQ(b), platforms.NewQQ(b)
-	f := harness.NewFolder(b, harness.Files{"mcp-agent.toml": platforms.Terminal(ours, "user_open_id", platforms.Owner)})
-	f.Model.Answer(func(harness.Request) harness.Reply { return harness.Say("Hello.") })
-	f.Start()
-	startFloorChannel(b, floor, f)
-	compare(b, converse(ours), contender{"floor", converse(floor)})
+// A channelLoad is rounds of messages from QQ's gateway. In a round, each chat sends some at once.
+type channelLoad struct {
+	name                  string
+	rounds, chats, atOnce int
+	// parts is how many messages an answer takes.
+	parts int
 }
 
-// converse gives the mean time of a message in a new conversation.
-func converse(qq *platforms.QQ) func() time.Duration {
-	const messages = 20
-	sent := 0
-	say := func(text string) {
-		qq.Say(platforms.Incoming{Text: text})
-		sent++
-		qq.AwaitCount(sent)
+// A message from QQ's gateway, through the store and the model, until QQ has the answer. A row is the time for each.
+// The floor appends one message after the other to a file, syncs that, asks the model and replies.
+func BenchmarkChannelMessage(b *testing.B) {
+	for _, load := range []channelLoad{
+		{"one", 20, 1, 1, 1},
+		{"parts-2", 3, 1, 1, 2}, {"parts-20", 1, 1, 1, 20},
+		{"chats-20", 1, 20, 1, 1}, {"chats-200", 1, 200, 1, 1},
+		{"backlog-20", 1, 1, 20, 1}, {"backlog-200", 1, 1, 200, 1},
+	} {
+		b.Run(load.name, func(b *testing.B) {
+			ours, floor := platforms.NewQQ(b), platforms.NewQQ(b)
+			f := harness.NewFolder(b, harness.Files{"mcp-agent.toml": platforms.Terminal(ours, "user_open_id", platforms.Owner, "allow_anyone", "true")})
+			parts := append(slices.Repeat([]string{strings.Repeat("Some words. ", 410)}, load.parts-1), strings.Repeat("Hello. ", 20))
+			f.Model.Answer(func(harness.Request) harness.Reply { return harness.Say(strings.Join(parts, "\n\n")) })
+			f.Start()
+			startFloorChannel(b, floor, f, parts)
+			compare(b, load.on(ours), contender{"floor", load.on(floor)})
+		})
+	}
+}
+
+// on gives the mean time of a message in new conversations.
+func (load channelLoad) on(qq *platforms.QQ) func() time.Duration {
+	answers := 0
+	say := func(text string, times, parts int) {
+		for chat := range load.chats {
+			for range times {
+				qq.Say(platforms.Incoming{From: fmt.Sprint("ou_", chat), Text: text})
+				answers += parts
+			}
+		}
+		qq.AwaitCount(answers)
 	}
 	return func() time.Duration {
-		say("/new")
+		say("/new", 1, 1)
+		qq.Advance(time.Minute) // for the limit on unprompted messages
 		start := time.Now()
-		for i := range messages {
-			say(fmt.Sprint("Message ", i))
+		for round := range load.rounds {
+			say(fmt.Sprint("Message ", round), load.atOnce, load.parts)
 		}
-		return time.Since(start) / messages
+		return time.Since(start) / time.Duration(load.rounds*load.chats*load.atOnce)
 	}
 }
 
-func startFloorChannel(b *testing.B, qq *platforms.QQ, f *harness.Folder) {
+func startFloorChannel(b *testing.B, qq *platforms.QQ, f *harness.Folder, parts []string) {
 	var answer struct {
 		Token string `json:"access_token"`
 	}
@@ -68,7 +91,12 @@ func startFloorChannel(b *testing.B, qq *platforms.QQ, f *harness.Folder) {
 	harness.Check(b, socket.WriteJSON(map[string]any{"op": 2, "d": map[string]any{"token": "QQBot " + answer.Token, "intents": 1 << 25, "shard": []int{0, 1}}}))
 	go func() {
 		defer journal.Close()
-		var event struct{ D struct{ ID, Content string } }
+		var event struct {
+			D struct {
+				ID, Content string
+				Author      map[string]string
+			}
+		}
 		for socket.ReadJSON(&event) == nil {
 			if event.D.ID == "" {
 				continue
@@ -76,7 +104,16 @@ func startFloorChannel(b *testing.B, qq *platforms.QQ, f *harness.Folder) {
 			_, _ = journal.WriteString(event.D.Content)
 			_ = journal.Sync()
 			post(f.Model.URL+"/chat/completions", map[string]any{"messages": []map[string]string{{"role": "user", "content": event.D.Content}}})
-			post(qq.URL+"/v2/users/"+platforms.Owner+"/messages", map[string]any{"content": "Hello.", "msg_id": event.D.ID})
+			for i, part := range parts {
+				if event.D.Content == "/new" && i > 0 {
+					break
+				}
+				reply := map[string]any{"content": part}
+				if i < 4 { // which is all that QQ allows
+					reply["msg_id"], reply["msg_seq"] = event.D.ID, i+1
+				}
+				post(qq.URL+"/v2/users/"+event.D.Author["user_openid"]+"/messages", reply)
+			}
 		}
 	}()
 }

@@ -81,7 +81,7 @@ func (c *Channel) deliver(ctx context.Context, letter store.Letter) error {
 func (d *delivery) prepare() error {
 	_ = d.letter.Files.Decode(&d.files) // only send_message writes it
 	d.common = Outgoing{To: addressOf(d.letter.Chat), Plain: d.letter.Kind == approval.LetterKind}
-	err := d.Service.Store.Read(func(tx *store.Tx) {
+	err := d.Service.Store.Look(func(tx *store.Tx) {
 		d.common.To.ID = cmp.Or(d.common.To.ID, d.readOwner(tx))
 		d.common.Chat = d.chatName(d.common.To)
 		if _ = d.state(tx, d.partState()).Decode(&d.parts); d.parts.Letter != d.letter.ID {
@@ -186,5 +186,8 @@ func (d *delivery) advance(end int, failure error) error {
 	if d.letter.Progress = end; end == d.size() && d.files == nil {
 		return nil // the outbox marks it as sent
 	}
-	return d.Service.Store.Write(func(tx *store.Tx) { tx.MarkProgress(d.letter.ID, end) })
+	// A crash before this is committed repeats the part under its key. TakeReply commits it before the next is sent.
+	id := d.letter.ID
+	d.Service.Store.Queue(func(tx *store.Tx) { tx.MarkProgress(id, end) })
+	return nil
 }

@@ -62,7 +62,7 @@ func (c *Channel) finish(row store.ChannelMessage, reply string) {
 func (c *Channel) complete(ctx context.Context, incoming *chat.Incoming, message Message) error {
 	if message.Quote == "" && message.QuoteID != "" {
 		var quoted Message
-		if err := c.Service.Store.Write(func(tx *store.Tx) {
+		if err := c.Service.Store.Look(func(tx *store.Tx) {
 			if row, _ := tx.ChannelMessage(c.Name, message.QuoteID); row.Chat == incoming.Chat {
 				_ = row.Body.Decode(&quoted) // only this package writes it
 			}

@@ -157,7 +157,7 @@ func (c *Channel) outcome(ctx context.Context, id int64, chatName string) (tools
 		}
 		var waiting bool
 		var reason string
-		err := c.Service.Store.Write(func(tx *store.Tx) {
+		err := c.Service.Store.Look(func(tx *store.Tx) {
 			if waiting, reason = tx.Fate(id); waiting && reason == "" {
 				ahead, _ := tx.NextLetter(chatName)
 				reason = ahead.Error

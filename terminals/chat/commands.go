@@ -60,8 +60,11 @@ func Commands() []Command {
 // IsCommand reports whether text is one of the slash commands, which Receive answers itself.
 func IsCommand(text string) bool {
 	word, _, slashed := inbox.SplitCommand(text)
+	if !slashed {
+		return false
+	}
 	_, known := findCommand(word)
-	return slashed && known
+	return known
 }
 
 func findCommand(word string) (Command, bool) {
