@@ -89,8 +89,7 @@ func (vm *VM) failure(err error) error {
 		return vm.halted
 	}
 	if overflow, ok := errors.AsType[*goja.StackOverflowError](err); ok {
-		message := fmt.Sprintf("RangeError: Maximum call stack size exceeded (the limit is %d calls deep)", maxCallDepth)
-		return &Error{Message: message, Frames: parseFrames(stackText(overflow.Stack()))}
+		return &Error{Message: "RangeError: " + overflowMessage + overflowAdvice(), Frames: parseFrames(stackText(overflow.Stack()))}
 	}
 	if exception, ok := errors.AsType[*goja.Exception](err); ok {
 		return vm.thrown(exception.Value(), exception.Stack())
@@ -114,7 +113,9 @@ func (vm *VM) thrown(value goja.Value, stack []goja.StackFrame) error {
 	if len(e.Frames) == 0 {
 		e.Frames = parseFrames(stackText(stack))
 	}
-	e.Message += node.Advice(e.Message)
+	if e.Message += node.Advice(e.Message); strings.HasSuffix(e.Message, overflowMessage) {
+		e.Message += overflowAdvice()
+	}
 	return e
 }
 

@@ -29,6 +29,8 @@ func (vm *VM) native(name string) goja.Value {
 		return vm.Func(name, func(c goja.FunctionCall) goja.Value {
 			return vm.callHostAbortably(c.Argument(0).String(), c.Arguments[1:]...)
 		})
+	case "callCatching":
+		return vm.Func(name, func(c goja.FunctionCall) goja.Value { return vm.callCatching(c.Argument(0), goja.Undefined()) })
 	case "evaluate":
 		return vm.Func(name, func(c goja.FunctionCall) goja.Value {
 			return vm.evaluate(c.Argument(0).String(), c.Argument(1).String())

@@ -114,6 +114,9 @@ func (vm *VM) apply(p patch) {
 
 // helper makes a global that rewritten code calls.
 func (vm *VM) helper(name string) goja.Value {
+	if name == language.CatchingHelper {
+		return vm.Func(name, vm.catching)
+	}
 	if body := language.Helper(vm.Runtime, name, vm.source); body != nil {
 		return vm.Func(name, body)
 	}

@@ -14,9 +14,6 @@ import (
 	"mcp-agent/runtime/sandbox"
 )
 
-// maxCallDepth is a little more than Node allows.
-const maxCallDepth = 16000
-
 // Options set a VM up. Every field may be left out.
 type Options struct {
 	// Call carries every host call, those of tools, fetch and fs too. The default is the job's CallUntil.

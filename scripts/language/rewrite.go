@@ -1,18 +1,21 @@
 package language
 
 import (
+	"cmp"
 	"reflect"
 
 	"github.com/dop251/goja/ast"
 	"github.com/dop251/goja/file"
 	"github.com/dop251/goja/token"
+	"github.com/dop251/goja/unistring"
 )
 
 // Rewrite changes a program where goja's own instructions give other results or words than V8's.
 // The program then calls the globals that Helper makes.
 func Rewrite(program *ast.Program) {
-	r := rewriter{file: program.File}
+	r := rewriter{file: program.File, recursion: &recursion{callees: map[unistring.String][]unistring.String{}}}
 	r.walk(reflect.ValueOf(program.Body))
+	r.recursion.rewrite()
 }
 
 // scratch is a variable that each function gets, to hold a value while it is checked.
@@ -23,6 +26,14 @@ type rewriter struct {
 	// variables are those of the function whose body this is; nil in parameters and class fields.
 	variables *[]*ast.VariableDeclaration
 	declared  bool
+
+	recursion *recursion
+	place
+}
+
+// within returns the rewriter for a function's or a class's parts.
+func (r *rewriter) within(variables *[]*ast.VariableDeclaration) *rewriter {
+	return &rewriter{file: r.file, variables: variables, recursion: r.recursion, place: place{named: r.named, nested: true}}
 }
 
 // walk visits the tree by reflection, because goja has no walker.
@@ -55,14 +66,26 @@ func (r *rewriter) walk(v reflect.Value) {
 }
 
 func (r *rewriter) visit(pointer reflect.Value) {
+	defer func(outer place) { r.place = outer }(r.place)
+	r.named = cmp.Or(nameGiven(pointer.Interface()), r.named)
 	switch node := pointer.Interface().(type) {
 	case *ast.Identifier, *ast.StringLiteral, *ast.NumberLiteral:
 	case *ast.FunctionLiteral:
-		r.function(node.ParameterList, node.Body, &node.DeclarationList)
+		r.function(node.ParameterList, node.Body, &node.DeclarationList, node.Async)
 	case *ast.ArrowFunctionLiteral:
-		r.function(node.ParameterList, node.Body, &node.DeclarationList)
+		r.function(node.ParameterList, node.Body, &node.DeclarationList, node.Async)
 	case *ast.ClassLiteral:
-		(&rewriter{file: r.file}).walk(pointer.Elem())
+		r.within(nil).walk(pointer.Elem())
+	case *ast.CallExpression:
+		text := r.text(node.Callee)
+		r.walk(reflect.ValueOf(&node.Callee).Elem())
+		r.callback = true
+		r.walk(reflect.ValueOf(node.ArgumentList))
+		r.noteCall(node, text)
+		r.change(node)
+	case *ast.TryStatement:
+		r.heard = true
+		r.walk(pointer.Elem())
 	case *ast.AssignExpression:
 		if base, key := memberOf(node.Left); base != nil && node.Operator == token.ASSIGN {
 			r.walk(reflect.ValueOf(node.Left).Elem())
@@ -83,9 +106,11 @@ func (r *rewriter) visit(pointer reflect.Value) {
 	}
 }
 
-func (r *rewriter) function(parameters *ast.ParameterList, body ast.Node, variables *[]*ast.VariableDeclaration) {
-	(&rewriter{file: r.file}).walk(reflect.ValueOf(parameters))
-	(&rewriter{file: r.file, variables: variables}).walk(reflect.ValueOf(body))
+func (r *rewriter) function(parameters *ast.ParameterList, body ast.Node, variables *[]*ast.VariableDeclaration, async bool) {
+	r.within(nil).walk(reflect.ValueOf(parameters))
+	inner := r.within(variables)
+	inner.heard = r.callback || async && r.nested // the outermost function is the program, whose promise nobody can catch
+	inner.walk(reflect.ValueOf(body))
 }
 
 func (r *rewriter) change(node any) {

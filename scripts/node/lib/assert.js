@@ -62,7 +62,7 @@ function expectSuccess(operator, noun, outcome, expected, message) {
 function attempt(work) {
   require('./errors').expectType(work, 'function', 'fn')
   try {
-    work()
+    require('./native').callCatching(work)
   } catch (error) {
     return { error }
   }
