@@ -12,7 +12,8 @@ import (
 
 // conceal keeps the agent's config out of a command's output. People do commit their agent folder.
 func (r *repository) conceal(ctx context.Context, c *command, hidden []string) error {
-	showsPatches := c.is("log", "reflog show", "stash list", "stash show") && c.has(patchOptions+"-L")
+	showsPatches := c.is("log", "reflog show", "stash list", "stash show") && c.has(patchOptions+"-L") ||
+		c.is("stash show") && len(c.options) > 0 && !c.has(summaryOptions)
 	if !showsPatches && !c.is("show", "diff", "grep", "cat-file") {
 		return nil
 	}

@@ -192,9 +192,11 @@ func TestCommittedConfigStaysHidden(t *testing.T) {
 		"blame HEAD -- ./agent/MCP-agent.toml", "show HEAD:agent/mcp-agent.toml", "show :agent/mcp-agent.toml", "show "+blob[:8],
 		"cat-file -p "+blob, "cat-file blob "+blob, "diff HEAD:agent HEAD:d", "diff HEAD:a.txt.."+blob, "diff HEAD:a.txt ^"+blob,
 		"log -L1,1:agent/mcp-agent.toml", "log -p --follow agent/mcp-agent.toml", "diff HEAD:a.txt agent/mcp-agent.toml",
-		"diff HEAD:a.txt -- agent/mcp-agent.toml", "show HEAD:a.txt.."+blob, "show "+blob+"^!")
+		"diff HEAD:a.txt -- agent/mcp-agent.toml", "show HEAD:a.txt.."+blob, "show "+blob+"^!",
+		"grep -v", "grep -v --", "grep -v --cached", "stash show -w", "stash show --no-color")
 	for command, want := range map[string]string{
 		"diff": "+three", "show": "+two", "log -p --oneline": " config\n", "show HEAD:a.txt": "two", "grep two": "a.txt", "log -p a.txt": "+two",
+		"stash show": "1 file changed", "stash show --name-only": "agent/",
 	} {
 		f.Shows("read", line(command), want)
 	}

@@ -1,6 +1,7 @@
 package git
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -11,8 +12,9 @@ import (
 // Whatever is not listed is refused, abbreviations too. None of them writes, names a file or starts a program.
 const (
 	patchOptions = `-p -u --patch -U? --unified= -W --function-context --word-diff? -c --cc -S= -G= --pickaxe-regex --check `
-	diffOptions  = patchOptions + `-s --no-patch --stat? --numstat --shortstat --dirstat? --summary --compact-summary --raw
-		--name-only --name-status --diff-filter= -w --ignore-all-space -b --ignore-space-change --ignore-blank-lines
+	// summaryOptions choose a form other than the patch.
+	summaryOptions = `--stat? --numstat --shortstat --dirstat? --summary --compact-summary --raw --name-only --name-status `
+	diffOptions    = patchOptions + summaryOptions + `-s --no-patch --diff-filter= -w --ignore-all-space -b --ignore-space-change --ignore-blank-lines
 		--ignore-space-at-eol --ignore-cr-at-eol -M? --find-renames? -C? --find-copies? --no-renames --minimal --patience
 		--histogram --diff-algorithm= -R -z --no-prefix --full-index --abbrev? --no-color --no-ext-diff --no-textconv `
 	walkOptions = `-n= --max-count= --skip= --since= --after= --until= --before= --author= --committer= --grep= --all-match
@@ -93,6 +95,9 @@ func parseRead(words []string) (*command, error) {
 	}
 	if len(c.operands) > 0 && (c.is("remote") || c.is("branch", "tag") && !c.has("-l --list")) {
 		return nil, fmt.Errorf("git %s %s may write; read only lists (for a pattern, add --list)", c.name, c.operands[0])
+	}
+	if c.is("grep") && len(c.operands) == 0 && !c.has("-e") { // git would take what conceal appends for the pattern
+		return nil, errors.New("git grep needs a pattern")
 	}
 	return c, nil
 }
