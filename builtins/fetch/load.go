@@ -70,7 +70,7 @@ func (f *fetcher) admit(ctx context.Context, next *url.URL) error {
 
 // get makes one request, and returns its content or where it redirects to.
 func (f *fetcher) get(ctx context.Context, client *http.Client, address *url.URL) (tools.Result, *url.URL, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, requestTimeout, fmt.Errorf("no complete answer within %v", requestTimeout))
+	ctx, cancel := context.WithTimeoutCause(ctx, requestTimeout, errors.New("no complete answer within a minute"))
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/sandbox"
 	"mcp-agent/runtime/tools"
 )
@@ -84,7 +85,7 @@ func (s *Server) run(ctx context.Context, args runArgs) (tools.Result, error) {
 type timeLimit time.Duration
 
 func (t timeLimit) Error() string {
-	return fmt.Sprintf("%v: the script was stopped after %v", sandbox.ErrTimeLimit, time.Duration(t))
+	return fmt.Sprintf("%v: the script was stopped after %s", sandbox.ErrTimeLimit, config.FormatDuration(time.Duration(t)))
 }
 
 // script is the parent's side of one run.

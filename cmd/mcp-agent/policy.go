@@ -105,7 +105,7 @@ func listHandlers(program *policy.Program, asJSON bool) error {
 			details = append(details, "key "+s.Key)
 		}
 		if s.Batch > 0 {
-			details = append(details, "batch "+time.Duration(s.Batch).String())
+			details = append(details, "batch "+config.FormatDuration(time.Duration(s.Batch)))
 		}
 		out.add(s, inbox.Source{}.HandlerName(s), strings.Join(details, ", "))
 	}

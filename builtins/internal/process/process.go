@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/sandbox/child"
 	"mcp-agent/runtime/tools"
 )
@@ -22,7 +23,7 @@ const (
 
 // Run returns what the program printed. If it failed, the result is an error that begins with why.
 func Run(ctx context.Context, cmd *exec.Cmd, timeout time.Duration) (tools.Result, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("stopped at its timeout of %v", timeout))
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("stopped at its timeout of %s", config.FormatDuration(timeout)))
 	defer cancel()
 	half := max(tools.PageSize(ctx), minKept) / 2
 	stdout, stderr := &ends{half: half}, &ends{half: half}
