@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -26,7 +27,17 @@ func Bundle(path string, replace map[string]string) (Source, []string, error) {
 	if err != nil {
 		return Source{}, nil, err
 	}
-	b := &bundler{entry: path, replace: replace}
+	return (&bundler{entry: path, replace: replace}).bundle()
+}
+
+// TryBundle is Bundle for one text without its imports, and needs no disk. Hostile code can exhaust esbuild's stack,
+// or have it search every folder, so the parent bundles only what has passed this in a worker.
+func TryBundle(path, text string) error {
+	_, _, err := (&bundler{entry: path, replace: map[string]string{path: text}, alone: true}).bundle()
+	return err
+}
+
+func (b *bundler) bundle() (Source, []string, error) {
 	result := b.build(api.FormatIIFE, "(function () {")
 	if len(result.Errors) > 0 {
 		// Only this format allows await at the top level, and an async function costs each run a little more.
@@ -56,6 +67,7 @@ func Bundle(path string, replace map[string]string) (Source, []string, error) {
 type bundler struct {
 	entry   string
 	replace map[string]string
+	alone   bool // it reads no other file
 
 	mu    sync.Mutex
 	files []string
@@ -63,7 +75,12 @@ type bundler struct {
 
 func (b *bundler) build(format api.Format, opening string) api.BuildResult {
 	folder := filepath.Dir(b.entry)
+	var levels map[string]api.LogLevel
+	if b.alone {
+		levels = map[string]api.LogLevel{"empty-glob": api.LogLevelError} // in a confined worker every glob is empty
+	}
 	return api.Build(api.BuildOptions{
+		LogOverride: levels,
 		// Importing the file, rather than starting at it, drops its exports.
 		Stdin:  &api.StdinOptions{Contents: `import "` + bundleName + `:entry"`, Sourcefile: bundleName},
 		Bundle: true, Format: format, Platform: api.PlatformNeutral, MainFields: []string{"module", "main"},
@@ -72,7 +89,7 @@ func (b *bundler) build(format api.Format, opening string) api.BuildResult {
 		Sourcemap: api.SourceMapExternal, SourcesContent: api.SourcesContentExclude,
 		AbsWorkingDir: folder, Outfile: filepath.Join(folder, bundleName+".js"), PreserveSymlinks: true,
 		Plugins: []api.Plugin{{Name: "files", Setup: func(build api.PluginBuild) {
-			build.OnResolve(api.OnResolveOptions{Filter: `^[a-z]`}, b.resolve)
+			build.OnResolve(api.OnResolveOptions{Filter: `.`}, b.resolve)
 			build.OnLoad(api.OnLoadOptions{Filter: `.`, Namespace: "node"}, loadBuiltin)
 			build.OnLoad(api.OnLoadOptions{Filter: `.`, Namespace: "file"}, b.load)
 		}}},
@@ -86,7 +103,7 @@ func (b *bundler) resolve(args api.OnResolveArgs) (api.OnResolveResult, error) {
 	if name, builtin := node.Builtin(args.Path); builtin {
 		return api.OnResolveResult{Path: name, Namespace: "node"}, nil
 	}
-	return api.OnResolveResult{}, nil
+	return api.OnResolveResult{External: b.alone}, nil
 }
 
 // loadBuiltin leaves one of Node's modules to the VM.
@@ -103,7 +120,9 @@ func (b *bundler) load(args api.OnLoadArgs) (api.OnLoadResult, error) {
 		return api.OnLoadResult{}, fmt.Errorf("%s is native code: only pure JavaScript packages can be imported", args.Path)
 	}
 	text, replaced := b.replace[args.Path]
-	if !replaced {
+	if !replaced && b.alone {
+		return api.OnLoadResult{}, errors.New("an import must name one file")
+	} else if !replaced {
 		var err error
 		if text, err = config.ReadText(args.Path); err != nil {
 			return api.OnLoadResult{}, err

@@ -3,12 +3,14 @@ package policy
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"mcp-agent/runtime/config"
+	"mcp-agent/runtime/sandbox"
 	"mcp-agent/runtime/sandbox/guard"
 	"mcp-agent/scripts/engine"
 )
@@ -17,10 +19,10 @@ import (
 // A draft that is not the owner's own has no secrets in process.env, and no new imports but packages:
 // its errors go back to whoever wrote it.
 func (r *Runner) Draft(ctx context.Context, text string, owners bool) (*Program, error) {
-	if len(text) > config.MaxFileSize {
-		return nil, errors.New("the policy is over the limit of 4 MiB")
-	}
 	path, env := r.config.PolicyFile(), r.config.Policy.Env
+	if err := r.vet(ctx, path, text, owners); err != nil {
+		return nil, err
+	}
 	source, files, err := engine.Bundle(path, map[string]string{path: text})
 	if !owners {
 		if refusal := r.checkImports(files, path); refusal != nil {
@@ -35,6 +37,23 @@ func (r *Runner) Draft(ctx context.Context, text string, owners bool) (*Program,
 		return nil, err
 	}
 	return r.load(ctx, source, env)
+}
+
+// vet makes sure that bundling a draft cannot end the agent.
+func (r *Runner) vet(ctx context.Context, path, text string, owners bool) error {
+	if len(text) > config.MaxFileSize {
+		return fmt.Errorf("%s is over the limit of 4 MiB", filepath.Base(path))
+	}
+	if owners {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, loadLimit)
+	defer cancel()
+	_, err := r.handlers.RunAlone(ctx, "draft:"+path, []byte(text), nil)
+	if errors.Is(err, sandbox.ErrMemoryLimit) {
+		return fmt.Errorf("%s is nested too deeply to be read: %w", filepath.Base(path), err)
+	}
+	return err
 }
 
 // checkImports admits own, the files that the saved policy imports, and packages from beside it.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
@@ -57,6 +58,9 @@ type guest struct {
 func NewWorker() sandbox.Handler { return new(guest).handle }
 
 func (g *guest) handle(job *sandbox.Job) ([]byte, error) {
+	if path, isDraft := strings.CutPrefix(job.Method, "draft:"); isDraft {
+		return nil, engine.TryBundle(path, string(job.Payload))
+	}
 	line, input, _ := bytes.Cut(job.Payload, []byte("\n"))
 	r := &realm{job: job}
 	if err := json.Unmarshal(line, &r.header); err != nil {

@@ -118,8 +118,10 @@ func (l *Live) Problem() error {
 // look sums up the state of the watched files. It needs the lock.
 func (l *Live) look() (stamp string, newest time.Time) {
 	var sum strings.Builder
-	for _, path := range slices.Concat([]string{l.Runner.config.PolicyFile()}, l.watched, l.Files()) {
-		if info, err := os.Stat(path); err == nil && !strings.Contains(sum.String(), path+" ") {
+	paths := slices.Concat([]string{l.Runner.config.PolicyFile()}, l.watched, l.Files())
+	slices.Sort(paths)
+	for _, path := range slices.Compact(paths) {
+		if info, err := os.Stat(path); err == nil {
 			fmt.Fprintln(&sum, path, info.Size(), info.ModTime().UnixNano())
 			if info.ModTime().After(newest) {
 				newest = info.ModTime()

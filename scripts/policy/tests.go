@@ -63,6 +63,9 @@ func (r *Runner) loadTests(ctx context.Context, draft string) (*Program, error) 
 	entry := filepath.Join(filepath.Dir(path), "(tests).js")
 	replace := map[string]string{entry: "import assert from 'node:assert/strict'\nimport " + strconv.Quote("./"+filepath.Base(path)) + "\nglobalThis.assert = assert"}
 	if draft != "" {
+		if err := r.vet(ctx, path, draft, false); err != nil {
+			return nil, fmt.Errorf("%s is broken: %w", path, err)
+		}
 		replace[path] = draft
 	} else if _, err := os.Stat(path); err != nil {
 		return nil, fmt.Errorf("%w: %s does not exist", ErrNoTests, path)
