@@ -32,8 +32,8 @@ func (t *turn) compact(ctx context.Context, keepBytes int) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	id, kept := s.stored.ID, len(messages)-cut
-	t.agent.store.Queue(func(tx *store.Tx) { tx.Summarise(id, summary, kept) })
+	id, kept := s.id, len(messages)-cut
+	t.agent.store.Queue(func(tx *store.Tx) { tx.Summarise(*id, summary, kept) })
 	s.stored.Summary, s.history = summary, withSummary(summary, messages[cut:])
 	return true, nil
 }

@@ -1,11 +1,13 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 
 	"mcp-agent/runtime/llm"
+	"mcp-agent/runtime/tools"
 )
 
 // stuckAfter is how many times running the same calls may give the same results.
@@ -30,7 +32,7 @@ func (t *turn) loop(ctx context.Context) error {
 			return t.end(Paused, fmt.Sprintf("I paused after %d rounds of tool calls (max_iterations).", t.settings.MaxIterations))
 		}
 		t.append(reply)
-		results := t.runCalls(ctx, reply.ToolCalls)
+		results := t.runCalls(tools.WithCaller(ctx, t.Caller), reply.ToolCalls)
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
@@ -58,7 +60,7 @@ func (t *turn) ask(ctx context.Context) (llm.Message, error) {
 			err = compactErr
 		}
 	}
-	if err != nil {
+	if err = cmp.Or(t.awaitSession(), err); err != nil {
 		return llm.Message{}, err
 	}
 	t.count(reply.Usage)

@@ -31,7 +31,7 @@ func (t *turn) firstPage(text string) string {
 	}
 	var id int64
 	page := tools.Clip(text, pageSize)
-	if err := t.agent.store.Write(func(tx *store.Tx) { id = tx.AddLongResult(t.session.stored.ID, text) }); err != nil {
+	if err := t.agent.store.Write(func(tx *store.Tx) { id = tx.AddLongResult(*t.session.id, text) }); err != nil {
 		return fmt.Sprintf("%s\n[Cut: %d bytes in all. Ask for less.]", page, len(text))
 	}
 	t.session.paged = true
@@ -59,7 +59,7 @@ func (t *turn) readMore(call llm.ToolCall) tools.Result {
 	offset := max(args.Offset, 0)
 	if err == nil {
 		err = t.agent.store.Write(func(tx *store.Tx) {
-			part, length = tx.LongResultPart(t.session.stored.ID, args.ID, offset, pageSize+2*utf8.UTFMax)
+			part, length = tx.LongResultPart(*t.session.id, args.ID, offset, pageSize+2*utf8.UTFMax)
 		})
 	}
 	switch {

@@ -29,7 +29,10 @@ type session struct {
 	released time.Time
 
 	// These belong to the turn that holds it.
-	stored   store.Session
+	stored store.Session
+	// id is filled in by the store's writer for a fresh session. Until added returns, only queued changes may read it.
+	id       *int64
+	added    func() error
 	history  *llm.History
 	lastTurn string
 	// loaded are the deferred tools that find_tools has brought in. paged is set once a result has been cut.
@@ -112,31 +115,32 @@ func (a *Agent) Stop(name string) bool {
 	return true
 }
 
+// add makes the session a fresh one. The model need not wait for that, nor for the store to open.
+func (s *session) add(db *store.Store, turn Turn) {
+	id, now := new(int64), store.Now()
+	s.id, s.history = id, llm.NewHistory(nil)
+	s.added = db.Start(func(tx *store.Tx) { *id = tx.AddSession(turn.Session, turn.Caller.Guest, now).ID })
+}
+
 // load brings the session up to date with the store, and returns the letters that have yet to join its history.
 func (s *session) load(db *store.Store, turn Turn) (notes []store.Letter, err error) {
 	var stored store.Session
 	var messages []store.Message
 	var found bool
 	isStale := func() bool { return stored.ID != s.stored.ID || stored.Updated != s.stored.Updated }
-	if !turn.Fresh {
-		err = db.Look(func(tx *store.Tx) {
-			stored, found = tx.CurrentSession(turn.Session)
-			if begun, resumed := begunIn(tx, turn); resumed && begun.ID != stored.ID {
-				stored = begun
-			} else {
-				notes = tx.Unnoted(turn.Session, notesAtMost)
-			}
-			if found && isStale() {
-				messages = tx.Messages(stored.ID, stored.FirstMessage)
-			}
-		})
-	}
-	if !found && err == nil {
-		start := (*store.Tx).EnsureSession // a terminal may have started it since the look
-		if turn.Fresh {
-			start = (*store.Tx).AddSession
+	err = db.Look(func(tx *store.Tx) {
+		stored, found = tx.CurrentSession(turn.Session)
+		if begun, resumed := begunIn(tx, turn); resumed && begun.ID != stored.ID {
+			stored = begun
+		} else {
+			notes = tx.Unnoted(turn.Session, notesAtMost)
 		}
-		err = db.Write(func(tx *store.Tx) { stored = start(tx, turn.Session, turn.Caller.Guest, store.Now()) })
+		if found && isStale() {
+			messages = tx.Messages(stored.ID, stored.FirstMessage)
+		}
+	})
+	if !found && err == nil { // a terminal may have started it since the look
+		err = db.Write(func(tx *store.Tx) { stored = tx.EnsureSession(turn.Session, turn.Caller.Guest, store.Now()) })
 	}
 	if err != nil {
 		return nil, err
@@ -154,7 +158,7 @@ func (s *session) load(db *store.Store, turn Turn) (notes []store.Letter, err er
 			s.lastTurn = messages[len(messages)-1].Turn
 		}
 	}
-	s.stored = stored
+	s.stored, s.id = stored, &stored.ID
 	return notes, nil
 }
 
@@ -174,7 +178,7 @@ func begunIn(tx *store.Tx, turn Turn) (store.Session, bool) {
 
 func (s *session) lastOfTurn(db *store.Store, id string) (message llm.Message, found bool, err error) {
 	var stored store.Message
-	if err = db.Write(func(tx *store.Tx) { stored, found = tx.LastOfTurn(s.stored.ID, id) }); err == nil {
+	if err = db.Write(func(tx *store.Tx) { stored, found = tx.LastOfTurn(*s.id, id) }); err == nil {
 		err = stored.Body.Decode(&message)
 	}
 	return message, found, err
@@ -183,16 +187,16 @@ func (s *session) lastOfTurn(db *store.Store, id string) (message llm.Message, f
 func (s *session) append(db *store.Store, turn string, message llm.Message) {
 	s.history.Append(message)
 	s.lastTurn = turn
-	id, now := s.stored.ID, store.Now()
+	id, now := s.id, store.Now()
 	db.Queue(func(tx *store.Tx) {
-		tx.AddMessage(id, store.Message{Turn: turn, Time: now, Body: store.Encode(message)})
+		tx.AddMessage(*id, store.Message{Turn: turn, Time: now, Body: store.Encode(message)})
 	})
 }
 
 func (s *session) touch(db *store.Store, title string, usage llm.Usage) {
-	id, now := s.stored.ID, max(store.Now(), s.stored.Updated+1)
+	id, now := s.id, max(store.Now(), s.stored.Updated+1)
 	s.stored.Updated = now
-	db.Queue(func(tx *store.Tx) { tx.TouchSession(id, title, usage.PromptTokens, usage.CompletionTokens, now) })
+	db.Queue(func(tx *store.Tx) { tx.TouchSession(*id, title, usage.PromptTokens, usage.CompletionTokens, now) })
 }
 
 // Settings are what the owner has chosen for one session.

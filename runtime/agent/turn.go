@@ -104,7 +104,7 @@ func (t *turn) inSession(ctx context.Context, work func(context.Context, []store
 		return err
 	}
 	defer t.agent.release(t.session)
-	notes, err := t.session.load(t.agent.store, t.Turn)
+	notes, err := t.openSession()
 	if err != nil {
 		return err
 	}
@@ -120,9 +120,35 @@ func (t *turn) inSession(ctx context.Context, work func(context.Context, []store
 	return err
 }
 
+func (t *turn) openSession() (notes []store.Letter, err error) {
+	if t.Fresh {
+		t.session.add(t.agent.store, t.Turn)
+	} else if notes, err = t.session.load(t.agent.store, t.Turn); err == nil {
+		t.tie()
+	}
+	return notes, err
+}
+
+// awaitSession ties a fresh session once the store has it. The model's first reply is not used before that.
+func (t *turn) awaitSession() (err error) {
+	if t.Fresh && t.outcome.Session == 0 {
+		if err = t.session.added(); err == nil {
+			t.tie()
+		}
+	}
+	return err
+}
+
+// tie names the stored session in the outcome and the caller.
+func (t *turn) tie() {
+	t.outcome.Session = *t.session.id
+	if t.Caller.SessionID == 0 { // a nested turn's approvals belong to the conversation that the person sees
+		t.Caller.Session, t.Caller.SessionID = t.Session, *t.session.id
+	}
+}
+
 // configure applies what was chosen for the session, and ties the caller to this turn.
 func (t *turn) configure() (err error) {
-	t.outcome.Session = t.session.stored.ID
 	chosen := SettingsOf(t.session.stored)
 	t.Model = cmp.Or(t.Model, chosen.Model)
 	if t.settings, err = t.agent.model.Settings(t.Model); err != nil {
@@ -137,9 +163,6 @@ func (t *turn) configure() (err error) {
 	caller := &t.Caller
 	caller.Author = tools.Untrusted
 	caller.Off = append(chosen.Off, caller.Off...)
-	if caller.SessionID == 0 { // a nested turn's approvals belong to the conversation that the person sees
-		caller.Session, caller.SessionID = t.Session, t.session.stored.ID
-	}
 	if !caller.Unattended {
 		caller.Mode = cmp.Or(caller.Mode, chosen.Mode)
 	}

@@ -31,7 +31,7 @@ var migrations embed.FS
 // Store is safe for concurrent use, by several processes too.
 type Store struct {
 	path string
-	// ready opens the file, once. pool and writer are set when that has worked.
+	// ready opens the file, once. When that has worked, pool is set and writer is at work.
 	ready           func() error
 	opened, written atomic.Bool
 	pool            *sql.DB
@@ -53,7 +53,14 @@ func Open(dir string) (*Store, error) {
 // New is Open put off until the first use, which then returns its error. Many commands never need the store.
 func New(dir string) *Store {
 	s := &Store{path: filepath.Join(dir, FileName)}
-	s.ready = sync.OnceValue(func() error { return s.explain(s.open()) })
+	s.writer = newWriter(s.explain)
+	s.ready = sync.OnceValue(func() error {
+		err := s.explain(s.open())
+		if err != nil {
+			s.writer.refuse(err)
+		}
+		return err
+	})
 	return s
 }
 
@@ -80,7 +87,7 @@ func (s *Store) open() error {
 		_ = s.pool.Close()
 		return err
 	}
-	s.writer = startWriter(tx, s.explain)
+	go s.writer.work(tx)
 	s.opened.Store(true)
 	return nil
 }
@@ -154,33 +161,41 @@ func (s *Store) Read(view func(*Tx)) error {
 // Queue applies change soon, in order with every other write. If the store fails, change is tried again until it
 // works, ahead of all later writes; so it may run more than once and must affect nothing but tx.
 func (s *Store) Queue(change func(*Tx)) {
-	if s.ready() == nil { // or else the next Write says why not
-		s.written.Store(true)
-		s.writer.add(write{change: change})
+	s.add(write{change: change})
+}
+
+func (s *Store) add(item write) {
+	if !s.written.Swap(true) {
+		go func() { _ = s.ready() }() // the writer passes the error on
 	}
+	s.writer.add(item)
 }
 
 // Write applies change after everything queued, and returns once it would survive the end of this process.
 func (s *Store) Write(change func(*Tx)) error {
-	return s.wait(write{change: change})
+	return <-s.start(write{change: change})
+}
+
+// Start is Write for a caller with something else to do meanwhile. wait may be called any number of times.
+func (s *Store) Start(change func(*Tx)) (wait func() error) {
+	done := s.start(write{change: change})
+	return sync.OnceValue(func() error { return <-done })
 }
 
 // Look runs view, which must change nothing, after everything queued. Unlike Write, it does not wait for their commit.
 func (s *Store) Look(view func(*Tx)) error {
-	return s.wait(write{change: view, looks: true})
+	return <-s.start(write{change: view, looks: true})
 }
 
 // Commit is Write, and returns once change and all before it would also survive a power cut.
 func (s *Store) Commit(change func(*Tx)) error {
-	return s.wait(write{change: change, sync: true})
+	return <-s.start(write{change: change, sync: true})
 }
 
-func (s *Store) wait(item write) error {
-	if err := s.ready(); err != nil {
-		return err
-	}
-	s.written.Store(true)
-	return s.writer.wait(item)
+func (s *Store) start(item write) <-chan error {
+	item.done = make(chan error, 2) // a look is answered twice, and hears only the first
+	s.add(item)
+	return item.done
 }
 
 // Sync returns once everything queued or written would survive a power cut.
@@ -204,6 +219,9 @@ func (s *Store) Token(name, configured string) (token string, err error) {
 
 // Close writes what is queued and releases the file.
 func (s *Store) Close() error {
+	if s.written.Load() {
+		_ = s.ready() // which may be under way
+	}
 	if !s.opened.Load() {
 		return nil
 	}

@@ -23,6 +23,12 @@ type write struct {
 	done   chan error // nil when nobody waits
 }
 
+func (item write) answer(err error) {
+	if item.done != nil {
+		item.done <- err
+	}
+}
+
 // writer owns the one writing connection, and commits all the writes that have gathered as one transaction.
 type writer struct {
 	tx      *Tx
@@ -31,26 +37,22 @@ type writer struct {
 
 	mu      sync.Mutex
 	pending []write
-	closed  bool
+	refusal error // why no more writes are taken
 
 	queued, awaited chan struct{}
 	stopped         chan error
 }
 
-func startWriter(tx *Tx, explain func(error) error) *writer {
-	w := &writer{
-		tx: tx, explain: explain,
-		queued: make(chan struct{}, 1), awaited: make(chan struct{}, 1), stopped: make(chan error, 1),
-	}
-	go w.work()
-	return w
+func newWriter(explain func(error) error) *writer {
+	return &writer{explain: explain, queued: make(chan struct{}, 1), awaited: make(chan struct{}, 1), stopped: make(chan error, 1)}
 }
 
-func (w *writer) add(item write) bool {
+func (w *writer) add(item write) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.closed {
-		return false
+	if w.refusal != nil {
+		item.answer(w.refusal)
+		return
 	}
 	w.pending = append(w.pending, item)
 	if item.done != nil {
@@ -58,20 +60,21 @@ func (w *writer) add(item write) bool {
 	} else if len(w.pending) == 1 {
 		signal(w.queued)
 	}
-	return true
 }
 
-func (w *writer) wait(item write) error {
-	item.done = make(chan error, 2) // a look is answered twice, and hears only the first
-	if !w.add(item) {
-		return errClosed
+// refuse takes the place of work when the store cannot be opened.
+func (w *writer) refuse(err error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, item := range w.pending {
+		item.answer(err)
 	}
-	return <-item.done
+	w.pending, w.refusal = nil, err
 }
 
 func (w *writer) stop() error {
 	w.mu.Lock()
-	w.closed = true
+	w.refusal = errClosed
 	w.mu.Unlock()
 	signal(w.awaited)
 	return <-w.stopped
@@ -84,7 +87,8 @@ func signal(wake chan struct{}) {
 	}
 }
 
-func (w *writer) work() {
+func (w *writer) work(tx *Tx) {
+	w.tx = tx
 	var group []write // starts with the queued writes of a group that failed
 	for {
 		w.sleep(len(group) > 0)
@@ -93,14 +97,12 @@ func (w *writer) work() {
 		group = append(group, w.pending...)
 		clear(w.pending)
 		w.pending = w.pending[:0]
-		closed := w.closed
+		closed := w.refusal != nil
 		w.mu.Unlock()
 
 		err := w.explain(w.commit(group))
 		group = slices.DeleteFunc(group, func(item write) bool {
-			if item.done != nil {
-				item.done <- err
-			}
+			item.answer(err)
 			return item.done != nil || err == nil
 		})
 		if closed {
