@@ -1,13 +1,15 @@
 package web
 
 import (
-	"bytes"
 	"net/url"
 	"strconv"
 	"strings"
-	"unicode"
 
-	"rsc.io/markdown"
+	"github.com/yuin/goldmark/v2/ast"
+	"github.com/yuin/goldmark/v2/extension"
+	gfm "github.com/yuin/goldmark/v2/extension/ast"
+
+	"mcp-agent/terminals/markdown"
 )
 
 const (
@@ -33,11 +35,13 @@ func (e element) with(attrs attributes) element {
 // render turns Markdown into elements.
 func render(text string) []any {
 	if len(text) > maxMarkdown || nestsDeeply(text) {
-		return []any{tag("p", text).with(attributes{"class": "plain"})}
+		return []any{plain(text)}
 	}
-	parser := markdown.Parser{Table: true, Strikethrough: true, TaskListItems: true, AutoLinkText: true}
-	return blocks(parser.Parse(text).Blocks)
+	source := document(text)
+	return source.blocks(markdown.Parse(source))
 }
+
+func plain(text string) element { return tag("p", text).with(attributes{"class": "plain"}) }
 
 func nestsDeeply(text string) bool {
 	for line := range strings.Lines(text) {
@@ -49,89 +53,96 @@ func nestsDeeply(text string) bool {
 	return false
 }
 
-func blocks(list []markdown.Block) (nodes []any) {
-	for _, block := range list {
+// document is the source to which parsed nodes refer.
+type document []byte
+
+func (d document) blocks(parent ast.Node) (nodes []any) {
+	for block := range parent.Children() {
 		switch b := block.(type) {
-		case *markdown.Text:
-			nodes = append(nodes, inlines(b.Inline, 0)...)
-		case *markdown.Paragraph:
-			nodes = append(nodes, tag("p", inlines(b.Text.Inline, 0)...))
-		case *markdown.Heading:
-			nodes = append(nodes, tag("h"+strconv.Itoa(b.Level), inlines(b.Text.Inline, 0)...))
-		case *markdown.Quote:
-			nodes = append(nodes, tag("blockquote", blocks(b.Blocks)...))
-		case *markdown.List:
-			if b.Bullet == '.' || b.Bullet == ')' {
-				nodes = append(nodes, tag("ol", blocks(b.Items)...).with(attributes{"start": strconv.Itoa(b.Start)}))
+		case *ast.Paragraph:
+			nodes = append(nodes, d.paragraph(b)...)
+		case *ast.Heading:
+			nodes = append(nodes, tag("h"+strconv.Itoa(b.Level), d.inlines(b, 0)...))
+		case *ast.Blockquote:
+			nodes = append(nodes, tag("blockquote", d.blocks(b)...))
+		case *ast.List:
+			if b.IsOrdered() {
+				nodes = append(nodes, tag("ol", d.blocks(b)...).with(attributes{"start": strconv.Itoa(b.Start)}))
 			} else {
-				nodes = append(nodes, tag("ul", blocks(b.Items)...))
+				nodes = append(nodes, tag("ul", d.blocks(b)...))
 			}
-		case *markdown.Item:
-			nodes = append(nodes, tag("li", blocks(b.Blocks)...))
-		case *markdown.CodeBlock:
-			nodes = append(nodes, tag("pre", strings.Join(b.Text, "\n")).with(attributes{"language": b.Info}))
-		case *markdown.HTMLBlock:
-			nodes = append(nodes, tag("p", strings.Join(b.Text, "\n")).with(attributes{"class": "plain"}))
-		case *markdown.ThematicBreak:
+		case *ast.ListItem:
+			nodes = append(nodes, tag("li", d.blocks(b)...))
+		case *ast.CodeBlock:
+			nodes = append(nodes, tag("pre", strings.TrimSuffix(b.Value.Str(d), "\n")).with(attributes{"language": b.Info.Value(d)}))
+		case *ast.HTMLBlock:
+			nodes = append(nodes, plain(strings.TrimSuffix(b.Value.Str(d), "\n")))
+		case *ast.ThematicBreak:
 			nodes = append(nodes, tag("hr"))
-		case *markdown.Table:
-			nodes = append(nodes, table(b))
+		case *gfm.Table:
+			nodes = append(nodes, tag("div", tag("table", d.blocks(b)...)).with(attributes{"class": "scrolls"}))
+		case *gfm.TableHeader:
+			nodes = append(nodes, tag("thead", d.row("th", b)))
+		case *gfm.TableBody:
+			nodes = append(nodes, tag("tbody", d.blocks(b)...))
+		case *gfm.TableRow:
+			nodes = append(nodes, d.row("td", b))
 		}
 	}
 	return nodes
 }
 
-func table(t *markdown.Table) element {
-	row := func(kind string, cells []*markdown.Text) element {
-		row := tag("tr")
-		for i, cell := range cells {
-			row = append(row, tag(kind, inlines(cell.Inline, 0)...).with(attributes{"class": t.Align[i]}))
-		}
-		return row
+func (d document) paragraph(p *ast.Paragraph) (nodes []any) {
+	if status, isTask := extension.TaskStatusOf(p.Parent()); isTask && p.PreviousSibling() == nil {
+		nodes = []any{map[bool]string{true: "☐ ", false: "☑ "}[status == extension.TaskStatusActive]}
 	}
-	body := tag("tbody")
-	for _, cells := range t.Rows {
-		body = append(body, row("td", cells))
+	nodes = append(nodes, d.inlines(p, 0)...)
+	if list, inList := p.Parent().Parent().(*ast.List); inList && list.IsTight {
+		return nodes
 	}
-	return tag("div", tag("table", tag("thead", row("th", t.Header)), body)).with(attributes{"class": "scrolls"})
+	return []any{tag("p", nodes...)}
 }
 
-func inlines(list []markdown.Inline, depth int) (nodes []any) {
+func (d document) row(kind string, cells ast.Node) element {
+	row := tag("tr")
+	for node := range cells.Children() {
+		if cell, ok := node.(*gfm.TableCell); ok {
+			row = append(row, tag(kind, d.inlines(cell, 0)...).with(attributes{"class": cell.Alignment.String()}))
+		}
+	}
+	return row
+}
+
+func (d document) inlines(parent ast.Node, depth int) (nodes []any) {
 	if depth++; depth > maxDepth {
 		return []any{"…"}
 	}
-	for _, inline := range list {
+	for inline := range parent.Children() {
 		switch x := inline.(type) {
-		case *markdown.Plain:
-			nodes = append(nodes, boldInChinese(x.Text)...)
-		case *markdown.Strong:
-			nodes = append(nodes, tag("strong", inlines(x.Inner, depth)...))
-		case *markdown.Emph:
-			nodes = append(nodes, tag("em", inlines(x.Inner, depth)...))
-		case *markdown.Del:
-			nodes = append(nodes, tag("del", inlines(x.Inner, depth)...))
-		case *markdown.Code:
-			nodes = append(nodes, tag("code", x.Text))
-		case *markdown.SoftBreak, *markdown.HardBreak:
-			nodes = append(nodes, tag("br"))
-		case *markdown.Task:
-			nodes = append(nodes, map[bool]string{true: "☑", false: "☐"}[x.Checked])
-		case *markdown.AutoLink:
-			nodes = append(nodes, link(x.URL, []any{x.Text}))
-		case *markdown.Link:
-			nodes = append(nodes, textLink(x.URL, inlines(x.Inner, depth))...)
-		case *markdown.Image: // loading it would tell its host whatever the address holds
-			nodes = append(nodes, link(x.URL, append([]any{"🖼 "}, inlines(x.Inner, depth)...)))
-		case *markdown.HTMLTag:
-			if strings.Trim(strings.ToLower(x.Text), "</ >") == "br" { // the only way to break a line in a table
+		case *ast.Text:
+			if nodes = append(nodes, x.Value.Value(d)); x.SoftLineBreak() || x.HardLineBreak() {
+				nodes = append(nodes, tag("br"))
+			}
+		case *ast.Strong:
+			nodes = append(nodes, tag("strong", d.inlines(x, depth)...))
+		case *ast.Emphasis:
+			nodes = append(nodes, tag("em", d.inlines(x, depth)...))
+		case *gfm.Strikethrough:
+			nodes = append(nodes, tag("del", d.inlines(x, depth)...))
+		case *ast.CodeSpan:
+			nodes = append(nodes, tag("code", x.Value.Value(d)))
+		case *ast.AutoLink:
+			nodes = append(nodes, link(x.Destination.Value(d), []any{x.Label.Value(d)}))
+		case *ast.Link:
+			nodes = append(nodes, link(x.Destination.Value(d), d.inlines(x, depth)))
+		case *ast.Image: // loading it would tell its host whatever the address holds
+			nodes = append(nodes, link(x.Destination.Value(d), append([]any{"🖼 "}, d.inlines(x, depth)...)))
+		case *ast.RawHTML:
+			if html := x.Value.Str(d); strings.Trim(strings.ToLower(html), "</ >") == "br" { // the only way to break a line in a table
 				nodes = append(nodes, tag("br"))
 			} else {
-				nodes = append(nodes, x.Text)
+				nodes = append(nodes, html)
 			}
-		default:
-			var text bytes.Buffer
-			inline.PrintText(&text)
-			nodes = append(nodes, text.String())
 		}
 	}
 	return nodes
@@ -142,26 +153,4 @@ func link(address string, children []any) element {
 		return tag("span", children...)
 	}
 	return tag("a", children...).with(attributes{"href": address, "title": address, "target": "_blank", "rel": "noopener noreferrer"})
-}
-
-// textLink ends a bare address at Chinese punctuation, which has no space after it.
-func textLink(address string, children []any) []any {
-	if end := strings.IndexAny(address, "，。；：！？、（）“”"); end > 0 && len(children) == 1 {
-		if text, _ := children[0].(string); text == address {
-			return []any{link(address[:end], []any{address[:end]}), address[end:]}
-		}
-	}
-	return []any{link(address, children)}
-}
-
-// boldInChinese mends "**注意：**不要", which CommonMark leaves alone for want of a space after the stars.
-func boldInChinese(text string) (nodes []any) {
-	for {
-		before, rest, _ := strings.Cut(text, "**")
-		bold, after, closed := strings.Cut(rest, "**")
-		if !closed || !strings.ContainsFunc(bold, func(r rune) bool { return unicode.Is(unicode.Han, r) }) {
-			return append(nodes, text)
-		}
-		nodes, text = append(nodes, before, tag("strong", bold)), after
-	}
 }

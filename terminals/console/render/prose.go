@@ -4,16 +4,23 @@ import (
 	"fmt"
 	"strings"
 
-	"rsc.io/markdown"
+	"github.com/yuin/goldmark/v2/ast"
+	"github.com/yuin/goldmark/v2/extension"
+	gfm "github.com/yuin/goldmark/v2/extension/ast"
+
+	"mcp-agent/terminals/markdown"
 )
 
 const ruleWidth = 40
 
+// parsed is the source to which the parser's nodes refer.
+type parsed []byte
+
 // prose renders one line of Markdown outside code blocks and tables.
 func prose(text string, width int, margin Line) []Line {
 	if len(text) <= parsedBytes {
-		parser := markdown.Parser{Strikethrough: true, TaskListItems: true}
-		if rows := block(parser.Parse(text).Blocks, width, margin, margin); rows != nil {
+		source := parsed(text)
+		if rows := source.block(markdown.Parse(source), width, margin, margin); rows != nil {
 			return rows
 		}
 	}
@@ -21,82 +28,81 @@ func prose(text string, width int, margin Line) []Line {
 }
 
 // block renders the one block that a line can hold. It returns nil for what is best shown as it was written, such as HTML.
-func block(blocks []markdown.Block, width int, first, rest Line) []Line {
-	if len(blocks) != 1 || rest.Width() > width {
+func (p parsed) block(parent ast.Node, width int, first, rest Line) []Line {
+	if parent.ChildCount() != 1 || rest.Width() > width {
 		return nil
 	}
-	switch b := blocks[0].(type) {
-	case *markdown.Text:
-		return inline(b.Inline, Plain).Wrap(width, first, rest)
-	case *markdown.Paragraph:
-		return inline(b.Text.Inline, Plain).Wrap(width, first, rest)
-	case *markdown.Heading:
+	switch b := parent.FirstChild().(type) {
+	case *ast.Paragraph:
+		return Join(checkbox(parent), p.inline(b, Plain)).Wrap(width, first, rest)
+	case *ast.Heading:
 		style := Bold
 		if b.Level <= 2 {
 			style |= Magenta
 		}
-		return inline(b.Text.Inline, style).Wrap(width, first, rest)
-	case *markdown.ThematicBreak:
+		return p.inline(b, style).Wrap(width, first, rest)
+	case *ast.ThematicBreak:
 		return []Line{Join(first, Dim.Of(strings.Repeat("─", min(ruleWidth, width-rest.Width()))))}
-	case *markdown.Quote:
+	case *ast.Blockquote:
 		bar := Dim.Of("│ ")
-		if len(b.Blocks) == 0 {
+		if !b.HasChildren() {
 			return []Line{Join(first, bar)}
 		}
-		return block(b.Blocks, width, Join(first, bar), Join(rest, bar))
-	case *markdown.List:
+		return p.block(b, width, Join(first, bar), Join(rest, bar))
+	case *ast.List:
 		mark := Dim.Of("• ")
-		if b.Bullet == '.' || b.Bullet == ')' {
-			mark = Dim.Of(fmt.Sprintf("%d%c ", b.Start, b.Bullet))
+		if b.IsOrdered() {
+			mark = Dim.Of(fmt.Sprintf("%d%c ", b.Start, b.Marker))
 		}
-		if item, ok := b.Items[0].(*markdown.Item); ok {
-			return block(item.Blocks, width, Join(first, mark), Join(rest, Spaces(mark.Width())))
-		}
+		return p.block(b.FirstChild(), width, Join(first, mark), Join(rest, Spaces(mark.Width())))
 	}
 	return nil
 }
 
-func inline(parts []markdown.Inline, style Style) (line Line) {
-	for _, part := range parts {
-		line = append(line, inlinePart(part, style)...)
+func checkbox(item ast.Node) Line {
+	switch status, isTask := extension.TaskStatusOf(item); {
+	case !isTask:
+		return nil
+	case status == extension.TaskStatusActive:
+		return Dim.Of("[ ] ")
+	}
+	return Green.Of("[✓] ")
+}
+
+func (p parsed) inline(parent ast.Node, style Style) (line Line) {
+	for part := range parent.Children() {
+		line = append(line, p.inlinePart(part, style)...)
 	}
 	return line
 }
 
-func inlinePart(part markdown.Inline, style Style) Line {
-	switch p := part.(type) {
-	case *markdown.Plain:
-		return style.Of(p.Text)
-	case *markdown.Escaped:
-		return style.Of(p.Text)
-	case *markdown.HTMLTag:
-		return style.Of(p.Text)
-	case *markdown.Code:
-		return (style&^Magenta | Cyan).Of(p.Text)
-	case *markdown.Strong:
-		return inline(p.Inner, style|Bold)
-	case *markdown.Emph:
-		return inline(p.Inner, style|Italic)
-	case *markdown.Del:
-		return inline(p.Inner, style|Strike)
-	case *markdown.AutoLink:
-		return (style | Underline).Of(p.Text)
-	case *markdown.Link:
-		return link(p.Inner, p.URL, style)
-	case *markdown.Image:
-		return link(p.Inner, p.URL, style)
-	case *markdown.Task:
-		if p.Checked {
-			return Green.Of("[✓]")
-		}
-		return Dim.Of("[ ]")
+func (p parsed) inlinePart(part ast.Node, style Style) Line {
+	switch x := part.(type) {
+	case *ast.Text:
+		return style.Of(x.Value.Value(p))
+	case *ast.RawHTML:
+		return style.Of(x.Value.Str(p))
+	case *ast.CodeSpan:
+		return (style&^Magenta | Cyan).Of(x.Value.Value(p))
+	case *ast.Strong:
+		return p.inline(x, style|Bold)
+	case *ast.Emphasis:
+		return p.inline(x, style|Italic)
+	case *gfm.Strikethrough:
+		return p.inline(x, style|Strike)
+	case *ast.AutoLink:
+		return (style | Underline).Of(x.Label.Value(p))
+	case *ast.Link:
+		return p.link(x, x.Destination.Value(p), style)
+	case *ast.Image:
+		return p.link(x, x.Destination.Value(p), style)
 	}
-	return Spaces(1)
+	return nil
 }
 
 // link always shows where it leads.
-func link(parts []markdown.Inline, url string, style Style) Line {
-	label := inline(parts, style|Underline)
+func (p parsed) link(node ast.Node, url string, style Style) Line {
+	label := p.inline(node, style|Underline)
 	if label.Text() == url {
 		return label
 	}

@@ -4,7 +4,10 @@ import (
 	"slices"
 	"strings"
 
-	"rsc.io/markdown"
+	"github.com/yuin/goldmark/v2/ast"
+	gfm "github.com/yuin/goldmark/v2/extension/ast"
+
+	"mcp-agent/terminals/markdown"
 )
 
 const (
@@ -15,15 +18,9 @@ const (
 
 // table renders lines that begin with a bar.
 func table(lines []string, width int) (rows []Line) {
-	parser := markdown.Parser{Strikethrough: true, Table: true}
-	blocks := slices.DeleteFunc(parser.Parse(strings.Join(lines, "\n")).Blocks, func(b markdown.Block) bool {
-		_, empty := b.(*markdown.Empty)
-		return empty
-	})
-	if len(blocks) == 1 {
-		if parsed, ok := blocks[0].(*markdown.Table); ok {
-			return grid(parsed, width)
-		}
+	source := parsed(strings.Join(lines, "\n"))
+	if blocks := markdown.Parse(source); blocks.ChildCount() == 1 && blocks.FirstChild().Kind() == gfm.KindTable {
+		return source.grid(blocks.FirstChild(), width)
 	}
 	for _, line := range lines {
 		rows = append(rows, prose(line, width, Spaces(Margin))...)
@@ -31,14 +28,23 @@ func table(lines []string, width int) (rows []Line) {
 	return rows
 }
 
-func grid(parsed *markdown.Table, width int) (rows []Line) {
-	widths := make([]int, len(parsed.Header))
+func (p parsed) grid(table ast.Node, width int) (rows []Line) {
+	header := table.FirstChild()
+	var align []gfm.Alignment
+	for cell := range header.Children() {
+		align = append(align, cell.(*gfm.TableCell).Alignment)
+	}
+	sources := []ast.Node{header}
+	if body := header.NextSibling(); body != nil {
+		sources = slices.AppendSeq(sources, body.Children())
+	}
+	widths := make([]int, len(align))
 	var records [][]Line
 	style := Bold
-	for _, texts := range append([][]*markdown.Text{parsed.Header}, parsed.Rows...) {
+	for _, cells := range sources {
 		record := make([]Line, len(widths))
-		for i, text := range texts {
-			record[i] = inline(text.Inline, style)
+		for i, cell := range slices.Collect(cells.Children()) {
+			record[i] = p.inline(cell, style)
 			widths[i] = max(widths[i], min(record[i].Width(), width), 1)
 		}
 		records, style = append(records, record), Plain
@@ -51,7 +57,7 @@ func grid(parsed *markdown.Table, width int) (rows []Line) {
 		rule[i] = Dim.Of(strings.Repeat("─", widths[i]))
 	}
 	for _, record := range slices.Insert(records, 1, rule) {
-		rows = append(rows, gridRows(record, widths, parsed.Align)...)
+		rows = append(rows, gridRows(record, widths, align)...)
 	}
 	return rows
 }
@@ -71,7 +77,7 @@ func squeeze(widths []int, room int) bool {
 	return true
 }
 
-func gridRows(record []Line, widths []int, align []string) (rows []Line) {
+func gridRows(record []Line, widths []int, align []gfm.Alignment) (rows []Line) {
 	start := Margin
 	for column, text := range record {
 		for i, part := range text.Wrap(widths[column], nil, nil) {
@@ -80,9 +86,9 @@ func gridRows(record []Line, widths []int, align []string) (rows []Line) {
 			}
 			at := start
 			switch spare := widths[column] - part.Width(); align[column] {
-			case "right":
+			case gfm.AlignRight:
 				at += spare
-			case "center":
+			case gfm.AlignCenter:
 				at += spare / 2
 			}
 			rows[i] = Join(rows[i], Spaces(at-rows[i].Width()), part)
