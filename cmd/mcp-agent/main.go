@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"slices"
+	"sync"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -41,14 +42,13 @@ func main() {
 }
 
 func execute() int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	defer stop()
-	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	signalled := sync.OnceValue(untilSignal)
+	go signalled() // catching signals starts two threads, which takes as long as making the commands
 	logs.install()
 
 	root, began := rootCommand(), false
 	root.PersistentPreRun = func(*cobra.Command, []string) { began = true }
-	command, err := root.ExecuteContextC(ctx)
+	command, err := root.ExecuteContextC(signalled())
 	switch {
 	case err == nil:
 		return 0
@@ -63,6 +63,13 @@ func execute() int {
 		return 2
 	}
 	return 1
+}
+
+// untilSignal returns a context that the first signal ends. A second one ends the process at once.
+func untilSignal() context.Context {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	context.AfterFunc(ctx, stop)
+	return ctx
 }
 
 func rootCommand() *cobra.Command {

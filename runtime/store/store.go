@@ -74,6 +74,7 @@ func (s *Store) open() error {
 	}
 	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"),
 		RawQuery: "_pragma=busy_timeout(5000)&_pragma=synchronous(NORMAL)&_pragma=temp_store(MEMORY)"}
+	_, _ = sqlite.Fdatasync(true) // as durable, and spares writing the file's times; some systems lack it
 	if s.pool, err = sql.Open("sqlite", address.String()); err != nil {
 		return err
 	}
