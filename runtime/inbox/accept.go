@@ -34,6 +34,15 @@ var (
 // Accept stores an outside event, and returns once a power cut would not lose it.
 // An event whose Delivery came before is not stored again: the id is then the earlier one's.
 func (in *Inbox) Accept(event store.Event) (id int64, duplicate bool, err error) {
+	return in.accept(event, in.Store.Commit)
+}
+
+// AcceptKept is Accept without the sync, for a caller that has the event safe in the store and would bring it again.
+func (in *Inbox) AcceptKept(event store.Event) (id int64, duplicate bool, err error) {
+	return in.accept(event, in.Store.Write)
+}
+
+func (in *Inbox) accept(event store.Event, write func(func(*store.Tx)) error) (id int64, duplicate bool, err error) {
 	if err := checkType(event.Type); err != nil {
 		return 0, false, err
 	}
@@ -51,7 +60,7 @@ func (in *Inbox) Accept(event store.Event) (id int64, duplicate bool, err error)
 	if working {
 		targets = in.routes().match(&event)
 	}
-	err = in.Store.Commit(func(tx *store.Tx) {
+	err = write(func(tx *store.Tx) {
 		if event.Delivery != "" {
 			id = tx.Delivered(event.Delivery, now.Add(-store.DuplicateWindow))
 		}

@@ -71,7 +71,7 @@ func (a *attempt) runHandler(h *handler, alone bool) (json.RawMessage, error) {
 	})
 	marker := time.AfterFunc(markAfter, a.markRunning)
 	result, err := h.source.Handle(a.ctx, Job{
-		Handler: h.index, Input: a.input(h.Batch > 0), Alone: alone, Host: a.host, Record: a.fetch,
+		Handler: h.index, Input: a.input(h.Batch > 0), Alone: alone, Host: a.host, Record: a.fetch, Abort: a.cancel,
 		Memo: a.journal.memo(), KeepMemo: a.keepMemo,
 	})
 	marker.Stop()
@@ -123,6 +123,9 @@ func (a *attempt) commit(result json.RawMessage) error {
 	end := store.Run{Status: store.Done, Finished: a.in.now(), Effects: a.effects.encode()}
 	if string(result) != "null" {
 		end.Result = store.JSON(result)
+	}
+	if len(a.work) == 0 && end.Effects == "" && len(a.state.writes) == 0 {
+		return nil // a plugin's tool that changed nothing need not wake the writer
 	}
 	err := a.state.commit(end.Finished, func(tx *store.Tx) {
 		if a.undone = len(a.work) > 0 && a.in.undone[a.work[0].Run.Lane] || !a.state.save(tx); a.undone {

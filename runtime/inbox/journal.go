@@ -21,11 +21,17 @@ const (
 	Memo = "memo"
 )
 
+// maxJournal bounds what one run's calls make the agent's process hold.
+const maxJournal = 256 << 20
+
+var errJournalFull = errors.New("the calls of one run may carry 256 MiB in all; spread the work over several events with emit")
+
 // journal is the calls that all the attempts of a run have made.
 type journal struct {
 	run     int64 // 0 keeps it in memory only
 	mu      sync.Mutex
 	records map[string]store.Record
+	size    int
 }
 
 func (in *Inbox) openJournal(work []store.Work) (*journal, error) {
@@ -47,7 +53,15 @@ func (j *journal) put(record store.Record) {
 	if j.records == nil {
 		j.records = map[string]store.Record{}
 	}
+	old := j.records[record.Key]
+	j.size += len(record.Args) + len(record.Answer) - len(old.Args) - len(old.Answer)
 	j.records[record.Key] = record
+}
+
+func (j *journal) full() bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.size >= maxJournal
 }
 
 func (j *journal) get(key string) (store.Record, bool) {
@@ -128,6 +142,8 @@ func (a *attempt) recorded(kind, name string, args []byte, perform func(*call) (
 		return nil, errors.New(earlier.Error)
 	case earlier.Acts:
 		return nil, fmt.Errorf("%s was cut off and its outcome is unknown, so it is not repeated", name)
+	case a.journal.full():
+		return nil, errJournalFull
 	}
 	a.state.unlock()
 	c := &call{attempt: a, repeat: repeat, record: store.Record{Key: key, Kind: kind, Name: name, Args: store.JSON(args), Started: a.in.now()}}

@@ -71,6 +71,8 @@ type Job struct {
 	// its randomness there, so that a repeat makes the same calls.
 	Memo     json.RawMessage
 	KeepMemo func(json.RawMessage)
+	// Abort ends the calls in flight, which otherwise outlast the guest. The run then fails with the cause.
+	Abort func(cause error)
 }
 
 // ErrNeighbour is what Handle wraps when its worker died with other jobs on it.

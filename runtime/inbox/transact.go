@@ -14,7 +14,7 @@ func (in *Inbox) Transact(ctx context.Context, source Source, use func(context.C
 	for contended := []store.StateKey(nil); ; {
 		in.distrustState()
 		a := in.newAttempt(ctx, &source, nil, journal, contended)
-		err := use(a.ctx, Job{Host: a.host, Record: a.fetch})
+		err := use(a.ctx, Job{Host: a.host, Record: a.fetch, Abort: a.cancel})
 		if err == nil {
 			err = a.commit(nil)
 		}

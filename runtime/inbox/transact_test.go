@@ -2,11 +2,28 @@ package inbox
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"testing"
 
 	"mcp-agent/runtime/store"
 )
+
+func TestCallsOfOneRunAreBounded(t *testing.T) {
+	answer, calls := make([]byte, 32<<20), 0
+	err := newWorld(t).Transact(t.Context(), Source{}, func(_ context.Context, job Job) (err error) {
+		for err == nil && calls < 20 {
+			_, err = job.Record([]byte(`["page"]`), false, func(context.Context) ([]byte, error) {
+				calls++
+				return answer, nil
+			})
+		}
+		return err
+	})
+	if !errors.Is(err, errJournalFull) || calls != 8 {
+		t.Errorf("after %d calls: %v", calls, err)
+	}
+}
 
 func TestStateUpdatesFromTwoProcessesAllApply(t *testing.T) {
 	dir := t.TempDir()
