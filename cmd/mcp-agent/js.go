@@ -67,6 +67,7 @@ func scriptCommands(files *config.Options) []*cobra.Command {
 		Example: "  mcp-agent js --read=data report.js\n  mcp-agent js -e 'console.log(await tools.time.now())'",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) (err error) {
+			defer sandbox.Prestart(nodejs.WorkerKind)()
 			name := "script.js"
 			if command.Flags().Changed("eval") == (len(args) == 1) {
 				return usagef("give either a FILE or -e CODE")

@@ -83,31 +83,35 @@ func (j *Job) Overrun(err error) {
 // Main must be the first call in main and in TestMain. It returns at once unless this process is a worker.
 // A worker is confined, makes the Handler of its kind, and serves until its parent goes.
 func Main(kinds map[string]func() Handler) {
-	if len(os.Args) != 4 || os.Args[1] != workerFlag {
+	if len(os.Args) != 3 || os.Args[1] != workerFlag {
 		return
 	}
-	if err := work(kinds, os.Args[2], os.Args[3]); err != nil {
+	if err := work(kinds, os.Args[2]); err != nil {
 		fmt.Fprintf(os.Stderr, "%s worker: %v\n", os.Args[2], err)
 		os.Exit(1)
 	}
 	os.Exit(0)
 }
 
-func work(kinds map[string]func() Handler, kind, encodedLimits string) error {
+func work(kinds map[string]func() Handler, kind string) error {
 	if kinds[kind] == nil && kind != layersKind {
 		return fmt.Errorf("%s has no such kind", os.Args[0])
 	}
-	var limits Limits
-	if err := json.Unmarshal([]byte(encodedLimits), &limits); err != nil {
-		return err
-	}
-	setTimeZone(limits.TimeZone)
 	s := &server{
 		wire:    newWire(parentLink()),
 		crew:    newCrew(),
 		running: map[uint32]*Job{},
 		waiting: map[uint32]chan frame{},
 	}
+	first, err := s.wire.receive()
+	if err != nil {
+		return nil //nolint:nilerr // the parent has gone
+	}
+	var limits Limits
+	if err := json.Unmarshal(first.body, &limits); err != nil {
+		return err
+	}
+	setTimeZone(limits.TimeZone)
 	os.Stdout = os.Stderr // a stray print must not break a frame
 	// Collect seldom while memory is plentiful, and hard before it runs out.
 	debug.SetGCPercent(400)

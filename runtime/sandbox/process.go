@@ -12,7 +12,7 @@ import (
 	"sync/atomic"
 )
 
-// workerFlag, as the first argument, makes the binary a worker. The kind and the limits follow.
+// workerFlag, as the first argument, makes the binary a worker. The kind follows.
 const workerFlag = "--sandbox-worker"
 
 // link is one end of the connection between a worker and its parent.
@@ -29,25 +29,19 @@ type process struct {
 	link    link
 	stderr  crashLog
 	memory  int64
+	release func()      // undoes restrain
 	starved atomic.Bool // the parent killed it for its memory
 	exited  chan struct{}
 }
 
-func startProcess(kind string, limits Limits) (*process, error) {
-	limits.Memory = cmp.Or(limits.Memory, defaultMemory)
-	if limits.TimeZone == "" || limits.TimeZone == "Local" {
-		limits.TimeZone = localZoneName()
-	}
-	encoded, err := json.Marshal(limits)
-	if err != nil {
-		return nil, err
-	}
+// startProcess starts a worker, which then waits to be told its limits.
+func startProcess(kind string) (*process, error) {
 	cmd, err := selfCommand()
 	if err != nil {
 		return nil, err
 	}
-	p := &process{cmd: cmd, memory: limits.Memory, exited: make(chan struct{})}
-	cmd.Args = []string{os.Args[0], workerFlag, kind, string(encoded)}
+	p := &process{cmd: cmd, exited: make(chan struct{})}
+	cmd.Args = []string{os.Args[0], workerFlag, kind}
 	cmd.Env = []string{}
 	cmd.Stderr = &p.stderr
 	ours, theirs, err := newLink()
@@ -84,18 +78,23 @@ func (p *process) supervise(started chan<- error) {
 	// Linux kills the worker when the thread that started it ends, so that thread must stay ours.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	if err := p.cmd.Start(); err != nil {
-		started <- err
-		return
+	err := p.cmd.Start()
+	if started <- err; err == nil {
+		_ = p.cmd.Wait() // wait reads the state
 	}
-	release, err := p.restrain()
-	if err != nil {
-		p.kill()
-	} else {
-		defer release()
+}
+
+// limit restrains the worker, and returns the frame that tells it to confine itself.
+func (p *process) limit(limits Limits) (frame, error) {
+	limits.Memory = cmp.Or(limits.Memory, defaultMemory)
+	if limits.TimeZone == "" || limits.TimeZone == "Local" {
+		limits.TimeZone = localZoneName()
 	}
-	started <- err
-	_ = p.cmd.Wait() // wait reads the state
+	encoded, err := json.Marshal(limits)
+	if p.memory = limits.Memory; err == nil {
+		p.release, err = p.restrain()
+	}
+	return frame{kind: frameLimits, body: encoded}, err
 }
 
 func (p *process) kill() { _ = p.cmd.Process.Kill() }
@@ -105,6 +104,9 @@ func (p *process) wait() error {
 	p.kill()
 	<-p.exited
 	p.link.close()
+	if p.release != nil {
+		p.release()
+	}
 	if p.starved.Load() || p.stderr.blamesMemory() {
 		return fmt.Errorf("%w (%d MiB)", ErrMemoryLimit, p.memory>>20)
 	}

@@ -183,13 +183,27 @@ func TestIdleWorkerIsRetired(t *testing.T) {
 }
 
 func TestWorkerEndsWhenItsParentsPipeCloses(t *testing.T) {
-	p, err := startProcess("test", Limits{})
+	p, err := startProcess("test")
 	if err != nil {
 		t.Fatal(err)
 	}
 	p.link.close()
 	if <-p.exited; !p.cmd.ProcessState.Success() {
 		t.Fatal(p.cmd.ProcessState)
+	}
+}
+
+func TestPrestartedWorkerTakesItsLimitsLater(t *testing.T) {
+	discard := Prestart("test")
+	defer discard()
+	waiting, _ := prestarted.Load("test")
+	p := waiting.(*process)
+	pool := newTestPool(t, Limits{Memory: 64 << 20})
+	if got := mustRun(t, pool, "pid"); got != fmt.Sprint(p.cmd.Process.Pid) {
+		t.Errorf("the job ran in process %s, not in %d", got, p.cmd.Process.Pid)
+	}
+	if _, err := pool.Run(t.Context(), "eat", nil, nil); !errors.Is(err, ErrMemoryLimit) {
+		t.Error(err)
 	}
 }
 

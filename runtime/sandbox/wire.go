@@ -23,6 +23,7 @@ const (
 	frameDone                       // to the parent: the outcome of a job
 	frameAbortable                  // to the parent: a call that may be aborted
 	frameAbort                      // to the parent: nobody waits for that call any more
+	frameLimits                     // to the worker, first of all
 )
 
 // status says whether a frame's body is a result or the text of an error.

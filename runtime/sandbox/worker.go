@@ -41,7 +41,13 @@ type run struct {
 
 // Start runs this binary as a confined worker, which serves the Handler that Main knows by that kind.
 func Start(kind string, limits Limits) (*Worker, error) {
-	p, err := startProcess(kind, limits)
+	p, err := takeProcess(kind)
+	var first frame
+	if err == nil {
+		if first, err = p.limit(limits); err != nil {
+			_ = p.wait() // it ends because of err
+		}
+	}
 	if err != nil {
 		return nil, fmt.Errorf("start the %s worker: %w", kind, err)
 	}
@@ -52,6 +58,7 @@ func Start(kind string, limits Limits) (*Worker, error) {
 		ended:   make(chan struct{}),
 		running: map[uint32]*run{},
 	}
+	w.wire.send(first)
 	go w.listen()
 	return w, nil
 }
