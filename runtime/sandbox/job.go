@@ -111,6 +111,7 @@ func work(kinds map[string]func() Handler, kind string) error {
 	if err := json.Unmarshal(first.body, &limits); err != nil {
 		return err
 	}
+	s.wire.suit(limits)
 	setTimeZone(limits.TimeZone)
 	os.Stdout = os.Stderr // a stray print must not break a frame
 	// Collect seldom while memory is plentiful, and hard before it runs out.

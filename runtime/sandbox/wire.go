@@ -105,9 +105,11 @@ func checkSize(name string, body []byte) error {
 // wire carries frames over a link. Any goroutine may send, except the one that receives:
 // if both ends blocked their readers on a full buffer, neither would go on.
 type wire struct {
-	in   *bufio.Reader
-	out  io.Writer
-	jobs atomic.Int32 // how many are running
+	link   link
+	source struct{ io.Reader } // of in
+	in     *bufio.Reader
+	out    io.Writer
+	jobs   atomic.Int32 // how many are running
 
 	mu            sync.Mutex
 	queued, spare []byte
@@ -116,9 +118,18 @@ type wire struct {
 }
 
 func newWire(l link) *wire {
-	w := &wire{in: bufio.NewReaderSize(l.in, bufferSize), out: l.out}
+	w := &wire{link: l, out: l.out}
+	w.source.Reader = l.in
+	w.in = bufio.NewReaderSize(&w.source, bufferSize)
 	w.turn.L = &w.mu
 	return w
+}
+
+// suit chooses how to read and write for a worker with these limits, before any other goroutine has the wire.
+func (w *wire) suit(limits Limits) {
+	if limits.Serial {
+		w.source.Reader, w.out = direct(w.link)
+	}
 }
 
 // send writes the frame, or leaves it to the goroutine that is writing already.

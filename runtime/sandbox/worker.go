@@ -58,6 +58,7 @@ func Start(kind string, limits Limits) (*Worker, error) {
 		ended:   make(chan struct{}),
 		running: map[uint32]*run{},
 	}
+	w.wire.suit(limits)
 	w.wire.send(first)
 	go w.listen()
 	return w, nil
