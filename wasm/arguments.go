@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+
+	"mcp-agent/runtime/longjson"
 )
 
 // argumentChecker returns a check of the names in a call against a schema. Typed guests need it: they take a missing
@@ -20,7 +22,7 @@ func argumentChecker(schema json.RawMessage) func(args json.RawMessage) error {
 	})
 	return func(args json.RawMessage) error {
 		var given map[string]unread
-		if err := json.Unmarshal(args, &given); err != nil {
+		if err := json.Unmarshal(longjson.Outline(args), &given); err != nil {
 			return fmt.Errorf("bad arguments: %w", err)
 		}
 		known := parse()

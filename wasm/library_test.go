@@ -2,6 +2,7 @@ package wasm
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"io"
 	"log/slog"
@@ -37,6 +38,30 @@ func TestTypedTools(t *testing.T) {
 	if schema := r.hub.Catalog().Find("p.echo").Schema; string(schema) != want {
 		t.Errorf("the schema is %s, want %s", schema, want)
 	}
+}
+
+// The kit hands long strings to the host. Its author must get just what encoding/json gives.
+func TestLongStringsAreCodedAsShortOnes(t *testing.T) {
+	r := loadRig(t, library(t), "persistent = true")
+	fill := strings.NewReplacer("~", strings.Repeat(`a \"b\" <阿达>\n\u00e9\ud83d\ude00\ud83d`+"\xff", 300), "^", strings.Repeat("QUJD", 2000))
+	for _, args := range []string{
+		`{"plain":"~","pointer":"1~","list":[{"text":"2~"},{"text":"short"}],"table":{"~":{"text":"3~"}}}`,
+		`{"any":["~",{"a":["1~",2]}],"nested":{"a":{"b":"2~"}},"next":{"plain":"3~"}}`,
+		`{"plain":"~","raw":["^"]}`, `{"plain":"~","bytes":"^"}`, `{"quoted":"\"^\""}`, `{"own":"~"}`, `{"promoted":"~"}`,
+		`{"plain":"~","unknown":"1~"}`, `{"plain":"~","plain":"1~"}`, `{"any":[` + strings.Repeat(`1,`, 5000) + `"~"]}`,
+	} {
+		args = fill.Replace(args)
+		want := r.call("p.recode", object{"text": args})
+		if want.IsError {
+			t.Fatalf("%.100s: %s", args, want.Text)
+		}
+		r.wantText("p.keep", json.RawMessage(args), want.Text)
+		r.wantText("p.keep", nil, want.Text) // encoding has left the author's value as it was
+	}
+	r.wantError("p.keep", json.RawMessage(fill.Replace(`{"list":"~"}`)), "cannot unmarshal string")
+	r.wantError("p.keep", object{"plain": "cycle"}, "cycle")
+	long := strings.Repeat("阿达\n", 2000)
+	r.wantText("p.api", api([]any{"state.set", "k", long}, []any{"state.get", "k"}), string(encode([]any{nil, long})))
 }
 
 func TestPersistentInstance(t *testing.T) {

@@ -38,7 +38,7 @@ func TestMain(m *testing.M) {
 }
 
 // The Go template's kit in a worker, against word-by-word copies under the Extism SDK in this process.
-// "bytes" is the call alone. "typed" is a whole tool call through the gate, in which JSON takes most of the time.
+// "bytes" is the call alone. "typed" is a whole tool call through the gate.
 func BenchmarkPluginMegabyte(b *testing.B) {
 	text := strings.Repeat("0123456789abcdef", 1<<16)
 	kit, portable := guests.Library(b, "testdata/library"), guests.Library(b, "testdata/portable")
@@ -53,6 +53,16 @@ func BenchmarkPluginMegabyte(b *testing.B) {
 			contender{"sdk", timed(sdkCall(b, portable, 0, "echo_json", args, args))},
 			contender{"sdk-timeout", timed(sdkCall(b, portable, 30_000, "echo_json", args, args))})
 	})
+	// Text with line breaks, quotes and Chinese, which comes back as the result's text or within a struct.
+	const line = "She said \"the build is green\" and went home early.\n\t她说“构建通过了”，就提前回家了。\n"
+	prose := strings.Repeat(line, 1<<20/len(line))
+	args := []byte(harness.JSON(map[string]string{"text": prose}))
+	for _, row := range []struct{ name, tool, want string }{{"prose", "p.echo", prose}, {"prose-struct", "p.echo_json", string(args)}} {
+		b.Run(row.name, func(b *testing.B) {
+			hub, _ := pluginHub(b, kit, "")
+			compare(b, timed(toolCall(b, hub, row.tool, args, row.want)), contender{"sdk", timed(sdkCall(b, portable, 0, "echo_json", args, args))})
+		})
+	}
 }
 
 // A CPU-bound tool under our time limit, against the SDK's time limit and against none.
@@ -128,7 +138,7 @@ func toolCall(b *testing.B, hub *tools.Hub, tool string, args []byte, want strin
 func workerCall(b *testing.B, module []byte, function string, input []byte) func() {
 	dir := b.TempDir()
 	harness.Check(b, os.WriteFile(filepath.Join(dir, engine.ModuleFile), module, 0o600))
-	worker, err := sandbox.Start(engine.RunnerKind, sandbox.Limits{Memory: 1 << 30, Write: []string{dir}})
+	worker, err := sandbox.Start(engine.RunnerKind, sandbox.Limits{Memory: 1 << 30, Write: []string{dir}, Serial: true})
 	harness.Check(b, err)
 	b.Cleanup(worker.Close)
 	setup := func(context.Context, string, []byte) ([]byte, error) {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 
 	"github.com/tetratelabs/wazero"
@@ -35,7 +36,7 @@ func (r *runner) link(ctx context.Context, runtime wazero.Runtime) error {
 	}
 	modules := map[string][]hostFunction{
 		envModule:  append(r.kernel.imports(), r.serviceImports()...),
-		userModule: append(r.agentImports(), r.hyperMCPImports()...),
+		userModule: slices.Concat(r.agentImports(), r.textImports(), r.hyperMCPImports()),
 	}
 	for name, functions := range modules {
 		builder := runtime.NewHostModuleBuilder(name)

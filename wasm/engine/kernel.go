@@ -76,8 +76,16 @@ func (k *kernel) at(offset, length uint64) []byte {
 
 func (k *kernel) block(handle uint64) []byte { return k.at(handle, k.lengths[handle]) }
 
-func (k *kernel) put(data []byte) uint64 {
-	handle := k.alloc(uint64(len(data)))
-	copy(k.at(handle, uint64(len(data))), data)
+// put makes a block of the parts, one after another.
+func (k *kernel) put(parts ...[]byte) uint64 {
+	var length uint64
+	for _, part := range parts {
+		length += uint64(len(part))
+	}
+	handle := k.alloc(length)
+	rest := k.at(handle, length)
+	for _, part := range parts {
+		rest = rest[copy(rest, part):]
+	}
 	return handle
 }

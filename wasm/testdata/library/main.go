@@ -54,6 +54,9 @@ var calls int
 
 func init() { //nolint:gochecknoinits // a plugin is a library, whose main never runs
 	agent.Tool("echo", "Echoes.", func(in text) (string, error) { return in.Text, nil }).ReadOnly()
+	agent.Tool("echo_json", "Echoes as JSON.", func(in text) (text, error) { return in, nil })
+	agent.Tool("keep", "Keeps a value.", keep)
+	agent.Tool("recode", "Decodes and encodes.", recode)
 	agent.Tool("panic", "Panics.", func(in text) (string, error) { panic(in.Text) })
 	agent.Tool("count", "Counts its instance's calls.", func(struct{}) (int, error) { calls++; return calls, nil })
 	agent.Tool("exit", "Exits.", func(struct{}) (int, error) { os.Exit(7); return 0, nil })

@@ -10,15 +10,15 @@ import (
 )
 
 // Call makes any call of the agent's API, such as "state.keys" or "cancel". The functions below cover the usual ones.
-func Call[R any](name string, args ...any) (R, error) {
-	var answer struct {
+func Call[R any](name string, args ...any) (result R, err error) {
+	request, err := encode(map[string]any{"call": name, "args": args})
+	if err != nil {
+		return result, err
+	}
+	answer, err := decode[struct {
 		Result R
 		Error  string
-	}
-	request, err := json.Marshal(map[string]any{"call": name, "args": args})
-	if err == nil {
-		err = json.Unmarshal(take(agentCall(give(request))), &answer)
-	}
+	}](take(agentCall(give(request))))
 	if answer.Error != "" {
 		err = errors.New(answer.Error)
 	}

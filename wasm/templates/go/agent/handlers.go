@@ -48,15 +48,15 @@ func (h *Handler) Key(path string) { h.subscription["key"] = path }
 
 func subscribe[In, R any](subscription map[string]string, run func(In) (R, error)) *Handler {
 	handler := &Handler{subscription, func(encoded []byte) ([]byte, error) {
-		var input In
-		if err := json.Unmarshal(encoded, &input); err != nil {
+		input, err := decode[In](encoded)
+		if err != nil {
 			return nil, fmt.Errorf("the event does not fit the handler's type: %w", err)
 		}
 		result, err := run(input)
 		if err != nil {
 			return nil, err
 		}
-		return json.Marshal(result)
+		return encode(result)
 	}}
 	handlers = append(handlers, handler)
 	return handler

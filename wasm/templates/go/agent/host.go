@@ -48,17 +48,25 @@ func loadBytes(handle uint64, target unsafe.Pointer, length uint32)
 //go:wasmimport extism:host/user store_bytes
 func storeBytes(handle uint64, source unsafe.Pointer, length uint32)
 
+//go:wasmimport extism:host/user split_json
+func splitJSON(source unsafe.Pointer, length uint32, mark uint64) uint64
+
+//go:wasmimport extism:host/user join_json
+func joinJSON(source unsafe.Pointer, length uint32, mark uint64) uint64
+
+func address(data []byte) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(data)) }
+
 // give copies data to a new block.
 func give(data []byte) uint64 {
 	handle := alloc(uint64(len(data)))
-	storeBytes(handle, unsafe.Pointer(unsafe.SliceData(data)), uint32(len(data)))
+	storeBytes(handle, address(data), uint32(len(data)))
 	return handle
 }
 
 // take copies a block and frees it.
 func take(handle uint64) []byte {
 	data := make([]byte, length(handle))
-	loadBytes(handle, unsafe.Pointer(unsafe.SliceData(data)), uint32(len(data)))
+	loadBytes(handle, address(data), uint32(len(data)))
 	free(handle)
 	return data
 }

@@ -23,15 +23,15 @@ var tools []*ToolEntry
 func Tool[In, Out any](name, description string, run func(In) (Out, error)) *ToolEntry {
 	tool := &ToolEntry{name: name, description: description, input: reflect.TypeFor[In]()}
 	tool.run = func(arguments []byte) ([]byte, error) {
-		var input In
-		if err := json.Unmarshal(arguments, &input); err != nil {
+		input, err := decode[In](arguments)
+		if err != nil {
 			return nil, fmt.Errorf("bad arguments: %w", err)
 		}
 		output, err := run(input)
 		if text, ok := any(output).(string); ok || err != nil {
 			return []byte(text), err
 		}
-		return json.Marshal(output)
+		return encode(output)
 	}
 	tools = append(tools, tool)
 	return tool
