@@ -21,8 +21,11 @@ import (
 
 const (
 	replayed         = 24 * time.Hour
+	replayLimit      = time.Minute
 	shownDifferences = 10
 )
+
+var errLongReplay = errors.New("there are too many events to replay within a minute")
 
 type server struct {
 	config *config.Config
@@ -92,6 +95,8 @@ func (s server) review(ctx context.Context, args json.RawMessage) (tools.Review,
 			if proposed.Tests != "" {
 				preview += changes(s.live.Runner.TestFile(), tests, proposed.Tests)
 			}
+			ctx, cancel := context.WithTimeoutCause(ctx, replayLimit, errLongReplay)
+			defer cancel()
 			report, err := draft.Replay(ctx, s.live.Inbox, time.Now().Add(-replayed))
 			if err != nil {
 				return preview + "\nThe replay failed: " + err.Error()
