@@ -66,6 +66,8 @@ func TestKindsOfContent(t *testing.T) {
 	g.Gives("fetch_url", page("text/html", "<meta charset=gb2312><p>\xd6\xd0\xce\xc4"), "中文")
 	g.Gives("fetch_url", page("text/plain", "\ufeff<b>a</b>"), "<b>a</b>")
 	g.Gives("fetch_url", args{"url": site + "?type=text/plain&body=两 个"}, "两 个")
+	g.Gives("fetch_url", page("text/html", "<title>The <b> tag</title><textarea><a href=x>y</a></textarea>"), "The <b> tag\n\n<a href=x>y</a>")
+	g.Gives("fetch_markdown", page("text/html", "<STRONG\n>a</Strong><strongest>b<"), "**a**b<")
 	g.Shows("fetch_url", page("text/html", "<div id=app></div>"), "no text")
 	g.Fails("fetch_url", page("application/pdf", "%PDF-1.7"), "application/pdf")
 	g.Fails("fetch_url", args{"url": site + "?gone&body=No+such+tea"}, "404 Not Found\nNo such tea")

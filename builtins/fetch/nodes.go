@@ -1,10 +1,8 @@
 package fetch
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
@@ -13,31 +11,45 @@ import (
 // maxTags bounds a page's tree, which takes some twenty times the memory of its tags.
 const maxTags = 500_000
 
-var formattingTag = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`<(/?)((?i:a|b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u)[\s/>])`)
-})
+// plainMark is put before the name of a formatting element. HTML reopens an unclosed one in every later block, so a
+// small page could make millions. Under another name it is an ordinary element.
+const plainMark = "plain-"
+
+// renameFormatting also cuts a page that has too many tags.
+func renameFormatting(source string) (renamed string, cut bool) {
+	var page strings.Builder
+	page.Grow(len(source) + len(source)/8)
+	for range maxTags {
+		text, rest, found := strings.Cut(source, "<")
+		if page.WriteString(text); !found {
+			return page.String(), false
+		}
+		source = strings.TrimPrefix(rest, "/")
+		page.WriteByte('<')
+		page.WriteString(rest[:len(rest)-len(source)])
+		start := source[:min(len(source), len("strong>"))]
+		switch strings.ToLower(start[:max(strings.IndexAny(start, " \t\n\f\r/>"), 0)]) {
+		case "a", "b", "big", "code", "em", "font", "i", "nobr", "s", "small", "strike", "strong", "tt", "u":
+			page.WriteString(plainMark)
+		}
+	}
+	text, _, cut := strings.Cut(source, "<")
+	return page.String() + text, cut
+}
 
 // parse returns a page's tree, and whether the page had to be cut.
 func parse(source string) (document *html.Node, cut bool, err error) {
-	tags := 0
-	if end := strings.IndexFunc(source, func(r rune) bool {
-		if r == '<' {
-			tags++
-		}
-		return tags > maxTags
-	}); end >= 0 {
-		source, cut = source[:end], true
-	}
-	// HTML reopens unclosed formatting elements in every later block, so a small page could make millions.
-	// Under another name they are ordinary elements.
-	source = formattingTag().ReplaceAllString(source, "<${1}plain-$2")
+	source, cut = renameFormatting(source)
 	if document, err = html.ParseWithOptions(strings.NewReader(source), html.ParseOptionEnableScripting(false)); err != nil {
 		return nil, false, err
 	}
+	restore := strings.NewReplacer("<"+plainMark, "<", "</"+plainMark, "</")
 	for n := range document.Descendants() {
-		if name, renamed := strings.CutPrefix(n.Data, "plain-"); renamed && n.Type == html.ElementNode {
+		if name, renamed := strings.CutPrefix(n.Data, plainMark); renamed && n.Type == html.ElementNode {
 			n.DataAtom = atom.Lookup([]byte(name))
 			n.Data = name
+		} else if n.Type == html.TextNode && is(atom.Textarea, atom.Title, atom.Xmp)(n.Parent) { // where a tag is text
+			n.Data = restore.Replace(n.Data)
 		}
 	}
 	return document, cut, nil
