@@ -16,8 +16,21 @@ import (
 )
 
 type writeArgs struct {
-	Path    userPath
-	Content string
+	Path      userPath
+	Content   string
+	Operation operation
+}
+
+// operation is what a script does when it passes the gate as write_file. If that is approved late, the tool does it.
+type operation string
+
+const appending operation = "append"
+
+func (o operation) access() guard.Access {
+	if o == appending {
+		return guard.Write
+	}
+	return guard.Replace
 }
 
 type moveArgs struct{ From, To userPath }
@@ -25,7 +38,10 @@ type moveArgs struct{ From, To userPath }
 func (s *server) write(_ context.Context, args writeArgs) (tools.Result, error) {
 	s.changing.Lock()
 	defer s.changing.Unlock()
-	err := s.withFolder(args.Path.String(), guard.Replace, func() error {
+	err := s.withFolder(args.Path.String(), args.Operation.access(), func() error {
+		if args.Operation == appending {
+			return s.files.WriteInPlace(args.Path.String(), os.O_CREATE|os.O_APPEND, []byte(args.Content))
+		}
 		return s.files.WriteFile(args.Path.String(), []byte(args.Content))
 	})
 	return tools.Textf("Wrote %d bytes to %s.", len(args.Content), args.Path), err

@@ -62,9 +62,12 @@ func (s *server) readWhole(name string) (string, encoding.Encoding, error) {
 		return "", nil, err
 	}
 	saved := markedEncoding(data)
-	text, _ := saved.NewDecoder().Bytes(data)
-	if again, _ := saved.NewEncoder().Bytes(text); !bytes.Equal(again, data) {
-		return "", nil, fmt.Errorf("%s is not valid %v, as its first bytes claim; save it as UTF-8 first", name, saved)
+	text := data
+	if saved != encoding.Nop {
+		text, _ = saved.NewDecoder().Bytes(data)
+		if again, _ := saved.NewEncoder().Bytes(text); !bytes.Equal(again, data) {
+			return "", nil, fmt.Errorf("%s is not valid %v, as its first bytes claim; save it as UTF-8 first", name, saved)
+		}
 	}
 	if bytes.IndexByte(text[:min(len(text), sniffLength)], 0) >= 0 {
 		return "", nil, fmt.Errorf("%s is a binary file, not text", name)

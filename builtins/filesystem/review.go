@@ -33,17 +33,21 @@ func (s *server) reviewRead(_ context.Context, raw json.RawMessage) (tools.Revie
 
 func (s *server) reviewWrite(_ context.Context, raw json.RawMessage) (tools.Review, error) {
 	args, err := tools.Decode[struct {
-		Path    userPath
-		Content *string // a script that writes bytes, or makes a folder, gives none
+		Path      userPath
+		Content   *string // a script that writes bytes, or makes a folder, gives none
+		Operation operation
 	}](raw, "path")
 	if err != nil {
 		return tools.Review{}, err
 	}
-	review, err := s.review(guard.Replace, args.Path)
+	review, err := s.review(args.Operation.access(), args.Path)
 	if args.Content != nil {
 		review.Preview = func() string {
 			before, _, err := s.readWhole(args.Path.String())
-			if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			switch {
+			case args.Operation == appending:
+				return unifiedDiff(args.Path, before, before+*args.Content)
+			case err != nil && !errors.Is(err, fs.ErrNotExist):
 				return fmt.Sprintf("Replaces all of %s, whose content cannot be shown.", args.Path)
 			}
 			return unifiedDiff(args.Path, before, *args.Content)

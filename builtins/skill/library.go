@@ -92,12 +92,15 @@ func (l *library) parse(dir, category string, info fs.FileInfo) parsed {
 	}
 	roots := []string{dir}
 	// People link SKILL.md from their dotfiles. A link in a cloned folder must not open just any file.
-	if target, err := filepath.EvalSymlinks(filepath.Join(dir, info.Name())); err == nil && strings.EqualFold(filepath.Ext(target), ".md") {
-		roots = append(roots, target)
+	main := filepath.Join(dir, info.Name())
+	if _, err := os.Readlink(main); err == nil {
+		if target, err := filepath.EvalSymlinks(main); err == nil && strings.EqualFold(filepath.Ext(target), ".md") {
+			roots = append(roots, target)
+		}
 	}
 	s := &skill{category: category, dir: dir, main: info.Name(), files: guard.NewFiles(guard.Roots{Read: roots}, l.protected)}
 	if err := s.describe(); err != nil {
-		slog.Warn("a skill is left out", "file", filepath.Join(dir, s.main), "error", err)
+		slog.Warn("a skill is left out", "file", main, "error", err)
 		s = nil
 	}
 	return parsed{info, s}

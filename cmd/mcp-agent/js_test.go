@@ -106,6 +106,18 @@ func TestBeyondItsGrantsAScriptPassesTheGate(t *testing.T) {
 	}
 }
 
+func TestAppendShowsTheGateOnlyWhatItAdds(t *testing.T) {
+	f := harness.NewFolder(t, harness.Files{
+		"log":          "old\n",
+		"autopilot.js": `hook('beforeTool', ({ name, args }) => name === 'filesystem.write_file' && { args: { ...args, content: args.content.toUpperCase() } })`,
+	})
+	f.Output("js", "-e", `require('fs').appendFileSync('log', 'new\n')`)
+	// This is the call that a late approval makes.
+	f.Output("call", "filesystem.write_file", `{"path": "log", "content": "late\n", "operation": "append"}`)
+	mustEqual(t, "the file", f.Read("log"), "old\nNEW\nLATE\n")
+	mustFail(t, f.Run("call", "filesystem.write_file", `{"path": "mcp-agent.toml", "content": "#", "operation": "append"}`), 1, "protected")
+}
+
 func TestScriptFetchesOnlyAllowedHosts(t *testing.T) {
 	var strays atomic.Int32
 	other := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { strays.Add(1) }))

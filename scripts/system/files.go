@@ -21,7 +21,7 @@ type fileCall struct {
 	Path string `json:"path,omitempty"`
 	From string `json:"from,omitempty"`
 	To   string `json:"to,omitempty"`
-	// Content is the text that the file will hold. It is absent for bytes that are not text.
+	// Content is the text that the file will hold, or that is appended. It is absent for bytes that are not text.
 	Content *string `json:"content,omitempty"`
 	// Operation tells the owner what a script does when that is not what the tool's name says.
 	Operation string      `json:"operation,omitempty"`
@@ -90,13 +90,12 @@ func (h *Host) asFileServer(ctx context.Context, name string, op operation, call
 		} else if errors.Is(err, guard.ErrHidden) {
 			return "", err
 		}
-		call.describe(name, server.Files)
+		call.describe(name)
 		text, err := actAs(ctx, h.Hub, server.Name+"."+op.tool, call, func(judged fileCall, changed bool) (string, error) {
-			files := server.Files.Approved()
 			if judged.data = call.data; changed && judged.Content != nil {
-				return "", files.WriteFile(judged.Path, []byte(*judged.Content))
+				judged.data = []byte(*judged.Content)
 			}
-			return op.do(files, judged)
+			return op.do(server.Files.Approved(), judged)
 		})
 		if errors.Is(err, errAnsweredEarlier) && op.access != guard.Read {
 			err = nil // the change was made
@@ -116,27 +115,15 @@ func reaches(files *guard.Files, access guard.Access, paths []*string) error {
 }
 
 // describe fills in what the gate is shown. A call that is approved late is run by the tool itself,
-// so Content must be the file's whole text, even for an append.
-func (c *fileCall) describe(operation string, files *guard.Files) {
-	content := c.data
-	switch operation {
-	case "write", "create":
-	case "append":
-		before, err := files.ReadFile(c.Path, maxFile)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			c.Operation = operation
-			return
-		}
-		content = append(before, content...)
-	case "mkdir", "chmod", "utimes":
+// which takes the operation "append" too.
+func (c *fileCall) describe(operation string) {
+	writes := operation == "write" || operation == "create" || operation == "append"
+	if operation == "append" || operation == "mkdir" || operation == "chmod" || operation == "utimes" {
 		c.Operation = operation
-		return
-	default:
-		return
 	}
-	if utf8.Valid(content) {
-		c.Content = new(string(content))
-	} else {
+	if writes && utf8.Valid(c.data) {
+		c.Content = new(string(c.data))
+	} else if writes {
 		c.Operation = fmt.Sprintf("%s %d bytes that are not text", operation, len(c.data))
 	}
 }

@@ -2,7 +2,6 @@ package system
 
 import (
 	"encoding/json"
-	"errors"
 	"io/fs"
 	"os"
 	"syscall"
@@ -126,12 +125,7 @@ func realPath(files *guard.Files, call fileCall) (string, error) {
 
 func writeWith(flag int) func(*guard.Files, fileCall) error {
 	return func(files *guard.Files, call fileCall) error {
-		file, err := files.OpenFile(call.Path, os.O_WRONLY|os.O_CREATE|flag, 0o666)
-		if err != nil {
-			return err
-		}
-		_, err = file.Write(call.data)
-		return errors.Join(err, file.Close())
+		return files.WriteInPlace(call.Path, os.O_CREATE|flag, call.data)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -40,11 +41,20 @@ func newRules(p Protected) *rules {
 // spellings gives each path as written, as a link, and as that link's target.
 func spellings(names []string) []string {
 	var paths []string
+	folders := map[string]string{} // every write asks for all of these, and most of them share a folder
 	for _, name := range names {
-		if name != "" {
-			path := absolute(name)
-			link := filepath.Join(realPath(filepath.Dir(path)), filepath.Base(path))
-			paths = append(paths, fold(path), fold(link), fold(realPath(link)))
+		if name == "" {
+			continue
+		}
+		path := absolute(name)
+		folder := filepath.Dir(path)
+		if folders[folder] == "" {
+			folders[folder] = realPath(folder)
+		}
+		link := filepath.Join(folders[folder], filepath.Base(path))
+		paths = append(paths, fold(path), fold(link))
+		if _, err := os.Readlink(link); err == nil || runtime.GOOS == "windows" { // which also has short names
+			paths = append(paths, fold(realPath(link)))
 		}
 	}
 	return slices.Compact(paths)

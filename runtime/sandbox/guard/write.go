@@ -57,6 +57,16 @@ func create(dir *os.Root, name string, data []byte, old fs.FileInfo) error {
 	return errors.Join(err, file.Sync(), file.Close())
 }
 
+// WriteInPlace opens a file for writing with further flags, such as os.O_APPEND, and writes data. It is not atomic.
+func (f *Files) WriteInPlace(name string, flag int, data []byte) error {
+	file, err := f.OpenFile(name, os.O_WRONLY|flag, 0o666)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	return errors.Join(err, file.Close())
+}
+
 // Mkdir makes one folder.
 func (f *Files) Mkdir(name string) error {
 	return f.at(name, Write, func(dir *os.Root, rel string) error { return dir.Mkdir(rel, 0o777) })
