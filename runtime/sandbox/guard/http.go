@@ -89,13 +89,11 @@ func newTransport(proxy func(*http.Request) (*url.URL, error), control func(stri
 	return &http.Transport{
 		Proxy:                  proxy,
 		DialContext:            (&net.Dialer{Timeout: 30 * time.Second, Control: control}).DialContext,
-		ForceAttemptHTTP2:      true,
 		MaxIdleConns:           64,
 		MaxIdleConnsPerHost:    8,
 		IdleConnTimeout:        90 * time.Second,
 		TLSHandshakeTimeout:    15 * time.Second,
 		MaxResponseHeaderBytes: 1 << 20,
-		HTTP2:                  &http.HTTP2Config{MaxReceiveBufferPerStream: 1 << 20}, // what a body that waits for its Budget gathers
 	}
 }
 
