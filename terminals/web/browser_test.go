@@ -120,8 +120,28 @@ func (b *tab) gone(selector string) {
 	b.until(visible(selector, "") + ".length === 0")
 }
 
-// click presses the first such element once it has come to rest, with nothing over it.
+// click presses the first such element. If the page moves it or draws it anew under the mouse, nothing else gets
+// the click, and it is aimed at again.
 func (b *tab) click(selector, text string) {
+	b.t.Helper()
+	eval[bool](b, `window.aim = (event) => {
+		if (`+visible(selector, text)+`[0]?.contains(event.target)) {
+			removeEventListener('click', window.aim, true)
+			window.aim = undefined
+		} else {
+			event.preventDefault()
+			event.stopPropagation()
+		}
+	}; addEventListener('click', window.aim, true); true`)
+	harness.Eventually(b.t, fmt.Sprintf("a click on %s with %q", selector, text), func() bool {
+		b.do(chromedp.MouseClickXY(b.locate(selector, text)))
+		missed, _ := chromedp.Run(b.ctx, chromedp.Evaluate[bool]("Boolean(window.aim)")) // it fails if the click has left the page
+		return !missed
+	})
+}
+
+// locate returns the middle of the first such element once it has come to rest, with nothing over it.
+func (b *tab) locate(selector, text string) (x, y float64) {
 	b.t.Helper()
 	var last []float64
 	harness.Eventually(b.t, fmt.Sprintf("%s with %q to be clickable", selector, text), func() bool {
@@ -136,7 +156,7 @@ func (b *tab) click(selector, text string) {
 		last = at
 		return still
 	})
-	b.do(chromedp.MouseClickXY(last[0], last[1]))
+	return last[0], last[1]
 }
 
 // write replaces what a field holds.

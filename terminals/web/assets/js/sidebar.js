@@ -54,8 +54,9 @@ export function sidebar() {
     const wanted = search.value.toLowerCase()
     const shown = status.sessions.filter((session) => session.title && session.title.toLowerCase().includes(wanted))
     const rows = shown.map((session, i) => {
+      const { id, chat, title } = session
       const period = periodOf(session)
-      return { ...session, key: session.id, updated: '', open: isOpen(session), mark: markOf(session), period: i > 0 && period === periodOf(shown[i - 1]) ? '' : period }
+      return { key: id, id, chat, title, open: isOpen(session), mark: markOf(session), period: i > 0 && period === periodOf(shown[i - 1]) ? '' : period }
     })
     keyed(list, rows, sessionRow)
   }
@@ -81,7 +82,7 @@ function periodOf(session) {
   return before <= 7 * day ? t('Last 7 days') : t('Earlier')
 }
 
-/** @param {Session & { open: boolean, mark: string, period: string }} session */
+/** @param {Pick<Session, 'id' | 'chat' | 'title'> & { open: boolean, mark: string, period: string }} session */
 function sessionRow(session) {
   const { id, title, mark } = session
   const rename = () => formDialog(t('Rename'), t('Save'), [field(t('Title'), h('input', { name: 'title', value: title, required: true }))],
