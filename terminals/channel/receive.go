@@ -30,6 +30,7 @@ func (c *Channel) receive(ctx context.Context, row store.ChannelMessage) error {
 	if chat.IsCommand(message.Text) { // the inbox knows a repeated message, but a command would run twice
 		err = c.Service.Store.Commit(func(tx *store.Tx) { tx.MoveChannelMessage(row.Seq, store.Begun) })
 	} else {
+		incoming.Kept = true
 		err = c.complete(ctx, &incoming, message.Message)
 	}
 	if err != nil {

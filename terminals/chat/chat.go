@@ -34,14 +34,15 @@ type Incoming struct {
 	Owner, Group bool
 	// Delivery is the platform's id for the message, which makes a repeat of it harmless.
 	Delivery string
+	// Kept is set if the terminal has synced the message to the store, and would bring it again after a power cut.
+	Kept bool
 	inbox.Message
 }
 
 // Receipt says what became of a message.
 type Receipt struct {
 	// Event is its id in the inbox, or 0 if a slash command dealt with it. The answer comes by the outbox.
-	Event     int64
-	Duplicate bool
+	Event int64
 	// Reply is a slash command's answer, which the terminal shows.
 	Reply string
 }
@@ -85,7 +86,11 @@ func (s *Service) accept(eventType string, message Incoming) (receipt Receipt, e
 	if message.Delivery != "" {
 		event.Delivery = inbox.TerminalOf(message.Chat) + "\n" + message.Delivery // no HTTP header can hold a line break
 	}
-	receipt.Event, receipt.Duplicate, err = s.Inbox.Accept(event)
+	accept := s.Inbox.Accept
+	if message.Kept {
+		accept = s.Inbox.AcceptKept
+	}
+	receipt.Event, _, err = accept(event)
 	return receipt, err
 }
 
