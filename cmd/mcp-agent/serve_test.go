@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"mcp-agent/testdata/harness"
 	"mcp-agent/wasm/templates"
@@ -137,5 +138,54 @@ func TestServeAnswersPipedRequests(t *testing.T) {
 		if result.Code != 0 || !strings.Contains(result.Stdout, want) || !strings.Contains(result.Stderr, "same config") {
 			t.Errorf("want %s: %v", want, result)
 		}
+	}
+}
+
+func toolsCall(id any, tool string, arguments any) string {
+	return harness.JSON(map[string]any{"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": map[string]any{"name": tool, "arguments": arguments}})
+}
+
+func TestServeTakesLargeMessages(t *testing.T) {
+	t.Parallel()
+	f := harness.NewFolder(t, harness.Files{"mcp-agent.toml": "approval.mode = 'full-access'"})
+	text, over := strings.Repeat("阿达 said \"hi\"\n", 5000), toolsCall(9, "time__now", strings.Repeat("x", 32<<20))
+	write := func(id any, path string) string {
+		return toolsCall(id, "filesystem__write_file", map[string]string{"content": text, "path": path})
+	}
+	longID := strings.Repeat("i", 2000)
+	result := f.Pipe(strings.Join([]string{"\uFEFF" + initializeRequest, over, "{broken", write(2, "a"), write(longID, "b")}, "\n"), "serve")
+	for _, want := range []string{`"serverInfo"`, "limit of 32 MiB", "-32700", `"id":2,`, longID} {
+		if result.Code != 0 || !strings.Contains(result.Stdout, want) {
+			t.Errorf("want %.50s: %.3000v", want, result)
+		}
+	}
+	path := "/mcp?token=" + serveHTTP(t, f)
+	response, err := f.Try(http.MethodPost, path, initializeRequest, "Content-Type", "application/json")
+	harness.Check(t, err)
+	_, err = f.Try(http.MethodPost, path, write(2, "c"), "Content-Type", "application/json", "Mcp-Session-Id", response.Header.Get("Mcp-Session-Id"))
+	harness.Check(t, err)
+	for _, name := range []string{"a", "b", "c"} {
+		if f.Read(name) != text {
+			t.Errorf("the file %s is not what was sent", name)
+		}
+	}
+}
+
+// Neither a cancelled call nor a subscription holds up the end.
+func TestServeEndsWithItsInput(t *testing.T) {
+	t.Parallel()
+	const meta = `"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}}`
+	f := harness.NewFolder(t, nil)
+	server := harness.Start(t, f.Command("serve"))
+	server.Type(`{"jsonrpc":"2.0","id":1,"method":"subscriptions/listen","params":{"notifications":{"toolsListChanged":true},` + meta + `}}`)
+	server.Expect("subscriptions/acknowledged")
+	f.Write("plugins/late.wasm", string(guests.Tiny(guests.Answer("here now"))))
+	server.Expect("tools/list_changed")
+	server.Type(toolsCall(2, "nodejs__run", map[string]string{"code": "await new Promise((done) => setTimeout(done, 20000)); 'not cancelled'"}) +
+		"\n" + `{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":2}}`)
+	began := time.Now()
+	harness.Check(t, server.Stdin.Close())
+	if result := server.Wait(); result.Code != 0 || strings.Contains(result.Stdout, "not cancelled") || time.Since(began) >= 30*time.Second {
+		t.Errorf("after %s: %v", time.Since(began), result)
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"reflect"
 	"sync"
-	"sync/atomic"
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
@@ -17,13 +16,19 @@ import (
 	"mcp-agent/runtime/tools"
 )
 
+const (
+	maxMessage    = 32 << 20
+	tooLarge      = "a message is larger than the limit of 32 MiB"
+	parallelCalls = 32
+)
+
 // Server is an MCP server whose tools are a hub's.
 type Server struct {
 	mcp    *server.MCPServer
 	hub    *tools.Hub
 	caller tools.Caller
-	// answering counts the requests for tools that are under way.
-	answering atomic.Int32
+	// calling has a token for each call that is running.
+	calling chan struct{}
 
 	mu      sync.Mutex
 	catalog *tools.Catalog
@@ -32,8 +37,9 @@ type Server struct {
 
 // New returns a server whose clients call as caller. It announces changed tools until ctx ends.
 func New(ctx context.Context, hub *tools.Hub, caller tools.Caller, version string) *Server {
-	s := &Server{hub: hub, caller: caller}
+	s := &Server{hub: hub, caller: caller, calling: make(chan struct{}, parallelCalls)}
 	hooks := &server.Hooks{}
+	hooks.AddOnRequestInitialization(noteTaken)
 	hooks.AddBeforeListTools(func(ctx context.Context, _ any, _ *mcp.ListToolsRequest) { s.settle(ctx) })
 	hooks.AddBeforeCallTool(func(ctx context.Context, _ any, request *mcp.CallToolRequest) {
 		if s.mcp.GetTool(request.Params.Name) == nil {
@@ -58,8 +64,6 @@ func New(ctx context.Context, hub *tools.Hub, caller tools.Caller, version strin
 
 // settle waits for the servers that are still starting, since many clients list the tools only once.
 func (s *Server) settle(ctx context.Context) {
-	s.answering.Add(1)
-	defer s.answering.Add(-1)
 	s.hub.Wait(ctx)
 	s.sync()
 }
@@ -105,9 +109,13 @@ func define(entry *tools.Entry) mcp.Tool {
 
 func (s *Server) handler(name string) server.ToolHandlerFunc {
 	return func(ctx context.Context, request mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-		s.answering.Add(1)
-		defer s.answering.Add(-1)
-		result, err := s.hub.Call(tools.WithCaller(ctx, s.caller), name, request.Params.RawArguments)
+		select {
+		case s.calling <- struct{}{}:
+			defer func() { <-s.calling }()
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+		result, err := s.hub.Call(tools.WithCaller(ctx, s.caller), name, argumentsOf(ctx, request))
 		if err != nil {
 			return mcp.NewToolResultError(err.Error()), nil // a refusal is for the client's model to read
 		}
