@@ -2,7 +2,6 @@ package bench
 
 import (
 	"os"
-	"os/exec"
 	"strconv"
 	"strings"
 	"testing"
@@ -26,9 +25,7 @@ func BenchmarkIdleMemory(b *testing.B) {
 
 		starter := harness.NewAutopilot(b, nil)
 		starter.Output("init")
-		build := exec.CommandContext(b.Context(), "go", "build", "-buildvcs=false", "-o", "../wordcount.wasm", ".")
-		build.Dir, build.Env = starter.Path("plugins/wordcount"), append(os.Environ(), "GOOS=wasip1", "GOARCH=wasm")
-		harness.Check(b, build.Run())
+		starter.BuildStarterPlugin()
 		used := starter.Start()
 		if event := starter.WaitEvent(starter.Post("hello", `{"text": "two words"}`), "done"); !strings.Contains(string(event.Result), `"words":2`) {
 			b.Fatal("the plugin was not used: ", event)

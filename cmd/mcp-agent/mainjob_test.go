@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"regexp"
 	"strings"
 	"testing"
@@ -54,11 +53,7 @@ func TestStarterWorksWithoutAModel(t *testing.T) {
 	f.Write("PROMPT.md", "mine")
 	f.Output("init")
 	mustEqual(t, "the prompt that was there", f.Read("PROMPT.md"), "mine")
-	build := exec.CommandContext(t.Context(), "go", "build", "-buildvcs=false", "-o", "../wordcount.wasm", ".")
-	build.Dir, build.Env = f.Path("plugins/wordcount"), append(os.Environ(), "GOOS=wasip1", "GOARCH=wasm", "GOFLAGS=", "CGO_ENABLED=0")
-	if output, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, output)
-	}
+	f.BuildStarterPlugin()
 	port, nobody := harness.FreePort(t), fmt.Sprintf("127.0.0.1:%d", harness.FreePort(t))
 	f.Write("mcp-agent.toml", strings.ReplaceAll(f.Read("mcp-agent.toml"), "8088", fmt.Sprint(port)))
 	f.Env = append(f.Env, "MCP_AGENT_BASE_URL=http://"+nobody+"/v1")

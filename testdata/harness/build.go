@@ -68,11 +68,22 @@ func Guest(t testing.TB, source string) []byte {
 		if strings.Contains(source, "//go:wasmexport") {
 			mode = "-buildmode=c-shared"
 		}
-		return goBuild(dir, out, []string{"GOOS=wasip1", "GOARCH=wasm", "GOFLAGS=" + mode})
+		return goBuildGuest(dir, out, mode)
 	})
 	module, err := os.ReadFile(out)
 	Check(t, err)
 	return module
+}
+
+// BuildStarterPlugin builds the sample plugin that `init` has written.
+func (f *Folder) BuildStarterPlugin() {
+	f.t.Helper()
+	Check(f.t, goBuildGuest(f.Path("plugins/wordcount"), "../wordcount.wasm", "-buildmode=default"))
+}
+
+// goBuildGuest replaces GOFLAGS, since a guest cannot have the race detector.
+func goBuildGuest(dir, out, mode string) error {
+	return goBuild(dir, out, []string{"GOOS=wasip1", "GOARCH=wasm", "CGO_ENABLED=0", "GOFLAGS=" + mode})
 }
 
 // buildOnce runs build once in this process, and never beside another package's tests that build the same file.
