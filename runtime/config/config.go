@@ -87,6 +87,8 @@ type Plugin struct {
 	Persistent bool           `toml:"persistent"`
 	SHA256     string         `toml:"sha256"` // lower-case hex, or ""
 	Enabled    bool           `toml:"enabled"`
+
+	variableSecrets secrets
 }
 
 // Policy is the [policy] section.
@@ -105,6 +107,11 @@ func (c *Config) Plugin(name string) Plugin {
 		return plugin
 	}
 	return DefaultPlugin()
+}
+
+// WithoutGrants returns the settings with only the config table and the limits.
+func (p Plugin) WithoutGrants() Plugin {
+	return Plugin{Config: p.Config, Timeout: p.Timeout, Memory: p.Memory, variableSecrets: p.variableSecrets}
 }
 
 // DefaultPlugin returns the settings of a plugin with no grants.

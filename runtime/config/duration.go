@@ -41,3 +41,21 @@ func scale(count string, unit time.Duration) (time.Duration, bool) {
 	number = math.Round(number * float64(unit))
 	return time.Duration(number), err == nil && number >= 0 && number < math.MaxInt64
 }
+
+// FormatDuration writes a duration as people do and as ParseDuration reads it: 1m, 1h30m, 30d.
+func FormatDuration(duration time.Duration) string {
+	var text strings.Builder
+	for _, unit := range []struct {
+		size time.Duration
+		mark string
+	}{{day, "d"}, {time.Hour, "h"}, {time.Minute, "m"}} {
+		if duration >= unit.size {
+			fmt.Fprint(&text, int64(duration/unit.size), unit.mark)
+			duration %= unit.size
+		}
+	}
+	if duration != 0 || text.Len() == 0 {
+		text.WriteString(duration.String())
+	}
+	return text.String()
+}

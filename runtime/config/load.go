@@ -3,6 +3,7 @@ package config
 import (
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"net/url"
@@ -130,6 +131,7 @@ func (c *Config) readPlugins(d *decoder, raw any) {
 	tables := d.table(raw, keyPath{"plugins"})
 	for _, name := range sortedKeys(tables) {
 		plugin, at := DefaultPlugin(), keyPath{"plugins", name}
+		plugin.variableSecrets.addVariables(fmt.Sprint(tables[name])) // before fill expands them
 		d.fill(&plugin, tables[name], at)
 		for _, paths := range [][]string{plugin.Read, plugin.Write} {
 			for i, path := range paths {

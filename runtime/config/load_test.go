@@ -249,6 +249,10 @@ func TestSecretsThatNoKeyGivesAway(t *testing.T) {
 	const key = "0123456789abcdef0123456789abcdef"
 	c := load(t, "mcp.servers = [{endpoint = 'db ${DB_NAME} ${DB_PASSWORD}'}, {endpoint = 'https://a.example/s/"+key+"/mcp'}]")
 	equal(t, c.Secrets(), []string{key, "correct horse"})
+	c = load(t, "mcp.servers = [{endpoint = 'db postgres://me:p%40ss%2fword@db/a@b https://"+key+"@git.example'}]")
+	equal(t, c.Secrets(), []string{key, "p%40ss%2fword", "p@ss/word"})
+	c = load(t, "plugins.p.config = {db = '${DB_PASSWORD}', name = '${DB_NAME}', sites = [{tokens = ['first token']}]}")
+	equal(t, c.Secrets(), []string{"correct horse", "first token"})
 }
 
 func TestOverrides(t *testing.T) {

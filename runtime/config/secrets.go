@@ -11,7 +11,7 @@ import (
 // minSecretLength keeps stand-ins such as "none" and "ollama" from being blanked out of every message.
 const minSecretLength = 8
 
-// keyInPathLength is the length from which a part of a URL's path, if it has a digit, is taken for a key.
+// keyInPathLength is the length from which a URL's user or a part of its path, if it has a digit, is taken for a key.
 const keyInPathLength = 32
 
 // Secrets returns the values to keep out of logs and errors, longest first.
@@ -29,11 +29,7 @@ func (c *Config) Secrets() []string {
 		s = append(s, server.Secrets()...)
 	}
 	for _, plugin := range c.Plugins {
-		for key, value := range plugin.Config {
-			if text, ok := value.(string); ok {
-				s.addNamed(key, text)
-			}
-		}
+		s = append(s, plugin.Secrets()...)
 	}
 	s.addTable(c.Policy.Env)
 	return s.sorted()
@@ -56,6 +52,13 @@ func (s Server) Secrets() []string {
 			flag = word
 		}
 	}
+	return found.sorted()
+}
+
+// Secrets returns the plugin's own values to keep out of logs and errors, longest first.
+func (p Plugin) Secrets() []string {
+	found := slices.Clone(p.variableSecrets)
+	found.addValue("", p.Config)
 	return found.sorted()
 }
 
@@ -91,6 +94,26 @@ func (s *secrets) addTable(table map[string]string) {
 	}
 }
 
+// addValue is addNamed for the strings of a value whose shape is the user's own.
+func (s *secrets) addValue(name string, value any) {
+	switch value := value.(type) {
+	case string:
+		s.addNamed(name, value)
+	case map[string]any:
+		for key, item := range value {
+			s.addValue(key, item)
+		}
+	case []any:
+		for _, item := range value {
+			s.addValue(name, item)
+		}
+	case []map[string]any:
+		for _, item := range value {
+			s.addValue(name, item)
+		}
+	}
+}
+
 // addNamed adds a value whose name suggests a secret, and the secrets in one that is a URL.
 func (s *secrets) addNamed(name, value string) {
 	s.addURL(value)
@@ -106,9 +129,14 @@ func (s *secrets) addURL(address string) {
 	if err != nil || parsed.Host == "" {
 		return
 	}
-	password, _ := parsed.User.Password()
-	*s = append(*s, password)
-	for segment := range strings.SplitSeq(parsed.Path, "/") {
+	password, hasPassword := parsed.User.Password()
+	if hasPassword { // it is shown as it was written, with its escapes
+		_, rest, _ := strings.Cut(address, "//")
+		authority := rest[:strings.IndexAny(rest+"/", "/?#")]
+		_, written, _ := strings.Cut(authority[:strings.LastIndex(authority, "@")], ":")
+		*s = append(*s, password, written)
+	}
+	for _, segment := range append(strings.Split(parsed.Path, "/"), parsed.User.Username()) {
 		if len(segment) >= keyInPathLength && strings.ContainsAny(segment, "0123456789") {
 			*s = append(*s, segment)
 		}
