@@ -20,6 +20,7 @@ var (
 	// errNotSent means that the connection was gone before the request was written.
 	errNotSent  = errors.New("the connection was closed")
 	errTooLarge = errors.New("it sent a message over the limit of 32 MiB")
+	errFlood    = fmt.Errorf("it made over %d requests without waiting for their answers", maxAnswering)
 )
 
 // failure is an error whose text has been cleaned for showing.

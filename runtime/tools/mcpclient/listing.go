@@ -41,7 +41,7 @@ func listAll[T any](ctx context.Context, key string, firstPage bool, send func(c
 	var items []T
 	var request mcp.PaginatedRequest
 	seen := map[mcp.Cursor]bool{}
-	for len(seen) < maxPages {
+	for size := 0; len(seen) < maxPages; {
 		seen[request.Params.Cursor] = true
 		raw, err := rawResult(ctx, func(ctx context.Context) error { return send(ctx, request) })
 		if errors.Is(err, mcp.ErrMethodNotFound) {
@@ -49,6 +49,9 @@ func listAll[T any](ctx context.Context, key string, firstPage bool, send func(c
 		}
 		if err != nil {
 			return nil, err
+		}
+		if size += len(raw); size > maxMessage {
+			return nil, fmt.Errorf("its list of %s is over the limit of %d MiB", key, maxMessage>>20)
 		}
 		var page map[string]json.RawMessage
 		var more []T

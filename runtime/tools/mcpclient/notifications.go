@@ -59,11 +59,27 @@ func (s *server) emit(topic string, fields map[string]any) {
 	if !s.emitsEvents() {
 		return
 	}
-	data, _ := json.Marshal(fields) // it came from JSON
-	if redacted := []byte(config.Redact(string(data), s.secrets)); json.Valid(redacted) {
-		data = redacted
-	}
+	data, _ := json.Marshal(s.redacted(fields)) // it came from JSON
 	s.options.OnEvent("mcp."+s.Name+"."+topic, data)
+}
+
+// redacted hides the server's secrets in decoded JSON. Once encoded, one that holds & or " would no longer match.
+func (s *server) redacted(value any) any {
+	switch value := value.(type) {
+	case string:
+		return config.Redact(value, s.secrets)
+	case []any:
+		for i, item := range value {
+			value[i] = s.redacted(item)
+		}
+	case map[string]any:
+		clean := make(map[string]any, len(value))
+		for key, item := range value {
+			clean[config.Redact(key, s.secrets)] = s.redacted(item)
+		}
+		return clean
+	}
+	return value
 }
 
 func (c *connection) reportProgress(fields map[string]any) {
@@ -79,7 +95,7 @@ func (c *connection) reportProgress(fields map[string]any) {
 	}
 	message, _ := fields["message"].(string)
 	if show := tools.CallerOf(call.ctx).OnProgress; show != nil {
-		show(summary(text, message))
+		show(summary(text, config.Redact(message, c.server.secrets)))
 	}
 }
 

@@ -18,7 +18,7 @@ import (
 // scripted is a stdio server of an older revision, with the bad habits that its flags give it.
 type scripted struct {
 	revision, onProbe, journal, needs, waitsFor string
-	stubborn, grown                             bool
+	stubborn, endless, grown                    bool
 }
 
 type rpcMessage struct {
@@ -39,6 +39,7 @@ func runScripted(args []string) {
 	flags.StringVar(&s.needs, "needs", "", "a file without which it exits")
 	flags.StringVar(&s.waitsFor, "waits-for", "", "a file without which it hangs")
 	flags.BoolVar(&s.stubborn, "stubborn", false, "outlive stdin and SIGTERM")
+	flags.BoolVar(&s.endless, "endless", false, "list large pages for ever")
 	create := flags.String("create", "", "only make this file")
 	_ = flags.Parse(args)
 	if *create != "" {
@@ -106,12 +107,15 @@ func (s *scripted) handle(m rpcMessage) {
 }
 
 func (s *scripted) page(cursor string) string {
+	if s.endless {
+		return fmt.Sprintf(`{"nextCursor":"%s+","tools":[]%s}`, cursor, strings.Repeat(" ", 4<<20))
+	}
 	if cursor == "" {
 		return `{"nextCursor":"2","tools":[` +
 			`{"name":"echo","description":"Echoes.","inputSchema":{"type": "object"},"annotations":{"readOnlyHint":true}},` +
 			`{"name":"odd","description":7,"inputSchema":{"type":"object","required":true}}]}`
 	}
-	names := strings.Fields("pid env refuse crash ignore freeze grow spawn flood")
+	names := strings.Fields("pid env refuse crash ignore freeze grow spawn flood pester blab")
 	if s.grown {
 		names = append(names, "grown")
 	}
@@ -143,6 +147,14 @@ func (s *scripted) call(tool string, args json.RawMessage) string {
 		grandchild.Stdout = os.Stdout
 		_ = grandchild.Start()
 		text = fmt.Sprint(grandchild.Process.Pid)
+	case "pester":
+		for id := 0; ; id++ {
+			if _, err := fmt.Printf(`{"jsonrpc":"2.0","id":%d,"method":"ping"}`+"\n", id); err != nil {
+				return ""
+			}
+		}
+	case "blab":
+		fmt.Printf(`{"jsonrpc":"2.0","method":"notifications/message","params":{"data":[{"said":%q}]}}`+"\n", "key "+os.Getenv("API_KEY"))
 	case "flood":
 		text = strings.Repeat("x", maxMessage)
 	}

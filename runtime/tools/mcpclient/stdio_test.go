@@ -266,3 +266,18 @@ func TestAddAndRemoveWhileRunning(t *testing.T) {
 	_, err := old.Run(t.Context(), []byte(`{}`))
 	contains(t, fmt.Sprint(err), "switched off")
 }
+
+func TestAServerCannotFillTheMemory(t *testing.T) {
+	t.Parallel()
+	a := start(t, self("scripted"))
+	a.fails("pester", `{}`, "without waiting for their answers")
+	a.call("echo", `{}`)
+	contains(t, fmt.Sprint(start(t, self("scripted", "-endless")+"timeout = '5m'").health()), "list of tools is over the limit of 32 MiB")
+}
+
+func TestEventsHideSecrets(t *testing.T) {
+	t.Parallel()
+	a := start(t, self("scripted")+`events = true`+"\n"+`env.API_KEY = 'a&b<c>"d-0123'`)
+	a.call("blab", `{}`)
+	a.events.await(t, `mcp.s.log {"data":[{"said":"key ***"}]}`)
+}

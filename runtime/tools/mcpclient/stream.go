@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"sync"
+	"sync/atomic"
 
 	"github.com/mark3labs/mcp-go/client/transport"
 	"github.com/mark3labs/mcp-go/mcp"
@@ -30,10 +31,14 @@ type stream struct {
 	reading        sync.Once
 	onNotification func(mcp.JSONRPCNotification)
 	onRequest      transport.RequestHandler
+	answering      atomic.Int32
 
 	mu      sync.Mutex
 	pending map[string]chan outcome
 }
+
+// maxAnswering bounds the requests of a server that asks on and on, and reads no answer.
+const maxAnswering = 1000
 
 type outcome struct {
 	response *transport.JSONRPCResponse
@@ -162,6 +167,13 @@ func (s *stream) dispatch(encoded []byte) {
 		}
 	default:
 		request := transport.JSONRPCRequest{ID: message.ID, Method: message.Method, Params: message.Params}
-		go func() { _ = s.link.send(s.conn.ctx, answerRequest(s.conn.ctx, s.onRequest, request)) }()
+		if s.answering.Add(1) > maxAnswering {
+			s.conn.end(errFlood)
+			return
+		}
+		go func() {
+			defer s.answering.Add(-1)
+			_ = s.link.send(s.conn.ctx, answerRequest(s.conn.ctx, s.onRequest, request))
+		}()
 	}
 }
