@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/inbox"
 	"mcp-agent/runtime/sandbox"
 )
@@ -25,8 +26,6 @@ type call struct {
 	*plugin
 	// job serves the agent's API. A tool's has no Input, and that of a call that only describes is empty.
 	job inbox.Job
-	// abort, if set, ends the job's own calls when time is up. A handler's finish, so that the inbox records them.
-	abort context.CancelCauseFunc
 
 	// serving keeps the worker to one request at a time, which guards the rest.
 	serving  sync.Mutex
@@ -116,15 +115,15 @@ func (c *call) attempt(ctx context.Context, method string, input []byte) ([]byte
 	defer cancel(nil)
 	c.stage, c.deadline = starting, time.Now().Add(c.settings.Timeout)
 	c.clock = time.AfterFunc(c.settings.Timeout, func() {
-		if cancel(errOverdue); c.abort != nil {
-			c.abort(errOverdue)
+		overdue := fmt.Errorf("%w: it ran for over %s; raise timeout under %s if it needs longer",
+			sandbox.ErrTimeLimit, config.FormatDuration(c.settings.Timeout), c.section())
+		if cancel(overdue); c.job.Abort != nil {
+			c.job.Abort(overdue)
 		}
 	})
 	defer c.clock.Stop()
 	return run(ctx, method, input, c.serve)
 }
-
-var errOverdue = errors.New("the plugin that made this call ran out of time")
 
 // offTheClock waits for a turn or a person, which does not count as the plugin's time.
 func (c *call) offTheClock(ctx context.Context, wait func() ([]byte, error)) ([]byte, error) {
@@ -152,20 +151,24 @@ func (c *call) allow(left time.Duration) {
 
 func (c *call) explain(err error) error {
 	switch {
-	case errors.Is(err, errOverdue):
-		return fmt.Errorf("%w: it ran for over %s; raise timeout under %s if it needs longer", sandbox.ErrTimeLimit, c.settings.Timeout, c.section())
 	case errors.Is(err, sandbox.ErrMemoryLimit):
 		return fmt.Errorf("%w: it took over %d MiB; raise memory under %s if it needs more", sandbox.ErrMemoryLimit, c.settings.Memory, c.section())
 	case c.apiError != nil && strings.Contains(err.Error(), c.apiError.Error()):
-		return passedOn{err.Error(), c.apiError}
-	case c.refusal != "":
-		return fmt.Errorf("%w\n%s", err, c.refusal)
+		return passedOn{c.redact(err.Error()), c.apiError}
 	}
-	return err
+	return passedOn{c.explainText(err.Error()), err}
 }
 
-// passedOn is an error of the agent's API that came back through the guest. It keeps its identity, on which the
-// inbox decides whether a run waits or fails.
+// explainText makes a guest's account of a failure fit to show. It may quote a key, and knows no refusal's reason.
+func (c *call) explainText(text string) string {
+	if c.refusal != "" {
+		text += "\n" + c.refusal
+	}
+	return c.redact(text)
+}
+
+// passedOn is an error in a guest's words. It keeps the identity of its cause, on which the inbox decides whether a
+// run waits or fails.
 type passedOn struct {
 	text  string
 	cause error

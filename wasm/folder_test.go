@@ -74,6 +74,20 @@ func TestGrantsChangeUnderABrokenFile(t *testing.T) {
 	r.waitText(read, "refused read access")
 }
 
+func TestGrantsChangeDuringASlowLoad(t *testing.T) {
+	const settings = "[plugins.p]\ntimeout = '1h'\n"
+	r := newRig(t, settings+"send = true")
+	r.write("plugins/p.wasm", answering("old"))
+	r.start()
+	r.Watch()
+	r.write("plugins/p.wasm", guests.Exporting(map[string][]byte{"describe": guests.EndlessLoop, "call": nil}))
+	harness.Eventually(t, "the load to begin", func() bool { return len(r.scan(settleTime)) > 0 })
+	r.write(config.FileName, []byte(settings))
+	harness.Eventually(t, "the grant to go", func() bool { return !r.hub.Asks(r.hub.Catalog().Find("p.run")) })
+	r.write(config.FileName, []byte(settings+"enabled = false"))
+	r.waitText(nil, "there is no tool")
+}
+
 func TestFilesThatCannotLoad(t *testing.T) {
 	program := guests.Program(t, "testdata/program")
 	r := newRig(t, "")

@@ -101,7 +101,7 @@ const maxLogLines = 200
 func (c *call) log(ctx context.Context, level slog.Level, text string) {
 	switch c.logLines++; {
 	case c.logLines <= maxLogLines:
-		slog.Log(ctx, level, "plugin log", "plugin", c.name, "text", engine.Excerpt(text))
+		slog.Log(ctx, level, "plugin log", "plugin", c.name, "text", engine.Excerpt(c.redact(text)))
 	case c.logLines == maxLogLines+1:
 		slog.WarnContext(ctx, "the rest of this call's log is dropped", "plugin", c.name)
 	}

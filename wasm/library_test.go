@@ -165,6 +165,11 @@ func TestHTTPWithinGrants(t *testing.T) {
 	}
 }
 
+func TestErrorsHideTheConfigsSecrets(t *testing.T) {
+	r := loadRig(t, library(t), "config.key = 'sk-0123456789'")
+	r.wantError("p.panic", object{"text": "bad key sk-0123456789"}, "bad key ***")
+}
+
 func TestLogIsBounded(t *testing.T) {
 	r := loadRig(t, library(t), "")
 	var log bytes.Buffer

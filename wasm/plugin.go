@@ -150,6 +150,9 @@ func guestConfig(settings config.Plugin) map[string]string {
 	return table
 }
 
+// redact hides the secrets of this version's config, which may be newer than those that the log knows.
+func (p *plugin) redact(text string) string { return config.Redact(text, p.settings.Secrets()) }
+
 func (p *plugin) section() string { return "[plugins." + p.name + "]" }
 
 // needs explains a refusal by the grant that would lift it.

@@ -24,9 +24,9 @@ func (f *Folder) apply(s *slot, loaded record) {
 	f.report(s.source.name, s.err, s.current != nil)
 }
 
-// publish puts a module to use under the slot's settings. No module, or one that a pin rules out, is withdrawn.
+// publish puts a module to use under the slot's settings. No module, or one that they rule out, is withdrawn.
 func (f *Folder) publish(s *slot, manifest *Manifest) error {
-	if manifest == nil || s.settings.SHA256 != "" && s.settings.SHA256 != manifest.SHA256 {
+	if manifest == nil || !s.settings.Enabled || s.settings.SHA256 != "" && s.settings.SHA256 != manifest.SHA256 {
 		f.withdraw(s)
 		return nil
 	}

@@ -20,6 +20,7 @@ type slot struct {
 	loading  chan struct{} // closed when the load that is under way ends; nil if there is none
 	current  *plugin
 	err      error
+	stale    bool // its settings have changed since its last load began
 	missed   bool // its file was not there at the last look
 	listed   bool // in the hub, if only with its error
 }
@@ -56,15 +57,22 @@ func (f *Folder) scan(settle time.Duration) (loads []chan struct{}) {
 	}
 	for name, source := range sources {
 		s, settings := f.slots[name], f.config.Plugin(name)
-		if unsettled(source.changed, settle) {
+		settled := !unsettled(source.changed, settle)
+		if s == nil && !settled {
 			continue
 		}
 		if s == nil {
 			s = &slot{}
 			f.slots[name] = s
 		}
-		if s.loading == nil && (s.source != source || !reflect.DeepEqual(s.settings, settings)) {
-			s.source, s.settings = source, settings
+		if !reflect.DeepEqual(s.settings, settings) {
+			s.settings, s.stale = settings, true
+			if s.current != nil { // a changed grant or pin waits neither for a copy nor for a slow load
+				s.err = f.publish(s, s.current.manifest)
+			}
+		}
+		if settled && s.loading == nil && (s.stale || s.source != source) {
+			s.source, s.stale = source, false
 			f.update(s)
 		}
 		if s.loading != nil {
@@ -91,12 +99,10 @@ func (f *Folder) update(s *slot) {
 		f.apply(s, known)
 		return
 	}
-	if s.current != nil { // a changed grant or pin does not wait for a slow load
-		s.err = f.publish(s, s.current.manifest)
-	}
+	source, settings := s.source, s.settings
 	s.loading = make(chan struct{})
 	f.loads.Go(func() {
-		loaded := f.load(s.source, s.settings)
+		loaded := f.load(source, settings)
 		f.mu.Lock()
 		defer f.mu.Unlock()
 		if f.life.Err() == nil {
@@ -152,7 +158,7 @@ func (f *Folder) examine(ctx context.Context, s source, settings config.Plugin) 
 	if err != nil {
 		return nil, nil, err
 	}
-	bare := config.Plugin{Config: settings.Config, Timeout: settings.Timeout, Memory: settings.Memory}
+	bare := settings.WithoutGrants()
 	p := f.newPlugin(s, &Manifest{SHA256: m.hash}, bare)
 	defer p.retire(nil)
 	if err := p.describe(ctx, shape, s.sidecar); err != nil {

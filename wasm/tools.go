@@ -58,10 +58,8 @@ func (p *plugin) runTool(ctx context.Context, jobFor func(Kind) (method string, 
 	if err != nil {
 		return result, err
 	}
-	ctx, abort := context.WithCancelCause(ctx)
-	defer abort(nil)
 	err = p.transact(ctx, func(ctx context.Context, job inbox.Job) (err error) {
-		result, err = (&call{plugin: p, job: job, abort: abort}).tool(ctx, method, input)
+		result, err = (&call{plugin: p, job: job}).tool(ctx, method, input)
 		if err == nil && result.IsError {
 			return errToolFailed
 		}
@@ -88,8 +86,8 @@ func (c *call) tool(ctx context.Context, method string, input []byte) (tools.Res
 		c.folder.relist(ctx, c.plugin)
 	}
 	result := mcpclient.ConvertResult(output)
-	if result.IsError && c.refusal != "" {
-		result.Text += "\n" + c.refusal
+	if result.IsError {
+		result.Text, result.Structured = c.explainText(result.Text), nil
 	}
 	return result, nil
 }

@@ -156,6 +156,17 @@ config.schedule = "1s"
 	}
 }
 
+func TestPluginHandlerRunsOutOfTimeInAToolCall(t *testing.T) {
+	t.Parallel()
+	files := libraryFiles(t, "[plugins.lib]\ntools = ['stuck.run']\ntimeout = 5\n[plugins.stuck]\ntimeout = '1h'\npersistent = true\n")
+	files["plugins/stuck.wasm"] = string(guests.Tiny(guests.EndlessLoop))
+	f := harness.NewAutopilot(t, files)
+	f.Start()
+	if event := f.WaitEvent(f.Post("lib.api", `{"calls":[["tools.call","stuck.run"]]}`), "failed"); !strings.Contains(event.Error, "timeout under [plugins.lib]") {
+		t.Errorf("it does not name the limit: %v", event)
+	}
+}
+
 func TestPluginCommands(t *testing.T) {
 	t.Parallel()
 	const comments = "# Mine.\n[plugins.p] # a test\nread = [\"${HOME}\"] # for now\n"
