@@ -15,6 +15,12 @@ function fileOf(fd, syscall) {
   return file
 }
 
+/** @param {ArrayBufferView} buffer @param {any[]} rest offset, length and position, or an object with them */
+function rangeOf(buffer, rest) {
+  const { offset, length, position } = rest[0] && typeof rest[0] === 'object' ? rest[0] : { offset: rest[0], length: rest[1], position: rest[2] }
+  return { offset: offset ?? 0, length: length ?? buffer.byteLength - (offset ?? 0), position }
+}
+
 /** @type {Record<string, (...args: any[]) => any>} */
 const operations = {
   open(given, flag = 'r', mode) {
@@ -31,7 +37,7 @@ const operations = {
   fstat: (fd) => whole.stat(fileOf(fd, 'fstat').path),
   read(fd, target, ...rest) {
     const file = fileOf(fd, 'read')
-    const { offset = 0, length = target.byteLength - offset, position } = typeof rest[0] === 'object' ? rest[0] : { offset: rest[0], length: rest[1], position: rest[2] }
+    const { offset, length, position } = rangeOf(target, rest)
     const follows = (position ?? -1) < 0
     const start = follows ? file.position : Number(position)
     // Reading a file piece by piece must not fetch it for every piece.
@@ -43,9 +49,9 @@ const operations = {
   },
   write(fd, data, ...rest) {
     const text = typeof data === 'string'
-    const start = text ? 0 : (rest[0] ?? 0)
-    const bytes = text ? bytesOf(data, rest[1]) : bytesOf(data).subarray(start, start + (rest[1] ?? Infinity))
-    const position = text ? rest[0] : rest[2]
+    const all = bytesOf(data, text ? rest[1] : undefined)
+    const { offset, length, position } = rangeOf(all, text ? [0, null, rest[0]] : rest)
+    const bytes = all.subarray(offset, offset + length)
     if (fd === 1 || fd === 2) whole.writeFile(fd, bytes)
     else place(fileOf(fd, 'write'), bytes, position)
     return bytes.length

@@ -5,6 +5,8 @@ const { coded, refuseOptions, unavailable, abortError } = require('./errors')
 const { pathOf, failure, ask, Stats, Dirent } = require('./fs-host')
 
 const isFolder = (mode = 0) => mode >> 12 === 4
+const bitsOf = (/** @type {number | string} */ mode) => (typeof mode === 'string' ? parseInt(mode, 8) : mode) & 0o777
+const umask = 0o022
 
 /** @param {any} options an object, or an encoding @param {string} owner @param {string} refused @returns {Record<string, any>} */
 function optionsOf(options, owner, refused) {
@@ -33,7 +35,7 @@ function readFile(path, options) {
 
 /** @param {unknown} path @param {number | string} mode */
 function chmod(path, mode, mask = 0) {
-  ask('chmod', 'chmod', { path: pathOf(path), mode: (typeof mode === 'string' ? parseInt(mode, 8) : mode) & 0o777 & ~mask })
+  ask('chmod', 'chmod', { path: pathOf(path), mode: bitsOf(mode) & ~mask })
 }
 
 /** @param {unknown} path @param {unknown[]} times of access and of change: dates, or seconds */
@@ -48,11 +50,14 @@ function writeFile(path, data, options, usualFlag = 'w') {
   const stream = path === '/dev/stdout' ? 1 : path === '/dev/stderr' ? 2 : path
   if (stream === 1 || stream === 2) return native.print(stream, native.decode(bytes, 'utf8'))
   if (flag[0] !== 'w' && flag[0] !== 'a') throw unavailable(`Writing with the flag ${flag}`, 'use w, a or wx')
+  if (pathOf(path).endsWith('/')) throw failure('EISDIR: illegal operation on a directory', 'open', pathOf(path))
   if (mode !== undefined && !exists(path)) {
     // The content must not be there before the mode is.
     writeFile(path, '', { flag })
-    chmod(path, mode, 0o022)
-    return writeFile(path, bytes)
+    chmod(path, bitsOf(mode) | 0o200, umask)
+    writeFile(path, bytes)
+    if (!(bitsOf(mode) & 0o200)) chmod(path, mode, umask)
+    return
   }
   ask(flag.includes('x') ? 'create' : flag[0] === 'a' ? 'append' : 'write', 'open', { path: pathOf(path) }, bytes)
 }
@@ -98,7 +103,7 @@ function mkdir(given, options) {
   let first
   if (recursive) for (let above = pathOf(given); above !== first && !exists(above); above = dirname(above)) first = above
   ask('mkdir', 'mkdir', { path: pathOf(given), recursive })
-  if (mode !== undefined && (first || !recursive)) chmod(given, mode, 0o022)
+  if (mode !== undefined && (first || !recursive)) chmod(given, mode, umask)
   return first
 }
 
@@ -113,7 +118,7 @@ function mkdtemp(prefix) {
 function remove(given, syscall, recursive) {
   const path = pathOf(given)
   const folder = isFolder(ask('lstat', syscall, { path }).mode)
-  if (syscall === 'rmdir' && !folder) throw failure('ENOTDIR: not a directory', syscall, path)
+  if ((syscall === 'rmdir' || path.endsWith('/')) && !folder) throw failure('ENOTDIR: not a directory', syscall, path)
   if (syscall === 'unlink' && folder) throw failure('EISDIR: illegal operation on a directory', syscall, path)
   if (syscall === 'lstat' && folder && !recursive) {
     throw coded(Error, 'ERR_FS_EISDIR', `Path is a directory: rm returned EISDIR (is a directory) ${path}`)
@@ -124,7 +129,10 @@ function remove(given, syscall, recursive) {
 /** @param {unknown} from @param {unknown} to @param {number} [mode] 1 keeps an existing file */
 function copyFile(from, to, mode = 0) {
   try {
-    writeFile(to, readFile(from), { flag: mode & 1 ? 'wx' : 'w' })
+    const content = readFile(from)
+    const bits = bitsOf(ignoring(() => stat(from), 'EACCES')?.mode ?? 0o666) & ~umask
+    // Setting a mode is a further call, which the owner may be asked about.
+    writeFile(to, content, { flag: mode & 1 ? 'wx' : 'w', mode: bits === 0o644 ? undefined : bits })
   } catch (error) {
     const { message, syscall } = Object(error)
     throw syscall ? failure(message.slice(0, message.lastIndexOf(`, ${syscall}`)), 'copyfile', pathOf(from), pathOf(to)) : error
@@ -134,7 +142,10 @@ function copyFile(from, to, mode = 0) {
 /** @param {unknown} from @param {unknown} to @param {unknown} [options] */
 function cp(from, to, options) {
   const { recursive, filter, force = true, errorOnExist } = optionsOf(options, 'cp', 'preserveTimestamps verbatimSymlinks mode')
-  const { join, dirname } = require('./path')
+  const { join, dirname, resolve, sep } = require('./path')
+  if ((resolve(pathOf(to)) + sep).startsWith(resolve(pathOf(from)) + sep)) {
+    throw coded(Error, 'ERR_FS_CP_EINVAL', `Invalid src or dest: cp returned EINVAL (cannot copy ${from} to itself, or into itself) ${to}`)
+  }
   if (filter && !filter(from, to)) return
   if (!isFolder(stat(from)?.mode)) {
     mkdir(dirname(pathOf(to)), { recursive: true })

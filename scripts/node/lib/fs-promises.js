@@ -4,7 +4,7 @@ const fs = require('./fs')
 /** @param {unknown} path @param {unknown[]} rest */
 function open(path, ...rest) {
   const fd = fs.openSync(path, ...rest)
-  const append = (/** @type {unknown} */ data, /** @type {any} */ options) => void fs.writeSync(fd, data, null, typeof data === 'string' ? (options?.encoding ?? options) : undefined)
+  const append = (/** @type {unknown} */ data, /** @type {unknown} */ options) => fs.writeFileSync(fd, data, options)
   return {
     fd,
     close: withPromise(() => fs.closeSync(fd)),

@@ -22,7 +22,12 @@ function offer(name, work) {
 
 for (const [name, work] of Object.entries(operations)) offer(name, work)
 for (const name of ['open', 'close', 'fstat', 'read', 'write']) offer(name, (...args) => require('./fs-descriptors').operations[name](...args))
-offer('readFile', (file, options) => operations.readFile(file > 2 && typeof file === 'number' ? require('./fs-descriptors').pathOfDescriptor(file) : file, options))
+const isOpened = (/** @type {unknown} */ file) => typeof file === 'number' && file > 2
+offer('readFile', (file, options) => operations.readFile(isOpened(file) ? require('./fs-descriptors').pathOfDescriptor(file) : file, options))
+for (const name of ['writeFile', 'appendFile']) {
+  offer(name, (file, data, options) =>
+    isOpened(file) ? void fs.writeSync(file, require('./bytes').bytesOf(data, options?.encoding ?? (typeof options === 'string' ? options : undefined))) : operations[name](file, data, options))
+}
 
 for (const name of ['createReadStream', 'createWriteStream']) fs[name] = (/** @type {unknown[]} */ ...args) => Reflect.get(require('./fs-streams'), name)(...args)
 
