@@ -10,8 +10,9 @@ import (
 )
 
 func TestCallsOfOneRunAreBounded(t *testing.T) {
-	answer, calls := make([]byte, 32<<20), 0
-	err := newWorld(t).Transact(t.Context(), Source{}, func(_ context.Context, job Job) (err error) {
+	w, answer, calls := newWorld(t), make([]byte, 32<<20), 0
+	w.Rehearsal = nil
+	err := w.Transact(t.Context(), Source{}, func(_ context.Context, job Job) (err error) {
 		for err == nil && calls < 20 {
 			_, err = job.Record([]byte(`["page"]`), false, func(context.Context) ([]byte, error) {
 				calls++

@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"database/sql"
-	"embed"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -15,18 +14,13 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"time"
 
-	"github.com/cenkalti/backoff/v5"
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
 )
 
 // FileName is the store's name in the state folder.
 const FileName = "agent.db"
-
-//go:embed migrations/*.sql
-var migrations embed.FS
 
 // Store is safe for concurrent use, by several processes too.
 type Store struct {
@@ -36,6 +30,7 @@ type Store struct {
 	opened, written atomic.Bool
 	pool            *sql.DB
 	writer          *writer
+	log             writeAheadLog
 
 	readMu sync.Mutex
 	idle   []*Tx // connections for reading, with their prepared statements
@@ -74,13 +69,15 @@ func (s *Store) open() error {
 	}
 	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"),
 		RawQuery: "_pragma=busy_timeout(5000)&_pragma=synchronous(NORMAL)&_pragma=temp_store(MEMORY)"}
-	_, _ = sqlite.Fdatasync(true) // as durable, and spares writing the file's times; some systems lack it
 	if s.pool, err = sql.Open("sqlite", address.String()); err != nil {
 		return err
 	}
 	tx, err := s.connect()
 	if err == nil {
-		if err = migrate(tx); err != nil {
+		if err = migrate(tx); err == nil {
+			path, err = filepath.EvalSymlinks(path)
+		}
+		if err != nil {
 			tx.close()
 		}
 	}
@@ -88,6 +85,7 @@ func (s *Store) open() error {
 		_ = s.pool.Close()
 		return err
 	}
+	s.log.path = path + "-wal"
 	go s.writer.work(tx)
 	s.opened.Store(true)
 	return nil
@@ -99,34 +97,6 @@ func (s *Store) connect() (*Tx, error) {
 		return nil, err
 	}
 	return &Tx{conn: conn, statements: map[string]*sql.Stmt{}}, nil
-}
-
-func migrate(tx *Tx) error {
-	files, err := fs.ReadDir(migrations, "migrations")
-	if err != nil {
-		return err
-	}
-	version := int(tx.number("PRAGMA user_version"))
-	switch {
-	case tx.err != nil || version == len(files):
-		return tx.err
-	case version > len(files):
-		return fmt.Errorf("a newer mcp-agent wrote it (format %d; this one reads up to %d), so it was left untouched; upgrade mcp-agent", version, len(files))
-	}
-	// Changing the journal does not wait for another process that is creating the same store.
-	if _, err := backoff.Retry(context.Background(), func() (sql.Result, error) {
-		return tx.conn.ExecContext(context.Background(), "PRAGMA journal_mode = WAL")
-	}, backoff.WithBackOff(backoff.NewConstantBackOff(10*time.Millisecond)), backoff.WithMaxElapsedTime(2*time.Second)); err != nil {
-		return err
-	}
-	return tx.transact("BEGIN IMMEDIATE", func(tx *Tx) {
-		for next := int(tx.number("PRAGMA user_version")); next < len(files) && tx.err == nil; next++ {
-			var script []byte
-			if script, tx.err = migrations.ReadFile("migrations/" + files[next].Name()); tx.err == nil {
-				tx.exec(fmt.Sprintf("%s; PRAGMA user_version = %d", script, next+1))
-			}
-		}
-	})
 }
 
 // Read runs view on a snapshot, without holding up writers. It does not see what is still queued.
@@ -190,7 +160,10 @@ func (s *Store) Look(view func(*Tx)) error {
 
 // Commit is Write, and returns once change and all before it would also survive a power cut.
 func (s *Store) Commit(change func(*Tx)) error {
-	return <-s.start(write{change: change, sync: true})
+	if err := s.Write(change); err != nil {
+		return err
+	}
+	return s.explain(s.log.sync())
 }
 
 func (s *Store) start(item write) <-chan error {
@@ -240,10 +213,12 @@ func (s *Store) Close() error {
 // short, leaves the log for the next process: folding it in and making a new one costs three more syncs.
 func (s *Store) Leave() error {
 	const shortLog = 256 << 10
-	if log, err := os.Stat(s.path + "-wal"); err != nil || log.Size() > shortLog || !s.written.Load() {
-		return s.Close()
+	if s.written.Load() && s.ready() == nil {
+		if log, err := os.Stat(s.log.path); err == nil && log.Size() <= shortLog {
+			return s.Sync()
+		}
 	}
-	return s.Sync()
+	return s.Close()
 }
 
 // explain adds the file and the remedy to an error of the store.
@@ -252,6 +227,9 @@ func (s *Store) explain(err error) error {
 		return nil
 	}
 	remedy := ""
+	if errors.Is(err, fs.ErrNotExist) {
+		remedy = "; it was moved or deleted while in use, put it back and restart"
+	}
 	if failure, ok := errors.AsType[*sqlite.Error](err); ok {
 		switch failure.Code() & 0xff {
 		case sqlite3.SQLITE_FULL:

@@ -3,6 +3,7 @@ package store
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -40,6 +41,25 @@ func TestNewerStoreIsRefusedUntouched(t *testing.T) {
 	}
 }
 
+func TestCommitsWorkOnABackupAndThroughALink(t *testing.T) {
+	db, backup, dir := openIn(t, t.TempDir()), filepath.Join(t.TempDir(), "backup.db"), t.TempDir()
+	_, err := db.pool.ExecContext(t.Context(), "VACUUM INTO ?", backup) // which has no write-ahead log
+	check(t, errors.Join(err, db.Close(), os.Symlink(backup, filepath.Join(dir, FileName))))
+	db = openIn(t, dir)
+	defer db.Close()
+	check(t, db.Commit(func(tx *Tx) { tx.SetSetting("restored", "yes") }))
+}
+
+func TestNothingIsCommittedToADeletedStore(t *testing.T) {
+	dir := t.TempDir()
+	db := openIn(t, dir)
+	defer db.Close()
+	check(t, os.RemoveAll(dir))
+	if err := db.Commit(func(tx *Tx) { tx.SetSetting("lost", "yes") }); err == nil || !strings.Contains(err.Error(), "restart") {
+		t.Errorf("the commit gave %v", err)
+	}
+}
+
 func TestQueuedWritesOutlastAFullDiskInOrder(t *testing.T) {
 	db, key := openIn(t, t.TempDir()), StateKey{Key: "k"}
 	defer db.Close()
@@ -49,7 +69,8 @@ func TestQueuedWritesOutlastAFullDiskInOrder(t *testing.T) {
 	if err := db.Commit(func(tx *Tx) { tx.SetSetting("later", "yes") }); err == nil || !strings.Contains(err.Error(), "disk is full") {
 		t.Fatalf("a later write gave %v", err)
 	}
-	check(t, db.writer.tx.pragma("max_page_count = 100000"))
+	_, err := db.writer.tx.conn.ExecContext(t.Context(), "PRAGMA max_page_count = 100000")
+	check(t, err)
 	check(t, db.Write(func(tx *Tx) {
 		if tx.State(key) != big || tx.Setting("later") != "" {
 			t.Error("the queued write is missing, or the refused one is there")

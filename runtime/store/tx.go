@@ -13,7 +13,6 @@ type Tx struct {
 	conn       *sql.Conn
 	statements map[string]*sql.Stmt
 	err        error
-	changed    bool
 }
 
 func (tx *Tx) transact(begin string, work func(*Tx)) error {
@@ -22,19 +21,12 @@ func (tx *Tx) transact(begin string, work func(*Tx)) error {
 	if tx.err != nil {
 		return tx.err
 	}
-	tx.changed = false
 	work(tx)
 	tx.exec("COMMIT")
 	if tx.err != nil {
 		_, _ = tx.conn.ExecContext(context.Background(), "ROLLBACK") // fails where SQLite has rolled back by itself
 	}
 	return tx.err
-}
-
-// pragma is never prepared ahead, because some pragmas take effect while they are compiled.
-func (tx *Tx) pragma(setting string) error {
-	_, err := tx.conn.ExecContext(context.Background(), "PRAGMA "+setting)
-	return err
 }
 
 func (tx *Tx) close() {
@@ -66,7 +58,6 @@ func (tx *Tx) exec(query string, args ...any) (rows, id int64) {
 	}
 	rows, _ = result.RowsAffected()
 	id, _ = result.LastInsertId()
-	tx.changed = tx.changed || rows > 0
 	return rows, id
 }
 

@@ -18,7 +18,6 @@ var errClosed = errors.New("the store is closed")
 
 type write struct {
 	change func(*Tx)
-	sync   bool
 	looks  bool       // it is answered as soon as it has run
 	done   chan error // nil when nobody waits
 }
@@ -33,7 +32,6 @@ func (item write) answer(err error) {
 type writer struct {
 	tx      *Tx
 	explain func(error) error
-	syncing bool // the connection's synchronous setting
 
 	mu      sync.Mutex
 	pending []write
@@ -136,26 +134,11 @@ func (w *writer) commit(group []write) error {
 	if len(group) == 0 {
 		return nil
 	}
-	mustSync := slices.ContainsFunc(group, func(item write) bool { return item.sync })
-	if mustSync != w.syncing {
-		level := "NORMAL"
-		if mustSync {
-			level = "FULL"
-		}
-		if err := w.tx.pragma("synchronous = " + level); err != nil {
-			return err
-		}
-		w.syncing = mustSync
-	}
 	return w.tx.transact("BEGIN IMMEDIATE", func(tx *Tx) {
 		for _, item := range group {
 			if item.change(tx); item.looks {
 				item.done <- w.explain(tx.err)
 			}
-		}
-		if mustSync && !tx.changed {
-			// SQLite syncs only a commit that wrote something, and earlier commits may still be owed theirs.
-			tx.exec("INSERT INTO settings VALUES ('syncs', 1) ON CONFLICT DO UPDATE SET value = value + 1")
 		}
 	})
 }
