@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"mcp-agent/runtime/config"
+	_ "mcp-agent/runtime/memory/prefault"
 	"mcp-agent/runtime/sandbox"
 	"mcp-agent/scripts/policy"
 	"mcp-agent/wasm"

@@ -31,8 +31,6 @@ func newHTTPClient() *http.Client {
 				}
 				return bulkConn{conn}, nil
 			},
-			ForceAttemptHTTP2:   true,
-			HTTP2:               &http.HTTP2Config{SendPingTimeout: time.Minute}, // or a dead connection would be used for ever
 			TLSHandshakeTimeout: 30 * time.Second,
 			MaxIdleConnsPerHost: 64,
 			IdleConnTimeout:     90 * time.Second,

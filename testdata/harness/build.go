@@ -43,7 +43,7 @@ func Program(t testing.TB, dir string, flags ...string) string {
 func releaseFlags(t testing.TB) []string {
 	list, err := os.ReadFile(Root("cmd", "mcp-agent", "cold-packages.txt"))
 	Check(t, err)
-	flags := []string{"-trimpath", "-ldflags=-s -w -funcalign=4"}
+	flags := []string{"-trimpath", "-tags=nethttpomithttp2", "-ldflags=-s -w -funcalign=4"}
 	for line := range strings.Lines(string(list)) {
 		if pattern := strings.TrimSpace(line); pattern != "" && pattern[0] != '#' {
 			flags = append(flags, "-gcflags="+pattern+"=-l")
