@@ -74,45 +74,56 @@ func eachID(files *config.Options, use, short, kind string, do func(*app, int64)
 	}
 }
 
+// eventPrinter lists the events that have a status, or all.
+type eventPrinter struct {
+	app    *app
+	out    *listing
+	status store.Status
+	last   int64
+	// unfinished are those that --follow watches for a change.
+	unfinished map[int64]store.Status
+}
+
 func (a *app) listEvents(ctx context.Context, options eventsOptions) error {
-	out, status := newListing(options.json), store.Status(options.status)
-	printEvent := func(event store.Listed) {
-		outcome := string(cmp.Or(event.Result, event.Data))
-		if event.Error != nil {
-			outcome = *event.Error
-		}
-		out.add(event, event.ID, a.localTime(event.Time), event.Status, event.Type, outcome)
-	}
-	var last int64
-	unfinished := map[int64]store.Status{} // those that --follow watches for a change
+	p := &eventPrinter{app: a, out: newListing(options.json), status: store.Status(options.status), unfinished: map[int64]store.Status{}}
 	err := a.Store.Read(func(tx *store.Tx) {
-		for _, id := range tx.EventIDs(status, 0, options.limit) {
-			event, _ := tx.Listed(id)
-			if printEvent(event); options.follow && !event.Status.Finished() {
-				unfinished[id] = event.Status
-			}
-		}
-		last = tx.LastEventID()
+		p.print(tx, tx.EventIDs(p.status, 0, options.limit))
+		p.last = tx.LastEventID()
 	})
-	for err = errors.Join(err, out.flush()); err == nil && options.follow; err = errors.Join(err, out.flush()) {
+	for pause := followTime; ; {
+		if err = errors.Join(err, p.out.flush()); err != nil || !options.follow {
+			return err
+		}
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-time.After(followTime):
+		case <-time.After(pause):
 		}
-		err = a.Store.Read(func(tx *store.Tx) {
-			for _, id := range append(slices.Sorted(maps.Keys(unfinished)), tx.EventIDs("", last, 0)...) {
-				event, found := tx.Listed(id)
-				if found && event.Status != unfinished[id] && (status == "" || status == event.Status) {
-					printEvent(event)
-				}
-				if last, unfinished[id] = max(last, id), event.Status; !found || event.Status.Finished() {
-					delete(unfinished, id)
-				}
-			}
-		})
+		start := time.Now()
+		err = a.Store.Read(p.printNews)
+		pause = max(followTime, 4*time.Since(start)) // following a long backlog must leave the machine to the agent
 	}
-	return err
+}
+
+func (p *eventPrinter) printNews(tx *store.Tx) {
+	changed := slices.DeleteFunc(slices.Sorted(maps.Keys(p.unfinished)), func(id int64) bool { return tx.EventStatus(id) == p.unfinished[id] })
+	p.print(tx, append(changed, tx.EventIDs("", p.last, 0)...))
+}
+
+func (p *eventPrinter) print(tx *store.Tx, ids []int64) {
+	for _, id := range ids {
+		event, found := tx.Listed(id)
+		if p.last, p.unfinished[id] = max(p.last, id), event.Status; !found || event.Status.Finished() {
+			delete(p.unfinished, id)
+		}
+		if found && (p.status == "" || p.status == event.Status) {
+			outcome := string(cmp.Or(event.Result, event.Data))
+			if event.Error != nil {
+				outcome = *event.Error
+			}
+			p.out.add(event, event.ID, p.app.localTime(event.Time), event.Status, event.Type, outcome)
+		}
+	}
 }
 
 func (a *app) showEvent(id int64, asJSON bool) error {

@@ -52,7 +52,11 @@ func (t *turn) ask(ctx context.Context) (llm.Message, error) {
 			return llm.Message{}, err
 		}
 	}
-	reply, err := t.agent.model.Chat(ctx, t.request(ctx))
+	request := t.request(ctx)
+	if err := t.agent.store.Ready(); err != nil { // a damaged store costs no model call
+		return llm.Message{}, err
+	}
+	reply, err := t.agent.model.Chat(ctx, request)
 	if errors.Is(err, llm.ErrOverflow) {
 		if compacted, compactErr := t.makeRoom(ctx); compacted {
 			reply, err = t.agent.model.Chat(ctx, t.request(ctx))

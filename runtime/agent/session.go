@@ -115,7 +115,7 @@ func (a *Agent) Stop(name string) bool {
 	return true
 }
 
-// add makes the session a fresh one. The model need not wait for that, nor for the store to open.
+// add makes the session a fresh one. The first request need not wait for that.
 func (s *session) add(db *store.Store, turn Turn) {
 	id, now := new(int64), store.Now()
 	s.id, s.history = id, llm.NewHistory(nil)

@@ -34,6 +34,11 @@ func (tx *Tx) Listed(id int64) (Listed, bool) {
 	return listed, found
 }
 
+// EventStatus is the Status that Listed would give, for much less reading.
+func (tx *Tx) EventStatus(id int64) Status {
+	return statusOf(all(tx, func(r *Run) []any { return []any{(*string)(&r.Status)} }, "SELECT status FROM runs WHERE event = ?", id))
+}
+
 func statusOf(runs []Run) Status {
 	for _, status := range Statuses {
 		if slices.ContainsFunc(runs, func(run Run) bool { return run.Status == status }) {

@@ -11,7 +11,7 @@ import (
 type writeAheadLog struct {
 	path string
 
-	syncing sync.Mutex
+	syncing sync.RWMutex
 	mu      sync.Mutex
 	next    func() error // the sync that has yet to begin
 }
@@ -25,6 +25,12 @@ func (l *writeAheadLog) sync() error {
 	next := l.next
 	l.mu.Unlock()
 	return next()
+}
+
+// awaitIdle returns when no sync is under way.
+func (l *writeAheadLog) awaitIdle() {
+	l.syncing.RLock()
+	defer l.syncing.RUnlock()
 }
 
 func (l *writeAheadLog) syncNext() error {

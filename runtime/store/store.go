@@ -160,6 +160,7 @@ func (s *Store) Look(view func(*Tx)) error {
 
 // Commit is Write, and returns once change and all before it would also survive a power cut.
 func (s *Store) Commit(change func(*Tx)) error {
+	s.log.awaitIdle() // those who have to wait for the next sync anyway can share a transaction too
 	if err := s.Write(change); err != nil {
 		return err
 	}
