@@ -1,6 +1,8 @@
 package fetch
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -12,6 +14,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"mcp-agent/runtime/tools"
 	"mcp-agent/testdata/tooltest"
@@ -134,7 +137,7 @@ func TestEachHostIsApproved(t *testing.T) {
 
 func TestRaggedTableStaysSmall(t *testing.T) {
 	source := "<table><tr>" + strings.Repeat("<td colspan=999999999>a", 3000) + strings.Repeat("<tr><td>b", 3000)
-	if text, err := render(source, &url.URL{}, true); err != nil || len(text) > 10*len(source) {
+	if text, err := render(t.Context(), source, &url.URL{}, true); err != nil || len(text) > 10*len(source) {
 		t.Errorf("%d bytes from %d: %v", len(text), len(source), err)
 	}
 }
@@ -144,11 +147,26 @@ func TestTreeGrowsNoFasterThanThePage(t *testing.T) {
 	for i := range 100 {
 		fmt.Fprintf(&unclosed, "<B id=%d>", i)
 	}
-	document, _, err := parse("<div>" + unclosed.String() + "</div>" + strings.Repeat("<p>x", 1000))
+	document, _, err := parse(t.Context(), "<div>"+unclosed.String()+"</div>"+strings.Repeat("<p>x", 1000))
 	if nodes := len(slices.Collect(document.Descendants())); err != nil || nodes > 3000 {
 		t.Errorf("%d nodes: %v", nodes, err)
 	}
-	if text, err := render(strings.Repeat("<br>", maxTags)+"seen<br>unseen", &url.URL{}, false); err != nil || !strings.HasPrefix(text, "seen\n[The page passes") {
+	if text, err := render(t.Context(), strings.Repeat("<br>", maxTags)+"seen<br>unseen", &url.URL{}, false); err != nil || !strings.HasPrefix(text, "seen\n[The page passes") {
 		t.Errorf("past the limit: %q, %v", text, err)
+	}
+}
+
+func TestPageThatTakesHoursToReadCanBeStopped(t *testing.T) {
+	var page strings.Builder
+	for i := range maxTags {
+		fmt.Fprintf(&page, "<html a%d>", i)
+	}
+	longLinks := "<base href='http://site.example/" + strings.Repeat("a", 4<<20) + "/'>" + strings.Repeat("<a href=x></a>", 20_000)
+	for _, source := range []string{page.String(), longLinks} {
+		ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
+		if _, err := render(ctx, source, &url.URL{}, true); !errors.Is(err, context.DeadlineExceeded) {
+			t.Error(err)
+		}
+		cancel()
 	}
 }

@@ -91,14 +91,14 @@ func (f *fetcher) get(ctx context.Context, client *http.Client, address *url.URL
 	if err != nil {
 		return tools.Result{}, nil, err
 	}
-	result, err := f.convert(body, response.Header.Get("Content-Type"), address)
+	result, err := f.convert(ctx, body, response.Header.Get("Content-Type"), address)
 	if response.StatusCode/100 != 2 {
 		err = fmt.Errorf("%s answered %s\n%s", address.Host, response.Status, tools.Clip(result.Text, errorExcerpt))
 	}
 	return result, nil, err
 }
 
-func (f *fetcher) convert(body []byte, contentType string, address *url.URL) (tools.Result, error) {
+func (f *fetcher) convert(ctx context.Context, body []byte, contentType string, address *url.URL) (tools.Result, error) {
 	kind, _, _ := mime.ParseMediaType(contentType)
 	sniffed, _, _ := strings.Cut(http.DetectContentType(body), ";")
 	switch sniffed {
@@ -116,7 +116,7 @@ func (f *fetcher) convert(body []byte, contentType string, address *url.URL) (to
 	if kind != "text/html" && kind != "application/xhtml+xml" && (kind != "" || sniffed != "text/html") {
 		return tools.Result{Text: text}, nil
 	}
-	text, err := render(text, address, f.markdown)
+	text, err := render(ctx, text, address, f.markdown)
 	if err == nil && text == "" {
 		text = "The page has no text. It may need a browser to run its scripts."
 	}

@@ -1,6 +1,8 @@
 package fetch
 
 import (
+	"context"
+	"io"
 	"slices"
 	"strings"
 
@@ -38,9 +40,9 @@ func renameFormatting(source string) (renamed string, cut bool) {
 }
 
 // parse returns a page's tree, and whether the page had to be cut.
-func parse(source string) (document *html.Node, cut bool, err error) {
+func parse(ctx context.Context, source string) (document *html.Node, cut bool, err error) {
 	source, cut = renameFormatting(source)
-	if document, err = html.ParseWithOptions(strings.NewReader(source), html.ParseOptionEnableScripting(false)); err != nil {
+	if document, err = html.ParseWithOptions(stoppable{ctx, strings.NewReader(source)}, html.ParseOptionEnableScripting(false)); err != nil {
 		return nil, false, err
 	}
 	restore := strings.NewReplacer("<"+plainMark, "<", "</"+plainMark, "</")
@@ -53,6 +55,19 @@ func parse(source string) (document *html.Node, cut bool, err error) {
 		}
 	}
 	return document, cut, nil
+}
+
+// stoppable lets a context end the parser, which takes time quadratic in some tags, such as a repeated <html>.
+type stoppable struct {
+	ctx context.Context
+	io.Reader
+}
+
+func (s stoppable) Read(p []byte) (int, error) {
+	if s.ctx.Err() != nil {
+		return 0, context.Cause(s.ctx)
+	}
+	return s.Reader.Read(p[:min(len(p), 1<<10)])
 }
 
 func attribute(n *html.Node, name string) string {

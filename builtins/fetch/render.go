@@ -2,6 +2,7 @@ package fetch
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"net/url"
 	"slices"
@@ -15,9 +16,10 @@ import (
 )
 
 // renderer turns a page into text or Markdown in one pass. It runs in the agent's own process on pages from anyone,
-// so it pads no table and stops at a fixed size.
+// so it pads no table and stops at a fixed size, or when its context ends.
 type renderer struct {
 	writer
+	ctx      context.Context
 	base     *url.URL
 	markdown bool
 }
@@ -25,14 +27,18 @@ type renderer struct {
 // rendering admits two pages at once, since a tree takes many times the memory of its page.
 var rendering = make(chan struct{}, 2)
 
-func render(source string, address *url.URL, markdown bool) (string, error) {
-	rendering <- struct{}{}
-	defer func() { <-rendering }()
-	document, cut, err := parse(source)
+func render(ctx context.Context, source string, address *url.URL, markdown bool) (string, error) {
+	select {
+	case rendering <- struct{}{}:
+		defer func() { <-rendering }()
+	case <-ctx.Done():
+		return "", context.Cause(ctx)
+	}
+	document, cut, err := parse(ctx, source)
 	if err != nil {
 		return "", fmt.Errorf("the page cannot be read as HTML: %w", err)
 	}
-	r := &renderer{base: address, markdown: markdown}
+	r := &renderer{ctx: ctx, base: address, markdown: markdown}
 	if base := find(document, is(atom.Base)); base != nil {
 		r.base = cmp.Or(r.resolve(attribute(base, "href")), address)
 	}
@@ -55,11 +61,11 @@ func render(source string, address *url.URL, markdown bool) (string, error) {
 	if cut || r.Len() > guard.MaxBody {
 		text += "\n[The page passes the limit of 500,000 tags or 32 MiB of text; the rest is left out.]"
 	}
-	return text, nil
+	return text, context.Cause(ctx)
 }
 
 func (r *renderer) children(n *html.Node) {
-	for child := n.FirstChild; child != nil && r.Len() <= guard.MaxBody; child = child.NextSibling {
+	for child := n.FirstChild; child != nil && r.Len() <= guard.MaxBody && r.ctx.Err() == nil; child = child.NextSibling {
 		if child.Type == html.TextNode {
 			r.words(child.Data)
 		} else if child.Type == html.ElementNode && !r.skips(child) {

@@ -115,6 +115,7 @@ func TestListAndSearch(t *testing.T) {
 	f.Gives("search_files", args{"text": "hidden"}, "Nothing found. Not searched: binary files, node_modules (give it as path).")
 	f.Gives("search_files", args{"text": "hidden", "path": "node_modules"}, filepath.FromSlash("node_modules/m.js")+":1: two hidden")
 	f.Fails("search_files", args{"pattern": "["}, "not a glob")
+	f.Fails("search_files", args{"pattern": strings.Repeat("{*,*}", 40) + "q"}, "1000 alternatives")
 	f.save("many", strings.Repeat("needle\n", 50000))
 	if got := f.Call("search_files", args{"text": "needle"}); len(got) > tools.ModelResultLimit || !strings.HasSuffix(got, "or text.]") {
 		t.Errorf("a full page has %d bytes and ends %q", len(got), got[len(got)-40:])

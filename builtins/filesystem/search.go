@@ -18,8 +18,11 @@ import (
 	"mcp-agent/runtime/tools"
 )
 
-// batchSize is how many files a worker takes at once: enough that handing them over costs little.
-const batchSize = 64
+const (
+	// batchSize is how many files a worker takes at once: enough that handing them over costs little.
+	batchSize       = 64
+	maxAlternatives = 1000
+)
 
 type searchArgs struct {
 	Path          userPath
@@ -54,6 +57,9 @@ func (s *server) search(ctx context.Context, args searchArgs) (tools.Result, err
 	if !doublestar.ValidatePattern(glob) {
 		return tools.Result{}, fmt.Errorf("pattern %q is not a glob such as *.md or src/**/*.{js,ts}", args.Pattern)
 	}
+	if alternatives(glob) > maxAlternatives {
+		return tools.Result{}, fmt.Errorf("the braces of pattern make more than %d alternatives", maxAlternatives)
+	}
 	if strings.ContainsAny(args.Text, "\r\n") || len(args.Text) > maxNeedle {
 		return tools.Result{}, fmt.Errorf("text must be one line of at most %d bytes", maxNeedle)
 	}
@@ -72,6 +78,15 @@ func (s *server) search(ctx context.Context, args searchArgs) (tools.Result, err
 		}
 	}
 	return tools.Result{Text: strings.Join(lines, "\n")}, ctx.Err()
+}
+
+// alternatives is at least how many patterns a glob's braces stand for. Matching may try each, and cannot be stopped.
+func alternatives(glob string) float64 {
+	count := 1.0
+	for _, group := range strings.Split(glob, "{")[1:] {
+		count *= float64(strings.Count(group, ",") + 1)
+	}
+	return count
 }
 
 func (s *search) run(ctx context.Context, isDir bool) []string {
