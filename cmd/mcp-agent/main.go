@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"mcp-agent/runtime/config"
+	"mcp-agent/runtime/memory"
 	_ "mcp-agent/runtime/memory/prefault"
 	"mcp-agent/runtime/sandbox"
 	"mcp-agent/scripts/policy"
@@ -45,6 +46,7 @@ func main() {
 func execute() int {
 	signalled := sync.OnceValue(untilSignal)
 	go signalled() // catching signals starts two threads, which takes as long as making the commands
+	go memory.Pace()
 	logs.install()
 
 	root, began := rootCommand(), false

@@ -15,7 +15,6 @@ import (
 
 	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/inbox"
-	"mcp-agent/runtime/memory"
 	"mcp-agent/runtime/store"
 	"mcp-agent/runtime/tools/mcpclient"
 )
@@ -49,7 +48,6 @@ func runTerminals(ctx context.Context, files config.Options) error {
 		defer stop()
 		var running errgroup.Group
 		running.Go(func() error { a.Desk.Work(ctx, a.Hub); return nil })
-		running.Go(func() error { memory.Pace(ctx); return nil })
 		running.Go(func() error { a.policy.Watch(ctx); return nil })
 		running.Go(func() error { a.announceAskingTools(ctx); return nil })
 		for _, run := range terminals {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"mcp-agent/runtime/agent"
+	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/llm"
 	"mcp-agent/runtime/store"
 	"mcp-agent/runtime/tools"
@@ -67,7 +68,7 @@ func (a *attempt) end() {
 func (a *attempt) runHandler(h *handler, alone bool) (json.RawMessage, error) {
 	limit := a.in.Config.Policy.Timeout
 	a.timeLeft = startCountdown(limit, func() {
-		a.cancel(fmt.Errorf("the run passed its time limit of %s (timeout under [policy])", limit))
+		a.cancel(fmt.Errorf("the run passed its time limit of %s (timeout under [policy])", config.FormatDuration(limit)))
 	})
 	marker := time.AfterFunc(markAfter, a.markRunning)
 	result, err := h.source.Handle(a.ctx, Job{

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	openai "github.com/sashabaranov/go-openai"
+
+	"mcp-agent/runtime/config"
 )
 
 const (
@@ -134,7 +136,7 @@ func (x *exchange) explain(err error, silent bool) *failure {
 	}
 	switch {
 	case silent:
-		return &failure{class: transient, what: fmt.Sprintf("timed out after %s of silence", x.endpoint.Timeout), remedy: remedySilence}
+		return &failure{class: transient, what: fmt.Sprintf("timed out after %s of silence", config.FormatDuration(x.endpoint.Timeout)), remedy: remedySilence}
 	case x.response == nil:
 		return &failure{class: transient, what: "cannot be reached", detail: strings.TrimPrefix(err.Error(), "connect: "), remedy: remedyConnect}
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"slices"
+	"strings"
 )
 
 // Schemas and arguments are edited as raw JSON. Decoding them into maps would reorder properties, which steers what a
@@ -125,12 +126,16 @@ func (o object) with(key string, value json.RawMessage) object {
 }
 
 func (o object) encode() json.RawMessage {
-	out := []byte{'{'}
+	size := len("{}")
+	for _, m := range o {
+		size += len(m.key) + len(m.value) + len(`"":,`)
+	}
+	out := append(make([]byte, 0, size), '{')
 	for i, m := range o {
 		if i > 0 {
 			out = append(out, ',')
 		}
-		out = append(append(appendJSON(out, m.key), ':'), m.value...)
+		out = append(append(appendString(out, m.key), ':'), m.value...)
 	}
 	return append(out, '}')
 }
@@ -148,6 +153,14 @@ func unquote(raw []byte) string {
 		return ""
 	}
 	return text
+}
+
+// appendString is appendJSON without an encoder for the usual name or key, which needs no escapes.
+func appendString(dst []byte, text string) []byte {
+	if strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' || r == '"' || r == '\\' }) {
+		return appendJSON(dst, text)
+	}
+	return append(append(append(dst, '"'), text...), '"')
 }
 
 // appendJSON encodes a value that is made of strings and valid raw JSON, which cannot fail.

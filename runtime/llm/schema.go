@@ -22,8 +22,8 @@ func EncodeTools(specs []ToolSpec) json.RawMessage {
 	}
 	tools := make([]json.RawMessage, len(specs))
 	for i, spec := range specs {
-		tool := appendJSON([]byte(`{"type":"function","function":{"name":`), spec.Name)
-		tool = appendJSON(append(tool, `,"description":`...), spec.Description)
+		tool := appendString([]byte(`{"type":"function","function":{"name":`), spec.Name)
+		tool = appendString(append(tool, `,"description":`...), spec.Description)
 		tool = append(append(tool, `,"parameters":`...), mendSchema(spec.Schema)...)
 		tools[i] = append(tool, "}}"...)
 	}

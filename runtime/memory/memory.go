@@ -2,10 +2,10 @@
 package memory
 
 import (
-	"context"
 	"os"
 	"runtime/debug"
 	"runtime/metrics"
+	"sync"
 	"time"
 )
 
@@ -29,17 +29,17 @@ func Releaser() func() {
 	}
 }
 
-// Pace trades memory for speed while the agent is busy, and gives the memory back when it rests.
-func Pace(ctx context.Context) {
+// Pace trades memory for speed while the process starts or is busy, and gives the memory back when it rests.
+func Pace() {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
-	ticker := time.NewTicker(paceTime)
-	defer ticker.Stop()
+	debug.SetGCPercent(busyGrowth)
 	allocated := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
-	release := Releaser()
 	var before uint64
-	for quiet := 0; ; quiet++ {
+	release := sync.OnceValue(Releaser)
+	for quiet := 1; ; quiet++ {
+		time.Sleep(paceTime)
 		metrics.Read(allocated)
 		now := allocated[0].Value.Uint64()
 		if now-before > busyBytes {
@@ -47,13 +47,8 @@ func Pace(ctx context.Context) {
 			debug.SetGCPercent(busyGrowth)
 		} else if quiet == restAfter {
 			debug.SetGCPercent(restingGrowth)
-			release()
+			release()()
 		}
 		before = now
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
 	}
 }

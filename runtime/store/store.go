@@ -24,7 +24,8 @@ const FileName = "agent.db"
 
 // Store is safe for concurrent use, by several processes too.
 type Store struct {
-	path string
+	path    string
+	scratch bool
 	// ready opens the file, once. When that has worked, pool is set and writer is at work.
 	ready           func() error
 	opened, written atomic.Bool
@@ -37,8 +38,16 @@ type Store struct {
 }
 
 // Open opens or creates the store in the folder dir, and brings its format up to date.
-func Open(dir string) (*Store, error) {
+func Open(dir string) (*Store, error) { return New(dir).opening() }
+
+// OpenScratch is Open for a store that will be thrown away, and so is never synced.
+func OpenScratch(dir string) (*Store, error) {
 	s := New(dir)
+	s.scratch = true
+	return s.opening()
+}
+
+func (s *Store) opening() (*Store, error) {
 	if err := s.Ready(); err != nil {
 		return nil, err
 	}
@@ -67,8 +76,12 @@ func (s *Store) open() error {
 	if err != nil {
 		return err
 	}
+	syncing := "NORMAL"
+	if s.scratch {
+		syncing = "OFF"
+	}
 	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"),
-		RawQuery: "_pragma=busy_timeout(5000)&_pragma=synchronous(NORMAL)&_pragma=temp_store(MEMORY)"}
+		RawQuery: "_pragma=busy_timeout(5000)&_pragma=synchronous(" + syncing + ")&_pragma=temp_store(MEMORY)"}
 	if s.pool, err = sql.Open("sqlite", address.String()); err != nil {
 		return err
 	}
@@ -161,7 +174,7 @@ func (s *Store) Look(view func(*Tx)) error {
 // Commit is Write, and returns once change and all before it would also survive a power cut.
 func (s *Store) Commit(change func(*Tx)) error {
 	s.log.awaitIdle() // those who have to wait for the next sync anyway can share a transaction too
-	if err := s.Write(change); err != nil {
+	if err := s.Write(change); err != nil || s.scratch {
 		return err
 	}
 	return s.explain(s.log.sync())

@@ -33,7 +33,7 @@ func newScratch(program *Program, start time.Time, rehearsal inbox.Rehearsal, tu
 	if s.dir, err = os.MkdirTemp("", "mcp-agent-rehearsal-"); err != nil {
 		return nil, err
 	}
-	if s.store, err = store.Open(s.dir); err != nil {
+	if s.store, err = store.OpenScratch(s.dir); err != nil {
 		return nil, errors.Join(err, os.RemoveAll(s.dir))
 	}
 	cfg := program.runner.config
