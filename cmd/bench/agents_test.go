@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"testing"
 
 	"mcp-agent/testdata/harness"
@@ -27,16 +28,26 @@ func inFolder(f *harness.Folder, program string, args ...string) *exec.Cmd {
 	return cmd
 }
 
+// installed returns a new copy of a program. How a file came into the page cache changes its start by a tenth.
+func installed(b *testing.B, program string) string {
+	data, err := os.ReadFile(program)
+	harness.Check(b, err)
+	path := filepath.Join(b.TempDir(), filepath.Base(program))
+	harness.Check(b, os.WriteFile(path, data, 0o700))
+	return path
+}
+
 // ourAgent has the default servers. Like the others, it neither pauses nor compacts a long turn.
 func ourAgent(b *testing.B, modelURL string) agent {
 	f := harness.NewFolder(b, smallFiles())
 	f.Write("mcp-agent.toml", "[llm]\nmax_iterations = 100000\nauto_compact_threshold = 100000000\n")
 	f.Env = append(f.Env, "MCP_AGENT_BASE_URL="+modelURL)
-	return agent{"mcp-agent", "filesystem__read_file", f, func() *exec.Cmd { return f.Command("ask", question) }}
+	program := installed(b, harness.Binary(b))
+	return agent{"mcp-agent", "filesystem__read_file", f, func() *exec.Cmd { return inFolder(f, program, "ask", question) }}
 }
 
 func floorAgent(b *testing.B, modelURL string) agent {
-	f, program := harness.NewFolder(b, smallFiles()), harness.Program(b, "cmd/bench/floor/ask")
+	f, program := harness.NewFolder(b, smallFiles()), installed(b, harness.Program(b, "cmd/bench/floor/ask"))
 	return agent{"floor", "read_file", f, func() *exec.Cmd { return inFolder(f, program, modelURL, question) }}
 }
 
@@ -44,10 +55,10 @@ func floorAgent(b *testing.B, modelURL string) agent {
 func peerAgents(b *testing.B, modelURL string) []agent {
 	var peers []agent
 	if program := os.Getenv("BENCH_PICOCLAW"); program != "" {
-		peers = append(peers, picoclaw(b, program, modelURL))
+		peers = append(peers, picoclaw(b, installed(b, program), modelURL))
 	}
 	if program := os.Getenv("BENCH_MCPHOST"); program != "" {
-		peers = append(peers, mcphost(b, program, modelURL))
+		peers = append(peers, mcphost(b, installed(b, program), modelURL))
 	}
 	return peers
 }
