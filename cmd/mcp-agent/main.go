@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/signal"
 	"slices"
-	"sync"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -44,14 +43,13 @@ func main() {
 }
 
 func execute() int {
-	signalled := sync.OnceValue(untilSignal)
-	go signalled() // catching signals starts two threads, which takes as long as making the commands
 	go memory.Pace()
 	logs.install()
 
+	ctx := untilSignal()
 	root, began := rootCommand(), false
 	root.PersistentPreRun = func(*cobra.Command, []string) { began = true }
-	command, err := root.ExecuteContextC(signalled())
+	command, err := root.ExecuteContextC(ctx)
 	switch {
 	case err == nil:
 		return 0
@@ -70,8 +68,13 @@ func execute() int {
 
 // untilSignal returns a context that the first signal ends. A second one ends the process at once.
 func untilSignal() context.Context {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	context.AfterFunc(ctx, stop)
+	ctx, cancel := context.WithCancel(context.Background())
+	go func() { // catching signals starts two threads, which the command need not wait for
+		signalled, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+		<-signalled.Done()
+		stop()
+		cancel()
+	}()
 	return ctx
 }
 

@@ -52,11 +52,7 @@ func (t *turn) ask(ctx context.Context) (llm.Message, error) {
 			return llm.Message{}, err
 		}
 	}
-	request := t.request(ctx)
-	if err := t.agent.store.Ready(); err != nil { // a damaged store costs no model call
-		return llm.Message{}, err
-	}
-	reply, err := t.agent.model.Chat(ctx, request)
+	reply, err := t.agent.model.Chat(ctx, t.request(ctx))
 	if errors.Is(err, llm.ErrOverflow) {
 		if compacted, compactErr := t.makeRoom(ctx); compacted {
 			reply, err = t.agent.model.Chat(ctx, t.request(ctx))
@@ -81,6 +77,7 @@ func (t *turn) request(ctx context.Context) llm.Request {
 		Live: !t.Caller.Unattended,
 		// Retrying for ever would hold the session. The inbox waits instead, and holds only a lane.
 		NoRetry:     t.Caller.Unattended && t.settings.RetryCount < 0,
+		Ready:       t.agent.store.Ready, // a damaged store costs no model call
 		OnText:      func(text string) { t.tell(Update{Kind: Text, Text: text}) },
 		OnReasoning: func(text string) { t.tell(Update{Kind: Reasoning, Text: text}) },
 		OnNotice:    func(text string) { t.tell(Update{Kind: Notice, Text: text}) },

@@ -43,6 +43,8 @@ type Request struct {
 	Live bool
 	// NoRetry sets retry_count aside. A short Retry-After and the fallbacks still apply.
 	NoRetry bool
+	// Ready is waited for once the request is encoded. If it fails, nothing is sent.
+	Ready func() error
 
 	// OnText and OnReasoning get the reply as it comes; in one piece if it is not streamed.
 	OnText, OnReasoning func(string)
@@ -135,6 +137,9 @@ func (c *Client) endpoint(alias string) (*endpoint, error) {
 // askOnce makes one request.
 func (c *Client) askOnce(ctx context.Context, e *endpoint, req *Request) (Reply, error) {
 	body, estimate, err := e.body(req)
+	if err == nil && req.Ready != nil {
+		err = req.Ready()
+	}
 	if err != nil {
 		return Reply{}, err
 	}

@@ -3,8 +3,8 @@ package memory
 
 import (
 	"os"
+	"runtime"
 	"runtime/debug"
-	"runtime/metrics"
 	"sync"
 	"time"
 )
@@ -35,13 +35,13 @@ func Pace() {
 		return
 	}
 	debug.SetGCPercent(busyGrowth)
-	allocated := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
+	var stats runtime.MemStats // runtime/metrics would add to every start
 	var before uint64
 	release := sync.OnceValue(Releaser)
 	for quiet := 1; ; quiet++ {
 		time.Sleep(paceTime)
-		metrics.Read(allocated)
-		now := allocated[0].Value.Uint64()
+		runtime.ReadMemStats(&stats)
+		now := stats.TotalAlloc
 		if now-before > busyBytes {
 			quiet = 0
 			debug.SetGCPercent(busyGrowth)

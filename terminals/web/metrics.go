@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/http"
 	"runtime"
-	"runtime/metrics"
 	"strings"
 	"sync/atomic"
 
@@ -80,9 +79,9 @@ func (s *Server) serveMetrics(w http.ResponseWriter, _ *http.Request) {
 	}
 	e.family("pages_open", "Pages connected to this terminal.").value(s.counters.sockets.Load())
 	e.family("goroutines", "Goroutines of the main process.").value(runtime.NumGoroutine())
-	heap := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
-	metrics.Read(heap)
-	e.family("heap_bytes", "Heap in use by the main process.").value(heap[0].Value.Uint64())
+	var memory runtime.MemStats
+	runtime.ReadMemStats(&memory)
+	e.family("heap_bytes", "Heap in use by the main process.").value(memory.HeapAlloc)
 	w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
 	_, _ = w.Write([]byte(e.String()))
 }
