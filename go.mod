@@ -2,9 +2,6 @@ module mcp-agent
 
 go 1.26.0
 
-// Release builds leave HTTP/2 out for its size. This makes tests and other builds behave alike.
-godebug http2client=0
-
 require (
 	github.com/BurntSushi/toml v1.6.0
 	github.com/bmatcuk/doublestar/v4 v4.10.9

@@ -35,7 +35,9 @@ type exchange struct {
 	endpoint *endpoint
 	body     [][]byte
 	reply    *replyBuilder
+	ready    func() error
 
+	unready  error
 	silence  *time.Timer
 	patience time.Duration
 	response *http.Response
@@ -80,6 +82,11 @@ func (x *exchange) Do(req *http.Request) (*http.Response, error) {
 	setBody(req, x.body)
 	req.URL.RawQuery = x.endpoint.query
 	x.setHeaders(req)
+	if x.ready != nil {
+		if x.unready = x.ready(); x.unready != nil {
+			return nil, x.unready
+		}
+	}
 	response, err := x.http.Do(req)
 	if err != nil {
 		return nil, err

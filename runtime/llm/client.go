@@ -1,6 +1,7 @@
 package llm
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -43,7 +44,7 @@ type Request struct {
 	Live bool
 	// NoRetry sets retry_count aside. A short Retry-After and the fallbacks still apply.
 	NoRetry bool
-	// Ready is waited for once the request is encoded. If it fails, nothing is sent.
+	// Ready is waited for at the last moment. If it fails, nothing is sent, and Chat returns its error.
 	Ready func() error
 
 	// OnText and OnReasoning get the reply as it comes; in one piece if it is not streamed.
@@ -137,9 +138,6 @@ func (c *Client) endpoint(alias string) (*endpoint, error) {
 // askOnce makes one request.
 func (c *Client) askOnce(ctx context.Context, e *endpoint, req *Request) (Reply, error) {
 	body, estimate, err := e.body(req)
-	if err == nil && req.Ready != nil {
-		err = req.Ready()
-	}
 	if err != nil {
 		return Reply{}, err
 	}
@@ -147,15 +145,15 @@ func (c *Client) askOnce(ctx context.Context, e *endpoint, req *Request) (Reply,
 		return Reply{}, err
 	}
 	defer e.slots.release()
-	x := exchange{http: c.http, endpoint: e, body: body, reply: newReplyBuilder(req.OnText, req.OnReasoning)}
+	x := exchange{http: c.http, endpoint: e, body: body, ready: req.Ready, reply: newReplyBuilder(req.OnText, req.OnReasoning)}
 	reply, failed := x.run(ctx)
 	if failed == nil {
 		req.History.giveUniqueIDs(reply.Message.ToolCalls)
 		settleUsage(&reply, estimate, e, req)
 		return reply, nil
 	}
-	if ctx.Err() != nil {
-		return Reply{}, ctx.Err()
+	if err := cmp.Or(x.unready, ctx.Err()); err != nil {
+		return Reply{}, err
 	}
 	if x.reply.text.Len()+x.reply.reasoning.Len() > 0 && req.OnDiscard != nil {
 		req.OnDiscard()
