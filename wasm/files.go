@@ -79,7 +79,7 @@ func (c *call) readFile(path string, request engine.FileRequest) (answer engine.
 }
 
 func (c *call) changeFile(path string, request engine.FileRequest) error {
-	files, flag := c.files(), os.O_WRONLY
+	files, flag := c.files(), 0
 	switch request.Op {
 	case engine.FileWrite:
 		return files.WriteFile(path, request.Data)
@@ -98,12 +98,7 @@ func (c *call) changeFile(path string, request engine.FileRequest) error {
 	if request.Flag&sys.O_EXCL != 0 {
 		flag |= os.O_EXCL
 	}
-	file, err := files.OpenFile(path, flag, 0o666)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(request.Data)
-	return errors.Join(err, file.Close())
+	return files.WriteInPlace(path, flag, request.Data)
 }
 
 // errno is all that WASI can tell the guest. The reason for a refusal is kept for the call's error.

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"mcp-agent/runtime/config"
@@ -31,11 +32,12 @@ func TestConformance(t *testing.T) {
 	}
 	output, _ := run("--suite", "core")
 	passed := strings.Count(output, "\n✓ ")
-	// This one allows a timer to be 200 ms late, which a loaded machine may miss, with the 17 others beside it.
-	for try := 0; try < 5 && strings.Contains(output, "\n✗ sse-retry"); try++ {
-		if alone, err := run("--scenario", "sse-retry"); err == nil && strings.Contains(alone, "3/3, 0 failed, 0 warnings") {
+	// This one allows a timer to be 200 ms late, by the clock of a process that also serves the 17 others. Alone,
+	// even a loaded machine is a few milliseconds late.
+	if strings.Contains(output, "\n✗ sse-retry") {
+		alone, err := run("--scenario", "sse-retry")
+		if output += alone; err == nil && strings.Contains(alone, "3/3, 0 failed, 0 warnings") {
 			passed++
-			break
 		}
 	}
 	if passed != 18 {
@@ -99,6 +101,10 @@ func browse(address string) {
 
 func useEveryTool(servers []config.Server, options Options, calls []scenarioCall) error {
 	hub := tools.NewHub(tools.Rules{}, nil)
+	awaitStream := func() {}
+	if os.Getenv("MCP_CONFORMANCE_SCENARIO") == "sse-retry" {
+		awaitStream = watchForStream()
+	}
 	clients := Start(hub, servers, options)
 	defer clients.Close()
 	ctx := tools.WithCaller(context.Background(), tools.Caller{
@@ -107,6 +113,7 @@ func useEveryTool(servers []config.Server, options Options, calls []scenarioCall
 		},
 	})
 	hub.Wait(ctx)
+	awaitStream()
 	catalog := hub.Catalog()
 	if calls == nil {
 		for _, tool := range catalog.Tools {
@@ -121,6 +128,20 @@ func useEveryTool(servers []config.Server, options Options, calls []scenarioCall
 		}
 	}
 	return errors.Join(errs...)
+}
+
+// watchForStream returns a wait for the session's listening stream, which the scenario sse-retry would take for the
+// reconnection if it came after the call.
+func watchForStream() (await func()) {
+	open, base := make(chan struct{}), http.DefaultTransport
+	opened := sync.OnceFunc(func() { close(open) })
+	http.DefaultTransport = roundTripFunc(func(request *http.Request) (*http.Response, error) {
+		if request.Method == http.MethodGet && request.Header.Get("Mcp-Session-Id") != "" {
+			defer opened()
+		}
+		return base.RoundTrip(request)
+	})
+	return func() { <-open }
 }
 
 func sampleArguments(tool string) json.RawMessage {
