@@ -49,8 +49,8 @@ func (s *server) connect(ctx context.Context) (*connection, error) {
 	if status, ok := errors.AsType[*statusError](err); ok && s.Kind == config.HTTP && status.code <= http.StatusMethodNotAllowed {
 		next = approach{config.SSE, true} // a URL does not tell which of the two it serves
 	}
-	if conn, secondErr := s.open(ctx, next); secondErr == nil {
-		return conn, nil
+	if conn, secondErr := s.open(ctx, next); secondErr == nil || errors.Is(err, errProbeTaken) {
+		return conn, secondErr
 	}
 	return nil, err
 }

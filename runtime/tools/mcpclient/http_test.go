@@ -132,3 +132,23 @@ func TestHTTPFailuresAreExplainedWithoutSecrets(t *testing.T) {
 		t.Errorf("another host got %q", got)
 	}
 }
+
+func TestServerThatAnswersAnyRequestIsListenedTo(t *testing.T) {
+	t.Parallel()
+	var streams record
+	legacy := &sessionServer{}
+	start(t, endpoint(serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodGet {
+			streams.add("session " + r.Header.Get("Mcp-Session-Id") + ".")
+		}
+		if r.Header.Get("Mcp-Method") != "server/discover" {
+			legacy.ServeHTTP(w, r)
+			return
+		}
+		var probe rpcMessage
+		_ = json.NewDecoder(r.Body).Decode(&probe)
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprintf(w, `{"jsonrpc":"2.0","id":%s,"result":{}}`, probe.ID)
+	})).URL))
+	streams.await(t, "session 0.")
+}

@@ -2,8 +2,10 @@ package mcpclient
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"time"
 
 	"github.com/mark3labs/mcp-go/client/transport"
@@ -16,7 +18,13 @@ type wire struct {
 	conn *connection
 	// probeErr is why the first server/discover got no answer. The client drops it, and tries the older handshake.
 	probeErr error
+	// probeTaken is set once server/discover has had a result, as from a server that gives any request one.
+	probeTaken bool
 }
+
+// errProbeTaken asks for a new connection without the probe. At that result, Streamable HTTP has already given up on
+// its listening stream, or opened it with no session.
+var errProbeTaken = errors.New("it answered the probe for a newer revision, but speaks none")
 
 type rawResultKey struct{}
 
@@ -32,11 +40,14 @@ func rawResult(ctx context.Context, send func(context.Context) error) (json.RawM
 }
 
 func (w *wire) SendRequest(ctx context.Context, request transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
+	if request.Method == string(mcp.MethodInitialize) && w.probeTaken && w.conn.http != nil {
+		return nil, errProbeTaken
+	}
 	response, err := w.BidirectionalInterface.SendRequest(ctx, request)
+	if request.Method == string(mcp.MethodServerDiscover) && !w.conn.client.IsInitialized() {
+		w.probeErr, w.probeTaken = cmp.Or(err, w.probeErr), err == nil && response.Error == nil
+	}
 	if err != nil {
-		if !w.conn.client.IsInitialized() && request.Method == string(mcp.MethodServerDiscover) {
-			w.probeErr = err
-		}
 		if ctx.Err() != nil {
 			w.cancel(request)
 		}
