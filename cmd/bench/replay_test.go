@@ -7,7 +7,7 @@ import (
 
 // `policy replay` of stored events, each with a state update, beside the time that the agent took to handle them.
 func BenchmarkReplay(b *testing.B) {
-	for _, count := range []int{1000, 10_000} {
+	for _, count := range []int{300, 3000} {
 		b.Run(fmt.Sprint(count), func(b *testing.B) {
 			c := startCounter(b)
 			live := timed(func() {
