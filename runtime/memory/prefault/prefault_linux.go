@@ -14,7 +14,7 @@ const (
 	large = 33 << 10
 )
 
-func init() {
+func init() { //nolint:gochecknoinits // main would be too late
 	frontier := new([large]byte)
 	go func() {
 		_, _, _ = syscall.Syscall(syscall.SYS_MADVISE, uintptr(unsafe.Pointer(frontier)), usedAtStart, populateWrite) //nolint:gosec // see populateWrite
