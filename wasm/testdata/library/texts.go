@@ -30,11 +30,12 @@ type unexported struct {
 
 type shouted string
 
-func (s *shouted) UnmarshalText(text []byte) error {
+func (s *shouted) UnmarshalText(text []byte) error { //nolint:unparam // the interface's
 	*s = shouted(strings.ToUpper(string(text)))
 	return nil
 }
 
+//nolint:unparam // the interface's
 func (s shouted) MarshalText() ([]byte, error) { return fmt.Appendf(nil, "%d %s", len(s), s), nil }
 
 var kept mixed
