@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+	"unsafe"
 
 	"mcp-agent/runtime/inbox"
 	"mcp-agent/runtime/tools"
@@ -128,7 +129,7 @@ func (t *textOrJSON) UnmarshalJSON(value []byte) (err error) {
 
 func validText(output []byte) string {
 	if utf8.Valid(output) { // many times quicker than mending
-		return string(output)
+		return unsafe.String(unsafe.SliceData(output), len(output)) // nothing else holds a job's result
 	}
 	return strings.ToValidUTF8(string(output), "\uFFFD")
 }

@@ -13,7 +13,7 @@ func FuzzReplace(f *testing.F) {
 	for _, seed := range []string{
 		`{"a":"~","b":["short","~\n\"\\\/\b\f\r\t",{"~" :"阿达~"}]}`, `"~\u00e9\ud83d\ude00\ud83d \ude00\ud83d\u0041\ud83d"`,
 		"\"~\xff\xe9\x98\\n\xbf\"", "\"~\n\"", "\"~\x1f~\"", `"~\x"`, `"~\u12g4"`, `"~\u+123"`, `"~\u12"`, `"~\`, `"~`, `"~\\"`,
-		`["~" "~"]`, `{"~"}`, `["~":1]`, `~"~"`, `["\q","~"]`, "\"~\xa2\xdc\x80\x7f!#[]\"",
+		`["~" "~"]`, `{"~"}`, `["~":1]`, `~"~"`, "<a>&\b\f\x00", "a\u2028", "\u2029", `["\q","~"]`, "\"~\xa2\xdc\x80\x7f!#[]\"",
 	} {
 		f.Add([]byte(seed))
 	}
@@ -21,6 +21,9 @@ func FuzzReplace(f *testing.F) {
 		data := bytes.Replace(seed, []byte("~"), bytes.Repeat([]byte("x"), long), 8)
 		if got, want := Valid(data), json.Valid(data); got != want {
 			t.Fatalf("Valid is %t", got)
+		}
+		if want, _ := json.Marshal(string(seed)); !bytes.Equal(AppendLiteral(nil, seed), want) {
+			t.Fatalf("the literal is %s, not %s", AppendLiteral(nil, seed), want)
 		}
 		recoded := Replace(data, func(literal []byte) string {
 			var want string

@@ -26,7 +26,7 @@ func FuzzImports(f *testing.F) {
 		r.kernel = kernel{memory: arena{budget: &r.budget}, lengths: map[uint64]uint64{}}
 		r.parent = func(string, []byte) ([]byte, error) { return []byte(`{"Status":200,"Body":"Ym9keQ=="}`), nil }
 		r.memory.Allocate(1<<16, 0)
-		imports := slices.Concat(r.kernel.imports(), r.serviceImports(), r.agentImports(), r.hyperMCPImports())
+		imports := slices.Concat(r.kernel.imports(), r.serviceImports(), r.agentImports(), r.textImports(), r.hyperMCPImports())
 		slices.SortFunc(imports, func(a, b hostFunction) int { return cmp.Compare(a.name, b.name) })
 		values := []uint64{0, 1, 7, 8, 9, 1000, 1<<16 - 1, 1 << 16, 1 << 19, 1 << 20, math.MaxUint32, 1 << 63, math.MaxUint64 - 7, math.MaxUint64,
 			r.kernel.put([]byte(`{"url":"http://host.example"}`))}

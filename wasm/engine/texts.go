@@ -4,6 +4,9 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"strconv"
+	"strings"
+	"sync"
 
 	"mcp-agent/runtime/longjson"
 	"mcp-agent/runtime/sandbox"
@@ -15,52 +18,62 @@ import (
 
 var errMalformedSplit = errors.New("it called join_json with a place outside its texts")
 
-// splitJSON returns the two parts of the split form.
-func splitJSON(data []byte, mark uint64) (outline, texts []byte) {
-	outline = longjson.Replace(data, func(literal []byte) string {
-		start := len(texts)
-		if texts == nil {
-			texts = make([]byte, 0, len(data))
-		}
-		texts = longjson.AppendText(texts, literal)
-		return fmt.Sprintf(`"%016x %d %d"`, mark, start, len(texts))
+// splitJSON returns the JSON of the split form, and writes its texts.
+func splitJSON(texts *bytes.Buffer, data []byte, mark uint64) []byte {
+	texts.Grow(len(data))
+	return longjson.Replace(data, func(literal []byte) string {
+		start := texts.Len()
+		texts.Write(longjson.AppendText(texts.AvailableBuffer(), literal))
+		return fmt.Sprintf(`"%016x %d %d"`, mark, start, texts.Len())
 	})
-	return outline, texts
 }
 
 // joinJSON undoes splitJSON. It gives up past limit bytes, since many strings may name one text.
-func joinJSON(split []byte, mark, limit uint64) (data []byte, err error) {
+func joinJSON(data *bytes.Buffer, split []byte, mark, limit uint64) error {
 	outline, texts, _ := bytes.Cut(split, []byte{0})
 	opening := fmt.Appendf(nil, `"%016x `, mark)
 	for {
 		before, after, found := bytes.Cut(outline, opening)
-		if data = append(data, before...); !found {
-			return data, nil
+		if data.Write(before); !found {
+			return nil
 		}
 		var place []byte
-		var start, end uint
 		place, outline, _ = bytes.Cut(after, []byte(`"`))
-		if _, err := fmt.Sscan(string(place), &start, &end); err != nil || start > end || end > uint(len(texts)) {
-			return nil, errMalformedSplit
+		from, to, _ := strings.Cut(string(place), " ")
+		start, badStart := strconv.ParseUint(from, 10, 32)
+		end, badEnd := strconv.ParseUint(to, 10, 32)
+		if badStart != nil || badEnd != nil || start > end || end > uint64(len(texts)) {
+			return errMalformedSplit
 		}
-		if data = append(data, encode(string(texts[start:end]))...); uint64(len(data)) > limit {
-			return nil, sandbox.ErrMemoryLimit
+		if data.Write(longjson.AppendLiteral(data.AvailableBuffer(), texts[start:end])); uint64(data.Len()) > limit {
+			return sandbox.ErrMemoryLimit
 		}
+	}
+}
+
+// scratches keep their pages warm from call to call, and are let go at rest.
+var scratches = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+func withScratch(run func(stack []uint64, scratch *bytes.Buffer)) func([]uint64) {
+	return func(stack []uint64) {
+		scratch := scratches.Get().(*bytes.Buffer)
+		defer scratches.Put(scratch)
+		scratch.Reset()
+		run(stack, scratch)
 	}
 }
 
 func (r *runner) textImports() []hostFunction {
 	return []hostFunction{
-		{"split_json", "iiI:I", func(s []uint64) {
-			outline, texts := splitJSON(r.guestBytes(s[0], s[1]), s[2])
-			s[0] = r.kernel.put(outline, []byte{0}, texts)
-		}},
-		{"join_json", "iiI:I", func(s []uint64) {
-			data, err := joinJSON(r.guestBytes(s[0], s[1]), s[2], r.budget.limit)
-			if err != nil {
+		{"split_json", "iiI:I", withScratch(func(s []uint64, texts *bytes.Buffer) {
+			outline := splitJSON(texts, r.guestBytes(s[0], s[1]), s[2])
+			s[0] = r.kernel.put(outline, []byte{0}, texts.Bytes())
+		})},
+		{"join_json", "iiI:I", withScratch(func(s []uint64, data *bytes.Buffer) {
+			if err := joinJSON(data, r.guestBytes(s[0], s[1]), s[2], r.budget.limit); err != nil {
 				panic(err)
 			}
-			s[0] = r.kernel.put(data)
-		}},
+			s[0] = r.kernel.put(data.Bytes())
+		})},
 	}
 }

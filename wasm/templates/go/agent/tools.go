@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"unsafe"
 )
 
 // ToolEntry is a registered tool.
@@ -29,7 +30,7 @@ func Tool[In, Out any](name, description string, run func(In) (Out, error)) *Too
 		}
 		output, err := run(input)
 		if text, ok := any(output).(string); ok || err != nil {
-			return []byte(text), err
+			return unsafe.Slice(unsafe.StringData(text), len(text)), err // it is only read
 		}
 		return encode(output)
 	}
