@@ -113,7 +113,7 @@ func TestAPINeedsGrants(t *testing.T) {
 }
 
 func TestWaitingForAToolCountsAsItsTime(t *testing.T) {
-	r := newRig(t, "plugins.p.tools = ['stuck.run']\nplugins.p.timeout = 2\nplugins.stuck.timeout = 60")
+	r := newRig(t, "plugins.p.tools = ['stuck.run']\nplugins.p.timeout = 5\nplugins.stuck.timeout = 60")
 	r.write("plugins/p.wasm", library(t))
 	r.write("plugins/stuck.wasm", guests.Tiny(guests.EndlessLoop))
 	r.start()

@@ -36,11 +36,14 @@ func listen(t *testing.T, cmd *exec.Cmd, port int) *harness.Process {
 	return process
 }
 
+// slowToStart allows for an interpreter that loads its packages on a loaded machine.
+const slowToStart = "timeout = '5m'\n"
+
 func TestServerFilesystem(t *testing.T) {
 	t.Parallel()
 	dir, err := filepath.EvalSymlinks(t.TempDir())
 	harness.Check(t, err)
-	a := start(t, commandLine("node", npmServer(t, "server-filesystem"), dir))
+	a := start(t, commandLine("node", npmServer(t, "server-filesystem"), dir)+slowToStart)
 	file := harness.JSON(filepath.Join(dir, "笔记.txt"))
 	a.call("write_file", `{"path":`+file+`,"content":"第一行\n"}`)
 	read := a.call("read_text_file", `{"path":`+file+`}`, "第一行")
@@ -57,7 +60,7 @@ func TestServerEverything(t *testing.T) {
 	t.Parallel()
 	program := npmServer(t, "server-everything")
 	t.Run("stdio", func(t *testing.T) {
-		a := start(t, commandLine("node", program, "stdio")+"events = true")
+		a := start(t, commandLine("node", program, "stdio")+slowToStart+"events = true")
 		exerciseEverything(t, a)
 		here, _ := os.Getwd()
 		a.call("get-roots-list", `{}`, filepath.ToSlash(here))
@@ -127,7 +130,7 @@ func TestPythonSDK(t *testing.T) {
 	script, _ := filepath.Abs("testdata/notes.py")
 	port := harness.FreePort(t)
 	listen(t, exec.Command(python, script, "http"), port)
-	for _, keys := range []string{commandLine(python, script), endpoint(fmt.Sprintf("http://127.0.0.1:%d/mcp", port))} {
+	for _, keys := range []string{commandLine(python, script) + slowToStart, endpoint(fmt.Sprintf("http://127.0.0.1:%d/mcp", port))} {
 		a := start(t, keys)
 		sum := a.call("add", `{"a":9007199254740992,"b":1}`, "9007199254740993")
 		contains(t, string(sum.Structured), "9007199254740993")
