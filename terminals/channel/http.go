@@ -31,7 +31,6 @@ const (
 func NewClient(proxy string) *http.Client {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConnsPerHost = 64
-	transport.HTTP2 = &http.HTTP2Config{SendPingTimeout: time.Minute} // or a link that died in sleep is used for ever
 	if address, err := url.Parse(proxy); err == nil && proxy != "" {
 		transport.Proxy = http.ProxyURL(address)
 	}
