@@ -148,13 +148,13 @@ func toolsCall(id any, tool string, arguments any) string {
 func TestServeTakesLargeMessages(t *testing.T) {
 	t.Parallel()
 	f := harness.NewFolder(t, harness.Files{"mcp-agent.toml": "approval.mode = 'full-access'"})
-	text, over := strings.Repeat("阿达 said \"hi\"\n", 5000), toolsCall(9, "time__now", strings.Repeat("x", 32<<20))
+	text := strings.Repeat("阿达 said \"hi\"\n", 5000)
 	write := func(id any, path string) string {
 		return toolsCall(id, "filesystem__write_file", map[string]string{"content": text, "path": path})
 	}
 	longID := strings.Repeat("i", 2000)
-	result := f.Pipe(strings.Join([]string{"\uFEFF" + initializeRequest, over, "{broken", write(2, "a"), write(longID, "b")}, "\n"), "serve")
-	for _, want := range []string{`"serverInfo"`, "limit of 32 MiB", "-32700", `"id":2,`, longID} {
+	result := f.Pipe(strings.Join([]string{"\uFEFF" + initializeRequest, "{broken", write(2, "a"), write(longID, "b")}, "\n"), "serve")
+	for _, want := range []string{`"serverInfo"`, "-32700", `"id":2,`, longID} {
 		if result.Code != 0 || !strings.Contains(result.Stdout, want) {
 			t.Errorf("want %.50s: %.3000v", want, result)
 		}

@@ -66,10 +66,7 @@ func (c *stdio) read(ctx context.Context, in io.Reader) error {
 	lines := bufio.NewReaderSize(in, 64<<10)
 	for {
 		line, err := readLine(lines)
-		switch {
-		case len(line) > maxMessage:
-			c.write(mcp.NewJSONRPCError(mcp.NewRequestId(nil), mcp.INVALID_REQUEST, tooLarge, nil))
-		case len(bytes.TrimSpace(line)) > 0:
+		if len(bytes.TrimSpace(line)) > 0 {
 			c.take(ctx, bytes.TrimPrefix(line, []byte("\uFEFF")))
 		}
 		if errors.Is(err, io.EOF) {
@@ -83,12 +80,12 @@ func (c *stdio) read(ctx context.Context, in io.Reader) error {
 	}
 }
 
-// readLine keeps of a line that is too long only enough to show that.
+// readLine gives up at the limit. That ends the server, since no answer could name the request.
 func readLine(lines *bufio.Reader) (line []byte, err error) {
 	for {
 		part, err := lines.ReadSlice('\n')
-		if len(line) <= maxMessage {
-			line = append(line, part...)
+		if line = append(line, part...); len(line) > maxMessage {
+			return nil, errors.New(tooLarge)
 		}
 		if !errors.Is(err, bufio.ErrBufferFull) {
 			return line, err
