@@ -1,7 +1,7 @@
 export CGO_ENABLED = 0
 
 # Tests run the built binary, whose changes go test's cache cannot see.
-TEST = go test -count=1 -timeout=30m ./... ./testdata/harness
+TEST = go test -count=1 -timeout=1h ./... ./testdata/harness
 BENCH = .
 
 VERSION := $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
@@ -35,8 +35,9 @@ run: build
 test:
 	$(TEST)
 
+# GOFLAGS reaches the binary that the tests build.
 race:
-	CGO_ENABLED=1 $(TEST) -race
+	CGO_ENABLED=1 GOFLAGS=-race $(TEST)
 
 # Needs golangci-lint, and npm ci in testdata/node.
 lint:

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"database/sql"
+	"debug/buildinfo"
 	"fmt"
 	"io"
 	"net/http"
@@ -20,7 +21,12 @@ import (
 // The inputs below are endless or of many gigabytes, so a refusal that came after reading them would never come.
 func capped(f *harness.Folder, args ...string) *exec.Cmd {
 	cmd := f.Command(args...)
-	cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", `ulimit -d 1048576 && ulimit -t 10 && exec "$@"`, "sh"}, cmd.Args...)
+	factor := 1
+	if build, err := buildinfo.ReadFile(cmd.Path); err == nil && strings.Contains(build.String(), "-race=true") {
+		factor = 10 // what the race detector costs
+	}
+	caps := fmt.Sprintf(`ulimit -d %d && ulimit -t %d && exec "$@"`, factor<<20, factor*10)
+	cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", caps, "sh"}, cmd.Args...)
 	return cmd
 }
 
