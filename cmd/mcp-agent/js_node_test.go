@@ -98,11 +98,15 @@ func record(t *testing.T, path string, archive *txtar.Archive) {
 func TestScriptsPrintWhatNodePrints(t *testing.T) {
 	f := harness.NewFolder(t, nil)
 	f.Output("js", "-e", "1") // makes the store, which the runs then share
+	args := []string{"--config-file", f.Path("mcp-agent.toml"), "js"}
+	if strings.Contains(os.Getenv("GOFLAGS"), "-race") {
+		args = append(args, "--memory=1024") // the detector's shadow of a deep stack counts against the limit
+	}
 	forEachNodeScript(t, func(t *testing.T, script nodeScript) {
 		if reason := differsLine.FindStringSubmatch(script.code); reason != nil {
 			t.Skip("a known difference: ", reason[1])
 		}
-		script.check(t, f.Command("--config-file", f.Path("mcp-agent.toml"), "js"))
+		script.check(t, f.Command(args...))
 	})
 }
 
