@@ -56,11 +56,24 @@ func CompileScript(name, code string) (*Program, error) {
 
 // compileFile prepares a file that a script requires.
 func compileFile(name, code string) (*Program, error) {
-	tree, module, err := parseBody(name, "(function (exports, require, module, __filename, __dirname, __import) {", code)
+	const opening = "(function (exports, require, module, __filename, __dirname, __import) {"
+	if !language.NeedsExportList(code) {
+		tree, module, err := parseBody(name, opening, code)
+		if err != nil {
+			return nil, err
+		}
+		return compileTree(tree, code, module)
+	}
+	listed := lower(name, code, api.FormatESModule) // which names all the exports in one list at the end
+	if len(listed.Errors) > 0 {
+		return nil, buildError(listed.Errors[0])
+	}
+	body, _ := language.RewriteModule(string(listed.Code))
+	tree, err := parseMapped(Source{opening + body + "\n})", string(listed.Map)})
 	if err != nil {
 		return nil, err
 	}
-	return compileTree(tree, code, module)
+	return compileTree(tree, code, true)
 }
 
 // parseBody parses code as the body of a function, by the cheapest means that works. Lines keep their numbers.
@@ -77,10 +90,7 @@ func parseBody(name, opening, code string) (tree *ast.Program, module bool, err 
 	if tree, err = parse(name, wrapped); err == nil && !language.NeedsLowering(code) {
 		return tree, module, nil
 	}
-	lowered := api.Transform(wrapped, api.TransformOptions{
-		Loader: api.LoaderTS, Sourcefile: name, Supported: unsupportedSyntax(), Charset: api.CharsetUTF8,
-		Sourcemap: api.SourceMapExternal, SourcesContent: api.SourcesContentExclude,
-	})
+	lowered := lower(name, wrapped, api.FormatDefault)
 	if len(lowered.Errors) > 0 {
 		failure := buildError(lowered.Errors[0])
 		if lines := strings.Count(code, "\n") + 1; len(failure.Frames) > 0 && failure.Frames[0].Line > lines {
@@ -90,6 +100,15 @@ func parseBody(name, opening, code string) (tree *ast.Program, module bool, err 
 	}
 	tree, err = parseMapped(Source{string(lowered.Code), string(lowered.Map)})
 	return tree, module, err
+}
+
+func lower(name, code string, format api.Format) api.TransformResult {
+	syntax := unsupportedSyntax()
+	syntax["dynamic-import"], syntax["import-meta"] = true, true // RewriteModule sees to them
+	return api.Transform(code, api.TransformOptions{
+		Loader: api.LoaderTS, Format: format, Sourcefile: name, Supported: syntax, Charset: api.CharsetUTF8,
+		Sourcemap: api.SourceMapExternal, SourcesContent: api.SourcesContentExclude,
+	})
 }
 
 // unsupportedSyntax tells esbuild what to rewrite for goja.

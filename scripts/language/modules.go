@@ -142,6 +142,18 @@ func bindings(list string) func(yield func(name, alias string) bool) {
 	}
 }
 
+var exportOfMany = pattern(`^export\s*(\*\s*as|const|let|var)\b`)
+
+// NeedsExportList reports whether code has an export in which RewriteModule might not find every name.
+func NeedsExportList(code string) bool {
+	for at, depth := range keywords(code, "export") {
+		if depth == 0 && exportOfMany().MatchString(code[at:]) {
+			return true
+		}
+	}
+	return false
+}
+
 var asyncGenerator = pattern(`async\s*(function\s*)?\*`)
 
 // NeedsLowering reports whether code may hold something that goja parses but cannot compile.
