@@ -35,9 +35,9 @@ run: build
 test:
 	$(TEST)
 
-# GOFLAGS reaches the binary that the tests build.
+# GOFLAGS reaches the binary that the tests build. With the detector in it, wazero would take minutes over each guest.
 race:
-	CGO_ENABLED=1 GOFLAGS=-race $(TEST)
+	CGO_ENABLED=1 GOFLAGS='-race -gcflags=github.com/tetratelabs/wazero/...=-race=false' $(TEST)
 
 # Needs golangci-lint, and npm ci in testdata/node.
 lint:
