@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -33,7 +34,10 @@ func installed(b *testing.B, program string) string {
 	data, err := os.ReadFile(program)
 	harness.Check(b, err)
 	path := filepath.Join(b.TempDir(), filepath.Base(program))
-	harness.Check(b, os.WriteFile(path, data, 0o700))
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_SYNC, 0o700) // or its writing would go on during the rounds
+	harness.Check(b, err)
+	_, err = file.Write(data)
+	harness.Check(b, errors.Join(err, file.Close()))
 	return path
 }
 

@@ -7,9 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"os/signal"
 	"slices"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -46,9 +44,13 @@ func execute() int {
 	go memory.Pace()
 	logs.install()
 
-	ctx := untilSignal()
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
 	root, began := rootCommand(), false
-	root.PersistentPreRun = func(*cobra.Command, []string) { began = true }
+	root.PersistentPreRun = func(command *cobra.Command, _ []string) {
+		began = true
+		catchSignals(command, cancel)
+	}
 	command, err := root.ExecuteContextC(ctx)
 	switch {
 	case err == nil:
@@ -64,18 +66,6 @@ func execute() int {
 		return 2
 	}
 	return 1
-}
-
-// untilSignal returns a context that the first signal ends. A second one ends the process at once.
-func untilSignal() context.Context {
-	ctx, cancel := context.WithCancel(context.Background())
-	go func() { // catching signals starts two threads, which the command need not wait for
-		signalled, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-		<-signalled.Done()
-		stop()
-		cancel()
-	}()
-	return ctx
 }
 
 func rootCommand() *cobra.Command {
