@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -130,6 +131,7 @@ func toText(data []byte) (string, error) {
 
 func (a *app) ask(ctx context.Context, turn agent.Turn, asJSON bool) error {
 	go func() { _ = a.Store.Ready() }() // while the tools start; the turn gets the error
+	runtime.Gosched()                   // opening takes longer, so it gets the thread that is already running
 	a.useApprover(&approval.Direct{Store: a.Store, Prompt: askAtTerminal()})
 	if err := a.startTools(ctx, a.Config.Servers, mcpclient.Options{}); err != nil {
 		return err
