@@ -16,15 +16,14 @@ type writeAheadLog struct {
 	next    func() error // the sync that has yet to begin
 }
 
-// sync returns once all earlier commits would survive a power cut. Those who call it during a sync share the next one.
-func (l *writeAheadLog) sync() error {
+// nextSync returns what returns once all commits so far would survive a power cut. It is shared until it begins.
+func (l *writeAheadLog) nextSync() func() error {
 	l.mu.Lock()
+	defer l.mu.Unlock()
 	if l.next == nil {
-		l.next = sync.OnceValue(l.syncNext)
+		l.next = sync.OnceValue(l.sync)
 	}
-	next := l.next
-	l.mu.Unlock()
-	return next()
+	return l.next
 }
 
 // awaitIdle returns when no sync is under way.
@@ -33,7 +32,7 @@ func (l *writeAheadLog) awaitIdle() {
 	defer l.syncing.RUnlock()
 }
 
-func (l *writeAheadLog) syncNext() error {
+func (l *writeAheadLog) sync() error {
 	l.syncing.Lock()
 	defer l.syncing.Unlock()
 	l.mu.Lock()

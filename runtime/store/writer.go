@@ -20,6 +20,8 @@ type write struct {
 	change func(*Tx)
 	looks  bool       // it is answered as soon as it has run
 	done   chan error // nil when nobody waits
+	// committed, if set, runs before any write of the transaction is answered.
+	committed func()
 }
 
 func (item write) answer(err error) {
@@ -99,6 +101,11 @@ func (w *writer) work(tx *Tx) {
 		w.mu.Unlock()
 
 		err := w.explain(w.commit(group))
+		for _, item := range group {
+			if item.committed != nil {
+				item.committed()
+			}
+		}
 		group = slices.DeleteFunc(group, func(item write) bool {
 			item.answer(err)
 			return item.done != nil || err == nil
