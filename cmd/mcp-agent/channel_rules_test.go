@@ -2,12 +2,9 @@ package main
 
 import (
 	"net/http"
-	"os"
 	"strings"
 	"testing"
-	"time"
 
-	"mcp-agent/runtime/store"
 	"mcp-agent/testdata/harness"
 	"mcp-agent/testdata/platforms"
 )
@@ -208,22 +205,4 @@ func TestChannelMistakesInTheConfig(t *testing.T) {
 			platforms.WantNoSecret(t, "the error", result.String())
 		}
 	}
-}
-
-func TestChannelAttachmentsAreDeletedUnlessASessionHasThem(t *testing.T) {
-	t.Parallel()
-	qq := platforms.NewQQ(t)
-	r := startChannel(t, qq, asTerminal(qq, "user_open_id", chatOwner))
-	r.Say(platforms.Incoming{File: &platforms.File{Kind: "file", Name: "list.txt", Data: "milk"}})
-	used, unused := savedAs.FindStringSubmatch(r.Await(chatOwner, "saved as").Text)[1], r.Path("attachments/0123456789ab-draft.txt")
-	r.Write("attachments/0123456789ab-draft.txt", "never sent")
-	r.agent.Stop()
-	old := time.Now().AddDate(0, 0, -31).Truncate(time.Second)
-	for _, path := range []string{used, unused} {
-		harness.Check(t, os.Chtimes(path, old, old))
-		r.inStore(func(tx *store.Tx) { tx.NoteAttachment(store.SavedFile{Path: path, Modified: store.At(old)}) })
-	}
-	r.agent = r.Start()
-	r.agent.Until("the sweep", func() bool { _, err := os.Stat(unused); return err != nil })
-	r.ask("use filesystem__read_file "+harness.JSON(map[string]string{"path": used}), "result: milk")
 }

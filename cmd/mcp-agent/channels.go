@@ -104,16 +104,11 @@ func (a *app) checkChannels() error {
 	return nil
 }
 
-// attachChannels attaches the chat channels, terminals and servers alike, and returns what runs each until its
-// context ends. One more run deletes old attachments, those of the pages too.
+// attachChannels attaches the chat channels, terminals and servers alike, and returns what runs each until its context ends.
 func (a *app) attachChannels() (runs []func(context.Context) error, err error) {
-	runs = append(runs, func(ctx context.Context) error {
-		channel.SweepAttachments(ctx, a.Config, a.Store)
-		return nil
-	})
 	specs, err := a.channelSpecs()
 	if err != nil || len(specs) == 0 {
-		return runs, err
+		return nil, err
 	}
 	release, err := channel.TakeOver(a.Config.StateDir)
 	if err != nil {

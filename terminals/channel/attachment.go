@@ -15,7 +15,6 @@ import (
 
 	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/inbox"
-	"mcp-agent/runtime/store"
 	"mcp-agent/runtime/tools"
 )
 
@@ -43,12 +42,9 @@ func imageExtension(mime string) string {
 	return map[string]string{"image/png": ".png", "image/jpeg": ".jpg", "image/gif": ".gif", "image/webp": ".webp"}[mime]
 }
 
-const digestBytes = 6
-
-// SaveAttachment saves a file from a chat in dir, until SweepAttachments finds it unused.
-// The saved name starts with a digest of id, so that a sender can neither replace another file nor make
-// one that some program looks for by name.
-func SaveAttachment(db *store.Store, dir, id, name string, data []byte) (inbox.Attachment, error) {
+// SaveAttachment saves a file from a chat in dir. The saved name starts with a digest of id, so that a sender can
+// neither replace another file nor make one that some program looks for by name.
+func SaveAttachment(dir, id, name string, data []byte) (inbox.Attachment, error) {
 	if len(data) > inbox.MaxAttachment {
 		return inbox.Attachment{}, errTooLarge
 	}
@@ -62,17 +58,8 @@ func SaveAttachment(db *store.Store, dir, id, name string, data []byte) (inbox.A
 		}
 	}
 	digest := sha256.Sum256([]byte(id))
-	saved := filepath.Join(dir, fmt.Sprintf("%x-%s", digest[:digestBytes], name))
-	if err := config.WriteFile(saved, data); err != nil {
-		return inbox.Attachment{}, err
-	}
-	info, err := os.Stat(saved)
-	if err == nil {
-		db.Queue(func(tx *store.Tx) {
-			tx.NoteAttachment(store.SavedFile{Path: saved, Modified: store.At(info.ModTime())})
-		})
-	}
-	return inbox.Attachment{Name: name, MIME: mime, Path: saved}, err
+	saved := filepath.Join(dir, fmt.Sprintf("%x-%s", digest[:6], name))
+	return inbox.Attachment{Name: name, MIME: mime, Path: saved}, config.WriteFile(saved, data)
 }
 
 // safeName is a sender's name for a file, as every file system takes it.

@@ -106,7 +106,7 @@ func (c *Channel) fetch(ctx context.Context, id string, media Media) (inbox.Atta
 	if err != nil {
 		return inbox.Attachment{}, err
 	}
-	return SaveAttachment(c.Service.Store, c.Attachments(), id, media.Name, data)
+	return SaveAttachment(c.Attachments(), id, media.Name, data)
 }
 
 // Retry makes up to three tries, while worthIt accepts the failure and its wait is short.

@@ -45,7 +45,7 @@ func (s *Server) upload(r *http.Request) (any, error) {
 		return nil, err
 	}
 	name := r.URL.Query().Get("name")
-	saved, err := channel.SaveAttachment(s.service.Store, s.Attachments, rand.Text(), name, data)
+	saved, err := channel.SaveAttachment(s.Attachments, rand.Text(), name, data)
 	return file{ID: filepath.Base(saved.Path), Name: name, Image: isImage(saved.MIME)}, err
 }
 
