@@ -35,9 +35,13 @@ run: build
 test:
 	$(TEST)
 
-# GOFLAGS reaches the binary that the tests build. With the detector in it, wazero would take minutes over each guest.
+# With the detector in it, wazero's compiler takes minutes over a guest. These parts use no sync type, whose code would
+# lose the detector everywhere and cause false reports.
+UNWATCHED = $(foreach part,backend/... frontend ssa,-gcflags=github.com/tetratelabs/wazero/internal/engine/wazevo/$(part)=-race=false)
+
+# GOFLAGS reaches the binary that the tests build.
 race:
-	CGO_ENABLED=1 GOFLAGS='-race -gcflags=github.com/tetratelabs/wazero/...=-race=false' $(TEST)
+	CGO_ENABLED=1 GOFLAGS='-race $(UNWATCHED)' $(TEST)
 
 # Needs golangci-lint, and npm ci in testdata/node.
 lint:

@@ -46,7 +46,7 @@ func build(t testing.TB, dir, mode string) []byte {
 func Run(t testing.TB, dir string, env []string, command ...string) {
 	t.Helper()
 	cmd := exec.Command(command[0], command[1:]...)
-	cmd.Dir, cmd.Env = dir, slices.Concat(startEnv, env)
+	cmd.Dir, cmd.Env = dir, slices.Concat(startEnv, []string{"GOFLAGS="}, env) // a guest cannot have the race detector
 	if output, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%q in %s: %v\n%s", command, dir, err, output)
 	}

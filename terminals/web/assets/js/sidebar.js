@@ -28,8 +28,7 @@ export function sidebar() {
 
   function newChat() {
     document.body.classList.remove('menu-open')
-    const empty = !status.sessions.some((session) => session.current && session.title)
-    if (status.autopilot && !empty) attempt(() => api('say', { chat: status.terminal, text: '/new' }))
+    if (status.autopilot) attempt(() => api('say', { chat: status.terminal, text: '/new' }))
     location.hash = '#/chat'
   }
 
