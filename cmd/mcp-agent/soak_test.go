@@ -130,10 +130,14 @@ func addProcessTree(sample map[string]float64, pid string) {
 // workers cannot set apart. A run of seconds ends while heaps and pools still fill, so it finds only gross leaks.
 func checkFlat(t *testing.T, samples []map[string]float64) {
 	third := len(samples) / 3
-	for name, slack := range map[string]float64{"goroutines": 10, "descriptors": 10, "processes": 1, "heap MiB": 4, "memory MiB": 16} {
-		if *soakLength < 5*time.Minute {
-			slack *= 8
-		}
+	slacks := map[string]float64{"goroutines": 10, "descriptors": 10, "processes": 1, "heap MiB": 4, "memory MiB": 16}
+	if *soakLength < 5*time.Minute {
+		slacks = map[string]float64{"goroutines": 80, "descriptors": 80, "processes": 8, "heap MiB": 32, "MiB a process": 16}
+	}
+	for _, sample := range samples {
+		sample["MiB a process"] = sample["memory MiB"] / sample["processes"]
+	}
+	for name, slack := range slacks {
 		byValue := func(a, b map[string]float64) int { return cmp.Compare(a[name], b[name]) }
 		early, late := slices.MaxFunc(samples[:third], byValue)[name], slices.MinFunc(samples[len(samples)-third:], byValue)[name]
 		if late > early+slack {
