@@ -16,14 +16,15 @@ const (
 	// busyBytes is how much must be allocated within paceTime to count as load.
 	busyBytes = 2 << 20
 	paceTime  = 250 * time.Millisecond
-	// restAfter is how many quiet looks make a rest.
-	restAfter = 8
+	// restAfter is how many quiet looks make a rest. Light work is no load, but also leaves memory to give back.
+	restAfter, restAgain = 8, 40
 )
 
 // Releaser returns what gives back all the memory that the process does not need. Unlike Releaser, that opens no file.
 func Releaser() func() {
 	unmapCode := codeUnmapper()
 	return func() {
+		runtime.GC() // a sync.Pool takes two collections to empty
 		debug.FreeOSMemory()
 		unmapCode()
 	}
@@ -45,7 +46,7 @@ func Pace() {
 		if now-before > busyBytes {
 			quiet = 0
 			debug.SetGCPercent(busyGrowth)
-		} else if quiet == restAfter {
+		} else if quiet%restAgain == restAfter {
 			debug.SetGCPercent(restingGrowth)
 			release()()
 		}

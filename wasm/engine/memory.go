@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"sync"
+
 	"github.com/tetratelabs/wazero/experimental"
 
 	"mcp-agent/runtime/sandbox"
@@ -16,6 +18,7 @@ type budget struct {
 type arena struct {
 	budget *budget
 	bytes  []byte
+	parked sync.Pool // of *[]byte
 }
 
 // Reallocate grows the arena to size, or returns nil if that would pass the budget.
@@ -37,6 +40,9 @@ func (a *arena) Reallocate(size uint64) []byte {
 
 // Allocate makes the arena an instance's memory.
 func (a *arena) Allocate(initial, _ uint64) experimental.LinearMemory {
+	if bytes, ok := a.parked.Get().(*[]byte); ok {
+		a.bytes = *bytes
+	}
 	if a.Reallocate(initial) == nil {
 		panic(sandbox.ErrMemoryLimit) // wazero takes no refusal here
 	}
@@ -51,4 +57,12 @@ func (a *arena) reset() {
 	a.budget.used -= uint64(len(a.bytes))
 	clear(a.bytes)
 	a.bytes = a.bytes[:0]
+}
+
+// park is reset, and lets the collector have the buffer if no instance needs it soon.
+func (a *arena) park() {
+	if a.reset(); a.bytes != nil {
+		a.parked.Put(new(a.bytes))
+		a.bytes = nil
+	}
 }

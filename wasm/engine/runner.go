@@ -233,7 +233,7 @@ func (r *runner) discard() {
 	}
 	r.instance = nil
 	clear(r.functions)
-	r.memory.reset()
+	r.memory.park()
 }
 
 func (r *runner) log(level slog.Level, text string) {
