@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"runtime"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -111,6 +112,19 @@ func TestErrorsSayWhereAndWhatToDo(t *testing.T) {
 			if !strings.Contains(got, part) {
 				t.Errorf("%.60q gave %q, which lacks %q", code, got, part)
 			}
+		}
+	}
+}
+
+func TestOneHugeAllocationIsRefusedInAWarmHeapToo(t *testing.T) {
+	if runtime.GOOS != "linux" || runtime.NumCgoCall() > 0 {
+		t.Skip("only the cap on address space refuses it at once")
+	}
+	hub := newHub(t, "--memory=64")
+	for range 10 {
+		const code = "for (let i = 0; i < 200; i++) new ArrayBuffer(1 << 20); new ArrayBuffer(2 ** 29).byteLength"
+		if got := run(t.Context(), hub, code, 60); !strings.Contains(got, "memory limit exceeded") {
+			t.Fatalf("got %q", got)
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"runtime"
 	"syscall"
 
 	"github.com/landlock-lsm/go-landlock/landlock"
@@ -49,17 +50,27 @@ func limitFiles(limits Limits) error {
 		landlock.RODirs(limits.Read...).IgnoreIfMissing(), landlock.RWDirs(limits.Write...).IgnoreIfMissing())
 }
 
-// limitMemory caps writable memory at its present size plus the budget.
-// A cap on address space would fail too early: the Go runtime reserves far more than it uses.
+// heapReserve is the most address space that the Go heap takes ahead of using it: two arenas.
+const heapReserve = 128 << 20
+
+// limitMemory caps writable memory at its present size plus the budget. Linux lets one mapping of any size pass that
+// cap if it replaces a reserved one, as the heap's do, so the address space has a cap too.
 func limitMemory(budget int64) error {
 	statm, err := os.ReadFile("/proc/self/statm")
 	if err != nil {
 		return err
 	}
-	var skipped, pages uint64
-	if _, err := fmt.Sscan(string(statm), &skipped, &skipped, &skipped, &skipped, &skipped, &pages); err != nil {
+	var skipped, mapped, writable uint64
+	if _, err := fmt.Sscan(string(statm), &mapped, &skipped, &skipped, &skipped, &skipped, &writable); err != nil {
 		return err
 	}
-	limit := pages*uint64(os.Getpagesize()) + uint64(budget)
-	return syscall.Setrlimit(syscall.RLIMIT_DATA, &syscall.Rlimit{Cur: limit, Max: limit})
+	limit := func(resource int, pages uint64, more int64) error {
+		size := pages*uint64(os.Getpagesize()) + uint64(more)
+		return syscall.Setrlimit(resource, &syscall.Rlimit{Cur: size, Max: size})
+	}
+	// A build with cgo, as for the race detector, has a C library that reserves an arena for each thread.
+	if err := limit(syscall.RLIMIT_DATA, writable, budget); err != nil || runtime.NumCgoCall() > 0 {
+		return err
+	}
+	return limit(syscall.RLIMIT_AS, mapped, budget+heapReserve)
 }
