@@ -17,17 +17,14 @@ type ChatRow struct {
 	Name    string `json:"chat"`
 	Title   string `json:"title"`
 	Updated Time   `json:"updated"`
-	// Current is set for the session in use under its name.
-	Current bool `json:"current"`
 	// Letter is the id of the last letter that it got.
 	Letter int64 `json:"letter"`
 }
 
 // ChatRows returns the limit most recently used sessions of a terminal's chats.
 func (tx *Tx) ChatRows(terminal string, limit int) []ChatRow {
-	return all(tx, func(c *ChatRow) []any { return []any{&c.ID, &c.Name, &c.Title, &c.Updated, &c.Current, &c.Letter} }, `
+	return all(tx, func(c *ChatRow) []any { return []any{&c.ID, &c.Name, &c.Title, &c.Updated, &c.Letter} }, `
 		SELECT id, name, title, max(updated, ifnull((SELECT time FROM asides WHERE session = s.id ORDER BY id DESC LIMIT 1), 0)) used,
-			rank = (SELECT max(rank) FROM sessions WHERE name = s.name),
 			ifnull((SELECT letter FROM asides WHERE session = s.id AND letter IS NOT NULL ORDER BY id DESC LIMIT 1), 0)
 		FROM sessions s WHERE (name = ?1 OR name > ?1 || ':' AND name < ?1 || ';') AND NOT guest ORDER BY used DESC, id DESC LIMIT ?2`, terminal, limit)
 }

@@ -37,7 +37,7 @@ interface FormField {
   anyOf?: { const: string; title?: string }[]
   items?: FormField
 }
-interface Session { id: number; chat: string; title: string; updated: string; current: boolean; letter: number }
+interface Session { id: number; chat: string; title: string; updated: string; letter: number }
 interface Approval {
   id: number
   time: string
