@@ -174,11 +174,11 @@ func (s *Store) Look(view func(*Tx)) error {
 // Commit is Write, and returns once change and all before it would also survive a power cut.
 func (s *Store) Commit(change func(*Tx)) error {
 	s.log.awaitIdle() // those who have to wait for the next sync anyway can share a transaction too
-	var sync func() error
-	if err := <-s.start(write{change: change, committed: func() { sync = s.log.nextSync() }}); err != nil || s.scratch {
+	var awaitSync func() error
+	if err := <-s.start(write{change: change, committed: func() { awaitSync = s.log.nextSync() }}); err != nil || s.scratch {
 		return err
 	}
-	return s.explain(sync())
+	return s.explain(awaitSync())
 }
 
 func (s *Store) start(item write) <-chan error {
