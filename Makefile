@@ -5,9 +5,8 @@ TEST = go test -count=1 -timeout=1h ./... ./testdata/harness
 BENCH = .
 
 VERSION := $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
-# testdata/harness builds with the same flags.
-COLD := $(shell sed -n 's/^[a-z].*/-gcflags=&=-l/p' cmd/mcp-agent/cold-packages.txt)
-BUILD = go build -trimpath -tags nethttpomithttp2 $(COLD) -ldflags='-s -w -funcalign=4 -X main.version=$(VERSION)'
+# These flags only strip and label the program: plain go build gives the same one.
+BUILD = go build -trimpath -ldflags='-s -w -X main.version=$(VERSION)'
 SYSTEMS = linux_amd64 linux_arm64 darwin_amd64 darwin_arm64 windows_amd64 windows_arm64
 
 .PHONY: build dist run test race lint bench

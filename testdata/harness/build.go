@@ -25,31 +25,18 @@ func Binary(t testing.TB) string {
 	if path := os.Getenv("TEST_BINARY"); path != "" {
 		return path
 	}
-	return Program(t, "cmd/mcp-agent", releaseFlags(t)...)
+	return Program(t, "cmd/mcp-agent")
 }
 
 // Program builds a main package, given by its folder in the repository, and returns the executable's path.
-func Program(t testing.TB, dir string, flags ...string) string {
+func Program(t testing.TB, dir string) string {
 	t.Helper()
 	out := Root("bin", "test", dir)
 	if runtime.GOOS == "windows" {
 		out += ".exe"
 	}
-	buildOnce(t, out, func() error { return goBuild(Root(dir), out, nil, flags...) })
+	buildOnce(t, out, func() error { return goBuild(Root(dir), out, nil) })
 	return out
-}
-
-// releaseFlags are the Makefile's, so that what is tested and timed is what is shipped.
-func releaseFlags(t testing.TB) []string {
-	list, err := os.ReadFile(Root("cmd", "mcp-agent", "cold-packages.txt"))
-	Check(t, err)
-	flags := []string{"-trimpath", "-tags=nethttpomithttp2", "-ldflags=-s -w -funcalign=4"}
-	for line := range strings.Lines(string(list)) {
-		if pattern := strings.TrimSpace(line); pattern != "" && pattern[0] != '#' {
-			flags = append(flags, "-gcflags="+pattern+"=-l")
-		}
-	}
-	return flags
 }
 
 // Guest compiles one Go file, which may import only the standard library, to a WASI preview 1 module. It is a
@@ -104,8 +91,8 @@ func buildOnce(t testing.TB, out string, build func() error) {
 	Check(t, once.(func() error)())
 }
 
-func goBuild(dir, out string, env []string, flags ...string) error {
-	cmd := exec.Command("go", slices.Concat([]string{"build", "-buildvcs=false", "-ldflags=-s -w", "-o", out}, flags, []string{"."})...)
+func goBuild(dir, out string, env []string) error {
+	cmd := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", out, ".")
 	cmd.Dir = dir
 	cmd.Env = slices.Concat(startEnv, []string{"GOWORK=off"}, env)
 	if output, err := cmd.CombinedOutput(); err != nil {
