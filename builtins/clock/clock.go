@@ -8,7 +8,7 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 
-	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/schedule"
 	"mcp-agent/runtime/store"
 	"mcp-agent/runtime/tools"
 )
@@ -45,7 +45,7 @@ func (c clock) zone(name string) (*time.Location, error) {
 	if name == "" {
 		return c.Zone, nil
 	}
-	return inbox.Zone(name)
+	return schedule.Zone(name)
 }
 
 func (c clock) now(_ context.Context, args struct{ Timezone string }) (tools.Result, error) {

@@ -11,6 +11,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/schedule"
 	"mcp-agent/runtime/store"
 	"mcp-agent/runtime/tools"
 )
@@ -79,17 +80,17 @@ func (a timerArgs) due(now time.Time) (time.Time, error) {
 	case hasAfter:
 		return now.Add(time.Duration(*a.After)), nil
 	case a.At != "":
-		due, err := inbox.ParseMoment(strings.TrimSpace(a.At), now)
+		due, err := schedule.ParseMoment(strings.TrimSpace(a.At), now)
 		if err == nil && due.Before(now) {
 			err = fmt.Errorf("%s is in the past; it is now %s", a.At, describe(now))
 		}
 		return due, err
 	}
-	schedule, err := inbox.ParseSchedule(a.Cron, now.Location())
+	repeat, err := schedule.Parse(a.Cron, now.Location())
 	if err != nil || !strings.ContainsAny(a.Cron, " @") {
 		return time.Time{}, fmt.Errorf("%q is not a cron line that comes true; write minute, hour, day, month and weekday, such as 0 8 * * 1-5", a.Cron)
 	}
-	return schedule.Next(now), nil
+	return repeat.Next(now), nil
 }
 
 // guestChat confines a guest to the timers that guests have set in their chat.

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"mcp-agent/runtime/schedule"
 	"mcp-agent/runtime/tools"
 )
 
@@ -23,7 +24,7 @@ type handler struct {
 	index  int
 	// name is its identity in the store, so that it keeps its lanes when the code around it changes.
 	name     string
-	schedule Schedule
+	schedule schedule.Schedule
 }
 
 // Check reports what SetSource would refuse.
@@ -96,11 +97,11 @@ func (h *handler) check(zone *time.Location) (err error) {
 		return checkKey(h.Key)
 	}
 	if h.Timezone != "" {
-		if zone, err = Zone(h.Timezone); err != nil {
+		if zone, err = schedule.Zone(h.Timezone); err != nil {
 			return err
 		}
 	}
-	h.schedule, err = ParseSchedule(h.Every, zone)
+	h.schedule, err = schedule.Parse(h.Every, zone)
 	return err
 }
 
@@ -113,7 +114,7 @@ func (h *handler) grace() time.Duration {
 
 // scheduleKey changes with anything that moves the next tick.
 func (h *handler) scheduleKey() string {
-	return h.name + " @" + h.schedule.zone.String()
+	return h.name + " @" + h.schedule.Location().String()
 }
 
 func (h *handler) matches(eventType string) bool {

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"mcp-agent/runtime/schedule"
 	"mcp-agent/runtime/store"
 )
 
@@ -65,8 +66,8 @@ func (in *Inbox) fireSchedules(tx *store.Tx, now store.Time) {
 		case !known:
 			tx.SetSchedule(key, store.At(h.schedule.Next(now.Time())))
 		case due <= now:
-			tx.SetSchedule(key, store.At(h.schedule.following(due.Time(), now.Time())))
-			missed, inGrace := h.schedule.missed(due.Time(), now.Time().Add(-h.grace()-punctuality), now.Time())
+			tx.SetSchedule(key, store.At(h.schedule.Following(due.Time(), now.Time())))
+			missed, inGrace := h.schedule.Missed(due.Time(), now.Time().Add(-h.grace()-punctuality), now.Time())
 			if inGrace && !tx.LaneBusy(store.Lane{Handler: h.name}) {
 				data := tick{Handler: h.name, Due: store.At(missed), Late: now.Time().Sub(missed) > lateAfter}
 				in.addEvent(tx, store.Event{Type: scheduled, Origin: scheduled, Time: now, Data: store.Encode(data)})
@@ -79,12 +80,12 @@ func (in *Inbox) fireSchedules(tx *store.Tx, now store.Time) {
 }
 
 func (in *Inbox) fireTimer(tx *store.Tx, timer store.Timer, now store.Time) {
-	zone, err := Zone(timer.Zone)
+	zone, err := schedule.Zone(timer.Zone)
 	if err != nil {
 		zone = in.Config.Agent.Location
 	}
-	if schedule, err := ParseSchedule(timer.Cron, zone); err == nil {
-		tx.MoveTimer(timer.ID, store.At(schedule.Next(now.Time())))
+	if repeat, err := schedule.Parse(timer.Cron, zone); err == nil {
+		tx.MoveTimer(timer.ID, store.At(repeat.Next(now.Time())))
 	} else {
 		tx.DeleteTimer(timer.ID, "")
 	}
@@ -109,7 +110,7 @@ func DescribeTimers(timers []store.Timer) string {
 	lines := make([]string, len(timers))
 	for i, timer := range timers {
 		due := timer.Due.Time()
-		if zone, err := Zone(timer.Zone); err == nil {
+		if zone, err := schedule.Zone(timer.Zone); err == nil {
 			due = due.In(zone)
 		}
 		lines[i] = fmt.Sprintf("%d. %s", timer.ID, due.Format("Mon 2006-01-02 15:04:05 MST"))

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/schedule"
 	"mcp-agent/scripts/engine"
 )
 
@@ -117,5 +117,5 @@ func startTime(now string, zone *time.Location) (time.Time, error) {
 	if now == "" {
 		return time.Date(2030, time.January, 7, 0, 0, 0, 0, zone), nil
 	}
-	return inbox.ParseMoment(now, time.Date(2030, time.January, 7, 0, 0, 0, -1, zone))
+	return schedule.ParseMoment(now, time.Date(2030, time.January, 7, 0, 0, 0, -1, zone))
 }

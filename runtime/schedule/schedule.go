@@ -1,4 +1,5 @@
-package inbox
+// Package schedule reads cron lines, intervals and moments, and works out when they are due in a time zone.
+package schedule
 
 import (
 	"fmt"
@@ -10,6 +11,13 @@ import (
 
 	"mcp-agent/runtime/config"
 )
+
+// MinInterval is the shortest interval, and so how often whoever fires schedules must look at the clock.
+const MinInterval = 100 * time.Millisecond
+
+// cronOptions follow crontab, where a line that restricts both the day and the weekday is due when either matches.
+// Extended adds L, W and #.
+const cronOptions = cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor | cron.DowOrDom | cron.Extended
 
 // Schedule is a cron line in a time zone, or an interval.
 type Schedule struct {
@@ -29,16 +37,16 @@ func Zone(name string) (*time.Location, error) {
 	return zone, nil
 }
 
-// ParseSchedule reads a duration such as "10m", or a cron line of five fields.
-func ParseSchedule(text string, zone *time.Location) (Schedule, error) {
+// Parse reads a duration such as "10m", or a cron line of five fields.
+func Parse(text string, zone *time.Location) (Schedule, error) {
 	if interval, err := config.ParseDuration(text); err == nil {
-		if interval < tickTime {
-			return Schedule{}, fmt.Errorf("the interval %q is below the shortest, %s", text, tickTime)
+		if interval < MinInterval {
+			return Schedule{}, fmt.Errorf("the interval %q is below the shortest, %s", text, MinInterval)
 		}
 		return Schedule{zone: zone, interval: interval}, nil
 	}
 	fields := strings.Fields(text)
-	parsed, err := cron.ParseStandard(text)
+	parsed, err := cron.NewParser(cronOptions).Parse(text)
 	if err != nil || strings.HasPrefix(text, "@every") || strings.Contains(text, "TZ=") {
 		return Schedule{}, fmt.Errorf("%q is neither a duration such as '10m' nor a cron line such as '0 8 * * 1-5' (minute, hour, day, month, weekday)", text)
 	}
@@ -48,6 +56,9 @@ func ParseSchedule(text string, zone *time.Location) (Schedule, error) {
 	}
 	return schedule, nil
 }
+
+// Location is the time zone that the schedule was parsed in.
+func (s Schedule) Location() *time.Location { return s.zone }
 
 // Next returns the first time after t.
 func (s Schedule) Next(t time.Time) time.Time {
@@ -85,8 +96,9 @@ func firstInstant(wall time.Time, zone *time.Location) time.Time {
 	return change.Add(max(0, wall.Sub(wallClock(change))))
 }
 
-// missed returns a time of the schedule that lies between from and now, given one, due, that is not after now.
-func (s Schedule) missed(due, from, now time.Time) (time.Time, bool) {
+// Missed returns a time of the schedule between from and now, and whether there is one.
+// due is any time of the schedule that is not after now.
+func (s Schedule) Missed(due, from, now time.Time) (time.Time, bool) {
 	switch {
 	case s.cron == nil:
 		due = due.Add(now.Sub(due).Truncate(s.interval))
@@ -96,8 +108,8 @@ func (s Schedule) missed(due, from, now time.Time) (time.Time, bool) {
 	return due, !due.Before(from) && !due.After(now)
 }
 
-// following returns the first time after now, keeping an interval's phase.
-func (s Schedule) following(due, now time.Time) time.Time {
+// Following returns the first time after now. An interval keeps the phase of due, an earlier time of the schedule.
+func (s Schedule) Following(due, now time.Time) time.Time {
 	if s.cron == nil {
 		return due.Add(now.Sub(due).Truncate(s.interval) + s.interval)
 	}
