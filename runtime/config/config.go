@@ -40,6 +40,9 @@ type Model struct {
 	BaseURL              string            `toml:"base_url"`
 	APIKey               string            `toml:"api_key"` // "" for none
 	Model                string            `toml:"model"`
+	API                  string            `toml:"api"`              // "" goes by the address
+	ReasoningEffort      string            `toml:"reasoning_effort"` // "" is not sent
+	Price                Price             `toml:"price"`
 	Vision               bool              `toml:"vision"`
 	Stream               bool              `toml:"stream"`
 	Temperature          *float64          `toml:"temperature"` // nil is not sent
@@ -52,6 +55,22 @@ type Model struct {
 	Headers              map[string]string `toml:"headers"`
 	ExtraBody            map[string]any    `toml:"extra_body"`
 	Fallback             []string          `toml:"fallback"`
+}
+
+// The values of Model.API.
+const (
+	APIChat      = "chat"
+	APIResponses = "responses"
+	APIAnthropic = "anthropic"
+)
+
+// Price is what the owner says that a model costs, in dollars a million tokens. Input and Output are both set, or
+// neither. Where one of the others is nil, such tokens cost as much as Input.
+type Price struct {
+	Input       *float64 `toml:"input"`
+	Output      *float64 `toml:"output"`
+	CachedInput *float64 `toml:"cached_input"`
+	CacheWrite  *float64 `toml:"cache_write"`
 }
 
 // Prompt is the [prompt] section. SystemPrompt resolves it.

@@ -43,10 +43,12 @@ func (c *Config) checkFallback(d *decoder, model Model, at keyPath) {
 	}
 }
 
-// model reads settings over those of parent, whose credentials never go to another address.
+// model reads settings over those of parent, whose credentials and API never go to another address, nor its price to
+// another model.
 func (d *decoder) model(parent Model, raw any, at keyPath) Model {
 	model := parent
 	table := d.table(raw, at)
+	model.Price = Price{}
 	d.fill(&model, table, at)
 	model.BaseURL = strings.TrimRight(strings.TrimSpace(model.BaseURL), "/")
 	if model.BaseURL != parent.BaseURL && table["api_key"] == nil {
@@ -54,6 +56,12 @@ func (d *decoder) model(parent Model, raw any, at keyPath) Model {
 	}
 	if model.BaseURL != parent.BaseURL && table["headers"] == nil {
 		model.Headers = nil
+	}
+	if model.BaseURL != parent.BaseURL && table["api"] == nil {
+		model.API = ""
+	}
+	if model.BaseURL == parent.BaseURL && model.Model == parent.Model && table["price"] == nil {
+		model.Price = parent.Price
 	}
 	if model.APIKey = strings.TrimSpace(model.APIKey); model.APIKey == "-" {
 		model.APIKey = ""
@@ -64,5 +72,18 @@ func (d *decoder) model(parent Model, raw any, at keyPath) Model {
 	d.check(fitsHeader(model.APIKey), at.key("api_key"), "cannot hold a line break or a control character")
 	d.check(model.Model != "", at.key("model"), "cannot be empty")
 	d.checkHeaders(model.Headers, at.key("headers"))
+	if model.API != "" {
+		d.checkChoice(model.API, at.key("api"), []string{APIChat, APIResponses, APIAnthropic})
+	}
+	if table["price"] != nil {
+		d.checkPrice(model.Price, at.key("price"))
+	}
 	return model
+}
+
+func (d *decoder) checkPrice(price Price, at keyPath) {
+	d.check(price.Input != nil && price.Output != nil, at, "needs input and output, in dollars a million tokens, as in { input = 2, output = 10 }")
+	for _, dollars := range []*float64{price.Input, price.Output, price.CachedInput, price.CacheWrite} {
+		d.check(dollars == nil || *dollars >= 0, at, "cannot be less than 0")
+	}
 }

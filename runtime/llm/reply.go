@@ -21,6 +21,25 @@ type Reply struct {
 type Usage struct {
 	PromptTokens     int `json:"prompt_tokens"`
 	CompletionTokens int `json:"completion_tokens"`
+	// CachedTokens were read from the provider's cache, and CacheWriteTokens put there. Both are part of PromptTokens.
+	CachedTokens     int `json:"cached_tokens,omitempty"`
+	CacheWriteTokens int `json:"cache_write_tokens,omitempty"`
+	// Calls counts the billed requests. Unpriced counts those whose cost is unknown, and so is missing from Cost.
+	Calls    int `json:"calls,omitempty"`
+	Unpriced int `json:"unpriced,omitempty"`
+	// Cost is in dollars.
+	Cost float64 `json:"cost,omitempty"`
+}
+
+// Add adds other to u.
+func (u *Usage) Add(other Usage) {
+	u.PromptTokens += other.PromptTokens
+	u.CompletionTokens += other.CompletionTokens
+	u.CachedTokens += other.CachedTokens
+	u.CacheWriteTokens += other.CacheWriteTokens
+	u.Calls += other.Calls
+	u.Unpriced += other.Unpriced
+	u.Cost += other.Cost
 }
 
 // chunk is a whole response, or one event of a stream.
