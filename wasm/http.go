@@ -19,7 +19,7 @@ func (c *call) fetch(ctx context.Context, asked engine.HTTPRequest) ([]byte, err
 	method := strings.ToUpper(cmp.Or(asked.Method, http.MethodGet))
 	request, err := http.NewRequestWithContext(ctx, method, asked.URL, bytes.NewReader(asked.Body))
 	if err != nil {
-		return nil, c.fetchError(err)
+		return nil, guard.NotSent(c.fetchError(err))
 	}
 	for name, value := range asked.Headers {
 		request.Header.Set(name, value)

@@ -2,35 +2,26 @@ package llm
 
 import (
 	"bytes"
-	"context"
 	"io"
 	"net"
 	"net/http"
 	"slices"
-	"sync"
 	"time"
 )
 
-const (
-	// smallBody is the size up to which a request leaves in one write, headers and all.
-	smallBody = 60 << 10
-	// bulkWrite is how much of a larger one leaves at a time.
-	bulkWrite = 256 << 10
-)
+// smallBody is the size up to which a request leaves in one write, headers and all.
+const smallBody = 60 << 10
 
 func newHTTPClient() *http.Client {
 	dialer := net.Dialer{Timeout: 30 * time.Second}
 	return &http.Client{
 		CheckRedirect: followWithinHost,
 		Transport: &http.Transport{
-			Proxy: http.ProxyFromEnvironment,
-			DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
-				conn, err := dialer.DialContext(ctx, network, address)
-				if err != nil {
-					return nil, err
-				}
-				return bulkConn{conn}, nil
-			},
+			Proxy:             http.ProxyFromEnvironment,
+			DialContext:       dialer.DialContext,
+			ForceAttemptHTTP2: true, // a custom dialer turns it off
+			// Requests share one HTTP/2 connection, so a dead one must be noticed.
+			HTTP2:               &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
 			TLSHandshakeTimeout: 30 * time.Second,
 			MaxIdleConnsPerHost: 64,
 			IdleConnTimeout:     90 * time.Second,
@@ -46,18 +37,6 @@ func followWithinHost(next *http.Request, via []*http.Request) error {
 		return http.ErrUseLastResponse
 	}
 	return nil
-}
-
-// bulkConn writes a body in large pieces. net/http bypasses its own buffer for a long body, and would then send it
-// 32 KiB at a time through a buffer made for each request.
-type bulkConn struct{ net.Conn }
-
-var bulkBuffers = sync.Pool{New: func() any { return new([bulkWrite]byte) }}
-
-func (c bulkConn) ReadFrom(body io.Reader) (int64, error) {
-	buffer, _ := bulkBuffers.Get().(*[bulkWrite]byte)
-	defer bulkBuffers.Put(buffer)
-	return io.CopyBuffer(struct{ io.Writer }{c.Conn}, body, buffer[:])
 }
 
 // setBody makes pieces the request's body. They are joined only when small: net/http sends the headers ahead, in a

@@ -13,6 +13,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"mcp-agent/runtime/sandbox/guard"
 )
 
 // maxRedirects is what the Fetch standard allows.
@@ -38,14 +40,15 @@ type response struct {
 
 // Fetch answers the host call "fetch", whose args begin with the method and the URL.
 // Every request, a redirect's too, goes through the transport, which also bounds the body.
+// With a guard.Network, the error matches guard.ErrNotSent if nothing can have reached a server.
 func Fetch(ctx context.Context, transport http.RoundTripper, args []byte) ([]byte, error) {
 	var r request
 	if err := json.Unmarshal(args, &[]any{&r.method, &r.url, &r}); err != nil {
-		return nil, errors.New("fetch takes [method, url, {headers, body, redirect}]")
+		return nil, guard.NotSent(errors.New("fetch takes [method, url, {headers, body, redirect}]"))
 	}
 	outgoing, err := http.NewRequestWithContext(ctx, r.method, r.url, bytes.NewReader(r.Body))
 	if err != nil {
-		return nil, withoutURL(err)
+		return nil, guard.NotSent(withoutURL(err))
 	}
 	for _, header := range r.Headers {
 		outgoing.Header.Add(header[0], header[1])

@@ -26,10 +26,10 @@ func (r router) RoundTrip(request *http.Request) (*http.Response, error) {
 	case r.Hosts.Match(request.URL):
 		response, err = guard.Network{Hosts: r.Hosts}.RoundTrip(request)
 	case len(r.FetchServers) == 0:
-		err = fmt.Errorf("%s is %w", request.URL.Host, guard.ErrHost)
+		err = guard.Refuse(request, fmt.Errorf("%s is %w", request.URL.Host, guard.ErrHost))
 	case request.Method != http.MethodGet && request.Method != http.MethodHead:
 		// The gate takes the fetch server's calls for read-only ones.
-		err = fmt.Errorf("%s is %w for %s, only for GET", request.URL.Host, guard.ErrHost, request.Method)
+		err = guard.Refuse(request, fmt.Errorf("%s is %w for %s, only for GET", request.URL.Host, guard.ErrHost, request.Method))
 	default:
 		response, err = r.asServer(request)
 	}

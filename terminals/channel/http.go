@@ -31,6 +31,8 @@ const (
 func NewClient(proxy string) *http.Client {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConnsPerHost = 64
+	// Requests share one HTTP/2 connection, so a dead one must be noticed.
+	transport.HTTP2 = &http.HTTP2Config{SendPingTimeout: callTimeout}
 	if address, err := url.Parse(proxy); err == nil && proxy != "" {
 		transport.Proxy = http.ProxyURL(address)
 	}

@@ -7,11 +7,13 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptrace"
 	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -42,16 +44,19 @@ type Network struct {
 // Clients are cheap and share their connections. There is no overall timeout: give the request a context.
 func (n Network) Client() *http.Client { return &http.Client{Transport: n} }
 
-// RoundTrip makes Network an http.RoundTripper.
+// RoundTrip makes Network an http.RoundTripper. Its error matches ErrNotSent if the request failed before it had a connection.
 func (n Network) RoundTrip(request *http.Request) (*http.Response, error) {
 	transport, err := n.route(request)
 	if err != nil {
-		if request.Body != nil {
-			_ = request.Body.Close()
-		}
-		return nil, err
+		return nil, Refuse(request, err)
 	}
-	response, err := transport.RoundTrip(request)
+	// Writing goes on beside a RoundTrip that has failed, so only the lack of a connection proves that nothing was written.
+	var connected atomic.Bool
+	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }}
+	response, err := transport.RoundTrip(request.WithContext(httptrace.WithClientTrace(request.Context(), trace)))
+	if err != nil && !connected.Load() {
+		return nil, hopNotSent(request, err)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -87,8 +92,11 @@ var (
 
 func newTransport(proxy func(*http.Request) (*url.URL, error), control func(string, string, syscall.RawConn) error) *http.Transport {
 	return &http.Transport{
-		Proxy:                  proxy,
-		DialContext:            (&net.Dialer{Timeout: 30 * time.Second, Control: control}).DialContext,
+		Proxy:             proxy,
+		DialContext:       (&net.Dialer{Timeout: 30 * time.Second, Control: control}).DialContext,
+		ForceAttemptHTTP2: true, // a custom dialer turns it off
+		// Requests share one HTTP/2 connection, so a dead one must be noticed.
+		HTTP2:                  &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
 		MaxIdleConns:           64,
 		MaxIdleConnsPerHost:    8,
 		IdleConnTimeout:        90 * time.Second,
