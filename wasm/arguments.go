@@ -6,7 +6,7 @@ import (
 	"strings"
 	"sync"
 
-	"mcp-agent/runtime/longjson"
+	"mcp-agent/wasm/longjson"
 )
 
 // argumentChecker returns a check of the names in a call against a schema. Typed guests need it: they take a missing

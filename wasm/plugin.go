@@ -125,7 +125,7 @@ func (p *plugin) worker() (runFunc, error) {
 
 // limits are a backstop: the engine holds the guest to its memory, but growing that needs room for a copy.
 func (p *plugin) limits() sandbox.Limits {
-	return sandbox.Limits{Memory: 3*p.memory() + engineMemory, Read: []string{p.folder.cache.folder(p.manifest.SHA256)}, Serial: true}
+	return sandbox.Limits{Memory: 3*p.memory() + engineMemory, Read: []string{p.folder.cache.folder(p.manifest.SHA256)}}
 }
 
 func (p *plugin) memory() int64 { return int64(min(p.settings.Memory, 4<<10)) << 20 }

@@ -138,7 +138,7 @@ func toolCall(b *testing.B, hub *tools.Hub, tool string, args []byte, want strin
 func workerCall(b *testing.B, module []byte, function string, input []byte) func() {
 	dir := b.TempDir()
 	harness.Check(b, os.WriteFile(filepath.Join(dir, engine.ModuleFile), module, 0o600))
-	worker, err := sandbox.Start(engine.RunnerKind, sandbox.Limits{Memory: 1 << 30, Write: []string{dir}, Serial: true})
+	worker, err := sandbox.Start(engine.RunnerKind, sandbox.Limits{Memory: 1 << 30, Write: []string{dir}})
 	harness.Check(b, err)
 	b.Cleanup(worker.Close)
 	setup := func(context.Context, string, []byte) ([]byte, error) {

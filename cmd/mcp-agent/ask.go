@@ -36,10 +36,9 @@ type askOptions struct {
 func askCommand(files *config.Options) *cobra.Command {
 	var options askOptions
 	command := &cobra.Command{
-		Use:         "ask TEXT",
-		Short:       "Ask one question and print the answer",
-		Example:     "  mcp-agent ask 'What is in this folder?'\n  git diff | mcp-agent ask 'Write a commit message.'",
-		Annotations: brief,
+		Use:     "ask TEXT",
+		Short:   "Ask one question and print the answer",
+		Example: "  mcp-agent ask 'What is in this folder?'\n  git diff | mcp-agent ask 'Write a commit message.'",
 		RunE: func(command *cobra.Command, args []string) error {
 			turn, err := options.turn(strings.Join(args, " "))
 			if err != nil {

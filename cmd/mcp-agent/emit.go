@@ -15,11 +15,10 @@ import (
 func emitCommand(files *config.Options) *cobra.Command {
 	var dryRun, asJSON bool
 	command := &cobra.Command{
-		Use:         "emit TYPE [JSON]",
-		Short:       "Add the event webhook.TYPE and print its id; JSON may be - for standard input",
-		Example:     `  mcp-agent emit backup '{"ok": true}'`,
-		Args:        cobra.RangeArgs(1, 2),
-		Annotations: brief,
+		Use:     "emit TYPE [JSON]",
+		Short:   "Add the event webhook.TYPE and print its id; JSON may be - for standard input",
+		Example: `  mcp-agent emit backup '{"ok": true}'`,
+		Args:    cobra.RangeArgs(1, 2),
 		RunE: func(command *cobra.Command, args []string) error {
 			text, err := jsonArgument(args[1:], inbox.MaxEventSize)
 			if err != nil {

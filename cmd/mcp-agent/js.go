@@ -60,15 +60,13 @@ func scriptCommands(files *config.Options) []*cobra.Command {
 	limits := pflag.NewFlagSet("", pflag.ContinueOnError)
 	new(nodejs.Settings).Declare(limits)
 	command := &cobra.Command{
-		Use:         "js [FILE]",
-		Annotations: brief,
-		Short:       "Run a script as nodejs.run would; FILE may be - for standard input",
+		Use:   "js [FILE]",
+		Short: "Run a script as nodejs.run would; FILE may be - for standard input",
 		Long: "Run a script as nodejs.run would, with that server's grants, and print what it prints.\n" +
 			"FILE may be - for standard input. The flags add to the server's own.",
 		Example: "  mcp-agent js --read=data report.js\n  mcp-agent js -e 'console.log(await tools.time.now())'",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) (err error) {
-			defer sandbox.Prestart(nodejs.WorkerKind)()
 			name := "script.js"
 			if command.Flags().Changed("eval") == (len(args) == 1) {
 				return usagef("give either a FILE or -e CODE")

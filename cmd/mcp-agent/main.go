@@ -13,7 +13,6 @@ import (
 
 	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/memory"
-	_ "mcp-agent/runtime/memory/prefault"
 	"mcp-agent/runtime/sandbox"
 	"mcp-agent/scripts/policy"
 	"mcp-agent/wasm"
@@ -41,15 +40,16 @@ func main() {
 }
 
 func execute() int {
-	go memory.Pace()
+	memory.SetGCPercent()
+	go memory.ReleaseWhenIdle()
 	logs.install()
 
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	root, began := rootCommand(), false
-	root.PersistentPreRun = func(command *cobra.Command, _ []string) {
+	root.PersistentPreRun = func(*cobra.Command, []string) {
 		began = true
-		catchSignals(command, cancel)
+		catchSignals(cancel)
 	}
 	command, err := root.ExecuteContextC(ctx)
 	switch {

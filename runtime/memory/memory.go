@@ -1,55 +1,45 @@
-// Package memory keeps a process small while it rests.
+// Package memory sets how often garbage is collected, and returns unused memory to the system when a process is idle.
 package memory
 
 import (
 	"os"
 	"runtime"
 	"runtime/debug"
-	"sync"
 	"time"
 )
 
 const (
-	// The heap may grow by these percentages between collections. It is small, so under load the default collects
-	// dozens of times a second; at rest, what it may grow to is most of the agent's memory.
-	busyGrowth, restingGrowth = 400, 50
-	// busyBytes is how much must be allocated within paceTime to count as load.
-	busyBytes = 2 << 20
-	paceTime  = 250 * time.Millisecond
-	// restAfter is how many quiet looks make a rest. Light work is no load, but also leaves memory to give back.
-	restAfter, restAgain = 8, 40
+	// gcPercent replaces Go's 100. The live heap is a few megabytes, so under load that would collect dozens of times a second.
+	gcPercent = 400
+	// A process that allocates less than idleBytes in idleTime is idle.
+	idleBytes = 1 << 20
+	idleTime  = 5 * time.Second
 )
 
-// Releaser returns what gives back all the memory that the process does not need. Unlike Releaser, that opens no file.
-func Releaser() func() {
-	unmapCode := codeUnmapper()
-	return func() {
-		runtime.GC() // a sync.Pool takes two collections to empty
-		debug.FreeOSMemory()
-		unmapCode()
+// SetGCPercent makes collections less frequent, unless the user has set GOGC.
+func SetGCPercent() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
 	}
 }
 
-// Pace trades memory for speed while the process starts or is busy, and gives the memory back when it rests.
-func Pace() {
-	if os.Getenv("GOGC") != "" {
-		return
-	}
-	debug.SetGCPercent(busyGrowth)
-	var stats runtime.MemStats // runtime/metrics would add to every start
-	var before uint64
-	release := sync.OnceValue(Releaser)
-	for quiet := 1; ; quiet++ {
-		time.Sleep(paceTime)
+// Release collects garbage and returns the freed pages to the system. Go would keep them for minutes.
+func Release() {
+	runtime.GC() // a sync.Pool takes two collections to empty
+	debug.FreeOSMemory()
+}
+
+// ReleaseWhenIdle calls Release each time that the process becomes idle with something to release. It never returns.
+func ReleaseWhenIdle() {
+	var stats runtime.MemStats
+	var atLastTick, atLastRelease uint64
+	for range time.Tick(idleTime) {
 		runtime.ReadMemStats(&stats)
-		now := stats.TotalAlloc
-		if now-before > busyBytes {
-			quiet = 0
-			debug.SetGCPercent(busyGrowth)
-		} else if quiet%restAgain == restAfter {
-			debug.SetGCPercent(restingGrowth)
-			release()()
+		allocated := stats.TotalAlloc
+		if allocated-atLastTick < idleBytes && allocated-atLastRelease >= idleBytes {
+			Release()
+			atLastRelease = allocated
 		}
-		before = now
+		atLastTick = allocated
 	}
 }

@@ -111,17 +111,15 @@ func work(kinds map[string]func() Handler, kind string) error {
 	if err := json.Unmarshal(first.body, &limits); err != nil {
 		return err
 	}
-	s.wire.suit(limits)
 	setTimeZone(limits.TimeZone)
 	os.Stdout = os.Stderr // a stray print must not break a frame
 	// Collect seldom while memory is plentiful, and hard before it runs out.
-	debug.SetGCPercent(400)
+	memory.SetGCPercent()
 	debug.SetMemoryLimit(limits.Memory * 3 / 4)
 	debug.SetMaxStack(int(min(limits.Memory/2, 1<<30)))
-	release := memory.Releaser()
 	s.rest = time.AfterFunc(restTime, func() {
 		if s.wire.jobs.Load() == 0 {
-			release()
+			memory.Release()
 		}
 	})
 	layers, err := confine(limits)

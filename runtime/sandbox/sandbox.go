@@ -25,8 +25,6 @@ type Limits struct {
 	Read, Write []string
 	// TimeZone is the IANA name of the worker's local zone. Empty, or "Local", means the parent's.
 	TimeZone string
-	// Serial is for a worker that gets one job at a time, which only a kill can stop. Its messages cost less.
-	Serial bool
 }
 
 const defaultMemory = 256 << 20

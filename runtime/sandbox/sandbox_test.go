@@ -193,20 +193,6 @@ func TestWorkerEndsWhenItsParentsPipeCloses(t *testing.T) {
 	}
 }
 
-func TestPrestartedWorkerTakesItsLimitsLater(t *testing.T) {
-	discard := Prestart("test")
-	defer discard()
-	waiting, _ := prestarted.Load("test")
-	p := waiting.(*process)
-	pool := newTestPool(t, Limits{Memory: 64 << 20})
-	if got := mustRun(t, pool, "pid"); got != fmt.Sprint(p.cmd.Process.Pid) {
-		t.Errorf("the job ran in process %s, not in %d", got, p.cmd.Process.Pid)
-	}
-	if _, err := pool.Run(t.Context(), "eat", nil, nil); !errors.Is(err, ErrMemoryLimit) {
-		t.Error(err)
-	}
-}
-
 func BenchmarkJobWithOneCall(b *testing.B) {
 	for _, parallel := range []int{1, 64} {
 		b.Run(fmt.Sprint(parallel), func(b *testing.B) {

@@ -105,11 +105,9 @@ func checkSize(name string, body []byte) error {
 // wire carries frames over a link. Any goroutine may send, except the one that receives:
 // if both ends blocked their readers on a full buffer, neither would go on.
 type wire struct {
-	link   link
-	source struct{ io.Reader } // of in
-	in     *bufio.Reader
-	out    io.Writer
-	jobs   atomic.Int32 // how many are running
+	in   *bufio.Reader
+	out  io.Writer
+	jobs atomic.Int32 // how many are running
 
 	mu            sync.Mutex
 	queued, spare []byte
@@ -118,18 +116,9 @@ type wire struct {
 }
 
 func newWire(l link) *wire {
-	w := &wire{link: l, out: l.out}
-	w.source.Reader = l.in
-	w.in = bufio.NewReaderSize(&w.source, bufferSize)
+	w := &wire{in: bufio.NewReaderSize(l.in, bufferSize), out: l.out}
 	w.turn.L = &w.mu
 	return w
-}
-
-// suit chooses how to read and write for a worker with these limits, before any other goroutine has the wire.
-func (w *wire) suit(limits Limits) {
-	if limits.Serial {
-		w.source.Reader, w.out = direct(w.link)
-	}
 }
 
 // send writes the frame, or leaves it to the goroutine that is writing already.

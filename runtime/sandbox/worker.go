@@ -41,7 +41,7 @@ type run struct {
 
 // Start runs this binary as a confined worker, which serves the Handler that Main knows by that kind.
 func Start(kind string, limits Limits) (*Worker, error) {
-	p, err := takeProcess(kind)
+	p, err := startProcess(kind)
 	var first frame
 	if err == nil {
 		if first, err = p.limit(limits); err != nil {
@@ -58,7 +58,6 @@ func Start(kind string, limits Limits) (*Worker, error) {
 		ended:   make(chan struct{}),
 		running: map[uint32]*run{},
 	}
-	w.wire.suit(limits)
 	w.wire.send(first)
 	go w.listen()
 	return w, nil

@@ -9,8 +9,6 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime/debug"
-
-	"mcp-agent/runtime/longjson"
 )
 
 // ErrStopped is the cause with which a context ends when a person stops the work.
@@ -104,7 +102,7 @@ func (h *Hub) prepare(ctx context.Context, caller Caller, name string, args json
 	if args = bytes.TrimSpace(args); len(args) == 0 || string(args) == "null" {
 		args = json.RawMessage("{}")
 	}
-	if args[0] != '{' || !longjson.Valid(args) {
+	if args[0] != '{' || !json.Valid(args) {
 		return call{}, fmt.Errorf(`the arguments of %s must be a JSON object, such as {"name": "value"}`, name)
 	}
 	prepared := call{tool: tool, args: args, run: tool.Run}

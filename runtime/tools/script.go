@@ -4,8 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-
-	"mcp-agent/runtime/longjson"
 )
 
 // ScriptCall answers a guest's host call "tools.call", whose args are ["server.tool", {…}].
@@ -30,7 +28,7 @@ func ScriptValue(name string, result Result) ([]byte, error) {
 	if len(result.Structured) > 0 {
 		return result.Structured, nil
 	}
-	if text := []byte(result.Text); longjson.Valid(text) {
+	if text := []byte(result.Text); json.Valid(text) {
 		return text, nil
 	}
 	return json.Marshal(result.Text)

@@ -10,8 +10,6 @@ import (
 	"unicode"
 
 	"github.com/mark3labs/mcp-go/mcp"
-
-	"mcp-agent/runtime/longjson"
 )
 
 // Risk says which approval mode lets a tool that is not read-only run without asking.
@@ -103,7 +101,7 @@ func Define[A any](definition mcp.Tool, risk Risk, run func(context.Context, A) 
 func Decode[A any](raw json.RawMessage, required ...string) (A, error) {
 	var args A
 	var given map[string]presence
-	if err := json.Unmarshal(longjson.Outline(raw), &given); err != nil {
+	if err := json.Unmarshal(raw, &given); err != nil {
 		return args, fmt.Errorf("bad arguments: %w", err)
 	}
 	for name := range given {

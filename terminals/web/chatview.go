@@ -19,8 +19,6 @@ const (
 	// frameTime is the least time between a chat's frames. Long replies get fewer, to stay under bytesPerSecond.
 	frameTime      = 30 * time.Millisecond
 	bytesPerSecond = 1 << 20
-	// headStart lets a turn send its request before the page's reading competes with it for the store.
-	headStart = 3 * time.Millisecond
 	// recheckTime is how soon a chat shows what happened to its session outside this terminal.
 	recheckTime = time.Second
 )
@@ -74,9 +72,6 @@ func (p *socket) followChat(ctx context.Context, view watch) {
 		case <-recheck.C:
 			version = -1
 		case <-changed:
-			if last != nil {
-				rest(ctx, headStart)
-			}
 		}
 		var data chatFrame
 		data, version, err = reader.catchUp(version)

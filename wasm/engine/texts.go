@@ -8,8 +8,8 @@ import (
 	"strings"
 	"sync"
 
-	"mcp-agent/runtime/longjson"
 	"mcp-agent/runtime/sandbox"
+	"mcp-agent/wasm/longjson"
 )
 
 // A guest codes JSON's strings many times slower than this process, so it may have JSON in a split form: the JSON,

@@ -23,7 +23,7 @@ const Path = "/mcp"
 func (s *Server) Serve(ctx context.Context, listener net.Listener, token string) error {
 	streamable := server.NewStreamableHTTPServer(s.mcp, server.WithMaxRequestBodyBytes(maxMessage), server.WithSessionIdleTTL(24*time.Hour))
 	mux := http.NewServeMux()
-	mux.Handle(Path, admit(token, lightened(streamable)))
+	mux.Handle(Path, admit(token, limitBody(streamable)))
 	web := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second, BaseContext: func(net.Listener) context.Context { return ctx }}
 	defer context.AfterFunc(ctx, func() { _ = web.Close() })()
 	err := web.Serve(listener)
@@ -48,8 +48,8 @@ func admit(token string, next http.Handler) http.Handler {
 	})
 }
 
-// lightened reads a request's message, within its limit, and lightens it.
-func lightened(next http.Handler) http.Handler {
+// limitBody answers a message over the limit with 413 and the limit's size.
+func limitBody(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		message, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxMessage))
 		if _, over := errors.AsType[*http.MaxBytesError](err); over {
@@ -58,24 +58,9 @@ func lightened(next http.Handler) http.Handler {
 		if err != nil {
 			return
 		}
-		ctx := r.Context()
-		if !mirrorsArguments(r.Header) {
-			ctx, message = lighten(ctx, message)
-		}
-		r = r.WithContext(ctx)
 		r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(message)), int64(len(message))
 		next.ServeHTTP(w, r)
 	})
-}
-
-// mirrorsArguments reports headers that the library compares with the arguments.
-func mirrorsArguments(header http.Header) bool {
-	for name := range header {
-		if strings.HasPrefix(name, "Mcp-Param-") {
-			return true
-		}
-	}
-	return false
 }
 
 func sameOrigin(r *http.Request) bool {

@@ -115,7 +115,7 @@ func (s *Server) handler(name string) server.ToolHandlerFunc {
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
 		}
-		result, err := s.hub.Call(tools.WithCaller(ctx, s.caller), name, argumentsOf(ctx, request))
+		result, err := s.hub.Call(tools.WithCaller(ctx, s.caller), name, request.Params.RawArguments)
 		if err != nil {
 			return mcp.NewToolResultError(err.Error()), nil // a refusal is for the client's model to read
 		}

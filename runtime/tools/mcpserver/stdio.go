@@ -110,7 +110,6 @@ func (c *stdio) take(ctx context.Context, message []byte) {
 	case <-ctx.Done():
 		return
 	}
-	ctx, message = lighten(ctx, message)
 	known := make(chan struct{})
 	taken := sync.OnceFunc(func() { close(known) })
 	c.owed.Add(1)

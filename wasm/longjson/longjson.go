@@ -5,7 +5,6 @@ package longjson
 import (
 	"bytes"
 	"encoding/binary"
-	"encoding/json"
 	"math/bits"
 	"strconv"
 	"unicode/utf16"
@@ -19,9 +18,6 @@ const long = 1 << 10
 func Outline(data []byte) []byte {
 	return Replace(data, func([]byte) string { return `""` })
 }
-
-// Valid is json.Valid, but quick on long strings.
-func Valid(data []byte) bool { return json.Valid(Outline(data)) }
 
 // Replace returns data with each long string value replaced. with gets a valid literal, quotes included, and returns
 // JSON. Keys stay, and so does all that follows a malformed string. If nothing is replaced the result is data itself.

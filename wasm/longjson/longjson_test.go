@@ -19,8 +19,8 @@ func FuzzReplace(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, seed []byte) {
 		data := bytes.Replace(seed, []byte("~"), bytes.Repeat([]byte("x"), long), 8)
-		if got, want := Valid(data), json.Valid(data); got != want {
-			t.Fatalf("Valid is %t", got)
+		if got, want := json.Valid(Outline(data)), json.Valid(data); got != want {
+			t.Fatalf("the outline is valid: %t", got)
 		}
 		if want, _ := json.Marshal(string(seed)); !bytes.Equal(AppendLiteral(nil, seed), want) {
 			t.Fatalf("the literal is %s, not %s", AppendLiteral(nil, seed), want)
