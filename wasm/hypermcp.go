@@ -87,21 +87,21 @@ func (c *call) hyperMCP(ctx context.Context, function string, argument []byte) (
 			return nil, fmt.Errorf("it called %s with malformed JSON: %w", function, err)
 		}
 	}
-	caller := tools.CallerOf(ctx)
+	callbacks := tools.CallbacksOf(ctx)
 	switch function {
 	case "get_access_token", "get_keyring_secret":
 		return nil, fmt.Errorf("%s is refused: plugins cannot reach credentials; pass what it needs as config under %s", function, c.section())
 	case "create_message":
 		return c.sample(ctx, argument)
 	case "create_elicitation":
-		return c.elicit(ctx, caller, params.Message, params.RequestedSchema)
+		return c.elicit(ctx, callbacks, params.Message, params.RequestedSchema)
 	case "list_roots":
 		return c.roots(), nil
 	case "notify_logging_message":
 		c.log(ctx, slog.LevelInfo, string(params.Data))
 	case "notify_progress":
-		if caller.OnProgress != nil && params.Message != "" {
-			caller.OnProgress(params.Message)
+		if callbacks.OnProgress != nil && params.Message != "" {
+			callbacks.OnProgress(params.Message)
 		}
 	case "notify_tool_list_changed":
 		c.toolsChanged = true
@@ -109,9 +109,9 @@ func (c *call) hyperMCP(ctx context.Context, function string, argument []byte) (
 	return nil, nil // resources and prompts are listed afresh each time, so their notices need nothing
 }
 
-func (c *call) elicit(ctx context.Context, caller tools.Caller, message string, schema json.RawMessage) (answer []byte, err error) {
-	if caller.Elicit != nil && schema != nil {
-		answer, err = c.offTheClock(ctx, func() ([]byte, error) { return caller.Elicit(ctx, c.name+": "+message, schema) })
+func (c *call) elicit(ctx context.Context, callbacks tools.Callbacks, message string, schema json.RawMessage) (answer []byte, err error) {
+	if callbacks.Elicit != nil && schema != nil {
+		answer, err = c.offTheClock(ctx, func() ([]byte, error) { return callbacks.Elicit(ctx, c.name+": "+message, schema) })
 	}
 	if err != nil || answer == nil {
 		return []byte(`{"action":"decline"}`), err

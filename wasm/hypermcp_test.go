@@ -23,10 +23,10 @@ func TestHyperMCPVersion2(t *testing.T) {
 	r.wantError("p.secret", nil, "cannot reach credentials")
 	r.wantError("p.sample", nil, "model", "[plugins.p]")
 	r.wantText("p.ask", nil, `{"action":"decline"}`)
-	person := tools.Caller{Elicit: func(_ context.Context, message string, _ json.RawMessage) (json.RawMessage, error) {
+	person := tools.Callbacks{Elicit: func(_ context.Context, message string, _ json.RawMessage) (json.RawMessage, error) {
 		return encode(object{"to": message}), nil
 	}}
-	if got, err := r.hub.Call(tools.WithCaller(t.Context(), person), "p.ask", nil); got.Text != `{"action":"accept","content":{"to":"p: Who?"}}` {
+	if got, err := r.hub.CallWith(t.Context(), "p.ask", nil, person); got.Text != `{"action":"accept","content":{"to":"p: Who?"}}` {
 		t.Errorf("with a person to ask: %q, %v", got.Text, err)
 	}
 

@@ -46,9 +46,9 @@ func callThroughHub(b *testing.B, program string) func(json.RawMessage) string {
 	hub := tools.NewHub(tools.Rules{}, nil)
 	b.Cleanup(mcpclient.Start(hub, cfg.Servers, mcpclient.Options{Fresh: true}).Close)
 	// As in a turn, the caller follows progress. As in a script, it takes the result whole.
-	ctx := tools.WithResultLimit(tools.WithCaller(b.Context(), tools.Caller{OnProgress: func(string) {}}), tools.ScriptResultLimit)
+	ctx := tools.WithResultLimit(b.Context(), tools.ScriptResultLimit)
 	return func(args json.RawMessage) string {
-		result, err := hub.Call(ctx, "s.echo", args)
+		result, err := hub.CallWith(ctx, "s.echo", args, tools.Callbacks{OnProgress: func(string) {}})
 		harness.Check(b, err)
 		return result.Text
 	}

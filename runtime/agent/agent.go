@@ -59,6 +59,8 @@ type Turn struct {
 	Schema json.RawMessage
 	// Caller has the rights of the turn's calls. Whoever began the turn, it is the model that writes them.
 	Caller tools.Caller
+	// Callbacks take part in each of its calls.
+	Callbacks tools.Callbacks
 
 	// Standard marks a turn of a chat, an event or `ask`, which the beforeTurn hook sees, with Group and Mentioned.
 	Standard, Group, Mentioned bool

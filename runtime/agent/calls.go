@@ -82,10 +82,10 @@ func (t *turn) start(ctx context.Context, call llm.ToolCall) <-chan tools.Result
 }
 
 func (t *turn) call(ctx context.Context, tool *tools.Entry, call llm.ToolCall) tools.Result {
-	caller := t.Caller
-	caller.OnProgress = func(text string) { t.tell(Update{Kind: CallProgress, Call: &call, Tool: tool, Text: text}) }
+	callbacks := t.Callbacks
+	callbacks.OnProgress = func(text string) { t.tell(Update{Kind: CallProgress, Call: &call, Tool: tool, Text: text}) }
 	args := llm.CoerceArguments(tool.Schema, json.RawMessage(call.Arguments))
-	result, err := t.agent.hub.Call(tools.WithCaller(ctx, caller), tool.FullName, args)
+	result, err := t.agent.hub.CallWith(ctx, tool.FullName, args, callbacks)
 	if err != nil {
 		return failure(err.Error())
 	}

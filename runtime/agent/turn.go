@@ -166,22 +166,13 @@ func (t *turn) configure() (err error) {
 	if !caller.Unattended {
 		caller.Mode = cmp.Or(caller.Mode, chosen.Mode)
 	}
-	outer := *caller
-	caller.BeforeAct = func(ctx context.Context) error {
-		t.note(func(o *Outcome) { o.Acted = true })
-		if outer.BeforeAct != nil {
-			if err := outer.BeforeAct(ctx); err != nil {
-				return err
-			}
-		}
-		return t.agent.store.Sync() // so that a resumed turn knows of the call
-	}
-	caller.OnRefusal = func(err error) {
-		t.note(func(o *Outcome) { o.Refusals = append(o.Refusals, err) })
-		if outer.OnRefusal != nil {
-			outer.OnRefusal(err)
-		}
-	}
+	t.Callbacks = t.Callbacks.Join(tools.Callbacks{
+		BeforeAct: func(context.Context) error {
+			t.note(func(o *Outcome) { o.Acted = true })
+			return t.agent.store.Sync() // so that a resumed turn knows of the call
+		},
+		OnRefusal: func(err error) { t.note(func(o *Outcome) { o.Refusals = append(o.Refusals, err) }) },
+	})
 	return nil
 }
 

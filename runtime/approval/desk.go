@@ -174,7 +174,7 @@ func outcomeOf(approval store.Approval, tool string) (result tools.Result, err e
 	}
 	var detail string
 	_ = approval.Result.Decode(&detail) // only expire writes it
-	return result, &tools.Refusal{Tool: tool, Reason: tools.OwnerSaidNo + detail}
+	return result, tools.DeniedByOwner(tool, detail)
 }
 
 func (d *Desk) withdraw(self store.Asker) {

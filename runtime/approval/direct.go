@@ -32,7 +32,7 @@ func (d *Direct) Ask(ctx context.Context, request tools.Request) (*tools.Result,
 	defer d.mu.Unlock()
 	answer := d.Prompt(ctx, Open{Request: request})
 	if answer == No {
-		return nil, &tools.Refusal{Tool: request.Tool, Reason: tools.OwnerSaidNo}
+		return nil, tools.DeniedByOwner(request.Tool, "")
 	}
 	var sessions []int64
 	if session := grantSession(tools.CallerOf(ctx)); session != 0 {

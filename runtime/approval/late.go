@@ -70,13 +70,15 @@ func (d *Desk) runLate(ctx context.Context, hub *tools.Hub, approval claimed) {
 		Terminal: first.Terminal, Chat: first.Chat, Session: first.Session, SessionID: approval.first.Session,
 		Guest: first.Guest, Unattended: first.Unattended, Limits: first.Limits,
 		Mode: first.Mode, Cause: first.Cause, Off: first.Off, Allow: first.Allow,
+	}
+	callbacks := tools.Callbacks{
 		BeforeAct: func(context.Context) error { return d.store.Sync() }, // the claim must outlast a power cut
 	}
 	var request tools.Request
 	var result tools.Result
 	err := approval.Request.Decode(&request)
 	if err == nil {
-		result, err = hub.CallApproved(tools.WithCaller(ctx, caller), request)
+		result, err = hub.CallApproved(tools.WithCaller(ctx, caller), request, callbacks)
 	}
 	if err != nil {
 		result = tools.Result{Text: err.Error(), IsError: true}

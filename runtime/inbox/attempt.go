@@ -211,7 +211,7 @@ func (a *attempt) failureIn(err error) error {
 
 func isDenial(err error) bool {
 	refusal, refused := errors.AsType[*tools.Refusal](err)
-	return refused && strings.HasPrefix(refusal.Reason, tools.OwnerSaidNo)
+	return refused && refusal.ByOwner
 }
 
 func isObstacle(err error) bool {

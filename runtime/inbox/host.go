@@ -94,14 +94,20 @@ func (a *attempt) caller(event *store.Event) tools.Caller {
 			Terminal: cmp.Or(TerminalOf(event.Chat), Autopilot), Chat: event.Chat, Run: a.journal.run, Cause: event.Type,
 			Guest: fromGuest(event), Unattended: !begunByPerson(event),
 		}
-		if terminal, _ := a.in.outbox.terminal(event.Chat); event.Owner && begunByPerson(event) {
-			caller.Elicit = terminal.Elicit
-		}
 	}
 	if grants := a.source.Grants; grants != nil {
 		caller = caller.Limited(grants.Tools)
 	}
 	return caller
+}
+
+// callbacks lets a server's form reach the owner, in work that they began.
+func (a *attempt) callbacks(event *store.Event) (callbacks tools.Callbacks) {
+	if len(a.work) > 0 && event.Owner && begunByPerson(event) {
+		terminal, _ := a.in.outbox.terminal(event.Chat)
+		callbacks.Elicit = terminal.Elicit
+	}
+	return callbacks
 }
 
 func (a *attempt) callTool(ctx context.Context, args []byte) ([]byte, error) {
@@ -124,8 +130,9 @@ func (a *attempt) callTool(ctx context.Context, args []byte) ([]byte, error) {
 		if c.record.Approval != 0 {
 			return a.collectLate(c)
 		}
-		caller.BeforeAct = both(c.beforeAct, caller.BeforeAct)
-		answer, err := a.in.Hub.ScriptCall(tools.WithCaller(ctx, caller), args)
+		callbacks := a.callbacks(a.cause)
+		callbacks.BeforeAct = c.beforeAct
+		answer, err := a.in.Hub.ScriptCall(tools.WithCaller(ctx, caller), args, callbacks)
 		if pending, ok := errors.AsType[*tools.Pending](err); ok && len(a.work) > 0 {
 			c.record.Approval = pending.ID
 		}
@@ -143,13 +150,6 @@ func (a *attempt) collectLate(c *call) ([]byte, error) {
 	tool := a.in.Hub.Catalog().Find(name)
 	c.record.Approval, c.record.Acts = 0, tool == nil || !tool.ReadOnly
 	return tools.ScriptValue(name, result)
-}
-
-func both(first, second func(context.Context) error) func(context.Context) error {
-	if second == nil {
-		return first
-	}
-	return func(ctx context.Context) error { return errors.Join(first(ctx), second(ctx)) }
 }
 
 // fetch is Job.Record. args start with the method and the URL.

@@ -40,7 +40,7 @@ type Terminal struct {
 	// outbox and is tried again, ever less often and whenever that chat writes; an *Undelivered can say otherwise.
 	// After a crash one may come twice.
 	Deliver func(context.Context, store.Letter) error
-	// Elicit, if set, puts a server's form to the owner, in work that they began in one of its chats. See tools.Caller.
+	// Elicit, if set, puts a server's form to the owner, in work that they began in one of its chats. See tools.Callbacks.
 	Elicit func(ctx context.Context, message string, schema json.RawMessage) (json.RawMessage, error)
 }
 

@@ -44,6 +44,7 @@ func (a *attempt) runTurn(ctx context.Context, args []byte) ([]byte, error) {
 		return nil, cmp.Or(err, errors.New("agent.run needs a prompt"))
 	}
 	turn := agent.Turn{Text: prompt, Model: options.Model, Schema: json.RawMessage(options.Schema), Caller: a.caller(a.cause).Limited(options.Tools)}
+	turn.Callbacks = a.callbacks(a.cause)
 	if options.Data != "" {
 		turn.Text += "\n\n" + agent.AsData("data", string(options.Data))
 	}
@@ -123,7 +124,7 @@ func continueHint(session, chatSession string) string {
 }
 
 func (a *attempt) standardTurn(event *store.Event) agent.Turn {
-	turn := agent.Turn{Caller: a.caller(event), Session: Autopilot, Standard: true, Group: event.Group}
+	turn := agent.Turn{Caller: a.caller(event), Callbacks: a.callbacks(event), Session: Autopilot, Standard: true, Group: event.Group}
 	if event.Chat != "" {
 		turn.Session = a.in.outbox.sessionOf(event.Chat)
 	}

@@ -2,7 +2,6 @@ package tools
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
 	"time"
 )
@@ -19,7 +18,7 @@ const (
 	Owner
 )
 
-// Caller is on whose behalf calls are made. It travels in the context, so a nested call has its parent's rights.
+// Caller is on whose behalf calls are made, and with what rights. It travels in the context, so a nested call has its parent's rights.
 type Caller struct {
 	Author Author
 	// Terminal and Chat are where the work began, and where a request for approval is shown. Both may be empty.
@@ -48,17 +47,6 @@ type Caller struct {
 	Said string
 	// Wait is how long a call waits for its approval.
 	Wait time.Duration
-
-	// The callbacks are optional, and may be called from several goroutines.
-
-	// BeforeAct runs just before a tool that is not read-only. An error keeps the tool from running.
-	BeforeAct func(context.Context) error
-	// OnRefusal hears of every call that the gate turned down.
-	OnRefusal func(error)
-	// OnProgress shows what a long call reports.
-	OnProgress func(text string)
-	// Elicit asks the person to fill in a server's form. A nil answer declines.
-	Elicit func(ctx context.Context, message string, schema json.RawMessage) (json.RawMessage, error)
 }
 
 type callerKey struct{}

@@ -87,10 +87,10 @@ func (c *Catalog) missing(name string) error {
 			continue
 		}
 		if server.Err != nil {
-			return fmt.Errorf("%s is unavailable: %w", name, server.Err)
+			return notSentError{fmt.Errorf("%s is unavailable: %w", name, server.Err)}
 		}
 		if slices.ContainsFunc(server.Tools, func(t Tool) bool { return t.Name == tool }) {
-			return &Refusal{name, "the server's allowed_tools or denied_tools hide it"}
+			return &Refusal{Tool: name, Reason: "the server's allowed_tools or denied_tools hide it"}
 		}
 		var offered []string
 		for _, entry := range c.Tools {
@@ -98,7 +98,7 @@ func (c *Catalog) missing(name string) error {
 				offered = append(offered, entry.Name)
 			}
 		}
-		return fmt.Errorf("there is no tool %s; %s has: %s", name, server.Name, strings.Join(offered, ", "))
+		return notSentError{fmt.Errorf("there is no tool %s; %s has: %s", name, server.Name, strings.Join(offered, ", "))}
 	}
-	return fmt.Errorf("there is no tool %s; a tool is named server.tool, and the servers are: %s", name, strings.Join(servers, ", "))
+	return notSentError{fmt.Errorf("there is no tool %s; a tool is named server.tool, and the servers are: %s", name, strings.Join(servers, ", "))}
 }

@@ -11,19 +11,6 @@ import (
 	"runtime/debug"
 )
 
-// ErrStopped is the cause with which a context ends when a person stops the work.
-var ErrStopped = errors.New("stopped")
-
-// Refusal is the gate's no. The tool did not run.
-type Refusal struct {
-	Tool, Reason string
-}
-
-func (r *Refusal) Error() string { return r.Tool + " was refused: " + r.Reason }
-
-// OwnerSaidNo starts the Reason of a call that the owner has denied.
-const OwnerSaidNo = "the owner said no"
-
 // Hooks are the policy's say in every call. Either may be nil. An error from Before refuses the call.
 type Hooks struct {
 	Before func(ctx context.Context, name string, args json.RawMessage) (Verdict, error)
@@ -43,49 +30,57 @@ func (h *Hub) SetHooks(hooks Hooks) {
 }
 
 // Call judges a call by the Caller in ctx, and runs it. A tool that ran and failed is a Result with IsError.
-// An error means that nothing ran: there is no such tool, or it is a *Refusal or a *Pending.
+// An error means that nothing ran: it is a *Refusal or a *Pending, or it wraps a callback's error or ErrNotSent.
 func (h *Hub) Call(ctx context.Context, name string, args json.RawMessage) (Result, error) {
-	return h.CallAs(ctx, name, args, nil)
+	return h.call(ctx, name, args, Callbacks{}, nil)
+}
+
+// CallWith is Call with callbacks. If a tool makes it, they are joined to those of that tool's own call.
+func (h *Hub) CallWith(ctx context.Context, name string, args json.RawMessage, callbacks Callbacks) (Result, error) {
+	return h.call(ctx, name, args, callbacks, nil)
 }
 
 // CallAs is Call with run in place of the tool's own, so that a script's fs or fetch passes the gate as that tool.
 // run must use the arguments that it is given, since a hook may have changed them.
 func (h *Hub) CallAs(ctx context.Context, name string, args json.RawMessage, run func(context.Context, json.RawMessage) (Result, error)) (Result, error) {
-	caller := CallerOf(ctx)
+	return h.call(ctx, name, args, Callbacks{}, run)
+}
+
+func (h *Hub) call(ctx context.Context, name string, args json.RawMessage, own Callbacks, run func(context.Context, json.RawMessage) (Result, error)) (Result, error) {
+	caller, callbacks := CallerOf(ctx), CallbacksOf(ctx).Join(own)
+	var result Result
 	call, err := h.prepare(ctx, caller, name, args)
 	if err == nil {
+		call.callbacks = callbacks
 		if run != nil {
 			call.run = run
 		}
-		var result Result
-		if result, err = h.approveAndRun(ctx, caller, call); err == nil {
-			return result, nil
-		}
+		result, err = h.approveAndRun(ctx, caller, call)
 	}
-	if _, refused := errors.AsType[*Refusal](err); refused && caller.OnRefusal != nil {
-		caller.OnRefusal(err)
+	if _, refused := errors.AsType[*Refusal](err); refused && callbacks.OnRefusal != nil {
+		callbacks.OnRefusal(err)
 	}
-	return Result{}, err
+	return result, err
 }
 
 // CallApproved runs a request that was approved after its caller stopped waiting. Deny rules and hooks have their
 // say again, as they may have changed, but the arguments stay those that the owner saw.
-func (h *Hub) CallApproved(ctx context.Context, request Request) (Result, error) {
-	caller := CallerOf(ctx)
-	call, err := h.prepare(ctx, caller, request.Tool, request.Args)
+func (h *Hub) CallApproved(ctx context.Context, request Request, callbacks Callbacks) (Result, error) {
+	call, err := h.prepare(ctx, CallerOf(ctx), request.Tool, request.Args)
 	if err != nil {
 		return Result{}, err
 	}
-	call.args = request.Args
-	return h.runApproved(ctx, caller, call, request)
+	call.args, call.callbacks = request.Args, callbacks
+	return h.runApproved(ctx, call, request)
 }
 
 // call is a call that the boundaries, deny rules and hook have let through.
 type call struct {
-	tool    *Entry
-	args    json.RawMessage
-	hookAsk string
-	run     func(context.Context, json.RawMessage) (Result, error)
+	tool      *Entry
+	args      json.RawMessage
+	hookAsk   string
+	callbacks Callbacks
+	run       func(context.Context, json.RawMessage) (Result, error)
 }
 
 func (h *Hub) prepare(ctx context.Context, caller Caller, name string, args json.RawMessage) (call, error) {
@@ -94,16 +89,16 @@ func (h *Hub) prepare(ctx context.Context, caller Caller, name string, args json
 		return call{}, err
 	}
 	if !caller.May(tool) {
-		return call{}, &Refusal{name, "it is not among the tools given for this work"}
+		return call{}, &Refusal{Tool: name, Reason: "it is not among the tools given for this work"}
 	}
 	if h.Denies(name) {
-		return call{}, &Refusal{name, "it matches deny under [approval] in the config"}
+		return call{}, &Refusal{Tool: name, Reason: "it matches deny under [approval] in the config"}
 	}
 	if args = bytes.TrimSpace(args); len(args) == 0 || string(args) == "null" {
 		args = json.RawMessage("{}")
 	}
 	if args[0] != '{' || !json.Valid(args) {
-		return call{}, fmt.Errorf(`the arguments of %s must be a JSON object, such as {"name": "value"}`, name)
+		return call{}, notSentError{fmt.Errorf(`the arguments of %s must be a JSON object, such as {"name": "value"}`, name)}
 	}
 	prepared := call{tool: tool, args: args, run: tool.Run}
 	before := h.hooks.Load().Before
@@ -113,9 +108,9 @@ func (h *Hub) prepare(ctx context.Context, caller Caller, name string, args json
 	verdict, err := before(ctx, name, args)
 	switch {
 	case err != nil:
-		return call{}, &Refusal{name, "the policy's beforeTool hook failed: " + err.Error()}
+		return call{}, &Refusal{Tool: name, Reason: "the policy's beforeTool hook failed: " + err.Error()}
 	case verdict.Deny != "":
-		return call{}, &Refusal{name, verdict.Deny}
+		return call{}, &Refusal{Tool: name, Reason: verdict.Deny}
 	case verdict.Args != nil:
 		prepared.args = verdict.Args
 	}
@@ -133,13 +128,16 @@ func (h *Hub) approveAndRun(ctx context.Context, caller Caller, call call) (Resu
 	}
 	request, needed := h.rules.request(caller, call, review)
 	if !needed {
-		return h.run(ctx, caller, call)
+		return h.run(ctx, call)
 	}
 	if h.approver == nil {
 		return Result{}, request.Unanswerable()
 	}
 	if request.MayLast && h.approver.Covers(ctx, request) {
-		return h.run(ctx, caller, call)
+		return h.run(ctx, call)
+	}
+	if err := call.check(ctx, call.callbacks.BeforeAsk); err != nil {
+		return Result{}, err
 	}
 	if review.Preview != nil {
 		request.Preview = review.Preview()
@@ -152,10 +150,10 @@ func (h *Hub) approveAndRun(ctx context.Context, caller Caller, call call) (Resu
 	case earlier != nil:
 		return *earlier, nil
 	}
-	return h.runApproved(ctx, caller, call, request)
+	return h.runApproved(ctx, call, request)
 }
 
-func (h *Hub) runApproved(ctx context.Context, caller Caller, call call, request Request) (Result, error) {
+func (h *Hub) runApproved(ctx context.Context, call call, request Request) (Result, error) {
 	review, err := call.review(ctx)
 	if err != nil {
 		return failed(err), nil
@@ -163,19 +161,17 @@ func (h *Hub) runApproved(ctx context.Context, caller Caller, call call, request
 	if review.fingerprint() != request.Fingerprint {
 		return failed(errors.New("not done: the file changed after approval was asked for; read it again and repeat the call")), nil
 	}
-	return h.run(ctx, caller, call)
+	return h.run(ctx, call)
 }
 
-func (h *Hub) run(ctx context.Context, caller Caller, call call) (Result, error) {
+func (h *Hub) run(ctx context.Context, call call) (Result, error) {
 	if ctx.Err() != nil {
-		return Result{}, context.Cause(ctx)
+		return Result{}, notSentError{context.Cause(ctx)}
 	}
-	if !call.tool.ReadOnly && caller.BeforeAct != nil {
-		if err := caller.BeforeAct(ctx); err != nil {
-			return Result{}, fmt.Errorf("%s was not run: %w", call.tool.FullName, err)
-		}
+	if err := call.check(ctx, call.callbacks.BeforeAct); err != nil {
+		return Result{}, err
 	}
-	result := call.execute(ctx)
+	result := call.execute(context.WithValue(ctx, callbacksKey{}, call.callbacks))
 	after := h.hooks.Load().After
 	if after == nil {
 		return result, nil
@@ -205,6 +201,17 @@ func (r Result) filtered(filter func(string) (string, error)) (Result, error) {
 		r.Structured = nil
 	}
 	return r, err
+}
+
+// check runs BeforeAct or BeforeAsk, which a read-only tool skips. The callback may also stop the call by ending ctx.
+func (c call) check(ctx context.Context, callback func(context.Context) error) error {
+	if c.tool.ReadOnly || callback == nil {
+		return nil
+	}
+	if err := cmp.Or(callback(ctx), context.Cause(ctx)); err != nil {
+		return notSentError{fmt.Errorf("%s was not run: %w", c.tool.FullName, err)}
+	}
+	return nil
 }
 
 func (c call) review(ctx context.Context) (Review, error) {

@@ -115,7 +115,7 @@ func TestAfterHookSeesTheStructuredResult(t *testing.T) {
 		hub.Set(Server{Name: "s", Tools: []Tool{{Name: "read", ReadOnly: true, Run: func(context.Context, json.RawMessage) (Result, error) {
 			return Result{Text: c.text, Structured: []byte(c.structured)}, nil
 		}}}})
-		if got, err := hub.ScriptCall(t.Context(), []byte(`["s.read"]`)); string(got) != c.want {
+		if got, err := hub.ScriptCall(t.Context(), []byte(`["s.read"]`), Callbacks{}); string(got) != c.want {
 			t.Errorf("%+v gave %s, %v", c, got, err)
 		}
 	}

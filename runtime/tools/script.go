@@ -7,13 +7,14 @@ import (
 )
 
 // ScriptCall answers a guest's host call "tools.call", whose args are ["server.tool", {…}].
-func (h *Hub) ScriptCall(ctx context.Context, args []byte) ([]byte, error) {
+// Its error wraps CallWith's, and matches ErrNotSent also for a Result with NotSent.
+func (h *Hub) ScriptCall(ctx context.Context, args []byte, callbacks Callbacks) ([]byte, error) {
 	var name string
 	var toolArgs json.RawMessage
 	if err := json.Unmarshal(args, &[]any{&name, &toolArgs}); err != nil {
 		return nil, errors.New(`tools.call takes ["server.tool", {arguments}]`)
 	}
-	result, err := h.Call(WithResultLimit(ctx, ScriptResultLimit), name, toolArgs)
+	result, err := h.CallWith(WithResultLimit(ctx, ScriptResultLimit), name, toolArgs, callbacks)
 	if err != nil {
 		return nil, err
 	}
@@ -23,7 +24,11 @@ func (h *Hub) ScriptCall(ctx context.Context, args []byte) ([]byte, error) {
 // ScriptValue is the structured result, else the text, which is parsed when it is JSON. A tool's failure is an error.
 func ScriptValue(name string, result Result) ([]byte, error) {
 	if result.IsError {
-		return nil, errors.New(name + ": " + result.Text)
+		err := errors.New(name + ": " + result.Text)
+		if result.NotSent {
+			err = notSentError{err}
+		}
+		return nil, err
 	}
 	if len(result.Structured) > 0 {
 		return result.Structured, nil

@@ -33,6 +33,8 @@ type Tool struct {
 	Risk        Risk
 	// Parallel lets the calls of one round run side by side, as those of read-only tools do.
 	Parallel bool
+	// Lists is "resources" or "prompts" for the tool that lists those of its server.
+	Lists string
 	// Run must return soon after ctx ends. An error becomes a failed Result.
 	Run func(ctx context.Context, args json.RawMessage) (Result, error)
 	// Review, if set, tells the gate what this call would do. An error fails the call without asking anyone.
@@ -60,6 +62,9 @@ type Result struct {
 	Structured json.RawMessage `json:"structured,omitempty"`
 	Images     []Image         `json:"images,omitempty"`
 	IsError    bool            `json:"is_error,omitempty"`
+	// NotSent marks a failure that provably came before the call reached its server. A tool must set it itself:
+	// an error that wraps ErrNotSent may be that of one nested call among several.
+	NotSent bool `json:"not_sent,omitempty"`
 }
 
 // Image is a picture in a Result.

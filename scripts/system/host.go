@@ -44,7 +44,7 @@ func (h *Host) Answer(ctx context.Context, call string, args []byte) ([]byte, er
 	}
 	switch call {
 	case "tools.call":
-		return h.Hub.ScriptCall(ctx, args)
+		return h.Hub.ScriptCall(ctx, args, tools.Callbacks{})
 	case "fetch":
 		return Fetch(ctx, router{h}, args)
 	}

@@ -46,7 +46,7 @@ type field struct {
 	Items                            *field
 }
 
-// fill is a tools.Caller's Elicit.
+// fill is the Elicit of tools.Callbacks.
 func (f *forms) fill(ctx context.Context, message string, schema json.RawMessage) (json.RawMessage, error) {
 	select {
 	case f.turn <- struct{}{}:

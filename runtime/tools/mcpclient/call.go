@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/mark3labs/mcp-go/client/transport"
@@ -22,9 +23,18 @@ type activeCall struct {
 	id      int64 // also its progress token
 	ctx     context.Context
 	timeout *time.Timer
+	// received is set once the server has taken any message of the call, which may need several.
+	received atomic.Bool
 }
 
 type activeCallKey struct{}
+
+// markReceived notes that the server has heard from ctx's call, if there is one.
+func markReceived(ctx context.Context) {
+	if call, ok := ctx.Value(activeCallKey{}).(*activeCall); ok {
+		call.received.Store(true)
+	}
+}
 
 // activeCalls lets progress and questions from a server find their caller.
 type activeCalls struct {
@@ -57,14 +67,16 @@ func (a *activeCalls) find(id int64) *activeCall {
 }
 
 // request runs send on a live connection. It is repeated, once, only when the server cannot have acted on it.
+// If the server has had no part of it, the error is a notSent.
 func (s *server) request(ctx context.Context, send func(*connection, *activeCall) error) error {
 	const unfinished = "did not finish the call, which may or may not have run"
 	for attempt := 0; ; attempt++ {
 		conn, release, err := s.acquire(ctx)
 		if err != nil {
-			return err
+			return notSent{err}
 		}
-		err = conn.run(ctx, send)
+		call := &activeCall{}
+		err = conn.run(ctx, call, send)
 		release()
 		switch {
 		case err == nil:
@@ -73,13 +85,16 @@ func (s *server) request(ctx context.Context, send func(*connection, *activeCall
 			return context.Cause(ctx)
 		case s.ctx.Err() != nil:
 			return s.describe(unfinished, errStopped)
+		case call.received.Load() && (neverRan(err) || unreachable(err)):
+			return s.describe(unfinished, err)
 		case neverRan(err):
 			conn.end(err)
 			if attempt == 0 {
 				continue
 			}
+			return notSent{s.describe("failed the call", err)}
 		case unreachable(err):
-			return s.describe("could not be reached", err)
+			return notSent{s.describe("could not be reached", err)}
 		case outcomeUnknown(err):
 			return s.describe(unfinished, err)
 		}
@@ -98,12 +113,12 @@ func outcomeUnknown(err error) bool {
 }
 
 // run gives send the server's invoke_timeout.
-func (c *connection) run(ctx context.Context, send func(*connection, *activeCall) error) error {
+func (c *connection) run(ctx context.Context, call *activeCall, send func(*connection, *activeCall) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer context.AfterFunc(c.server.ctx, func() { cancel(errStopped) })()
 	limit := c.server.InvokeTimeout
-	call := &activeCall{timeout: time.AfterFunc(limit, func() { cancel(&timeoutError{"invoke_timeout", limit}) })}
+	call.timeout = time.AfterFunc(limit, func() { cancel(&timeoutError{"invoke_timeout", limit}) })
 	defer call.timeout.Stop()
 	call.ctx = context.WithValue(ctx, activeCallKey{}, call)
 	c.calls.add(call)
@@ -122,12 +137,15 @@ func (s *server) fetch(ctx context.Context, send func(context.Context, *connecti
 	var raw json.RawMessage
 	err := s.request(ctx, func(conn *connection, call *activeCall) (err error) {
 		var meta *mcp.Meta
-		if tools.CallerOf(ctx).OnProgress != nil {
+		if tools.CallbacksOf(ctx).OnProgress != nil {
 			meta = &mcp.Meta{ProgressToken: call.id}
 		}
 		raw, err = rawResult(call.ctx, func(ctx context.Context) error { return send(ctx, conn, meta) })
 		return err
 	})
+	if _, unsent := errors.AsType[notSent](err); unsent {
+		return tools.Result{Text: err.Error(), IsError: true, NotSent: true}, nil
+	}
 	if err != nil {
 		return tools.Result{}, err
 	}

@@ -107,11 +107,12 @@ func useEveryTool(servers []config.Server, options Options, calls []scenarioCall
 	}
 	clients := Start(hub, servers, options)
 	defer clients.Close()
-	ctx := tools.WithCaller(context.Background(), tools.Caller{
+	ctx := tools.WithCaller(context.Background(), tools.Caller{Author: tools.Owner})
+	callbacks := tools.Callbacks{
 		Elicit: func(context.Context, string, json.RawMessage) (json.RawMessage, error) {
 			return json.RawMessage(`{}`), nil
 		},
-	})
+	}
 	hub.Wait(ctx)
 	awaitStream()
 	catalog := hub.Catalog()
@@ -123,7 +124,10 @@ func useEveryTool(servers []config.Server, options Options, calls []scenarioCall
 	errs := []error{catalog.Servers[0].Err}
 	for _, call := range calls {
 		if tool := catalog.Find("s." + call.Name); tool != nil {
-			_, err := tool.Run(ctx, call.Arguments)
+			result, err := hub.CallWith(ctx, tool.FullName, call.Arguments, callbacks)
+			if result.IsError {
+				err = errors.New(result.Text)
+			}
 			errs = append(errs, err)
 		}
 	}

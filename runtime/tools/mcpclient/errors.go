@@ -33,6 +33,11 @@ func (f *failure) Error() string { return f.text }
 
 func (f *failure) Unwrap() error { return f.cause }
 
+// notSent is the failure of a request that never reached the server.
+type notSent struct{ error }
+
+func (n notSent) Unwrap() error { return n.error }
+
 // timeoutError names the config key that ran out.
 type timeoutError struct {
 	key   string

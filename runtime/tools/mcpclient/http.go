@@ -89,6 +89,9 @@ func (s *server) sendImpatiently(request *http.Request) (*http.Response, error) 
 		cancel(nil)
 		return nil, err
 	}
+	if response.StatusCode < http.StatusBadRequest {
+		markReceived(ctx)
+	}
 	silence := &timeoutError{"sse_read_timeout", s.SSEReadTimeout}
 	response.Body = &impatientBody{response.Body, silence.limit, time.AfterFunc(silence.limit, func() { cancel(silence) }), cancel}
 	return response, nil

@@ -15,10 +15,10 @@ import (
 	"mcp-agent/runtime/tools"
 )
 
+// The values of tools.Tool.Lists.
 const (
-	resourcesDescription = "List this server's resources and URI templates."
-	promptsDescription   = "List this server's prompts; ? marks an optional argument."
-	emptyList            = "There are none."
+	listsResources = "resources"
+	listsPrompts   = "prompts"
 )
 
 // Resource is a resource that a server lists, or a template for its URIs.
@@ -77,29 +77,38 @@ func (l Library) Tools() []tools.Tool {
 	var list []tools.Tool
 	if l.Resources != nil {
 		list = append(list,
-			tools.Define(define("list_resources", resourcesDescription), tools.Edits, listTool(l.Resources)),
+			listTool(listsResources, define("list_resources", "List this server's resources and URI templates."), l.Resources),
 			tools.Define(define("read_resource", "Read one of this server's resources.", mcp.WithString("uri", mcp.Required())),
 				tools.Edits, l.readResource))
 	}
 	if l.Prompts != nil {
 		list = append(list,
-			tools.Define(define("list_prompts", promptsDescription), tools.Edits, listTool(l.Prompts)),
+			listTool(listsPrompts, define("list_prompts", "List this server's prompts; ? marks an optional argument."), l.Prompts),
 			tools.Define(define("get_prompt", "Get one of this server's prompts, filled in.",
 				mcp.WithString("name", mcp.Required()), mcp.WithObject("arguments")), tools.Edits, l.getPrompt))
 	}
 	return list
 }
 
-func listTool[T fmt.Stringer](list func(context.Context) ([]T, error)) func(context.Context, struct{}) (tools.Result, error) {
-	return func(ctx context.Context, _ struct{}) (tools.Result, error) {
+// listTool defines the tool that lists one kind of item, a line for each.
+func listTool[T fmt.Stringer](kind string, definition mcp.Tool, list func(context.Context) ([]T, error)) tools.Tool {
+	tool := tools.Define(definition, tools.Edits, func(ctx context.Context, _ struct{}) (tools.Result, error) {
 		items, err := list(ctx)
 		var lines []string
 		for _, item := range items {
 			lines = append(lines, item.String())
 		}
-		return tools.Result{Text: cmp.Or(strings.Join(lines, "\n"), emptyList)}, err
-	}
+		if len(lines) == 0 && ctx.Value(gatheringKey{}) == nil {
+			lines = []string{"There are none."}
+		}
+		return tools.Result{Text: strings.Join(lines, "\n")}, err
+	})
+	tool.Lists = kind
+	return tool
 }
+
+// gatheringKey marks the calls of gather, for which an empty list is an empty text.
+type gatheringKey struct{}
 
 func (l Library) readResource(ctx context.Context, args struct{ URI string }) (tools.Result, error) {
 	return l.ReadResource(ctx, args.URI)
@@ -128,23 +137,23 @@ func (l Listed) String() string { return string(l) }
 // Resources lists for the owner the resources of every library in the hub, as "SERVER URI (name): description".
 // Even with an error, it returns those that it could get.
 func (c *Clients) Resources(ctx context.Context) ([]Listed, error) {
-	return gather(ctx, c.hub, resourcesDescription, " ")
+	return gather(ctx, c.hub, listsResources, " ")
 }
 
 // Prompts is Resources for prompts, as "SERVER/NAME(arguments): description".
 func (c *Clients) Prompts(ctx context.Context) ([]Listed, error) {
-	return gather(ctx, c.hub, promptsDescription, "/")
+	return gather(ctx, c.hub, listsPrompts, "/")
 }
 
-// gather knows a library's tool by its description, since a server may have a tool of the same name.
-func gather(ctx context.Context, hub *tools.Hub, description, separator string) ([]Listed, error) {
+// gather calls each library's listing tool through the gate.
+func gather(ctx context.Context, hub *tools.Hub, kind, separator string) ([]Listed, error) {
 	all, caller := hub.Catalog().Tools, tools.CallerOf(ctx)
 	caller.Author = tools.Owner
-	ctx = tools.WithCaller(ctx, caller)
+	ctx = context.WithValue(tools.WithCaller(ctx, caller), gatheringKey{}, true)
 	lists, errs := make([][]Listed, len(all)), make([]error, len(all))
 	var group sync.WaitGroup
 	for i, tool := range all {
-		if tool.Description != description || hub.Denies(tool.FullName) || !caller.May(tool) {
+		if tool.Lists != kind || hub.Denies(tool.FullName) || !caller.May(tool) {
 			continue
 		}
 		group.Go(func() {
@@ -152,7 +161,7 @@ func gather(ctx context.Context, hub *tools.Hub, description, separator string) 
 			if result.IsError {
 				err = errors.New(result.Text)
 			}
-			if errs[i] = err; err == nil && result.Text != emptyList {
+			if errs[i] = err; err == nil && result.Text != "" {
 				for line := range strings.SplitSeq(result.Text, "\n") {
 					lists[i] = append(lists[i], Listed(tool.Server+separator+line))
 				}

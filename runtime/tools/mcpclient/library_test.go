@@ -112,7 +112,7 @@ func TestStatelessRevision(t *testing.T) {
 			a.call("get_prompt", `{"name":"count","arguments":{"to":3}}`, "Count to 3")
 
 			a.call("greet", `{}`, "decline")
-			a.caller.Elicit = func(_ context.Context, message string, _ json.RawMessage) (json.RawMessage, error) {
+			a.callbacks.Elicit = func(_ context.Context, message string, _ json.RawMessage) (json.RawMessage, error) {
 				contains(t, message, "s: Who are you?")
 				return json.RawMessage(`{"name":"Lin"}`), nil
 			}

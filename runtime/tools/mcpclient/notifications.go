@@ -94,7 +94,7 @@ func (c *connection) reportProgress(fields map[string]any) {
 		text += fmt.Sprintf("/%.10g", total)
 	}
 	message, _ := fields["message"].(string)
-	if show := tools.CallerOf(call.ctx).OnProgress; show != nil {
+	if show := tools.CallbacksOf(call.ctx).OnProgress; show != nil {
 		show(summary(text, config.Redact(message, c.server.secrets)))
 	}
 }

@@ -73,7 +73,7 @@ func TestServerEverything(t *testing.T) {
 			exerciseEverything(t, a)
 
 			var progress record
-			a.caller.OnProgress = progress.add
+			a.callbacks.OnProgress = progress.add
 			failure := make(chan tools.Result)
 			go func() {
 				failure <- a.try(t.Context(), "trigger-long-running-operation", `{"duration":600,"steps":6000}`)
@@ -104,13 +104,13 @@ func exerciseEverything(t *testing.T, a *agent) {
 	a.call("get_prompt", `{"name":"args-prompt","arguments":{"city":"Suzhou"}}`, "Suzhou")
 
 	var progress record
-	a.caller.OnProgress = progress.add
+	a.callbacks.OnProgress = progress.add
 	a.call("trigger-long-running-operation", `{"duration":0.1,"steps":2}`)
 	progress.await(t, "1/2")
 
 	harness.Eventually(t, "the tools that are added after the handshake", func() bool { return a.has("trigger-elicitation-request") })
 	a.call("trigger-elicitation-request", `{}`, "declined")
-	a.caller.Elicit = func(context.Context, string, json.RawMessage) (json.RawMessage, error) {
+	a.callbacks.Elicit = func(context.Context, string, json.RawMessage) (json.RawMessage, error) {
 		return json.RawMessage(`{"name":"Lin"}`), nil
 	}
 	a.call("trigger-elicitation-request", `{}`, "Lin")
@@ -138,7 +138,7 @@ func TestPythonSDK(t *testing.T) {
 		a.call("read_resource", `{"uri":"note://买菜"}`, "Note")
 		a.call("get_prompt", `{"name":"review","arguments":{"text":"this"}}`, "Review this")
 		var progress record
-		a.caller.OnProgress = progress.add
+		a.callbacks.OnProgress = progress.add
 		a.call("work", `{}`)
 		progress.await(t, "1/2: halfway")
 		t.Log("protocol", a.clients.Protocol("s"))

@@ -44,7 +44,7 @@ func (c *connection) Elicit(ctx context.Context, request mcp.ElicitationRequest)
 	if call == nil || request.Params.RequestedSchema == nil {
 		return result, nil
 	}
-	ask := tools.CallerOf(call.ctx).Elicit
+	ask := tools.CallbacksOf(call.ctx).Elicit
 	if ask == nil {
 		return result, nil
 	}

@@ -42,13 +42,14 @@ func endpoint(address string) string { return fmt.Sprintf("endpoint = %q\n", add
 
 // agent is a hub with one outside server, named s.
 type agent struct {
-	t        testing.TB
-	settings []config.Server
-	options  Options
-	hub      *tools.Hub
-	clients  *Clients
-	caller   tools.Caller
-	events   record
+	t         testing.TB
+	settings  []config.Server
+	options   Options
+	hub       *tools.Hub
+	clients   *Clients
+	caller    tools.Caller
+	callbacks tools.Callbacks
+	events    record
 }
 
 func loadServers(dir, keys string) ([]config.Server, error) {
@@ -89,7 +90,7 @@ func (a *agent) start() *agent {
 
 // try returns a refusal as a failed result.
 func (a *agent) try(ctx context.Context, tool, args string) tools.Result {
-	result, err := a.hub.Call(tools.WithCaller(ctx, a.caller), "s."+tool, json.RawMessage(args))
+	result, err := a.hub.CallWith(tools.WithCaller(ctx, a.caller), "s."+tool, json.RawMessage(args), a.callbacks)
 	if err != nil {
 		return tools.Result{Text: err.Error(), IsError: true}
 	}

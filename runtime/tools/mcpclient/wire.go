@@ -53,6 +53,7 @@ func (w *wire) SendRequest(ctx context.Context, request transport.JSONRPCRequest
 		}
 		return nil, err
 	}
+	markReceived(ctx)
 	if result, ok := ctx.Value(rawResultKey{}).(*json.RawMessage); ok && !asksForInput(response.Result) {
 		*result, response.Result = response.Result, emptyResult
 	}
