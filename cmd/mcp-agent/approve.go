@@ -6,20 +6,21 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"mcp-agent/cmd/internal/app"
 	"mcp-agent/runtime/approval"
 	"mcp-agent/runtime/config"
 )
 
 func approveCommand(files *config.Options) *cobra.Command {
 	var asJSON, always, session bool
-	command := eachID(files, "approve [ID...]", "Approve a request; with no ID, list them", "a request", func(a *app, id int64) error {
+	command := eachID(files, "approve [ID...]", "Approve a request; with no ID, list them", "a request", func(a *app.Core, id int64) error {
 		answer := approval.Once
 		if always {
 			answer = approval.Always
 		} else if session {
 			answer = approval.Session
 		}
-		return a.answer(id, answer)
+		return answerRequest(a, id, answer)
 	})
 	answer := command.RunE
 	command.Args = cobra.ArbitraryArgs
@@ -27,7 +28,7 @@ func approveCommand(files *config.Options) *cobra.Command {
 		if len(args) > 0 {
 			return answer(command, args)
 		}
-		return withApp(*files, nil, func(a *app) error { return a.listRequests(asJSON) })
+		return withCore(*files, nil, func(a *app.Core) error { return listRequests(a, asJSON) })
 	}
 	command.Flags().BoolVar(&asJSON, "json", false, "list one JSON object a line")
 	command.Flags().BoolVar(&session, "session", false, "also approve calls like it in that session")
@@ -36,16 +37,16 @@ func approveCommand(files *config.Options) *cobra.Command {
 }
 
 func denyCommand(files *config.Options) *cobra.Command {
-	return eachID(files, "deny ID...", "Refuse a request", "a request", func(a *app, id int64) error { return a.answer(id, approval.No) })
+	return eachID(files, "deny ID...", "Refuse a request", "a request", func(a *app.Core, id int64) error { return answerRequest(a, id, approval.No) })
 }
 
-func (a *app) answer(id int64, answer approval.Answer) error {
+func answerRequest(a *app.Core, id int64, answer approval.Answer) error {
 	outcome, err := a.Desk.Answer(id, answer)
 	printText(outcome)
 	return err
 }
 
-func (a *app) listRequests(asJSON bool) error {
+func listRequests(a *app.Core, asJSON bool) error {
 	requests, err := a.Desk.Requests()
 	if err != nil {
 		return err
@@ -55,7 +56,7 @@ func (a *app) listRequests(asJSON bool) error {
 		if asJSON {
 			out.add(request)
 		} else {
-			printText(fmt.Sprintf("%d  %s  %s", request.ID, a.localTime(request.Time), request.Describe()))
+			printText(fmt.Sprintf("%d  %s  %s", request.ID, localTime(a.Config, request.Time), request.Describe()))
 		}
 	}
 	if len(requests) == 0 && !asJSON {

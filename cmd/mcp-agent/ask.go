@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -18,13 +17,13 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"mcp-agent/cmd/internal/app"
+	"mcp-agent/cmd/internal/logs"
 	"mcp-agent/runtime/agent"
-	"mcp-agent/runtime/approval"
 	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/inbox"
 	"mcp-agent/runtime/llm"
 	"mcp-agent/runtime/tools"
-	"mcp-agent/runtime/tools/mcpclient"
 )
 
 type askOptions struct {
@@ -44,8 +43,12 @@ func askCommand(files *config.Options) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return withApp(*files, append([]string{"llm", "models", "prompt"}, toolSections...), func(a *app) error {
-				return a.ask(command.Context(), turn, options.json)
+			cfg, err := app.LoadConfig(*files, append([]string{"llm", "models", "prompt"}, app.ToolSections...)...)
+			if err != nil {
+				return err
+			}
+			return withTools(command.Context(), cfg, app.ToolOptions{Approvals: askAtTerminal(), Outside: cfg.Servers}, func(a *app.Tools) error {
+				return ask(command.Context(), a, turn, options.json)
 			})
 		},
 	}
@@ -128,16 +131,10 @@ func toText(data []byte) (string, error) {
 	return string(text), err
 }
 
-func (a *app) ask(ctx context.Context, turn agent.Turn, asJSON bool) error {
-	go func() { _ = a.Store.Ready() }() // while the tools start; the turn gets the error
-	runtime.Gosched()                   // opening takes longer, so it gets the thread that is already running
-	a.useApprover(&approval.Direct{Store: a.Store, Prompt: askAtTerminal()})
-	if err := a.startTools(ctx, a.Config.Servers, mcpclient.Options{}); err != nil {
-		return err
-	}
+func ask(ctx context.Context, a *app.Tools, turn agent.Turn, asJSON bool) error {
 	defer a.Agent.Watch(func(update agent.Update) {
 		if update.Kind == agent.Notice {
-			logs.say(update.Text)
+			logs.Say(update.Text)
 		}
 	})()
 	outcome, err := a.Agent.Run(ctx, turn)

@@ -10,6 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"mcp-agent/cmd/internal/app"
+	"mcp-agent/cmd/internal/logs"
 	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/inbox"
 	"mcp-agent/terminals/channel"
@@ -24,7 +26,7 @@ func pairCommand(files *config.Options) *cobra.Command {
 	return &cobra.Command{
 		Use: "pair CODE", Short: "Make the person who got this code in a chat the owner of that channel", Args: cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			return withApp(*files, nil, func(a *app) error {
+			return withStorage(*files, func(a *app.Storage) error {
 				pairing, err := channel.Pair(a.Store, args[0])
 				if err == nil {
 					printText(fmt.Sprintf("%s is now the owner on %s.", pairing.Sender, inbox.TerminalOf(pairing.Chat)))
@@ -51,19 +53,16 @@ func weixinCommand(files *config.Options) *cobra.Command {
 }
 
 func weixinLogin(ctx context.Context, files config.Options, name, baseURL string) error {
-	cfg, err := loadConfig(files)
+	cfg, err := app.LoadConfig(files)
 	if err != nil {
 		return err
 	}
-	file, err := editedFile(files)
-	if err != nil {
-		return err
-	}
+	file := cfg.FileToEdit()
 	spec, err := chooseWeixin(cfg, name)
 	if err != nil {
 		return usageError{err}
 	}
-	login := weixin.Login{Settings: spec.Given, Version: version, In: os.Stdin, Say: logs.say, Show: showQRCode}
+	login := weixin.Login{Settings: spec.Given, Version: version, In: os.Stdin, Say: logs.Say, Show: showQRCode}
 	if baseURL != "" {
 		login.Settings.BaseURL = baseURL
 	}
@@ -74,7 +73,7 @@ func weixinLogin(ctx context.Context, files config.Options, name, baseURL string
 	} else if err != nil {
 		return err
 	}
-	logs.hide([]string{credentials.Token})
+	logs.Hide([]string{credentials.Token})
 	if err := saveLogin(cfg, file, spec, credentials); err != nil {
 		return err
 	}

@@ -1,30 +1,23 @@
 package main
 
 import (
-	"context"
-	"errors"
 	"fmt"
-	"log/slog"
 
 	"github.com/spf13/cobra"
 
+	"mcp-agent/cmd/internal/app"
 	"mcp-agent/runtime/config"
-	"mcp-agent/runtime/tools"
-	"mcp-agent/wasm"
 )
 
 func checkCommand(files *config.Options) *cobra.Command {
 	return &cobra.Command{
 		Use: "check", Short: "Validate the config, policy, plugins and skills, without starting any server", Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			cfg, err := loadConfig(*files, config.Sections...)
+			cfg, err := app.LoadConfig(*files, config.Sections...)
 			if err != nil {
 				return err
 			}
-			a := &app{}
-			a.Config, a.Hub = cfg, tools.NewHub(tools.RulesOf(cfg.Approval), nil)
-			defer a.close()
-			if err := a.check(command.Context()); err != nil {
+			if _, err := app.Check(command.Context(), cfg); err != nil {
 				return usageError{err}
 			}
 			if cfg.File == "" {
@@ -35,14 +28,4 @@ func checkCommand(files *config.Options) *cobra.Command {
 			return nil
 		},
 	}
-}
-
-func (a *app) check(ctx context.Context) error {
-	_, promptErr := a.Config.SystemPrompt()
-	_, policyErr := a.savedPolicy(ctx)
-	warnings, problems := wasm.Check(ctx, a.Config)
-	for _, warning := range warnings {
-		slog.Warn(warning)
-	}
-	return errors.Join(promptErr, policyErr, a.startBuiltins(), a.checkChannels(), errors.Join(problems...))
 }

@@ -3,38 +3,22 @@ package main
 import (
 	"bufio"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
 	"strings"
 
+	"mcp-agent/cmd/internal/app"
 	"mcp-agent/runtime/approval"
 	"mcp-agent/terminals/console"
 )
 
-// attachConsole returns what runs the console. When that returns, every terminal stops.
-func (a *app) attachConsole() func(context.Context) error {
-	terminal := console.New(&a.Service)
-	logs.showOn(terminal)
-	return func(ctx context.Context) error {
-		err := terminal.Run(ctx)
-		if !errors.Is(err, console.ErrNoInput) {
-			return err
-		}
-		if len(a.Config.Terminals) > 1 { // started in the background: the others are what it is there for
-			<-ctx.Done()
-		}
-		return nil
-	}
-}
-
-// askAtTerminal is how a command that ends with its work gets an approval. It is nil with no terminal.
-func askAtTerminal() func(context.Context, approval.Open) approval.Answer {
+// askAtTerminal is how a command that ends with its work gets an approval. With no terminal, it gets none.
+func askAtTerminal() app.Approvals {
 	if !isTerminal(os.Stdin) || !isTerminal(os.Stderr) {
-		return nil
+		return app.Approvals{}
 	}
-	return promptOn(bufio.NewReader(os.Stdin), os.Stderr)
+	return app.Approvals{Prompt: promptOn(bufio.NewReader(os.Stdin), os.Stderr)}
 }
 
 // promptOn asks one question at a time.

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"mcp-agent/cmd/internal/doctor"
 	"mcp-agent/testdata/harness"
 )
 
@@ -40,7 +41,7 @@ base_url = "http://127.0.0.1:%[1]d"
 	f.Model.Script(harness.Say("I only chat."))
 	result := f.Run("doctor", "--json")
 	lines := map[string]string{}
-	for _, line := range harness.Lines[finding](t, result.Stdout) {
+	for _, line := range harness.Lines[doctor.Finding](t, result.Stdout) {
 		lines[line.Name] = line.Status + ": " + line.Detail
 	}
 	for name, want := range map[string][2]string{

@@ -7,13 +7,15 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"mcp-agent/cmd/internal/app"
 	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/inbox"
 	"mcp-agent/runtime/store"
+	"mcp-agent/scripts/policy"
 )
 
 func emitCommand(files *config.Options) *cobra.Command {
-	var dryRun, asJSON bool
+	var dry, asJSON bool
 	command := &cobra.Command{
 		Use:     "emit TYPE [JSON]",
 		Short:   "Add the event webhook.TYPE and print its id; JSON may be - for standard input",
@@ -31,10 +33,12 @@ func emitCommand(files *config.Options) *cobra.Command {
 			if rest, doubled := strings.CutPrefix(args[0], "webhook."); doubled {
 				slog.Warn(fmt.Sprintf("the prefix is always added, so this event is %s; for %s, emit %s", event.Type, args[0], rest))
 			}
-			if dryRun {
-				return withApp(*files, policySections, func(a *app) error { return a.dryRun(command.Context(), event, asJSON) })
+			if dry {
+				return withRehearsal(command.Context(), *files, func(a *app.Core, program *policy.Program) error {
+					return dryRun(command.Context(), a, program, event, asJSON)
+				})
 			}
-			return withApp(*files, nil, func(a *app) error {
+			return withCore(*files, nil, func(a *app.Core) error {
 				id, _, err := a.Inbox.Accept(event)
 				if err != nil {
 					return err
@@ -47,7 +51,7 @@ func emitCommand(files *config.Options) *cobra.Command {
 			})
 		},
 	}
-	command.Flags().BoolVar(&dryRun, "dry-run", false, "show what the policy would do, and do nothing")
+	command.Flags().BoolVar(&dry, "dry-run", false, "show what the policy would do, and do nothing")
 	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return command
 }

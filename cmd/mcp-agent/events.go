@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"mcp-agent/cmd/internal/app"
 	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/inbox"
 	"mcp-agent/runtime/store"
@@ -38,7 +39,7 @@ func eventsCommand(files *config.Options) *cobra.Command {
 			if options.limit < 0 {
 				return usagef("--limit cannot be negative; 0 lists all")
 			}
-			return withApp(*files, nil, func(a *app) error { return a.listEvents(command.Context(), options) })
+			return withStorage(*files, func(a *app.Storage) error { return listEvents(command.Context(), a, options) })
 		},
 	}
 	command.Flags().StringVar(&options.status, "status", "", "only those that are "+statusNames)
@@ -46,21 +47,21 @@ func eventsCommand(files *config.Options) *cobra.Command {
 	command.Flags().BoolVarP(&options.follow, "follow", "f", false, "go on, printing each new event and each change of status")
 	command.PersistentFlags().BoolVar(&options.json, "json", false, "one JSON object a line")
 	command.AddCommand(
-		eachID(files, "show ID...", "Show an event with its handlers, calls and messages", "an event", func(a *app, id int64) error {
-			return a.showEvent(id, options.json)
+		eachID(files, "show ID...", "Show an event with its handlers, calls and messages", "an event", func(a *app.Core, id int64) error {
+			return showEvent(a, id, options.json)
 		}),
-		eachID(files, "retry ID...", "Run an event's failed handlers again", "an event", func(a *app, id int64) error { return a.Inbox.Retry(id) }),
-		eachID(files, "drop ID...", "Give up on an event", "an event", func(a *app, id int64) error { return a.Inbox.Drop(id) }),
+		eachID(files, "retry ID...", "Run an event's failed handlers again", "an event", func(a *app.Core, id int64) error { return a.Inbox.Retry(id) }),
+		eachID(files, "drop ID...", "Give up on an event", "an event", func(a *app.Core, id int64) error { return a.Inbox.Drop(id) }),
 	)
 	return command
 }
 
 // eachID makes a command that does the same for each of its arguments.
-func eachID(files *config.Options, use, short, kind string, do func(*app, int64) error) *cobra.Command {
+func eachID(files *config.Options, use, short, kind string, do func(*app.Core, int64) error) *cobra.Command {
 	return &cobra.Command{
 		Use: use, Short: short, Args: cobra.MinimumNArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			return withApp(*files, nil, func(a *app) (failures error) {
+			return withCore(*files, nil, func(a *app.Core) (failures error) {
 				for _, arg := range args {
 					id, err := parseID(kind, arg)
 					if err == nil {
@@ -74,9 +75,16 @@ func eachID(files *config.Options, use, short, kind string, do func(*app, int64)
 	}
 }
 
+func parseID(kind, text string) (id int64, err error) {
+	if _, err := fmt.Sscanf(text+"\n", "%d\n", &id); err != nil || id <= 0 {
+		return 0, usagef("%q is not the id of %s", text, kind)
+	}
+	return id, nil
+}
+
 // eventPrinter lists the events that have a status, or all.
 type eventPrinter struct {
-	app    *app
+	config *config.Config
 	out    *listing
 	status store.Status
 	last   int64
@@ -84,8 +92,8 @@ type eventPrinter struct {
 	unfinished map[int64]store.Status
 }
 
-func (a *app) listEvents(ctx context.Context, options eventsOptions) error {
-	p := &eventPrinter{app: a, out: newListing(options.json), status: store.Status(options.status), unfinished: map[int64]store.Status{}}
+func listEvents(ctx context.Context, a *app.Storage, options eventsOptions) error {
+	p := &eventPrinter{config: a.Config, out: newListing(options.json), status: store.Status(options.status), unfinished: map[int64]store.Status{}}
 	err := a.Store.Read(func(tx *store.Tx) {
 		p.print(tx, tx.EventIDs(p.status, 0, options.limit))
 		p.last = tx.LastEventID()
@@ -121,12 +129,12 @@ func (p *eventPrinter) print(tx *store.Tx, ids []int64) {
 			if event.Error != nil {
 				outcome = *event.Error
 			}
-			p.out.add(event, event.ID, p.app.localTime(event.Time), event.Status, event.Type, outcome)
+			p.out.add(event, event.ID, localTime(p.config, event.Time), event.Status, event.Type, outcome)
 		}
 	}
 }
 
-func (a *app) showEvent(id int64, asJSON bool) error {
+func showEvent(a *app.Core, id int64, asJSON bool) error {
 	trace, err := a.Inbox.Trace(id)
 	if err != nil {
 		return err
@@ -134,9 +142,9 @@ func (a *app) showEvent(id int64, asJSON bool) error {
 	if asJSON {
 		return printJSON(trace)
 	}
-	text := fmt.Sprintf("Event %d, %s, %s: %s\n", trace.ID, trace.Type, a.localTime(trace.Time), trace.Status)
+	text := fmt.Sprintf("Event %d, %s, %s: %s\n", trace.ID, trace.Type, localTime(a.Config, trace.Time), trace.Status)
 	if trace.Due != 0 {
-		text += "  due: " + a.localTime(trace.Due) + "\n"
+		text += "  due: " + localTime(a.Config, trace.Due) + "\n"
 	}
 	printText(text + field("chat", trace.Chat) + field("data", string(trace.Data)) + describeHandlers(trace))
 	return nil

@@ -8,51 +8,21 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"mcp-agent/builtins/fetch"
-	"mcp-agent/builtins/filesystem"
 	"mcp-agent/builtins/nodejs"
+	"mcp-agent/cmd/internal/app"
 	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/sandbox"
 	"mcp-agent/runtime/tools"
-	"mcp-agent/runtime/tools/mcpclient"
-	"mcp-agent/scripts/system"
 	"mcp-agent/terminals/console"
 )
 
 func scriptWorkerKinds() map[string]func() sandbox.Handler {
 	return map[string]func() sandbox.Handler{nodejs.WorkerKind: nodejs.Worker}
-}
-
-func (a *app) newNodejs(args []string) (tools.Server, error) {
-	options := nodejs.Options{Hub: a.Hub, Protected: a.protected(), Zone: a.Config.Agent.Location}
-	// A server with bad arguments is left out here, and reported when it is made itself.
-	for _, server := range a.Config.Servers {
-		if isBuiltin(server, "filesystem") {
-			if files, err := filesystem.Open(server.Command[1:], options.Protected); err == nil {
-				options.FileServers = append(options.FileServers, system.FileServer{Name: server.Name, Files: files})
-			}
-		} else if isBuiltin(server, "fetch") {
-			if network, err := fetch.Network(server.Command[1:]); err == nil {
-				options.FetchServers = append(options.FetchServers, system.FetchServer{Name: server.Name, Network: network})
-			}
-		}
-	}
-	server, err := nodejs.New(args, options)
-	if err != nil {
-		return tools.Server{}, err
-	}
-	a.onClose(server.Close)
-	return server.Tools(), nil
-}
-
-func isBuiltin(server config.Server, name string) bool {
-	return server.Enabled && server.Kind == config.Builtin && server.Command[0] == name
 }
 
 func scriptCommands(files *config.Options) []*cobra.Command {
@@ -75,9 +45,11 @@ func scriptCommands(files *config.Options) []*cobra.Command {
 					return usageError{err}
 				}
 			}
-			return withApp(*files, toolSections, func(a *app) error {
-				return a.runScript(command.Context(), givenFlags(limits), name, code)
-			})
+			cfg, err := app.LoadConfig(*files, app.ToolSections...)
+			if err != nil {
+				return err
+			}
+			return runScript(command.Context(), cfg, givenFlags(limits), name, code)
 		},
 	}
 	command.Flags().StringVarP(&code, "eval", "e", "", "the script itself")
@@ -113,35 +85,32 @@ func givenFlags(set *pflag.FlagSet) (args []string) {
 	return args
 }
 
-// runScript calls the first nodejs server through the gate, with further flags. A config that has none gets one.
-func (a *app) runScript(ctx context.Context, flags []string, name, code string) error {
-	if _, err := nodejs.New(flags, nodejs.Options{}); err != nil {
+// runScript calls the first nodejs server through the gate, with further flags.
+func runScript(ctx context.Context, cfg *config.Config, flags []string, name, code string) error {
+	server, err := app.ExtendNodejs(cfg, flags)
+	if err != nil {
 		return usageError{err}
 	}
-	index := slices.IndexFunc(a.Config.Servers, func(s config.Server) bool { return isBuiltin(s, "nodejs") })
-	if index < 0 {
-		index = len(a.Config.Servers)
-		a.Config.Servers = append(a.Config.Servers, config.Server{Name: "nodejs", Kind: config.Builtin, Command: []string{"nodejs"}, Enabled: true})
-	}
-	server := &a.Config.Servers[index]
-	server.Command = append(server.Command, flags...)
 	var outside []config.Server
 	if strings.Contains(code, "tools") || strings.Contains(code, "./") {
-		outside = a.Config.Servers // only this script, or a file that it loads, could call them
+		outside = cfg.Servers // only this script, or a file that it loads, could call them
 	}
-	ctx = tools.WithResultLimit(a.asOwner(ctx, "js"), tools.ScriptResultLimit)
-	if err := a.startTools(ctx, outside, mcpclient.Options{}); err != nil {
-		return err
-	}
+	ctx = asOwner(ctx, "js")
+	return withTools(ctx, cfg, app.ToolOptions{Approvals: askAtTerminal(), Outside: outside}, func(a *app.Tools) error {
+		return callScript(ctx, a.Hub, server, name, code)
+	})
+}
+
+func callScript(ctx context.Context, hub *tools.Hub, server, name, code string) error {
 	args, err := json.Marshal(map[string]string{"code": code})
 	if err != nil {
 		return err
 	}
 	output := nodejs.Console{Name: name}
-	if a.Hub.Hooks().After == nil { // otherwise the hook must see the output first
+	if hub.Hooks().After == nil { // otherwise the hook must see the output first
 		output.Print = printFromScript()
 	}
-	result, err := a.Hub.Call(nodejs.WithConsole(ctx, output), server.Name+".run", args)
+	result, err := hub.Call(nodejs.WithConsole(ctx, output), server+".run", args)
 	if err != nil {
 		return err
 	}

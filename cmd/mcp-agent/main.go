@@ -11,6 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"mcp-agent/cmd/internal/app"
+	"mcp-agent/cmd/internal/logs"
 	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/memory"
 	"mcp-agent/runtime/sandbox"
@@ -42,7 +44,7 @@ func main() {
 func execute() int {
 	memory.SetGCPercent()
 	go memory.ReleaseWhenIdle()
-	logs.install()
+	logs.Install()
 
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
@@ -60,9 +62,10 @@ func execute() int {
 	case !began:
 		err = usagef("%w\nSee '%s --help'", err, command.CommandPath())
 	}
-	fmt.Fprintln(os.Stderr, "mcp-agent:", logs.clean(err.Error()))
+	fmt.Fprintln(os.Stderr, "mcp-agent:", logs.Clean(err.Error()))
 	_, usage := errors.AsType[usageError](err)
-	if _, badConfig := errors.AsType[*config.Error](err); usage || badConfig {
+	_, badPolicy := errors.AsType[app.PolicyError](err)
+	if _, badConfig := errors.AsType[*config.Error](err); usage || badConfig || badPolicy {
 		return 2
 	}
 	return 1
@@ -78,7 +81,13 @@ func rootCommand() *cobra.Command {
 		Version:       version,
 		SilenceErrors: true,
 		SilenceUsage:  true,
-		RunE:          func(command *cobra.Command, _ []string) error { return runTerminals(command.Context(), *files) },
+		RunE: func(command *cobra.Command, _ []string) error {
+			cfg, err := app.LoadConfig(*files, config.Sections...)
+			if err != nil {
+				return err
+			}
+			return app.Run(command.Context(), cfg, version)
+		},
 	}
 	root.PersistentFlags().StringVar(&files.File, "config-file", "", "the config (default ./mcp-agent.toml, then ~/.mcp-agent/mcp-agent.toml)")
 	root.PersistentFlags().StringVar(&files.StateDir, "state-dir", "", "the state folder (default .mcp-agent beside the config)")

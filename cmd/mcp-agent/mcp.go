@@ -6,11 +6,11 @@ import (
 	"log/slog"
 	"net/url"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"mcp-agent/cmd/internal/app"
 	"mcp-agent/runtime/config"
 )
 
@@ -24,11 +24,11 @@ func serverCommands(files *config.Options) []*cobra.Command {
 
 // editedFile is the config in use, or the place for the first one.
 func editedFile(files config.Options) (string, error) {
-	cfg, err := loadConfig(files)
+	cfg, err := app.LoadConfig(files)
 	if err != nil {
 		return "", err
 	}
-	return cmp.Or(cfg.File, filepath.Join(cfg.Dir, config.FileName)), nil
+	return cfg.FileToEdit(), nil
 }
 
 func mcpImportCommand(files *config.Options) *cobra.Command {
@@ -130,7 +130,7 @@ func addServers(files config.Options, entries []config.Entry, renumber bool) err
 			slog.Warn(fmt.Sprintf("%s: %s, and is kept as a comment", server.Name, what))
 		}
 	}
-	if _, err := loadConfig(files, "mcp"); err != nil {
+	if _, err := app.LoadConfig(files, "mcp"); err != nil {
 		slog.Warn(err.Error())
 	}
 	return nil
@@ -168,7 +168,7 @@ func mcpListCommand(files *config.Options) *cobra.Command {
 	command := &cobra.Command{
 		Use: "list", Short: "List the configured servers, without starting them", Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			cfg, err := loadConfig(*files)
+			cfg, err := app.LoadConfig(*files)
 			if err != nil {
 				return err
 			}

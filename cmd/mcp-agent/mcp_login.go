@@ -12,6 +12,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"mcp-agent/cmd/internal/app"
+	"mcp-agent/cmd/internal/logs"
 	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/tools/mcpclient"
 	"mcp-agent/runtime/tools/mcpclient/oauth"
@@ -25,7 +27,7 @@ func mcpLoginCommand(files *config.Options) *cobra.Command {
 	command := &cobra.Command{
 		Use: "login NAME", Short: "Log in to a remote server with OAuth", Args: cobra.ExactArgs(1), ValidArgsFunction: completeServers(files),
 		RunE: func(command *cobra.Command, args []string) error {
-			cfg, err := loadConfig(*files, "mcp")
+			cfg, err := app.LoadConfig(*files, "mcp")
 			if err != nil {
 				return err
 			}
@@ -69,7 +71,7 @@ func pastedLine() <-chan string {
 }
 
 func showLoginPage(address string, inBrowser bool) {
-	logs.say("Open this address to log in:\n\n" + address + "\n\n" +
+	logs.Say("Open this address to log in:\n\n" + address + "\n\n" +
 		"A browser on another machine ends on a page that does not load. Paste that page's address here.")
 	if !inBrowser {
 		return

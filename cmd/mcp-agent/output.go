@@ -11,6 +11,7 @@ import (
 	"golang.org/x/term"
 
 	"mcp-agent/runtime/agent"
+	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/store"
 	"mcp-agent/terminals/console"
 )
@@ -77,6 +78,6 @@ func printJSON(value any) error {
 	return out.flush()
 }
 
-func (a *app) localTime(moment store.Time) string {
-	return moment.Time().In(a.Config.Agent.Location).Format("2006-01-02 15:04:05")
+func localTime(cfg *config.Config, moment store.Time) string {
+	return moment.Time().In(cfg.Agent.Location).Format("2006-01-02 15:04:05")
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/BurntSushi/toml"
 	"github.com/spf13/cobra"
 
+	"mcp-agent/cmd/internal/app"
 	"mcp-agent/runtime/config"
 	"mcp-agent/wasm"
 )
@@ -69,7 +70,7 @@ func pluginGrantCommand(files *config.Options) *cobra.Command {
 			if !pin && reflect.ValueOf(wanted).IsZero() {
 				return usagef("say what to grant: --hosts, --read, --write, --tools, --events, --send, --model or --pin")
 			}
-			cfg, err := loadConfig(*files)
+			cfg, err := app.LoadConfig(*files)
 			if err != nil {
 				return err
 			}
@@ -97,7 +98,7 @@ func pluginGrantCommand(files *config.Options) *cobra.Command {
 }
 
 func grantPlugin(cfg *config.Config, name string, wanted *pluginGrants) error {
-	file := cmp.Or(cfg.File, filepath.Join(cfg.Dir, config.FileName))
+	file := cfg.FileToEdit()
 	// The lists grow from what is written, so that their variables and relative paths stay as they are.
 	var written struct{ Plugins map[string]pluginGrants }
 	if cfg.File != "" {

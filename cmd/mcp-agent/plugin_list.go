@@ -8,6 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"mcp-agent/cmd/internal/app"
+	"mcp-agent/cmd/internal/logs"
 	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/inbox"
 	"mcp-agent/wasm"
@@ -26,7 +28,7 @@ type pluginRow struct {
 func newPluginRow(name string, manifest *wasm.Manifest, err error) pluginRow {
 	switch {
 	case err != nil:
-		return pluginRow{Name: name, Status: "failed", Error: logs.clean(err.Error()), Manifest: manifest}
+		return pluginRow{Name: name, Status: "failed", Error: logs.Clean(err.Error()), Manifest: manifest}
 	case manifest == nil:
 		return pluginRow{Name: name, Status: "disabled"}
 	}
@@ -38,7 +40,7 @@ func pluginListCommand(files *config.Options) *cobra.Command {
 	command := &cobra.Command{
 		Use: "list", Short: "List the plugins with their tools, handlers and grants", Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			cfg, err := loadConfig(*files, "plugins")
+			cfg, err := app.LoadConfig(*files, "plugins")
 			if err != nil {
 				return err
 			}
@@ -75,9 +77,9 @@ func listPlugins(plugins []wasm.Status, asJSON bool) error {
 	err := out.flush()
 	for _, plugin := range plugins {
 		if plugin.Err != nil && !asJSON { // in full, which a cell would not be
-			logs.say(fmt.Sprintf("%s: %v", plugin.Path, plugin.Err))
+			logs.Say(fmt.Sprintf("%s: %v", plugin.Path, plugin.Err))
 			if plugin.Manifest != nil {
-				logs.say("Its last good version is still in use.")
+				logs.Say("Its last good version is still in use.")
 			}
 		}
 	}

@@ -10,46 +10,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	policyserver "mcp-agent/builtins/policy"
+	"mcp-agent/cmd/internal/app"
+	"mcp-agent/cmd/internal/logs"
 	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/inbox"
 	"mcp-agent/runtime/store"
-	"mcp-agent/runtime/tools"
 	"mcp-agent/scripts/policy"
 )
-
-var policySections = []string{"agent", "approval", "plugins", "policy"}
-
-func (a *app) newPolicyServer(args []string) (tools.Server, error) {
-	return policyserver.New(args, a.Config, a.policy)
-}
-
-func (a *app) newPolicyRunner() *policy.Runner {
-	runner := policy.NewRunner(a.Config, logs.say)
-	a.onClose(runner.Close)
-	return runner
-}
-
-// startPolicy puts the saved policy in force.
-func (a *app) startPolicy(ctx context.Context) error {
-	a.policy = &policy.Live{Runner: a.newPolicyRunner(), Hub: a.Hub, Inbox: a.Inbox, Agent: a.Agent}
-	if !a.worksInbox {
-		a.policy.Runner.Memory = a.Store
-	}
-	if err := a.policy.Reload(ctx); err != nil {
-		return usageError{err}
-	}
-	return nil
-}
-
-// savedPolicy loads the policy without putting it in force.
-func (a *app) savedPolicy(ctx context.Context) (*policy.Program, error) {
-	program, _, err := a.newPolicyRunner().Saved(ctx)
-	if err != nil {
-		return nil, usageError{err}
-	}
-	return program, nil
-}
 
 func policyCommand(files *config.Options) *cobra.Command {
 	var asJSON bool
@@ -58,20 +25,15 @@ func policyCommand(files *config.Options) *cobra.Command {
 	command.PersistentFlags().BoolVar(&asJSON, "json", false, "one JSON object a line")
 	// Checking and testing need no store, and leave no state folder behind.
 	withPolicy := func(work func(context.Context, *policy.Program) error) func(*cobra.Command, []string) error {
-		return func(command *cobra.Command, _ []string) (err error) {
-			a := &app{}
-			defer a.close()
-			if a.Config, err = loadConfig(*files, "agent", "approval", "policy"); err != nil {
-				return err
-			}
-			if _, err := os.Stat(a.Config.PolicyFile()); err != nil {
-				return usagef("there is no policy at %s; a policy counts only beside its mcp-agent.toml, and `mcp-agent init` writes whichever is missing", a.Config.PolicyFile())
-			}
-			program, err := a.savedPolicy(command.Context())
+		return func(command *cobra.Command, _ []string) error {
+			cfg, err := app.LoadConfig(*files, "agent", "approval", "policy")
 			if err != nil {
 				return err
 			}
-			return work(command.Context(), program)
+			if _, err := os.Stat(cfg.PolicyFile()); err != nil {
+				return usagef("there is no policy at %s; a policy counts only beside its mcp-agent.toml, and `mcp-agent init` writes whichever is missing", cfg.PolicyFile())
+			}
+			return app.WithPolicy(command.Context(), cfg, func(program *policy.Program) error { return work(command.Context(), program) })
 		}
 	}
 	replay := &cobra.Command{
@@ -81,7 +43,9 @@ func policyCommand(files *config.Options) *cobra.Command {
 			if err != nil {
 				return usagef("--since: %w", err)
 			}
-			return withApp(*files, policySections, func(a *app) error { return a.replay(command.Context(), age, asJSON) })
+			return withRehearsal(command.Context(), *files, func(a *app.Core, program *policy.Program) error {
+				return replayEvents(command.Context(), a, program, age, asJSON)
+			})
 		},
 	}
 	replay.Flags().StringVar(&since, "since", "24h", "how far back, as a `DURATION`")
@@ -124,7 +88,7 @@ func testPolicy(ctx context.Context, program *policy.Program, asJSON bool) error
 	for _, result := range results {
 		text := "ok    " + result.Name
 		if !result.Passed {
-			text = "FAIL  " + result.Name + "\n      " + strings.ReplaceAll(logs.clean(result.Error), "\n", "\n      ")
+			text = "FAIL  " + result.Name + "\n      " + strings.ReplaceAll(logs.Clean(result.Error), "\n", "\n      ")
 			failed++
 		}
 		if asJSON {
@@ -142,12 +106,14 @@ func testPolicy(ctx context.Context, program *policy.Program, asJSON bool) error
 	return errShown
 }
 
-func (a *app) replay(ctx context.Context, age time.Duration, asJSON bool) error {
-	program, err := a.savedPolicy(ctx)
-	if err != nil {
-		return err
-	}
-	a.loadPlugins(ctx)
+// withRehearsal runs a command that tries the saved policy on the store's events or state.
+func withRehearsal(ctx context.Context, files config.Options, work func(*app.Core, *policy.Program) error) error {
+	return withCore(files, []string{"agent", "approval", "plugins", "policy"}, func(a *app.Core) error {
+		return a.Rehearse(ctx, func(program *policy.Program) error { return work(a, program) })
+	})
+}
+
+func replayEvents(ctx context.Context, a *app.Core, program *policy.Program, age time.Duration, asJSON bool) error {
 	report, err := program.Replay(ctx, a.Inbox, time.Now().Add(-age))
 	if err != nil {
 		return err
@@ -163,12 +129,7 @@ func (a *app) replay(ctx context.Context, age time.Duration, asJSON bool) error 
 	return out.flush()
 }
 
-func (a *app) dryRun(ctx context.Context, event store.Event, asJSON bool) error {
-	program, err := a.savedPolicy(ctx)
-	if err != nil {
-		return err
-	}
-	a.loadPlugins(ctx)
+func dryRun(ctx context.Context, a *app.Core, program *policy.Program, event store.Event, asJSON bool) error {
 	trace, changes, err := program.DryRun(ctx, a.Inbox, event)
 	if err != nil {
 		return err

@@ -9,13 +9,13 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/spf13/cobra"
 
+	"mcp-agent/cmd/internal/app"
+	"mcp-agent/cmd/internal/logs"
 	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/tools"
-	"mcp-agent/runtime/tools/mcpclient"
 	"mcp-agent/runtime/tools/mcpserver"
 )
 
@@ -28,7 +28,13 @@ func serveCommand(files *config.Options) *cobra.Command {
 			if err := checkMode(mode); err != nil {
 				return err
 			}
-			return withApp(*files, toolSections, func(a *app) error { return a.serve(command.Context(), address, mode) })
+			cfg, err := app.LoadConfig(*files, app.ToolSections...)
+			if err != nil {
+				return err
+			}
+			ctx := tools.WithResultLimit(command.Context(), tools.ScriptResultLimit) // the client has its own way with long results
+			outside := slices.DeleteFunc(slices.Clone(cfg.Servers), func(server config.Server) bool { return servesItself(cfg, server) })
+			return withTools(ctx, cfg, app.ToolOptions{Outside: outside}, func(a *app.Tools) error { return serve(ctx, a, address, mode) })
 		},
 	}
 	command.Flags().StringVar(&address, "http", "", "serve Streamable HTTP at this `ADDRESS`, with a token; a bare port is on loopback")
@@ -36,22 +42,14 @@ func serveCommand(files *config.Options) *cobra.Command {
 	return command
 }
 
-func (a *app) serve(ctx context.Context, address, mode string) error {
-	var watching sync.WaitGroup
-	defer watching.Wait()
-	// The client has its own way with long results.
-	ctx, stop := context.WithCancel(tools.WithResultLimit(ctx, tools.ScriptResultLimit))
+func serve(ctx context.Context, a *app.Tools, address, mode string) error {
+	defer a.Watch(ctx)()
+	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	outside := slices.DeleteFunc(slices.Clone(a.Config.Servers), a.servesItself)
-	if err := a.startTools(ctx, outside, mcpclient.Options{}); err != nil {
-		return err
-	}
-	a.plugins.Watch()
-	watching.Go(func() { a.policy.Watch(ctx) })
 	server := mcpserver.New(ctx, a.Hub, tools.Caller{Terminal: "serve", Mode: mode}, version)
 	if address == "" {
 		if isTerminal(os.Stdin) {
-			logs.say("Serving MCP on standard input and output. This is for an MCP client to start; for a port, add --http 127.0.0.1:8090.")
+			logs.Say("Serving MCP on standard input and output. This is for an MCP client to start; for a port, add --http 127.0.0.1:8090.")
 		}
 		return server.ServeStdio(ctx, os.Stdin, os.Stdout)
 	}
@@ -81,12 +79,12 @@ func onLoopbackByDefault(address string) string {
 
 // servesItself finds this very command among the servers, as after importing the list of a client that uses it.
 // Each copy would start another.
-func (a *app) servesItself(server config.Server) bool {
+func servesItself(cfg *config.Config, server config.Server) bool {
 	if server.Kind != config.Stdio || !slices.Contains(server.Command, "serve") ||
 		strings.TrimSuffix(filepath.Base(server.Command[0]), ".exe") != strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe") {
 		return false
 	}
-	file := a.Config.File
+	file := cfg.File
 	for i, argument := range server.Command {
 		if value, ok := strings.CutPrefix(argument, "--config-file="); ok {
 			file = value
@@ -94,7 +92,7 @@ func (a *app) servesItself(server config.Server) bool {
 			file = server.Command[i+1]
 		}
 	}
-	if file, _ = filepath.Abs(file); file != a.Config.File {
+	if file, _ = filepath.Abs(file); file != cfg.File {
 		return false
 	}
 	slog.Warn("a server is left out, since it would serve this same config again", "server", server.Name)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"mcp-agent/cmd/internal/app"
 	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/llm"
 	"mcp-agent/runtime/store"
@@ -17,25 +18,25 @@ func sessionsCommand(files *config.Options) *cobra.Command {
 	command := &cobra.Command{
 		Use: "sessions", Short: "List the conversations, the latest first", Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			return withApp(*files, nil, func(a *app) error { return a.listSessions(asJSON) })
+			return withStorage(*files, func(a *app.Storage) error { return listSessions(a, asJSON) })
 		},
 	}
 	command.PersistentFlags().BoolVar(&asJSON, "json", false, "one JSON object a line")
 	for _, action := range []struct {
 		name, short string
-		do          func(*app, store.Session) error
+		do          func(*app.Storage, store.Session) error
 	}{
-		{"show", "Print a conversation", func(a *app, s store.Session) error { return a.printSession(s, asJSON) }},
-		{"export", "Print a conversation's messages, one JSON object a line", func(a *app, s store.Session) error { return a.printSession(s, true) }},
-		{"delete", "Delete a conversation", func(a *app, s store.Session) error {
+		{"show", "Print a conversation", func(a *app.Storage, s store.Session) error { return printSession(a, s, asJSON) }},
+		{"export", "Print a conversation's messages, one JSON object a line", func(a *app.Storage, s store.Session) error { return printSession(a, s, true) }},
+		{"delete", "Delete a conversation", func(a *app.Storage, s store.Session) error {
 			return a.Store.Commit(func(tx *store.Tx) { tx.DeleteSession(s.ID) })
 		}},
 	} {
 		command.AddCommand(&cobra.Command{
 			Use: action.name + " ID|NAME", Short: action.short, Args: cobra.ExactArgs(1),
 			RunE: func(_ *cobra.Command, args []string) error {
-				return withApp(*files, nil, func(a *app) error {
-					session, err := a.findSession(args[0])
+				return withStorage(*files, func(a *app.Storage) error {
+					session, err := findSession(a, args[0])
 					if err != nil {
 						return err
 					}
@@ -47,17 +48,17 @@ func sessionsCommand(files *config.Options) *cobra.Command {
 	return command
 }
 
-func (a *app) listSessions(asJSON bool) error {
+func listSessions(a *app.Storage, asJSON bool) error {
 	out := newListing(asJSON)
 	err := a.Store.Read(func(tx *store.Tx) {
 		for _, session := range tx.Sessions("*", -1) {
-			out.add(session, session.ID, a.localTime(session.Updated), session.Name, session.Title)
+			out.add(session, session.ID, localTime(a.Config, session.Updated), session.Name, session.Title)
 		}
 	})
 	return cmp.Or(err, out.flush())
 }
 
-func (a *app) findSession(idOrName string) (session store.Session, err error) {
+func findSession(a *app.Storage, idOrName string) (session store.Session, err error) {
 	found := false
 	err = a.Store.Read(func(tx *store.Tx) {
 		if id, err := parseID("", idOrName); err == nil {
@@ -75,7 +76,7 @@ func (a *app) findSession(idOrName string) (session store.Session, err error) {
 	return session, err
 }
 
-func (a *app) printSession(session store.Session, asJSON bool) error {
+func printSession(a *app.Storage, session store.Session, asJSON bool) error {
 	var messages []store.Message
 	if err := a.Store.Read(func(tx *store.Tx) { messages = tx.Messages(session.ID, 0) }); err != nil {
 		return err
@@ -93,7 +94,7 @@ func (a *app) printSession(session store.Session, asJSON bool) error {
 			}{stored.Time, message})
 			continue
 		}
-		lines := []string{fmt.Sprintf("## %s, %s", message.Role, a.localTime(stored.Time))}
+		lines := []string{fmt.Sprintf("## %s, %s", message.Role, localTime(a.Config, stored.Time))}
 		if message.Content != "" {
 			lines = append(lines, message.Content)
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"mcp-agent/cmd/internal/app"
 	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/inbox"
 	"mcp-agent/runtime/store"
@@ -18,7 +19,7 @@ func stateCommand(files *config.Options, asJSON *bool) *cobra.Command {
 	var plugin string
 	// call makes one call of the host API, as a handler would.
 	call := func(ctx context.Context, name string, args ...any) (answer []byte, err error) {
-		err = withApp(*files, nil, func(a *app) error {
+		err = withCore(*files, nil, func(a *app.Core) error {
 			return a.Inbox.Transact(ctx, inbox.Source{Name: spaceOf(plugin)}, func(ctx context.Context, job inbox.Job) error {
 				answer, err = job.Host(ctx, name, []byte(store.Encode(args)))
 				return err
@@ -40,7 +41,7 @@ func stateCommand(files *config.Options, asJSON *bool) *cobra.Command {
 			if len(args) > 0 {
 				return get(command, args)
 			}
-			return withApp(*files, nil, func(a *app) error { return a.listState(spaceOf(plugin), *asJSON) })
+			return withStorage(*files, func(a *app.Storage) error { return listState(a, spaceOf(plugin), *asJSON) })
 		},
 	}
 	command.PersistentFlags().StringVar(&plugin, "plugin", "", "the state of the plugin of this `NAME`")
@@ -70,7 +71,7 @@ func spaceOf(plugin string) string {
 	return "plugin." + plugin
 }
 
-func (a *app) listState(space string, asJSON bool) error {
+func listState(a *app.Storage, space string, asJSON bool) error {
 	out := newListing(asJSON)
 	err := a.Store.Read(func(tx *store.Tx) {
 		for _, name := range tx.StateKeys(space, "") {

@@ -7,16 +7,15 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"mcp-agent/runtime/approval"
+	"mcp-agent/cmd/internal/app"
+	"mcp-agent/cmd/internal/logs"
 	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/inbox"
 	"mcp-agent/runtime/tools"
-	"mcp-agent/runtime/tools/mcpclient"
 )
 
 func toolsCommand(files *config.Options) *cobra.Command {
@@ -24,17 +23,20 @@ func toolsCommand(files *config.Options) *cobra.Command {
 	command := &cobra.Command{
 		Use: "tools", Short: "List the tools", Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			return withApp(*files, toolSections, func(a *app) error { return a.listTools(command.Context(), asJSON) })
+			cfg, err := app.LoadConfig(*files, app.ToolSections...)
+			if err != nil {
+				return err
+			}
+			return withTools(command.Context(), cfg, app.ToolOptions{Outside: cfg.Servers, Fresh: true}, func(a *app.Tools) error {
+				return listTools(command.Context(), a, asJSON)
+			})
 		},
 	}
 	command.Flags().BoolVar(&asJSON, "json", false, "one JSON object a line")
 	return command
 }
 
-func (a *app) listTools(ctx context.Context, asJSON bool) error {
-	if err := a.startTools(ctx, a.Config.Servers, mcpclient.Options{Fresh: true}); err != nil {
-		return err
-	}
+func listTools(ctx context.Context, a *app.Tools, asJSON bool) error {
 	a.Hub.Wait(ctx)
 	out := newListing(asJSON)
 	for _, tool := range a.Hub.Catalog().Tools {
@@ -64,7 +66,12 @@ func callCommand(files *config.Options) *cobra.Command {
 			if !json.Valid(arguments) || arguments[0] != '{' {
 				return usagef(`the arguments must be a JSON object in single quotes, such as '{"path": "notes.md"}'`)
 			}
-			return withApp(*files, toolSections, func(a *app) error { return a.call(command.Context(), args[0], arguments) })
+			cfg, err := app.LoadConfig(*files, app.ToolSections...)
+			if err != nil {
+				return err
+			}
+			ctx := asOwner(command.Context(), "call")
+			return withTools(ctx, cfg, optionsToCall(cfg, args[0]), func(a *app.Tools) error { return call(ctx, a, args[0], arguments) })
 		},
 	}
 }
@@ -90,24 +97,22 @@ func jsonArgument(args []string, limit int64) ([]byte, error) {
 	return []byte(text), nil
 }
 
-// asOwner readies the app for calls that the owner has typed. Only a hook can make them ask.
-func (a *app) asOwner(ctx context.Context, terminal string) context.Context {
-	a.useApprover(&approval.Direct{Store: a.Store, Prompt: askAtTerminal()})
-	return tools.WithCaller(ctx, tools.Caller{Author: tools.Owner, Terminal: terminal})
+// asOwner marks calls that the owner has typed. Only a hook can make them ask, and their results may be long.
+func asOwner(ctx context.Context, terminal string) context.Context {
+	return tools.WithResultLimit(tools.WithCaller(ctx, tools.Caller{Author: tools.Owner, Terminal: terminal}), tools.ScriptResultLimit)
 }
 
-func (a *app) call(ctx context.Context, name string, arguments []byte) error {
-	ctx = tools.WithResultLimit(a.asOwner(ctx, "call"), tools.ScriptResultLimit)
-	// An outside server's tool needs no other server. Any other tool may call them all.
-	outside, options := a.Config.Servers, mcpclient.Options{}
-	if index := slices.IndexFunc(outside, func(s config.Server) bool {
-		return s.Kind != config.Builtin && strings.HasPrefix(name, s.Name+".")
-	}); index >= 0 {
-		outside, options.Fresh = outside[index:index+1], true
+// optionsToCall connects only the server of an outside tool. Any other tool may call them all.
+func optionsToCall(cfg *config.Config, tool string) app.ToolOptions {
+	for _, server := range cfg.Servers {
+		if server.Kind != config.Builtin && strings.HasPrefix(tool, server.Name+".") {
+			return app.ToolOptions{Approvals: askAtTerminal(), Outside: []config.Server{server}, Fresh: true}
+		}
 	}
-	if err := a.startTools(ctx, outside, options); err != nil {
-		return err
-	}
+	return app.ToolOptions{Approvals: askAtTerminal(), Outside: cfg.Servers}
+}
+
+func call(ctx context.Context, a *app.Tools, name string, arguments []byte) error {
 	result, err := a.Hub.Call(ctx, name, arguments)
 	if err != nil {
 		return err
@@ -120,7 +125,7 @@ func (a *app) call(ctx context.Context, name string, arguments []byte) error {
 	}
 	printText(result.Text)
 	for _, image := range result.Images {
-		logs.say(fmt.Sprintf("[an image of %d bytes, %s, is not shown]", len(image.Data), image.MIME))
+		logs.Say(fmt.Sprintf("[an image of %d bytes, %s, is not shown]", len(image.Data), image.MIME))
 	}
 	return nil
 }

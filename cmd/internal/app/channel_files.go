@@ -1,4 +1,4 @@
-package main
+package app
 
 import (
 	"context"
@@ -18,22 +18,22 @@ import (
 )
 
 // eachFileServer visits the filesystem servers in the config's order.
-func (a *app) eachFileServer(visit func(name string, files *guard.Files) bool) {
-	for _, server := range a.Config.Servers {
+func (b *builtins) eachFileServer(visit func(name string, files *guard.Files) bool) {
+	for _, server := range b.Config.Servers {
 		if !isBuiltin(server, "filesystem") {
 			continue
 		}
-		if files, err := filesystem.Open(server.Command[1:], a.protected()); err == nil && !visit(server.Name, files) {
+		if files, err := filesystem.Open(server.Command[1:], b.protected()); err == nil && !visit(server.Name, files) {
 			return
 		}
 	}
 }
 
 // attachmentDir is where incoming files are saved: in the agent folder if the file tools reach that, else in their first root.
-func (a *app) attachmentDir() string {
-	own := filepath.Join(a.Config.Dir, "attachments")
+func (b *builtins) attachmentDir() string {
+	own := filepath.Join(b.Config.Dir, "attachments")
 	candidates := []string{own}
-	for _, files := range a.eachFileServer {
+	for _, files := range b.eachFileServer {
 		for _, root := range files.Roots() {
 			if info, err := os.Stat(root); err == nil && info.IsDir() {
 				candidates = append(candidates, filepath.Join(root, "mcp-agent-attachments"))
@@ -41,7 +41,7 @@ func (a *app) attachmentDir() string {
 		}
 	}
 	for _, dir := range candidates {
-		for _, files := range a.eachFileServer {
+		for _, files := range b.eachFileServer {
 			if _, err := files.Locate(dir, guard.Read); err == nil {
 				return dir
 			}
@@ -51,19 +51,19 @@ func (a *app) attachmentDir() string {
 }
 
 // readToSend reads a file as read_file would: through the gate and the hooks, and within a filesystem server's roots.
-func (a *app) readToSend(ctx context.Context, path string) ([]byte, error) {
+func (b *builtins) readToSend(ctx context.Context, path string) ([]byte, error) {
 	refusal := errors.New("sending a file needs the filesystem server, which the config does not have")
-	for name, files := range a.eachFileServer {
+	for name, files := range b.eachFileServer {
 		if _, refusal = files.Locate(config.ExpandHome(path), guard.Read); refusal == nil {
-			return a.readAs(ctx, name+".read_file", files, path)
+			return b.readAs(ctx, name+".read_file", files, path)
 		}
 	}
 	return nil, refusal
 }
 
-func (a *app) readAs(ctx context.Context, tool string, files *guard.Files, path string) (data []byte, err error) {
+func (b *builtins) readAs(ctx context.Context, tool string, files *guard.Files, path string) (data []byte, err error) {
 	args := json.RawMessage(store.Encode(map[string]string{"path": path}))
-	result, err := a.Hub.CallAs(ctx, tool, args, func(_ context.Context, args json.RawMessage) (tools.Result, error) {
+	result, err := b.Hub.CallAs(ctx, tool, args, func(_ context.Context, args json.RawMessage) (tools.Result, error) {
 		given, err := tools.Decode[struct{ Path string }](args, "path")
 		if err == nil {
 			data, err = files.ReadFile(config.ExpandHome(given.Path), inbox.MaxAttachment)

@@ -1,4 +1,4 @@
-package main
+package app
 
 import (
 	"context"
@@ -13,13 +13,10 @@ import (
 )
 
 // listen opens a web or autopilot terminal, and returns what runs it until its context ends.
-func (a *app) listen(terminal config.Terminal) (func(context.Context) error, error) {
-	if a.servers == nil {
-		a.servers = &pageServers{app: a, running: a.Config.Servers}
-	}
-	server, err := web.Listen(&a.Service, web.Options{
-		Terminal: terminal, Name: a.terminalName(terminal), Attachments: a.attachmentDir(),
-		Servers: a.servers, Plugins: pagePlugins{a}, Policy: pagePolicy{a},
+func (t *Tools) listen(terminal config.Terminal, servers *pageServers) (func(context.Context) error, error) {
+	server, err := web.Listen(t.builtins.Service, web.Options{
+		Terminal: terminal, Name: t.terminalName(terminal), Attachments: t.builtins.attachmentDir(),
+		Servers: servers, Plugins: pagePlugins{t.plugins, servers}, Policy: pagePolicy{t},
 	})
 	if err != nil {
 		return nil, err
@@ -29,9 +26,9 @@ func (a *app) listen(terminal config.Terminal) (func(context.Context) error, err
 }
 
 // terminalName numbers a second terminal of one type, such as web2, so that each has its own sessions.
-func (a *app) terminalName(terminal config.Terminal) string {
+func (t *Tools) terminalName(terminal config.Terminal) string {
 	number := 1
-	for _, other := range a.Config.Terminals {
+	for _, other := range t.Config.Terminals {
 		if other == terminal {
 			break
 		}
@@ -46,14 +43,14 @@ func (a *app) terminalName(terminal config.Terminal) string {
 }
 
 // pagePolicy is web.Policy.
-type pagePolicy struct{ app *app }
+type pagePolicy struct{ tools *Tools }
 
-func (p pagePolicy) File() string          { return p.app.Config.PolicyFile() }
+func (p pagePolicy) File() string          { return p.tools.Config.PolicyFile() }
 func (p pagePolicy) Read() (string, error) { return policy.Read(p.File()) }
-func (p pagePolicy) Problem() error        { return p.app.policy.Problem() }
+func (p pagePolicy) Problem() error        { return p.tools.policy.Problem() }
 
 func (p pagePolicy) Check(ctx context.Context, text string) ([]string, error) {
-	program, err := p.app.policy.Runner.Draft(ctx, text, true)
+	program, err := p.tools.policy.Runner.Draft(ctx, text, true)
 	if err != nil {
 		return nil, err
 	}
@@ -65,18 +62,18 @@ func (p pagePolicy) Check(ctx context.Context, text string) ([]string, error) {
 }
 
 func (p pagePolicy) Replay(ctx context.Context, text string, since time.Time) (any, error) {
-	program, err := p.app.policy.Runner.Draft(ctx, text, true)
+	program, err := p.tools.policy.Runner.Draft(ctx, text, true)
 	if err != nil {
 		return nil, err
 	}
-	return program.Replay(ctx, p.app.Inbox, since)
+	return program.Replay(ctx, p.tools.Inbox, since)
 }
 
 func (p pagePolicy) Save(ctx context.Context, text string) error {
 	if err := policy.Save(p.File(), text); err != nil {
 		return err
 	}
-	return p.app.policy.Reload(ctx)
+	return p.tools.policy.Reload(ctx)
 }
 
 func handlerNames(subscriptions []inbox.Subscription) (names []string) {

@@ -1,26 +1,24 @@
-package main
+package app
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
-	"os"
-	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
 	"sync"
 
+	"mcp-agent/cmd/internal/logs"
 	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/tools"
 	"mcp-agent/terminals/web"
+	"mcp-agent/wasm"
 )
 
 // pageServers is web.Servers. It keeps the running servers in step with its edits of the config.
 type pageServers struct {
-	app *app
+	tools *Tools
 
 	editing sync.Mutex
 	mu      sync.Mutex
@@ -64,24 +62,13 @@ func (p *pageServers) Remove(name string) error {
 	return p.edit(func(file string) error { return config.RemoveServer(file, name) })
 }
 
-// edit takes back a change with which the agent would not start again.
+// edit changes the config and then the running servers. It takes back a change with which the agent would not start again.
 func (p *pageServers) edit(change func(file string) error) error {
 	p.editing.Lock()
 	defer p.editing.Unlock()
-	file := cmp.Or(p.app.Config.File, filepath.Join(p.app.Config.Dir, config.FileName))
-	before, err := os.ReadFile(file)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	if err := change(file); err != nil {
-		return err
-	}
-	edited, err := loadConfig(config.Options{File: file, StateDir: p.app.Config.StateDir}, "mcp")
-	if err == nil {
-		err = p.check(edited)
-	}
+	edited, err := p.tools.Config.EditOrRollBack(change, p.check)
 	if err != nil {
-		return errors.Join(err, config.WriteFile(file, before))
+		return err
 	}
 	return p.apply(edited.Servers)
 }
@@ -94,15 +81,18 @@ func changed(servers, others []config.Server) []config.Server {
 }
 
 func (p *pageServers) check(edited *config.Config) error {
-	trial := &app{}
-	trial.Config = edited
+	logs.Hide(edited.Secrets())
+	if err := edited.Require("mcp"); err != nil {
+		return err
+	}
+	trial := trialBuiltins(edited, p.tools.builtins.version)
 	defer trial.close()
 	for _, server := range changed(edited.Servers, p.Configured()) {
-		if server.Enabled && slices.ContainsFunc(pagePlugins{p.app}.List(), func(plugin web.Plugin) bool { return plugin.Name == server.Name }) {
+		if server.Enabled && slices.ContainsFunc(p.tools.plugins.Plugins(), func(plugin wasm.Status) bool { return plugin.Name == server.Name }) {
 			return fmt.Errorf("there is already a plugin named %s: choose another name", server.Name)
 		}
 		if server.Enabled && server.Kind == config.Builtin {
-			if _, err := trial.newBuiltin(server); err != nil {
+			if _, err := trial.newServer(server); err != nil {
 				return fmt.Errorf("the server %s: %w", server.Name, err)
 			}
 		}
@@ -111,24 +101,24 @@ func (p *pageServers) check(edited *config.Config) error {
 }
 
 func (p *pageServers) apply(servers []config.Server) (err error) {
-	a, old := p.app, p.Configured()
+	b, old := p.tools.builtins, p.Configured()
 	p.mu.Lock()
 	p.running = servers
 	p.mu.Unlock()
 	for _, gone := range changed(old, servers) {
-		if a.Clients.Remove(gone.Name); gone.Enabled {
-			a.Hub.Remove(gone.Name)
+		if b.Clients.Remove(gone.Name); gone.Enabled {
+			b.Hub.Remove(gone.Name)
 		}
 	}
 	for _, server := range changed(servers, old) {
 		switch {
 		case !server.Enabled:
 		case server.Kind != config.Builtin:
-			a.Clients.Add(server)
+			b.Clients.Add(server)
 		case slices.Contains([]string{"qq", "feishu", "weixin"}, server.Command[0]):
-			a.Hub.Set(tools.Server{Name: server.Name, Err: errors.New("a chat channel connects when the agent starts: restart it")})
+			b.Hub.Set(tools.Server{Name: server.Name, Err: errors.New("a chat channel connects when the agent starts: restart it")})
 		default:
-			err = errors.Join(err, a.startBuiltin(server))
+			err = errors.Join(err, b.start(server))
 		}
 	}
 	return err

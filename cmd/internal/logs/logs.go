@@ -1,4 +1,6 @@
-package main
+// Package logs is where the process's slog writes: warnings and errors to the screen, and everything to the log file,
+// always without secrets.
+package logs
 
 import (
 	"context"
@@ -18,8 +20,8 @@ import (
 // logFileSize is where the log file is set aside, as agent.log.1, for a new one.
 const logFileSize = 8 << 20
 
-// logs is where slog writes: warnings and errors to the screen, and everything to the log file, always without secrets.
-var logs = &logOutput{screen: os.Stderr}
+// std is shared by the whole process, as slog's default logger is.
+var std = &logOutput{screen: os.Stderr}
 
 type logOutput struct {
 	mu      sync.Mutex
@@ -29,30 +31,32 @@ type logOutput struct {
 	secrets []string
 }
 
-func (l *logOutput) install() { slog.SetDefault(slog.New(logHandler{output: l})) }
+// Install makes this package slog's default.
+func Install() { slog.SetDefault(slog.New(logHandler{})) }
 
-func (l *logOutput) hide(secrets []string) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.secrets = append(slices.Clip(l.secrets), secrets...)
+// Hide adds to the values that are blanked out of every line.
+func Hide(secrets []string) {
+	std.mu.Lock()
+	defer std.mu.Unlock()
+	std.secrets = append(slices.Clip(std.secrets), secrets...)
 }
 
-// showOn hands the screen's lines to whatever draws there.
-func (l *logOutput) showOn(screen io.Writer) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.screen = screen
+// ShowOn hands the screen's lines to whatever draws there.
+func ShowOn(screen io.Writer) {
+	std.mu.Lock()
+	defer std.mu.Unlock()
+	std.screen = screen
 }
 
-// clean makes text from anywhere fit for the screen.
-func (l *logOutput) clean(text string) string {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return console.Inert(config.Redact(text, l.secrets))
+// Clean makes text from anywhere fit for the screen.
+func Clean(text string) string {
+	std.mu.Lock()
+	defer std.mu.Unlock()
+	return console.Inert(config.Redact(text, std.secrets))
 }
 
-// say shows a line that is no warning.
-func (l *logOutput) say(text string) { l.show(l.clean(text)) }
+// Say shows a line that is no warning.
+func Say(text string) { std.show(Clean(text)) }
 
 func (l *logOutput) show(line string) {
 	l.mu.Lock()
@@ -61,16 +65,16 @@ func (l *logOutput) show(line string) {
 	_, _ = fmt.Fprintln(screen, line)
 }
 
-// copyTo keeps a log file until stop.
-func (l *logOutput) copyTo(path string) (stop func()) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.open(path)
+// CopyTo keeps a log file until stop.
+func CopyTo(path string) (stop func()) {
+	std.mu.Lock()
+	defer std.mu.Unlock()
+	std.open(path)
 	return func() {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		_ = l.file.Close()
-		l.file = nil
+		std.mu.Lock()
+		defer std.mu.Unlock()
+		_ = std.file.Close()
+		std.file = nil
 	}
 }
 
@@ -97,15 +101,14 @@ func (l *logOutput) keep(line string) {
 
 // logHandler writes a record as a sentence: "warning: message (key=value): error".
 type logHandler struct {
-	output *logOutput
-	attrs  []slog.Attr
+	attrs []slog.Attr
 }
 
 func (logHandler) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelInfo }
 func (h logHandler) WithGroup(string) slog.Handler                  { return h }
 
 func (h logHandler) WithAttrs(attrs []slog.Attr) slog.Handler {
-	return logHandler{h.output, slices.Concat(h.attrs, attrs)}
+	return logHandler{slices.Concat(h.attrs, attrs)}
 }
 
 func (h logHandler) Handle(_ context.Context, record slog.Record) error {
@@ -124,10 +127,10 @@ func (h logHandler) Handle(_ context.Context, record slog.Record) error {
 	if len(details) > 0 {
 		line += " (" + strings.Join(details, ", ") + ")"
 	}
-	line = h.output.clean(map[slog.Level]string{slog.LevelWarn: "warning: ", slog.LevelError: "error: "}[record.Level] + line + cause)
-	h.output.keep(line)
+	line = Clean(map[slog.Level]string{slog.LevelWarn: "warning: ", slog.LevelError: "error: "}[record.Level] + line + cause)
+	std.keep(line)
 	if record.Level >= slog.LevelWarn {
-		h.output.show(line)
+		std.show(line)
 	}
 	return nil
 }

@@ -1,0 +1,104 @@
+package app
+
+import (
+	"fmt"
+	"slices"
+
+	"mcp-agent/builtins/clock"
+	"mcp-agent/builtins/command"
+	"mcp-agent/builtins/fetch"
+	"mcp-agent/builtins/filesystem"
+	"mcp-agent/builtins/git"
+	"mcp-agent/builtins/memory"
+	policyserver "mcp-agent/builtins/policy"
+	"mcp-agent/builtins/skill"
+	"mcp-agent/builtins/subagent"
+	"mcp-agent/runtime/config"
+	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/sandbox/guard"
+	"mcp-agent/runtime/tools"
+	"mcp-agent/terminals/chat"
+	"mcp-agent/scripts/policy"
+)
+
+// builtins makes the built-in servers and the channels of one agent: the main one, or a subagent with a config of its own.
+type builtins struct {
+	*chat.Service
+	policy  *policy.Live
+	version string
+	closers
+}
+
+// trialBuiltins is for validating a config. A server checks its arguments when it is made, and uses the running agent
+// only when a tool is called, so a trial has none, and its servers go to a hub that nobody calls.
+func trialBuiltins(cfg *config.Config, version string) *builtins {
+	return &builtins{Service: &chat.Service{Config: cfg, Hub: tools.NewHub(tools.RulesOf(cfg.Approval), nil)}, version: version}
+}
+
+// startAll publishes the config's built-in servers.
+func (b *builtins) startAll() error {
+	for _, settings := range b.Config.Servers {
+		if !settings.Enabled || settings.Kind != config.Builtin {
+			continue
+		}
+		if err := b.start(settings); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *builtins) start(settings config.Server) error {
+	server, err := b.newServer(settings)
+	if err != nil {
+		return &config.Error{File: b.Config.File, Message: fmt.Sprintf("the server %s: %v", settings.Name, err)}
+	}
+	server.Name, server.Description = settings.Name, settings.Description
+	server.Allowed, server.Denied = settings.AllowedTools, settings.DeniedTools
+	if settings.Defer != nil {
+		server.Defer = settings.Defer
+	} else if server.Defer == nil && len(server.Tools) < 10 {
+		server.Defer = new(false) // they are small, and nodejs is the way to the deferred ones
+	}
+	b.Hub.Set(server)
+	return nil
+}
+
+// newServer checks a server's arguments, and starts nothing.
+func (b *builtins) newServer(settings config.Server) (tools.Server, error) {
+	switch args := settings.Command[1:]; settings.Command[0] {
+	case "filesystem":
+		return filesystem.New(args, b.protected())
+	case "fetch":
+		return fetch.New(args, b.Hub, settings.Name)
+	case "skill":
+		return skill.New(args, b.Config.Dir, b.protected())
+	case "command":
+		return command.New(args)
+	case "git":
+		return git.New(args, b.protected())
+	case "memory":
+		return memory.New(args, b.Config, b.Store.SearchMessages)
+	case "subagent":
+		return subagent.New(args, b.Config, b.runSubagent)
+	case "time":
+		return clock.New(args, clock.Options{Zone: b.Config.Agent.Location, Store: b.Store, IsAutopilot: b.isAutopilot})
+	case "nodejs":
+		return b.newNodejs(args)
+	case "policy":
+		return policyserver.New(args, b.Config, b.policy)
+	case "qq", "feishu", "weixin":
+		return b.newChannelServer(settings)
+	}
+	return tools.Server{}, fmt.Errorf("there is no built-in %q", settings.Command[0])
+}
+
+func (b *builtins) protected() guard.Protected { return protectedFiles(b.Config, b.policy) }
+
+// isAutopilot reports whether what is set going from a chat, or from none, belongs to autopilot.
+func (b *builtins) isAutopilot(chat string) bool {
+	if chat != "" {
+		return b.Inbox.SessionOf(chat) == inbox.Autopilot
+	}
+	return slices.ContainsFunc(b.Config.Terminals, func(t config.Terminal) bool { return t.Type == inbox.Autopilot })
+}

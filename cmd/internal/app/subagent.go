@@ -1,0 +1,40 @@
+package app
+
+import (
+	"context"
+
+	"mcp-agent/builtins/subagent"
+	"mcp-agent/cmd/internal/logs"
+	"mcp-agent/runtime/agent"
+	"mcp-agent/runtime/config"
+	"mcp-agent/runtime/tools/mcpclient"
+	"mcp-agent/terminals/chat"
+)
+
+// runSubagent gives a subagent with a config of its own its model and its servers, for the length of its task.
+func (b *builtins) runSubagent(ctx context.Context, own *config.Config, turn agent.Turn) (agent.Outcome, error) {
+	if own == nil {
+		return b.Agent.Run(ctx, turn)
+	}
+	logs.Hide(own.Secrets())
+	cfg, ownServers := subagent.Config(b.Config, own)
+	hub := b.Hub
+	if ownServers {
+		hub = b.Hub.Sibling()
+	}
+	loop := newAgent(cfg, b.Store, hub)
+	defer loop.Close()
+	if ownServers {
+		clients := mcpclient.Start(hub, own.Servers, mcpclient.Options{StateDir: cfg.StateDir, Version: b.version})
+		defer clients.Close()
+		service := &chat.Service{Config: cfg, Store: b.Store, Hub: hub, Agent: loop, Inbox: b.Inbox, Desk: b.Desk, Clients: clients}
+		servers := &builtins{Service: service, policy: b.policy, version: b.version}
+		defer servers.close()
+		if err := servers.startAll(); err != nil {
+			return agent.Outcome{}, err
+		}
+		hub.Wait(ctx)
+	}
+	turn.Caller = subagent.Narrow(turn.Caller, hub, b.Config.Approval, own.Approval)
+	return loop.Run(ctx, turn)
+}

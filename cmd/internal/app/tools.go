@@ -1,0 +1,124 @@
+package app
+
+import (
+	"context"
+	"encoding/json"
+	"log/slog"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"mcp-agent/builtins/subagent"
+	"mcp-agent/cmd/internal/logs"
+	"mcp-agent/runtime/config"
+	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/sandbox/guard"
+	"mcp-agent/runtime/store"
+	"mcp-agent/runtime/tools/mcpclient"
+	"mcp-agent/scripts/policy"
+	"mcp-agent/terminals/chat"
+	"mcp-agent/wasm"
+)
+
+// ToolSections are the sections of the config that StartTools uses.
+var ToolSections = []string{"agent", "mcp", "approval", "plugins", "policy"}
+
+// ToolOptions say what StartTools connects, and how.
+type ToolOptions struct {
+	// Version is the binary's, which servers and platforms are told.
+	Version   string
+	Approvals Approvals
+	// Outside lists the outside servers to connect. Built-in ones always come from the config.
+	Outside []config.Server
+	// Fresh has each outside server list its tools, even if they are cached.
+	Fresh bool
+}
+
+// Tools is a Core whose Hub has the config's tools, guarded by the policy's hooks.
+type Tools struct {
+	*Core
+	builtins *builtins
+	policy   *policy.Live
+	plugins  *wasm.Folder
+	closers  closers
+}
+
+// StartTools opens a Core, loads the policy, and publishes the built-in servers and the plugins.
+// The outside servers connect in the background: Hub.Wait waits for them.
+func StartTools(ctx context.Context, cfg *config.Config, options ToolOptions) (*Tools, error) {
+	core, err := OpenCore(cfg, options.Approvals)
+	if err != nil {
+		return nil, err
+	}
+	clientOptions := mcpclient.Options{StateDir: cfg.StateDir, Version: options.Version, Fresh: options.Fresh}
+	if core.worksInbox {
+		clientOptions.OnEvent = core.acceptNotification
+	}
+	clients := mcpclient.Start(core.Hub, options.Outside, clientOptions)
+	live := &policy.Live{Runner: policy.NewRunner(cfg, logs.Say), Hub: core.Hub, Inbox: core.Inbox, Agent: core.Agent}
+	if !core.worksInbox {
+		live.Runner.Memory = core.Store
+	}
+	service := &chat.Service{Config: cfg, Store: core.Store, Hub: core.Hub, Agent: core.Agent, Inbox: core.Inbox, Desk: core.Desk, Clients: clients}
+	servers := &builtins{Service: service, policy: live, version: options.Version}
+	opened := closers{core.Close, clients.Close, live.Runner.Close, servers.close}
+
+	if err := live.Reload(ctx); err != nil {
+		opened.close()
+		return nil, PolicyError{err}
+	}
+	if err := servers.startAll(); err != nil {
+		opened.close()
+		return nil, err
+	}
+	plugins := core.loadPlugins(ctx, live)
+	return &Tools{Core: core, builtins: servers, policy: live, plugins: plugins, closers: append(opened, plugins.Close)}, nil
+}
+
+// Close ends the plugins, the workers and the servers, and then the Core.
+func (t *Tools) Close() { t.closers.close() }
+
+// Watch reloads the plugins and the policy when their files change. Call stop before Close.
+func (t *Tools) Watch(ctx context.Context) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var watching sync.WaitGroup
+	t.plugins.Watch()
+	watching.Go(func() { t.policy.Watch(ctx) })
+	return func() {
+		cancel()
+		watching.Wait()
+	}
+}
+
+func (c *Core) loadPlugins(ctx context.Context, live *policy.Live) *wasm.Folder {
+	return wasm.Load(ctx, wasm.Options{Config: c.Config, Hub: c.Hub, Inbox: c.Inbox, Protected: protectedFiles(c.Config, live)})
+}
+
+func (c *Core) acceptNotification(eventType string, notification json.RawMessage) {
+	data, err := inbox.EventData(notification)
+	if err == nil {
+		_, _, err = c.Inbox.Accept(store.Event{Type: eventType, Data: data})
+	}
+	if err != nil {
+		slog.Warn("a server's notification was not stored", "type", eventType, "error", err)
+	}
+}
+
+// protectedFiles names the agent's own files. live is nil if no policy is in force.
+func protectedFiles(cfg *config.Config, live *policy.Live) guard.Protected {
+	configFile := cfg.FileToEdit()
+	guarded := []string{
+		configFile, cfg.PromptFile(), cfg.PolicyFile(), wasm.Dir(cfg),
+		filepath.Join(cfg.Dir, "autopilot.js"), filepath.Join(cfg.Dir, "autopilot.ts"), filepath.Join(filepath.Dir(cfg.PolicyFile()), "node_modules"),
+	}
+	guarded = append(guarded, subagent.ProtectedFolders(cfg)...)
+	return guard.Protected{
+		Hidden: []string{configFile, cfg.StateDir},
+		Guarded: func() []string {
+			if live == nil {
+				return guarded
+			}
+			return slices.Concat(guarded, live.Files(), live.Runner.TestFiles())
+		},
+	}
+}

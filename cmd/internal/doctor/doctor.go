@@ -1,0 +1,205 @@
+// Package doctor tries what a config names, such as its models, servers and channels, and says how to fix what fails.
+package doctor
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"iter"
+	"maps"
+	"os"
+	"slices"
+	"time"
+
+	"mcp-agent/cmd/internal/app"
+	"mcp-agent/runtime/config"
+	"mcp-agent/runtime/llm"
+	"mcp-agent/runtime/sandbox"
+	"mcp-agent/runtime/tools"
+	"mcp-agent/runtime/tools/mcpclient"
+)
+
+// modelPatience allows for a local model that must first be loaded.
+const modelPatience = 2 * time.Minute
+
+// The statuses of a Finding.
+const (
+	Healthy  = "ok"
+	Doubtful = "warning"
+	Failing  = "failed"
+)
+
+// Finding is a line of doctor's report. The Detail of one that is not Healthy says how to fix it.
+type Finding struct {
+	Name   string `json:"name"`
+	Status string `json:"status"`
+	Detail string `json:"detail"`
+}
+
+func found(name, detail string, err error) []Finding {
+	if err != nil {
+		return []Finding{{name, Failing, err.Error()}}
+	}
+	return []Finding{{name, Healthy, detail}}
+}
+
+type examination func(context.Context) []Finding
+
+// Examine runs the examinations side by side, and yields their findings in a fixed order, each as soon as it can.
+func Examine(ctx context.Context, cfg *config.Config, version string) iter.Seq[Finding] {
+	return func(yield func(Finding) bool) {
+		list := examinations(cfg, version)
+		results := make([]chan []Finding, len(list))
+		for i, examine := range list {
+			results[i] = make(chan []Finding, 1)
+			go func() { results[i] <- examine(ctx) }()
+		}
+		for _, result := range results {
+			for _, finding := range <-result {
+				if !yield(finding) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func examinations(cfg *config.Config, version string) []examination {
+	state := examineStateDir(cfg) // first, since servers keep their tokens there
+	list := []examination{
+		func(ctx context.Context) []Finding { return append(examineFiles(ctx, cfg), state...) },
+		examineSandbox,
+	}
+	if cfg.Require("llm", "models") == nil { // otherwise examineFiles names the variable
+		list = append(list, examineModel("model", cfg.LLM))
+		for _, alias := range slices.Sorted(maps.Keys(cfg.Models)) {
+			list = append(list, examineModel("model "+alias, cfg.Models[alias]))
+		}
+	}
+	for _, server := range cfg.Servers {
+		if server.Enabled && server.Kind != config.Builtin && cfg.Require("mcp") == nil {
+			list = append(list, examineServer(cfg, server, version))
+		}
+	}
+	if cfg.Require("terminals", "mcp") == nil {
+		list = append(list, examineChannels(cfg, version))
+	}
+	return list
+}
+
+// examineFiles is the command check, which covers the built-in servers.
+func examineFiles(ctx context.Context, cfg *config.Config) []Finding {
+	builtins := &tools.Catalog{}
+	err := cfg.Require(config.Sections...)
+	if err == nil {
+		builtins, err = app.Check(ctx, cfg)
+	}
+	detail := cfg.File
+	if detail == "" {
+		detail = "none, so the defaults apply"
+	}
+	findings := found("config", detail, err)
+	for _, server := range builtins.Servers {
+		findings = append(findings, found("server "+server.Name, "built in, "+countTools(builtins, server.Name), server.Err)...)
+	}
+	return findings
+}
+
+func examineStateDir(cfg *config.Config) []Finding {
+	err := cfg.EnsureStateDir()
+	if err == nil {
+		var probe string
+		if probe, err = os.MkdirTemp(cfg.StateDir, "doctor"); err != nil {
+			err = fmt.Errorf("%w; make it writable, or choose another with --state-dir", err)
+		}
+		_ = os.Remove(probe)
+	}
+	return found("state folder", cfg.StateDir, err)
+}
+
+// examineModel asks for a tool call, since a model that makes none can only chat.
+func examineModel(name string, model config.Model) examination {
+	return func(ctx context.Context) []Finding {
+		ctx, cancel := context.WithTimeout(ctx, modelPatience)
+		defer cancel()
+		model.Fallback = nil
+		client := llm.New(model, nil)
+		defer client.Close()
+		start := time.Now()
+		reply, err := client.Chat(ctx, llm.Request{
+			History: llm.NewHistory([]llm.Message{{Role: llm.RoleUser, Content: "Call the tool ping."}}),
+			Tools:   llm.EncodeTools([]llm.ToolSpec{{Name: "ping", Description: "Tests the connection.", Schema: json.RawMessage(`{"type":"object"}`)}}),
+			NoRetry: true,
+		})
+		if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+			err = fmt.Errorf("%s gave no answer within %s; check its server's log, or choose a smaller model", model.Model, modelPatience)
+		}
+		detail := fmt.Sprintf("%s answered in %s", model.Model, time.Since(start).Round(time.Millisecond))
+		if err == nil && len(reply.Message.ToolCalls) == 0 {
+			return []Finding{{name, Doubtful, detail + ", but did not call the tool that it was asked to; choose a model that can use tools"}}
+		}
+		return found(name, detail+" and can call tools", err)
+	}
+}
+
+func examineServer(cfg *config.Config, server config.Server, version string) examination {
+	return func(ctx context.Context) []Finding {
+		hub := tools.NewHub(tools.Rules{}, nil)
+		clients := mcpclient.Start(hub, []config.Server{server}, mcpclient.Options{StateDir: cfg.StateDir, Version: version, Fresh: true})
+		defer clients.Close()
+		name := "server " + server.Name
+		if hub.Wait(ctx); ctx.Err() != nil {
+			return found(name, "", context.Cause(ctx))
+		}
+		published := hub.Catalog().Servers[0]
+		detail := fmt.Sprintf("%s, MCP %s, %s", server.Kind, clients.Protocol(server.Name), countTools(hub.Catalog(), server.Name))
+		for _, glob := range slices.Concat(server.AllowedTools, server.DeniedTools) {
+			matches := func(tool tools.Tool) bool {
+				return tools.Match(glob, tool.Name) || tools.Match(glob, server.Name+"."+tool.Name)
+			}
+			if published.Err == nil && !slices.ContainsFunc(published.Tools, matches) {
+				return []Finding{{name, Doubtful, fmt.Sprintf("%s; %q in its allowed_tools or denied_tools matches none", detail, glob)}}
+			}
+		}
+		return found(name, detail, published.Err)
+	}
+}
+
+func countTools(catalog *tools.Catalog, server string) string {
+	count := 0
+	for _, tool := range catalog.Tools {
+		if tool.Server == server {
+			count++
+		}
+	}
+	if count == 1 {
+		return "1 tool"
+	}
+	return fmt.Sprintf("%d tools", count)
+}
+
+func examineSandbox(ctx context.Context) []Finding {
+	layers, err := sandbox.Layers(ctx)
+	if err != nil {
+		return found("sandbox", "", fmt.Errorf("no script or plugin can run, since the agent must be able to start its own binary: %w", err))
+	}
+	var findings []Finding
+	for _, layer := range layers {
+		line := Finding{"sandbox " + layer.Name, Healthy, "on"}
+		if !layer.On {
+			line.Status, line.Detail = Doubtful, "off: "+layer.Remedy
+		}
+		findings = append(findings, line)
+	}
+	return findings
+}
+
+func examineChannels(cfg *config.Config, version string) examination {
+	return func(ctx context.Context) (findings []Finding) {
+		for _, probe := range app.ProbeChannels(ctx, cfg, version) {
+			findings = append(findings, found("channel "+probe.Name, probe.Detail, probe.Err)...)
+		}
+		return findings
+	}
+}
