@@ -34,7 +34,8 @@ type call struct {
 	holding  bool // a token of running
 	// refusal explains the last file that was out of reach, of which the guest saw only an errno.
 	refusal string
-	// apiError is the last failure of the agent's API, of which the guest saw only the text.
+	// apiError is how the last call of the agent's API or recorded request ended. The ABI carries only text, so a
+	// guest that fails next is taken to have failed because of it.
 	apiError     error
 	stage        stage
 	toolsChanged bool
@@ -153,8 +154,8 @@ func (c *call) explain(err error) error {
 	switch {
 	case errors.Is(err, sandbox.ErrMemoryLimit):
 		return fmt.Errorf("%w: it took over %d MiB; raise memory under %s if it needs more", sandbox.ErrMemoryLimit, c.settings.Memory, c.section())
-	case c.apiError != nil && strings.Contains(err.Error(), c.apiError.Error()):
-		return passedOn{c.redact(err.Error()), c.apiError}
+	case c.apiError != nil && !errors.Is(err, sandbox.ErrTimeLimit):
+		return passedOn{c.explainText(err.Error()), errors.Join(c.apiError, err)}
 	}
 	return passedOn{c.explainText(err.Error()), err}
 }

@@ -80,9 +80,7 @@ func (c *call) agentAPI(ctx context.Context, name string, args []byte) (answer [
 	default:
 		answer, err = serve()
 	}
-	if err != nil {
-		c.apiError = err
-	}
+	c.apiError = err
 	return answer, err
 }
 
@@ -92,7 +90,9 @@ func (c *call) recorded(method, address string, request any, acts bool, do func(
 	if c.job.Record == nil {
 		return do()
 	}
-	return c.job.Record(encode([]string{method, address, digest(encode(request))}), acts, func(context.Context) ([]byte, error) { return do() })
+	answer, err := c.job.Record(encode([]string{method, address, digest(encode(request))}), acts, func(context.Context) ([]byte, error) { return do() })
+	c.apiError = err
+	return answer, err
 }
 
 // maxLogLines keeps one call from flooding the agent's log.

@@ -71,6 +71,12 @@ type Job struct {
 	// its randomness there, so that a repeat makes the same calls.
 	Memo     json.RawMessage
 	KeepMemo func(json.RawMessage)
+	// Repeat is set when an earlier attempt of the run has acted.
+	Repeat bool
+	// Idle may be nil. In a Repeat, it is called each time that the guest is about to wait with no timer that could
+	// wake it. Of the calls tools.call, fetch, agent.run and agent.handle, begun is how many the guest has made, and
+	// answered how many answers it has consumed. It may arrive before the calls that it counts, and must not block.
+	Idle func(begun, answered int)
 	// Abort ends the calls in flight, which otherwise outlast the guest. The run then fails with the cause.
 	Abort func(cause error)
 }

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"runtime/debug"
@@ -34,6 +35,7 @@ type Job struct {
 func (j *Job) Context() context.Context { return j.ctx }
 
 // Call asks the job's Host and waits for the answer, or for the job's end.
+// If the Handler returns an error that wraps a call's, the error of Run wraps the one that the Host returned.
 func (j *Job) Call(call string, args []byte) ([]byte, error) { return j.CallUntil(nil, call, args) }
 
 // CallUntil is Call that is given up when abort is closed. The Host's context then ends with ErrAborted.
@@ -53,9 +55,9 @@ func (j *Job) CallUntil(abort <-chan struct{}, call string, args []byte) ([]byte
 	select {
 	case f := <-answer:
 		if f.status != statusOK {
-			f.status = statusError // a limit that the Host met is not this job's
+			return nil, callError{string(f.body), id}
 		}
-		return f.outcome()
+		return f.body, nil
 	case <-abort:
 		j.server.claim(id)
 		j.server.wire.send(frame{kind: frameAbort, job: j.id, call: id})
@@ -191,7 +193,8 @@ func (s *server) start(f frame) {
 		delete(s.running, job.id)
 		s.mu.Unlock()
 		job.cancel()
-		s.wire.send(frame{kind: frameDone, job: job.id}.carrying(result, err))
+		cause, _ := errors.AsType[callError](err)
+		s.wire.send(frame{kind: frameDone, job: job.id, call: cause.call}.carrying(result, err))
 		if s.wire.jobs.Add(-1) == 0 {
 			s.rest.Reset(restTime)
 		}

@@ -70,20 +70,20 @@ func (e *DiedError) Unwrap() error {
 	return e.Cause
 }
 
-// limitError is a Handler's error that names a limit, in the Handler's own words.
-type limitError struct {
+// wrappedError is a Handler's error in its own words, with the limit or the Host's error that caused it.
+type wrappedError struct {
 	text  string
-	limit error
+	cause error
 }
 
-func (e limitError) Error() string { return e.text }
-func (e limitError) Unwrap() error { return e.limit }
+func (e wrappedError) Error() string { return e.text }
+func (e wrappedError) Unwrap() error { return e.cause }
 
 // contextError says why ctx ended. A deadline is the time limit, and matches the context's error as well.
 func contextError(ctx context.Context) error {
 	cause := context.Cause(ctx)
 	if errors.Is(cause, context.DeadlineExceeded) && !errors.Is(cause, ErrTimeLimit) {
-		return limitError{ErrTimeLimit.Error(), errors.Join(ErrTimeLimit, cause)}
+		return wrappedError{ErrTimeLimit.Error(), errors.Join(ErrTimeLimit, cause)}
 	}
 	return cause
 }

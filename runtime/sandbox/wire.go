@@ -20,7 +20,7 @@ const (
 	frameCall                       // to the parent: ask the Host
 	frameNotify                     // to the parent: tell the Host
 	frameOverrun                    // to the parent: a job has passed a limit and must end
-	frameDone                       // to the parent: the outcome of a job
+	frameDone                       // to the parent: the outcome of a job, and the number of the call whose error caused it
 	frameAbortable                  // to the parent: a call that may be aborted
 	frameAbort                      // to the parent: nobody waits for that call any more
 	frameLimits                     // to the worker, first of all
@@ -85,9 +85,9 @@ func (f frame) outcome() ([]byte, error) {
 	case statusOK:
 		return f.body, nil
 	case statusTimeLimit:
-		return nil, limitError{string(f.body), ErrTimeLimit}
+		return nil, wrappedError{string(f.body), ErrTimeLimit}
 	case statusMemoryLimit:
-		return nil, limitError{string(f.body), ErrMemoryLimit}
+		return nil, wrappedError{string(f.body), ErrMemoryLimit}
 	default:
 		return nil, errors.New(string(f.body))
 	}

@@ -34,6 +34,7 @@ type run struct {
 	cancel context.CancelCauseFunc
 	host   Host
 	busy   sync.WaitGroup // the job itself, and each call that the Host is answering
+	failed failures
 	result []byte
 	err    error
 	doomed *time.Timer // kills the worker; set once the job is interrupted
@@ -207,7 +208,7 @@ func (w *Worker) handle(f frame, r *run) {
 		w.crew.run(func() { w.interrupt(f.job) })
 	case frameDone:
 		result, err := f.outcome()
-		w.finish(f.job, r, result, err)
+		w.finish(f.job, r, result, r.failed.wrap(err, f.call))
 	default:
 		w.kill(fmt.Errorf("it sent a message of the unknown kind %d", f.kind))
 	}
@@ -220,6 +221,9 @@ func (w *Worker) answer(ctx context.Context, f frame, r *run) {
 		share := w.budget.Open()
 		defer share.Close()
 		answer, err := r.host(guard.WithShare(ctx, share), f.name, f.body)
+		if err != nil {
+			r.failed.add(f.call, err)
+		}
 		r.busy.Done()
 		w.wire.send(frame{kind: frameAnswer, job: f.job, call: f.call}.carrying(answer, err))
 		if f.kind == frameAbortable {

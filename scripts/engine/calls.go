@@ -15,6 +15,9 @@ type calls struct {
 	running  int
 	answered chan *hostCall
 	awaited  map[*goja.Promise]*hostCall
+	// failed has the origin of each Error that a host call has thrown, synchronous ones too.
+	failed          map[*goja.Object]error
+	begun, consumed int
 }
 
 type hostCall struct {
@@ -54,7 +57,7 @@ func (vm *VM) ask(call string, args []goja.Value) []byte {
 		return nil
 	}
 	if err != nil {
-		panic(vm.NewError(err))
+		panic(vm.hostError(err))
 	}
 	return answer
 }
@@ -111,8 +114,14 @@ func (vm *VM) startCalls(noTimers bool) *hostCall {
 	if noTimers && c.running == 0 && len(c.queued) == 1 {
 		call := c.queued[0]
 		c.queued = c.queued[:0]
+		c.begun++
+		vm.beforeCalls()
+		vm.reportIdle()
 		call.answer, call.err = vm.options.Call(call.abort, call.name, call.args)
 		return call
+	}
+	if len(c.queued) > 0 {
+		vm.beforeCalls()
 	}
 	for len(c.queued) > 0 && c.running < maxParallelCalls {
 		if c.answered == nil {
@@ -121,6 +130,7 @@ func (vm *VM) startCalls(noTimers bool) *hostCall {
 		call := c.queued[0]
 		c.queued = c.queued[1:]
 		c.running++
+		c.begun++
 		if call.abort != nil {
 			call.ended = make(chan struct{})
 		}
@@ -135,7 +145,20 @@ func (vm *VM) startCalls(noTimers bool) *hostCall {
 	return nil
 }
 
+func (vm *VM) beforeCalls() {
+	if vm.options.BeforeCalls != nil {
+		vm.options.BeforeCalls()
+	}
+}
+
+func (vm *VM) reportIdle() {
+	if vm.options.Idle != nil {
+		vm.options.Idle(vm.calls.begun, vm.calls.consumed)
+	}
+}
+
 func (vm *VM) settle(call *hostCall) error {
+	vm.calls.consumed++
 	if err := vm.job.Context().Err(); err != nil {
 		return err
 	}

@@ -21,12 +21,17 @@ import (
 // maxFrames is how much of a stack an error shows.
 const maxFrames = 10
 
+// maxCauses ends the search in a chain of causes that is a circle.
+const maxCauses = 100
+
 // Error is what a script threw, or why it does not compile. Its places are in the user's own files.
 type Error struct {
 	Message string  // "TypeError: x is not a function"
 	Frames  []Frame // innermost first
 	// Value is what was thrown, if anything. It belongs to the VM.
 	Value goja.Value
+	// Cause is the error of a host call, if that is what was thrown or is in its chain of causes.
+	Cause error
 }
 
 // Frame is a place in a script.
@@ -43,6 +48,8 @@ func (f Frame) String() string {
 }
 
 func (e *Error) Error() string { return e.Message + formatFrames(e.Frames) }
+
+func (e *Error) Unwrap() error { return e.Cause }
 
 func formatFrames(frames []Frame) string {
 	var text strings.Builder
@@ -66,11 +73,36 @@ func (vm *VM) NewError(err error) *goja.Object {
 	return must(vm.Runtime.New(vm.Runtime.Get(class), vm.Runtime.ToValue(err.Error())))
 }
 
-// errorAt makes an Error whose stack is one that was captured earlier.
+// hostError is NewError for a host call's error, which it remembers as the object's origin.
+func (vm *VM) hostError(err error) *goja.Object {
+	object := vm.NewError(err)
+	if vm.calls.failed == nil {
+		vm.calls.failed = map[*goja.Object]error{}
+	}
+	vm.calls.failed[object] = err
+	return object
+}
+
+// hostCause follows a thrown value's causes to the first that came from a host call. It may run getters.
+func (vm *VM) hostCause(value goja.Value) error {
+	for range maxCauses {
+		object, isObject := value.(*goja.Object)
+		if !isObject {
+			break
+		}
+		if err := vm.calls.failed[object]; err != nil {
+			return err
+		}
+		value = object.Get("cause")
+	}
+	return nil
+}
+
+// errorAt makes a host call's Error, whose stack is one that was captured earlier.
 func (vm *VM) errorAt(err error, origin []goja.StackFrame) goja.Value {
 	var object goja.Value
 	if thrown := vm.Runtime.Try(func() {
-		made := vm.NewError(err)
+		made := vm.hostError(err)
 		define(made, "stack", vm.Runtime.ToValue("Error: "+err.Error()+stackText(origin)))
 		object = made
 	}); thrown != nil {
@@ -102,6 +134,7 @@ func (vm *VM) thrown(value goja.Value, stack []goja.StackFrame) error {
 	defer vm.meter.run(vm.meter.run(true))
 	e := &Error{Message: "an error that cannot be shown", Value: value}
 	describe, _ := goja.AssertFunction(vm.Func("describe", func(goja.FunctionCall) goja.Value {
+		e.Cause = vm.hostCause(value)
 		described := vm.invoke(vm.export("describe", "describeThrown"), nil, language.Reword(vm.Runtime, value, vm.source)).(*goja.Object)
 		e.Message, e.Frames = described.Get("message").String(), parseFrames(described.Get("stack").String())
 		return nil

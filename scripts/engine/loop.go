@@ -74,6 +74,8 @@ func (vm *VM) step() error {
 			return vm.fire(timer)
 		}
 		due = time.After(wait)
+	} else if len(vm.calls.answered) == 0 {
+		vm.reportIdle()
 	}
 	select {
 	case call := <-vm.calls.answered:

@@ -19,6 +19,11 @@ type Options struct {
 	// Call carries every host call, those of tools, fetch and fs too. The default is the job's CallUntil.
 	// Calls that return a promise overlap, on several goroutines.
 	Call func(abort <-chan struct{}, call string, args []byte) ([]byte, error)
+	// BeforeCalls is called, on the VM's goroutine, before calls that return a promise are started.
+	BeforeCalls func()
+	// Idle is called before the VM waits with no timer that could wake it. Of the calls that return a promise,
+	// begun is how many it has started, and answered how many it has taken the answer of.
+	Idle func(begun, answered int)
 	// Globals returns the value of a further global, or nil. It is asked when a script first uses the name.
 	Globals func(vm *VM, name string) goja.Value
 	// Env is process.env.

@@ -34,6 +34,8 @@ type header struct {
 	// Now, in Unix milliseconds, stops the clock for a rehearsal.
 	Now  int64           `json:"n,omitempty"`
 	Memo json.RawMessage `json:"m,omitempty"`
+	// Repeat asks for the notice "idle".
+	Repeat bool `json:"r,omitempty"`
 }
 
 // code is what a worker asks for when it lacks a program.
@@ -128,13 +130,16 @@ type realm struct {
 	tests       []registration
 	description description
 
-	chance  chance
-	printed int
+	replayed replayed
+	printed  int
 }
 
 func (r *realm) options(env map[string]string) engine.Options {
-	r.chance.restore(r.Memo)
-	options := engine.Options{Call: r.call, Globals: r.global, Env: env, Print: r.print, CPU: cpuLimit, Now: r.chance.now, Random: &r.chance}
+	r.replayed = restoreReplayed(r.Memo)
+	options := engine.Options{Call: r.call, Globals: r.global, Env: env, Print: r.print, CPU: cpuLimit, Now: r.replayed.now, Random: &r.replayed, BeforeCalls: r.saveMemo}
+	if r.Repeat {
+		options.Idle = func(begun, answered int) { r.job.Notify("idle", fmt.Appendf(nil, "[%d,%d]", begun, answered)) }
+	}
 	if r.Now != 0 {
 		options.Now = func() time.Time { return time.UnixMilli(r.Now) }
 	}
@@ -144,16 +149,20 @@ func (r *realm) options(env map[string]string) engine.Options {
 var errTopLevel = errors.New("top-level code only registers handlers and hooks; use state, tools, fetch, emit, send and agent inside one")
 
 func (r *realm) call(abort <-chan struct{}, name string, args []byte) ([]byte, error) {
-	switch {
-	case !r.registered:
+	if !r.registered {
 		return nil, errTopLevel
-	case name == "state.set" && len(args) < 1<<10 && r.job.Method == "run":
-		r.job.Notify("state.note", args) // too small to pass a limit, so there is no answer to wait for
-		return nil, nil
-	case name == "tools.call" || name == "fetch" || name == "agent.run" || name == "agent.handle":
-		r.chance.save(func(memo []byte) { r.job.Notify("memo", memo) })
 	}
 	return r.job.CallUntil(abort, name, args)
+}
+
+// saveMemo has the parent store the clock and the randomness that the next calls' arguments may hold.
+func (r *realm) saveMemo() {
+	if !r.registered {
+		return
+	}
+	if memo := r.replayed.takeUnsaved(); memo != nil {
+		r.job.Notify("memo", memo)
+	}
 }
 
 func (r *realm) print(_ engine.Stream, text string) error {

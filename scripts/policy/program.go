@@ -1,6 +1,6 @@
 // Package policy runs the owner's autopilot.js: its handlers and hooks, and rehearsals of them.
 //
-// The files named guest*, globals and chance run in workers, and the rest in the agent's process.
+// The files named guest*, globals and replayed run in workers, and the rest in the agent's process.
 package policy
 
 import (
@@ -27,15 +27,10 @@ const (
 	aloneAtOnce = 8
 	// loadLimit is for a top level that waits. One that computes meets the CPU limit first.
 	loadLimit = 20 * time.Second
-
-	descriptionSetting = "policy_description"
 )
 
 // Runner has the workers for policies. It starts them when they are needed.
 type Runner struct {
-	// Memory, if set, keeps what the last program registered, so that a brief command starts no worker just to learn it.
-	Memory *store.Store
-
 	config *config.Config
 	limits sandbox.Limits
 	loaded atomic.Bool
@@ -74,9 +69,6 @@ type Program struct {
 func (r *Runner) load(ctx context.Context, source engine.Source, env map[string]string) (*Program, error) {
 	p := &Program{runner: r, code: []byte(store.Encode(code{source, env}))}
 	p.id = fmt.Sprintf("%.8x", sha256.Sum256(p.code))
-	if r.recall(p) {
-		return p, nil
-	}
 	ctx, cancel := context.WithTimeout(ctx, loadLimit)
 	defer cancel()
 	run := r.handlers.Run
@@ -92,19 +84,7 @@ func (r *Runner) load(ctx context.Context, source engine.Source, env map[string]
 	if err == nil {
 		err = json.Unmarshal(answer, &p.description)
 	}
-	if err == nil && r.Memory != nil {
-		r.Memory.Queue(func(tx *store.Tx) { tx.SetSetting(descriptionSetting, p.id+string(answer)) })
-	}
 	return p, err
-}
-
-func (r *Runner) recall(p *Program) bool {
-	var kept string
-	if r.Memory == nil || r.Memory.Write(func(tx *store.Tx) { kept = tx.Setting(descriptionSetting) }) != nil {
-		return false
-	}
-	description, same := strings.CutPrefix(kept, p.id)
-	return same && store.JSON(description).Decode(&p.description) == nil
 }
 
 func (p *Program) payload(h header, input []byte) []byte {
@@ -148,17 +128,18 @@ func (p *Program) handle(ctx context.Context, job inbox.Job) (json.RawMessage, e
 		}
 		run = p.runner.handlers.RunAlone
 	}
-	var unheard atomic.Pointer[error] // the refusal of a notice, whose sender has gone on
 	host := func(ctx context.Context, call string, args []byte) ([]byte, error) {
 		switch call {
 		case "memo":
 			job.KeepMemo(args)
 			return nil, nil
-		case "state.note":
-			if _, err := job.Host(ctx, "state.set", args); err != nil {
-				unheard.Store(&err)
+		case "idle":
+			var counts [2]int
+			err := json.Unmarshal(args, &counts)
+			if err == nil && job.Idle != nil {
+				job.Idle(counts[0], counts[1])
 			}
-			return nil, nil
+			return nil, err
 		case "fetch":
 			return fetch(ctx, job, args)
 		case "agent.run", "agent.handle":
@@ -167,18 +148,15 @@ func (p *Program) handle(ctx context.Context, job inbox.Job) (json.RawMessage, e
 		return job.Host(ctx, call, args)
 	}
 	subscription := p.Subscriptions[job.Handler]
-	h := header{Handler: job.Handler, Label: cmp.Or(subscription.On, subscription.Every, "otherwise"), Memo: job.Memo}
+	h := header{Handler: job.Handler, Label: cmp.Or(subscription.On, subscription.Every, "otherwise"), Memo: job.Memo, Repeat: job.Repeat}
 	result, err := run(ctx, "run", p.payload(h, job.Input), p.host(host))
 	if diedShared(err) {
 		return nil, fmt.Errorf("%w: %w", inbox.ErrNeighbour, err)
-	}
-	if refusal := unheard.Load(); refusal != nil {
-		return nil, *refusal
 	}
 	return result, err
 }
 
 func diedShared(err error) bool {
-	died, ok := errors.AsType[*sandbox.DiedError](err)
+	died, ok := err.(*sandbox.DiedError) //nolint:errorlint // a wrapped one is the death of a tool's worker
 	return ok && died.Shared
 }

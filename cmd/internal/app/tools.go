@@ -56,9 +56,6 @@ func StartTools(ctx context.Context, cfg *config.Config, options ToolOptions) (*
 	}
 	clients := mcpclient.Start(core.Hub, options.Outside, clientOptions)
 	live := &policy.Live{Runner: policy.NewRunner(cfg, logs.Say), Hub: core.Hub, Inbox: core.Inbox, Agent: core.Agent}
-	if !core.worksInbox {
-		live.Runner.Memory = core.Store
-	}
 	service := &chat.Service{Config: cfg, Store: core.Store, Hub: core.Hub, Agent: core.Agent, Inbox: core.Inbox, Desk: core.Desk, Clients: clients}
 	servers := &builtins{Service: service, policy: live, version: options.Version}
 	opened := closers{core.Close, clients.Close, live.Runner.Close, servers.close}

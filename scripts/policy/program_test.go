@@ -1,0 +1,152 @@
+package policy
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"mcp-agent/runtime/config"
+	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/sandbox"
+	"mcp-agent/scripts/engine"
+)
+
+func TestMain(m *testing.M) {
+	sandbox.Main(map[string]func() sandbox.Handler{WorkerKind: NewWorker})
+	os.Exit(m.Run())
+}
+
+func testRunner(t testing.TB) *Runner {
+	cfg := &config.Config{}
+	cfg.Agent.Location = time.UTC
+	runner := NewRunner(cfg, func(line string) { t.Log(line) })
+	t.Cleanup(runner.Close)
+	return runner
+}
+
+// loadPolicy loads code that may import the packages of testdata/node.
+func loadPolicy(t testing.TB, runner *Runner, code string) *Program {
+	t.Helper()
+	path, _ := filepath.Abs("../../testdata/node/autopilot.js")
+	source, _, err := engine.Bundle(path, map[string]string{path: code})
+	if err != nil {
+		t.Fatal(err)
+	}
+	program, err := runner.load(t.Context(), source, map[string]string{"REGION": "eu"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return program
+}
+
+// jobFor has one host for the calls and the fetches of a handler.
+func jobFor(handler int, host func(call string, args []byte) ([]byte, error)) inbox.Job {
+	return inbox.Job{
+		Handler: handler, Input: json.RawMessage(`{"id":1,"data":{}}`), KeepMemo: func(json.RawMessage) {},
+		Host: func(_ context.Context, call string, args []byte) ([]byte, error) { return host(call, args) },
+		Record: func(args []byte, _ bool, _ func(context.Context) ([]byte, error)) ([]byte, error) {
+			return host("fetch", args)
+		},
+	}
+}
+
+func TestAHostErrorKeepsItsIdentity(t *testing.T) {
+	runner := testRunner(t)
+	for body, wraps := range map[string]bool{
+		`await tools.a.b()`:                     true,
+		`state.set('k', 1)`:                     true,
+		`await fetch('http://127.0.0.1/never')`: true,
+		`await Promise.all([agent.run('x'), new Promise((r) => setTimeout(r, 500))])`: true,
+		`tools.a.b()`: true,
+		`try { await tools.a.b() } catch (cause) { throw new Error('mine', { cause: { cause } }) }`: true,
+		`try { await tools.a.b() } catch (e) { try { send('x') } catch {}; throw e }`:               true,
+		`try { await tools.a.b() } catch (e) { throw new Error(e.message) }`:                        false,
+		`try { await tools.a.b() } catch { const e = new Error('circle'); throw (e.cause = e) }`:    false,
+	} {
+		var first error
+		_, err := loadPolicy(t, runner, `on('x', async () => { `+body+` })`).handle(t.Context(), jobFor(0, func(string, []byte) ([]byte, error) {
+			refusal := errors.New("refused")
+			if first == nil {
+				first = refusal
+			}
+			return nil, refusal
+		}))
+		if err == nil || first == nil || errors.Is(err, first) != wraps {
+			t.Errorf("%s: got %v, and want it to wrap the host's error: %v", body, err, wraps)
+		}
+	}
+}
+
+func TestARepeatSaysWhenItCanOnlyWait(t *testing.T) {
+	program := loadPolicy(t, testRunner(t), `on('x', async () => {
+		await tools.a.first()
+		state.get('k')
+		await new Promise((resolve) => setTimeout(resolve, 1))
+		await Promise.all([tools.a.held(), tools.a.quick()])
+	})`)
+	var mu sync.Mutex
+	var heard []string
+	released := make(chan struct{})
+	job := jobFor(0, func(_ string, args []byte) ([]byte, error) {
+		if string(args) == `["a.held",{}]` {
+			<-released
+		}
+		return nil, nil
+	})
+	job.Repeat, job.Idle = true, func(begun, answered int) {
+		mu.Lock()
+		defer mu.Unlock()
+		if heard = append(heard, fmt.Sprint(begun, answered)); answered == 2 {
+			close(released)
+		}
+	}
+	if _, err := program.handle(t.Context(), job); err != nil {
+		t.Fatal(err)
+	}
+	heard = slices.DeleteFunc(heard, func(counts string) bool { return counts == "3 1" }) // unless the quick one was there already
+	if want := []string{"1 0", "3 2"}; !slices.Equal(heard, want) {
+		t.Errorf("heard %q, want %q", heard, want)
+	}
+	job.Repeat, heard = false, nil
+	if _, err := program.handle(t.Context(), job); err != nil || heard != nil {
+		t.Errorf("a first attempt: %v, heard %q", err, heard)
+	}
+}
+
+func TestARepeatGetsTheSameClockHoweverOftenItIsRead(t *testing.T) {
+	program := loadPolicy(t, testRunner(t), `on('x', async () => {
+		let sum = 0
+		for (let i = 0; i < 20000; i++) sum += Date.now() % 1000
+		await tools.a.b({ sum, at: new Date(), id: Math.random() })
+		await new Promise((resolve) => setTimeout(resolve, 2))
+		return Date.now()
+	})`)
+	var calls []string
+	var memo json.RawMessage
+	job := jobFor(0, func(_ string, args []byte) ([]byte, error) {
+		calls = append(calls, string(args))
+		return nil, nil
+	})
+	job.KeepMemo = func(kept json.RawMessage) { memo = kept }
+	first, err := program.handle(t.Context(), job)
+	job.Memo = memo
+	second, again := program.handle(t.Context(), job)
+	if err != nil || again != nil || calls[0] != calls[1] || string(first) == string(second) {
+		t.Errorf("calls %q; ends %s and %s; %v, %v", calls, first, second, err, again)
+	}
+}
+
+func TestAStoredClockOfFormat3IsReplayed(t *testing.T) {
+	clock := restoreReplayed(json.RawMessage(`{"clock":[5,5,7]}`))
+	got := []int64{clock.now().UnixMilli(), clock.now().UnixMilli(), clock.now().UnixMilli()}
+	if !slices.Equal(got, []int64{5, 5, 7}) || time.Since(clock.now()) > time.Minute {
+		t.Errorf("got %v", got)
+	}
+}
