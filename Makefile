@@ -9,10 +9,16 @@ VERSION := $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 BUILD = go build -trimpath -ldflags='-s -w -X main.version=$(VERSION)'
 SYSTEMS = linux_amd64 linux_arm64 darwin_amd64 darwin_arm64 windows_amd64 windows_arm64
 
-.PHONY: build dist run test race lint bench
+.PHONY: build build-upstream dist run test race race-core lint bench
 
 build:
 	@$(BUILD) -o bin/ ./cmd/mcp-agent
+
+# go.mod replaces mcp-go's schema validator to start sooner. This shows that the program also builds with the real one.
+build-upstream:
+	mkdir -p bin/upstream && cp go.mod go.sum bin/upstream/
+	go mod edit -dropreplace=github.com/santhosh-tekuri/jsonschema/v6 bin/upstream/go.mod
+	$(BUILD) -modfile=bin/upstream/go.mod -mod=mod -o bin/upstream/ ./cmd/mcp-agent
 
 # The docs in an archive are those of the last commit.
 dist:
@@ -41,6 +47,10 @@ UNWATCHED = $(foreach part,backend/... frontend ssa,-gcflags=github.com/tetratel
 # GOFLAGS reaches the binary that the tests build.
 race:
 	CGO_ENABLED=1 GOFLAGS='-race $(UNWATCHED)' $(TEST)
+
+# The in-process tests of the loop, the store and the run, which are quick enough for CI under the detector.
+race-core:
+	CGO_ENABLED=1 go test -race -count=1 $$(go list ./runtime/... | grep -E '/runtime/(agent|store|run|queue|outbox)(/|$$)')
 
 # Needs golangci-lint, and npm ci in testdata/node.
 lint:
