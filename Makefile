@@ -9,7 +9,7 @@ VERSION := $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 BUILD = go build -trimpath -ldflags='-s -w -X main.version=$(VERSION)'
 SYSTEMS = linux_amd64 linux_arm64 darwin_amd64 darwin_arm64 windows_amd64 windows_arm64
 
-.PHONY: build build-upstream dist run test race race-core lint bench
+.PHONY: build build-upstream dist run test race race-core lint bench-setup bench
 
 build:
 	@$(BUILD) -o bin/ ./cmd/mcp-agent
@@ -55,6 +55,10 @@ race-core:
 # Needs golangci-lint, and npm ci in testdata/node.
 lint:
 	.ci/lint
+
+# Installs Restate, a rival of 250 MB. Its install script would only send telemetry.
+bench-setup:
+	npm ci --prefix cmd/bench/restate --ignore-scripts
 
 # Some rows only: make bench BENCH=Step
 bench:

@@ -51,22 +51,28 @@ func BenchmarkEventsWithFullStore(b *testing.B) {
 	compareRates(b, eventsPerRound, full.round, contender{"new-store", startCounter(b).round}, contender{"floor", startFloorInbox(b)})
 }
 
-// A counter is an agent that runs countingPolicy. Its store is read directly to see when it has caught up, because
+// A counter is an agent whose policy counts events. Its store is read directly to see when it has caught up, because
 // polling with a command would take much of the machine.
 type counter struct {
 	b      *testing.B
 	folder *harness.Folder
 	store  *store.Store
 	posted int
+
+	process *harness.Process
 }
 
 func startCounter(b *testing.B) *counter {
 	f := harness.NewAutopilot(b, harness.Files{"autopilot.js": countingPolicy})
-	f.Start()
+	return startAgent(b, f)
+}
+
+func startAgent(b *testing.B, f *harness.Folder) *counter {
+	process := f.Start()
 	db, err := store.Open(f.Path(".mcp-agent"))
 	harness.Check(b, err)
 	b.Cleanup(func() { harness.Check(b, db.Close()) })
-	return &counter{b: b, folder: f, store: db}
+	return &counter{b: b, folder: f, process: process, store: db}
 }
 
 func (c *counter) round() time.Duration {

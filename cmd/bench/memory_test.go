@@ -1,12 +1,15 @@
 package bench
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -44,27 +47,65 @@ func settledMiB(b *testing.B, pid int) float64 {
 	return treeMiB(b, strconv.Itoa(pid))
 }
 
+// peakMiB runs a job, and returns the highest PSS of a process and its descendants that it saw meanwhile.
+func peakMiB(b *testing.B, pid int, job func()) float64 {
+	peak := treeMiB(b, strconv.Itoa(pid))
+	ctx, stop := context.WithCancel(b.Context())
+	defer stop()
+	var sampler sync.WaitGroup
+	sampler.Go(func() {
+		for ; ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
+			now, _ := readTreeMiB(strconv.Itoa(pid)) // If the process ends, the job fails.
+			peak = max(peak, now)
+		}
+	})
+	job()
+	stop()
+	sampler.Wait()
+	return peak
+}
+
 func treeMiB(b *testing.B, pid string) float64 {
-	total := procMiB(b, pid, "Pss")
+	needProc(b)
+	total, err := readTreeMiB(pid)
+	harness.Check(b, err)
+	return total
+}
+
+// procMiB returns one process's Pss, Rss or Anonymous.
+func procMiB(b *testing.B, pid, field string) float64 {
+	needProc(b)
+	size, err := readMiB(pid, field)
+	harness.Check(b, err)
+	return size
+}
+
+func needProc(b *testing.B) {
+	if runtime.GOOS != "linux" {
+		b.Skip("needs Linux's /proc")
+	}
+}
+
+func readTreeMiB(pid string) (float64, error) {
+	total, err := readMiB(pid, "Pss")
 	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%s/task/*/children", pid))
 	for _, list := range lists {
 		children, _ := os.ReadFile(list) // The thread may have ended.
 		for child := range strings.FieldsSeq(string(children)) {
-			total += treeMiB(b, child)
+			size, _ := readTreeMiB(child) // So may the child.
+			total += size
 		}
 	}
-	return total
+	return total, err
 }
 
-// procMiB returns one process's Pss or Rss.
-func procMiB(b *testing.B, pid, field string) float64 {
+func readMiB(pid, field string) (float64, error) {
 	rollup, err := os.ReadFile(fmt.Sprintf("/proc/%s/smaps_rollup", pid))
 	if err != nil {
-		b.Skip("needs Linux's /proc: ", err)
+		return 0, err
 	}
 	_, rest, _ := strings.Cut(string(rollup), "\n"+field+":")
 	var kib float64
 	_, err = fmt.Sscan(rest, &kib)
-	harness.Check(b, err)
-	return kib / 1024
+	return kib / 1024, err
 }

@@ -14,8 +14,6 @@ func BenchmarkColdQuestion(b *testing.B) {
 		_, elapsed := model.play(b, agent, 0)
 		return elapsed
 	})
-	turn, _ := model.play(b, ours, 0)
-	b.ReportMetric(float64(turn.firstSize), "request-bytes")
 }
 
 // The mean step of a turn: the model's reply, the read of a 100-byte file, and the next request with the whole history.

@@ -1,0 +1,21 @@
+// The real policy's stock handler as a Restate object. It runs in a folder that holds that policy, for its schema and zod.
+import { createServer } from 'node:http2'
+import * as restate from '@restatedev/restate-sdk'
+import { StockMove } from './src/schemas.ts'
+
+const stock = restate.object({
+  name: 'stock',
+  handlers: {
+    async move(context: restate.ObjectContext, data: unknown) {
+      const { change } = StockMove.parse(data)
+      context.set('units', ((await context.get<number>('units')) ?? 0) + change)
+    },
+    // It is exclusive too, so it answers only after the moves that were accepted before it.
+    async units(context: restate.ObjectContext) {
+      return (await context.get<number>('units')) ?? 0
+    },
+  },
+})
+
+// restate.serve would listen on every interface.
+createServer(restate.createEndpointHandler({ services: [stock] })).listen(Number(process.argv[2]), '127.0.0.1', () => console.log('listening'))
