@@ -4,43 +4,50 @@ package agent
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"sync"
 	"sync/atomic"
 
 	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/llm"
-	"mcp-agent/runtime/store"
 	"mcp-agent/runtime/tools"
 )
 
-// ErrBudget matches the failure of a turn that no person began, when the day's tokens are spent.
-var ErrBudget = errors.New("today's tokens for unattended turns are spent")
+// Model answers requests. *llm.Client is one, and documents the methods.
+type Model interface {
+	Settings(alias string) (config.Model, error)
+	Chat(context.Context, llm.Request) (llm.Reply, error)
+	Summarise(ctx context.Context, like llm.Request, messages []llm.Message) (string, llm.Usage, error)
+}
+
+// Tools lists tools and calls them through the gate. *tools.Hub is one, and documents the methods.
+type Tools interface {
+	Wait(context.Context)
+	Catalog() *tools.Catalog
+	Denies(name string) bool
+	CallWith(ctx context.Context, name string, args json.RawMessage, callbacks tools.Callbacks) (tools.Result, error)
+}
 
 // Agent runs turns. It is safe for concurrent use; the turns of one session run one at a time.
 type Agent struct {
-	config *config.Config
-	store  *store.Store
-	hub    *tools.Hub
-	model  *llm.Client
+	config   *config.Config
+	model    Model
+	sessions Sessions
+	tools    Tools
 
-	beforeTurn atomic.Pointer[BeforeTurn]
-	lastOffer  atomic.Pointer[offer]
-	watchers   watchers
+	beforeTurn  atomic.Pointer[BeforeTurn]
+	lastToolset atomic.Pointer[toolset]
+	watchers    watchers
+	cache       sessionCache
 
-	mu       sync.Mutex
-	sessions map[string]*session
+	mu sync.Mutex
 	// unmatched are the globs on tools that the owner has been warned of.
 	unmatched []string
 }
 
-// New returns an agent on the config's models.
-func New(cfg *config.Config, db *store.Store, hub *tools.Hub) *Agent {
-	return &Agent{config: cfg, store: db, hub: hub, model: llm.New(cfg.LLM, cfg.Models), sessions: map[string]*session{}}
+// New returns an agent. Of the config it uses the system prompt, the time zone and the day's budget.
+func New(cfg *config.Config, model Model, sessions Sessions, tools Tools) *Agent {
+	return &Agent{config: cfg, model: model, sessions: sessions, tools: tools, cache: sessionCache{byName: map[string]*session{}}}
 }
-
-// Close drops the connections to the model.
-func (a *Agent) Close() { a.model.Close() }
 
 // Turn is one message to the model, with all that it takes to answer it.
 type Turn struct {
@@ -50,6 +57,9 @@ type Turn struct {
 	// ID marks the turn's messages in the store. With Repeat, a turn of that ID was begun before and is resumed.
 	ID     string
 	Repeat bool
+	// NeverActed, with Repeat, says that no call of the earlier tries got past BeforeAct. Calls that they left open
+	// are then simply made. Otherwise those that may have acted get "outcome unknown" as their result.
+	NeverActed bool
 
 	Text   string
 	Images []llm.Image
@@ -59,7 +69,7 @@ type Turn struct {
 	Schema json.RawMessage
 	// Caller has the rights of the turn's calls. Whoever began the turn, it is the model that writes them.
 	Caller tools.Caller
-	// Callbacks take part in each of its calls.
+	// Callbacks take part in each of its calls. If one ends the turn's context, that call stays open for a Repeat.
 	Callbacks tools.Callbacks
 
 	// Standard marks a turn of a chat, an event or `ask`, which the beforeTurn hook sees, with Group and Mentioned.
@@ -90,7 +100,7 @@ type Outcome struct {
 	Session int64
 	// Refusals are those of its calls, nested ones too.
 	Refusals []error
-	// Acted is set if it called anything that is not read-only.
+	// Acted is set if a call got past BeforeAct.
 	Acted bool
 	llm.Usage
 }

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,7 +14,7 @@ import (
 	"mcp-agent/runtime/llm"
 )
 
-// corrections is how often the model may mend an answer that does not fit the schema.
+// corrections is how often the model may correct an answer that does not fit the schema.
 const corrections = 2
 
 // answerSchema is the shape that a turn's answer must have. Nil takes any text.
@@ -86,17 +87,19 @@ func Conform(schema json.RawMessage, answer string) (json.RawMessage, error) {
 }
 
 // answer ends the turn with the model's words, unless they do not fit the schema and the model is asked again.
-func (t *turn) answer(message llm.Message) (done bool, err error) {
-	if t.schema != nil {
-		value, err := t.schema.parse(message.Content)
-		if t.schema.corrected++; err != nil && t.schema.corrected > corrections {
-			return true, fmt.Errorf("the model's answer does not fit the schema:\n%w", err)
-		}
-		if err != nil {
-			t.append(llm.Message{Role: llm.RoleUser, Content: "That does not fit the schema:\n" + err.Error() + "\nAnswer again, with the JSON only."})
-			return false, nil
-		}
-		t.outcome.Value = value
+func (t *turn) answer(ctx context.Context, message llm.Message) (done bool, err error) {
+	if t.schema == nil {
+		return true, t.end(Answered, message.Content)
 	}
-	return true, t.end(Answered, message.Content)
+	value, err := t.schema.parse(message.Content)
+	if err == nil {
+		t.outcome.Value = value
+		return true, t.end(Answered, message.Content)
+	}
+	if t.schema.corrected == corrections {
+		return true, fmt.Errorf("the model's answer does not fit the schema:\n%w", err)
+	}
+	t.schema.corrected++
+	err = t.append(ctx, llm.Message{Role: llm.RoleUser, Content: "That does not fit the schema:\n" + err.Error() + "\nAnswer again, with the JSON only."})
+	return err != nil, err
 }

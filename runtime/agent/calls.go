@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -13,57 +14,64 @@ import (
 )
 
 const (
-	callsAtOnce = 16
+	maxParallelCalls = 16
 	// stopGrace is how long a stopped turn waits for a tool to say what it had done.
 	stopGrace      = 300 * time.Millisecond
 	unknownOutcome = "This call was cut off, and its outcome is unknown: it may or may not have taken effect. " +
 		"Check before you rely on it, and do not simply repeat it."
 )
 
-// runCalls appends a result for every call and returns their texts. Neighbouring read-only calls run side by side.
-func (t *turn) runCalls(ctx context.Context, calls []llm.ToolCall) (texts []string) {
+// runCalls stores a result for every call and returns their texts. Neighbouring read-only calls run side by side.
+// If ctx ends, that is its error. Unless a person stopped it, the unfinished calls stay open for the resumed turn.
+func (t *turn) runCalls(ctx context.Context, calls []llm.ToolCall) (texts []string, err error) {
 	for len(calls) > 0 {
-		count := t.together(calls)
-		running := make([]<-chan tools.Result, count)
-		for i, call := range calls[:count] {
+		group := calls[:t.groupSize(calls)]
+		running := make([]<-chan tools.Result, len(group))
+		for i, call := range group {
 			running[i] = t.start(ctx, call)
 		}
 		var deadline time.Time
-		for i, call := range calls[:count] {
+		for i, call := range group {
 			result, finished := await(ctx, running[i], &deadline)
-			if ctx.Err() != nil && (!finished || result.IsError) && !errors.Is(context.Cause(ctx), tools.ErrStopped) {
-				return texts // the call stays open, for the resumed turn to judge
+			if cause := context.Cause(ctx); cause != nil && (!finished || result.IsError) && !errors.Is(cause, tools.ErrStopped) {
+				return nil, cmp.Or(t.save(ctx), cause)
 			}
 			texts = append(texts, result.Text)
-			t.appendResult(call, result)
+			t.addResult(ctx, call, result)
+			if i+1 < len(group) && len(running[i+1]) > 0 {
+				continue // the next result is ready, and shares the transaction
+			}
+			if err := t.save(ctx); err != nil {
+				return nil, err
+			}
 		}
-		calls = calls[count:]
+		calls = calls[len(group):]
 	}
-	return texts
+	return texts, context.Cause(ctx)
 }
 
-// together counts the calls at the front that run side by side.
-func (t *turn) together(calls []llm.ToolCall) int {
+// groupSize counts the calls at the front that run side by side.
+func (t *turn) groupSize(calls []llm.ToolCall) int {
 	parallel := func(call llm.ToolCall) bool {
-		tool := t.offer.byName[call.Name]
+		tool := t.tools.byName[call.Name]
 		return tool != nil && (tool.ReadOnly || tool.Parallel)
 	}
 	count := 1
-	for count < min(len(calls), callsAtOnce) && parallel(calls[0]) && parallel(calls[count]) {
+	for count < min(len(calls), maxParallelCalls) && parallel(calls[0]) && parallel(calls[count]) {
 		count++
 	}
 	return count
 }
 
 func (t *turn) readOnly(call llm.ToolCall) bool {
-	tool := t.offer.byName[call.Name]
+	tool := t.tools.byName[call.Name]
 	return tool != nil && tool.ReadOnly
 }
 
 func (t *turn) start(ctx context.Context, call llm.ToolCall) <-chan tools.Result {
 	done := make(chan tools.Result, 1)
-	tool := t.offer.byName[call.Name]
-	t.tell(Update{Kind: CallBegan, Call: &call, Tool: tool})
+	tool := t.tools.byName[call.Name]
+	t.emit(Update{Kind: CallBegan, Call: &call, Tool: tool})
 	switch {
 	case ctx.Err() != nil:
 		done <- failure("Not run: the turn was stopped.")
@@ -72,9 +80,9 @@ func (t *turn) start(ctx context.Context, call llm.ToolCall) <-chan tools.Result
 	case call.Name == findTools.Name:
 		done <- t.findTools(call)
 	case call.Name == readMore.Name:
-		done <- t.readMore(call)
+		done <- t.readMore(ctx, call)
 	case tool == nil:
-		done <- failure(t.offer.unknown(call.Name))
+		done <- failure(t.tools.unknown(call.Name))
 	default:
 		go func() { done <- t.call(ctx, tool, call) }()
 	}
@@ -83,9 +91,9 @@ func (t *turn) start(ctx context.Context, call llm.ToolCall) <-chan tools.Result
 
 func (t *turn) call(ctx context.Context, tool *tools.Entry, call llm.ToolCall) tools.Result {
 	callbacks := t.Callbacks
-	callbacks.OnProgress = func(text string) { t.tell(Update{Kind: CallProgress, Call: &call, Tool: tool, Text: text}) }
+	callbacks.OnProgress = func(text string) { t.emit(Update{Kind: CallProgress, Call: &call, Tool: tool, Text: text}) }
 	args := llm.CoerceArguments(tool.Schema, json.RawMessage(call.Arguments))
-	result, err := t.agent.hub.CallWith(ctx, tool.FullName, args, callbacks)
+	result, err := t.agent.tools.CallWith(ctx, tool.FullName, args, callbacks)
 	if err != nil {
 		return failure(err.Error())
 	}
@@ -114,27 +122,27 @@ func failure(text string) tools.Result {
 	return tools.Result{Text: text, IsError: true}
 }
 
-func (t *turn) appendResult(call llm.ToolCall, result tools.Result) {
+func (t *turn) addResult(ctx context.Context, call llm.ToolCall, result tools.Result) {
 	if result.Text == "" {
 		result.Text = string(result.Structured)
 	}
-	t.tell(Update{Kind: CallEnded, Call: &call, Tool: t.offer.byName[call.Name], Text: result.Text, Failed: result.IsError})
-	message := llm.Message{Role: llm.RoleTool, ToolCallID: call.ID, Content: t.firstPage(result.Text)}
+	t.emit(Update{Kind: CallEnded, Call: &call, Tool: t.tools.byName[call.Name], Text: result.Text, Failed: result.IsError})
+	message := llm.Message{Role: llm.RoleTool, ToolCallID: call.ID, Content: t.firstPage(ctx, result.Text)}
 	if result.IsError {
 		message.Content = ErrorPrefix + message.Content
 	}
 	for _, image := range result.Images {
 		message.Images = append(message.Images, llm.Image(image))
 	}
-	t.append(message)
+	t.add(message)
 }
 
 // ErrorPrefix starts the stored result of a call that failed.
 const ErrorPrefix = "Error: "
 
-// finishOpenCalls completes the round in which a turn was cut. A call acts only after a sync,
-// so of the calls without a result, only those that ran together with the first can have acted.
-func (t *turn) finishOpenCalls(ctx context.Context) {
+// finishOpenCalls completes the round in which a turn was cut. A call acts only once the results before its group
+// are stored and synced, so of the calls without a result, only those in a group with the first can have acted.
+func (t *turn) finishOpenCalls(ctx context.Context) error {
 	var open, rest []llm.ToolCall
 	for _, message := range t.session.history.Messages() {
 		if message.Role != llm.RoleTool {
@@ -142,15 +150,19 @@ func (t *turn) finishOpenCalls(ctx context.Context) {
 		}
 		open = slices.DeleteFunc(open, func(call llm.ToolCall) bool { return call.ID == message.ToolCallID })
 	}
-	t.refreshOffer(ctx)
+	t.refreshToolset(ctx)
 	for i, call := range open {
-		if i < t.together(open) && !t.readOnly(call) {
-			t.appendResult(call, failure(unknownOutcome))
+		if !t.NeverActed && i < t.groupSize(open) && !t.readOnly(call) {
+			t.addResult(ctx, call, failure(unknownOutcome))
 		} else {
 			rest = append(rest, call)
 		}
 	}
-	t.runCalls(ctx, rest)
+	if err := t.save(ctx); err != nil {
+		return err
+	}
+	_, err := t.runCalls(ctx, rest)
+	return err
 }
 
 func parseCall[A any](call llm.ToolCall, spec llm.ToolSpec, required ...string) (A, error) {

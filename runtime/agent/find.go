@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	foundAtMost  = 6
-	loadedAtMost = 40
+	maxFound  = 6
+	maxLoaded = 40
 )
 
 // findTools is offered when a server is deferred.
@@ -31,8 +31,8 @@ func (t *turn) findTools(call llm.ToolCall) tools.Result {
 		return failure(err.Error())
 	}
 	var candidates []*tools.Entry
-	for _, tool := range t.offer.catalog.Tools {
-		if t.offer.deferred[tool.Server] && t.offer.byName[tool.FullName] != nil {
+	for _, tool := range t.tools.catalog.Tools {
+		if t.tools.deferred[tool.Server] && t.tools.byName[tool.FullName] != nil {
 			candidates = append(candidates, tool)
 		}
 	}
@@ -41,16 +41,16 @@ func (t *turn) findTools(call llm.ToolCall) tools.Result {
 		return tools.Result{Text: "No tool matches. Try other words, or a server's name."}
 	}
 	lines := []string{"These can be called now:"}
-	for _, tool := range matches[:min(len(matches), foundAtMost)] {
+	for _, tool := range matches[:min(len(matches), maxFound)] {
 		if !slices.Contains(t.session.loaded, tool.FullName) {
 			t.session.loaded = append(t.session.loaded, tool.FullName)
 		}
 		lines = append(lines, fmt.Sprintf("- %s: %s", llm.ToolName(tool.Server, tool.Name), Abridge(tool.Description, 200)))
 	}
-	t.session.loaded = t.session.loaded[max(0, len(t.session.loaded)-loadedAtMost):]
-	if len(matches) > foundAtMost {
+	t.session.loaded = t.session.loaded[max(0, len(t.session.loaded)-maxLoaded):]
+	if len(matches) > maxFound {
 		var others []string
-		for _, tool := range matches[foundAtMost:] {
+		for _, tool := range matches[maxFound:] {
 			others = append(others, llm.ToolName(tool.Server, tool.Name))
 		}
 		lines = append(lines, "Search by name to load one of the other matches: "+Abridge(strings.Join(others, ", "), 1500))

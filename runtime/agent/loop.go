@@ -1,13 +1,11 @@
 package agent
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 
 	"mcp-agent/runtime/llm"
-	"mcp-agent/runtime/tools"
 )
 
 // stuckAfter is how many times running the same calls may give the same results.
@@ -21,20 +19,22 @@ func (t *turn) loop(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		if len(reply.ToolCalls) > 0 && round == t.settings.MaxIterations {
+			return t.end(Paused, fmt.Sprintf("I paused after %d rounds of tool calls (max_iterations).", round))
+		}
+		if err := t.append(ctx, reply); err != nil {
+			return err
+		}
 		if len(reply.ToolCalls) == 0 {
-			t.append(reply)
-			if done, err := t.answer(reply); done {
+			if done, err := t.answer(ctx, reply); done {
 				return err
 			}
 			continue
 		}
-		if round++; round > t.settings.MaxIterations {
-			return t.end(Paused, fmt.Sprintf("I paused after %d rounds of tool calls (max_iterations).", t.settings.MaxIterations))
-		}
-		t.append(reply)
-		results := t.runCalls(tools.WithCaller(ctx, t.Caller), reply.ToolCalls)
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
+		round++
+		results, err := t.runCalls(ctx, reply.ToolCalls)
+		if err != nil {
+			return err
 		}
 		if repeats.count(reply.ToolCalls, results) >= stuckAfter {
 			return t.end(Stuck, fmt.Sprintf("I stopped because calling %s gave the same result %d times running.", reply.ToolCalls[0].Name, stuckAfter))
@@ -44,7 +44,7 @@ func (t *turn) loop(ctx context.Context) error {
 
 // ask gets the model's next message, making the history shorter when it is too long.
 func (t *turn) ask(ctx context.Context) (llm.Message, error) {
-	if err := t.checkBudget(); err != nil {
+	if err := t.checkBudget(ctx); err != nil {
 		return llm.Message{}, err
 	}
 	if threshold := t.settings.AutoCompactThreshold; t.session.history.Size() > threshold {
@@ -60,28 +60,27 @@ func (t *turn) ask(ctx context.Context) (llm.Message, error) {
 			err = compactErr
 		}
 	}
-	if err = cmp.Or(t.awaitSession(), err); err != nil {
+	if err != nil {
 		return llm.Message{}, err
 	}
-	t.count(reply.Usage)
+	t.addUsage(reply.Usage)
 	if reply.Truncated {
-		t.tell(Update{Kind: Notice, Text: "The reply was cut off at a token limit: max_tokens under [llm], or the model's context size."})
+		t.emit(Update{Kind: Notice, Text: "The reply was cut off at a token limit: max_tokens under [llm], or the model's context size."})
 	}
 	return reply.Message, nil
 }
 
 func (t *turn) request(ctx context.Context) llm.Request {
-	t.refreshOffer(ctx)
+	t.refreshToolset(ctx)
 	return llm.Request{
-		Model: t.Model, System: t.system, History: t.session.history, Tools: t.offer.encoded,
+		Model: t.Model, System: t.system, History: t.session.history, Tools: t.tools.encoded,
 		Live: !t.Caller.Unattended,
-		// Retrying for ever would hold the session. The inbox waits instead, and holds only a lane.
+		// Retrying for ever would hold the session. The queue waits instead, and holds only a lane.
 		NoRetry:     t.Caller.Unattended && t.settings.RetryCount < 0,
-		Ready:       t.agent.store.Ready, // a damaged store costs no model call
-		OnText:      func(text string) { t.tell(Update{Kind: Text, Text: text}) },
-		OnReasoning: func(text string) { t.tell(Update{Kind: Reasoning, Text: text}) },
-		OnNotice:    func(text string) { t.tell(Update{Kind: Notice, Text: text}) },
-		OnDiscard:   func() { t.tell(Update{Kind: Discard}) },
+		OnText:      func(text string) { t.emit(Update{Kind: Text, Text: text}) },
+		OnReasoning: func(text string) { t.emit(Update{Kind: Reasoning, Text: text}) },
+		OnNotice:    func(text string) { t.emit(Update{Kind: Notice, Text: text}) },
+		OnDiscard:   func() { t.emit(Update{Kind: Discard}) },
 	}
 }
 

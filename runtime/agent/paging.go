@@ -1,13 +1,12 @@
 package agent
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
-	"strings"
 	"unicode/utf8"
 
 	"mcp-agent/runtime/llm"
-	"mcp-agent/runtime/store"
 	"mcp-agent/runtime/tools"
 )
 
@@ -15,7 +14,6 @@ const (
 	maxResult = tools.ModelResultLimit
 	// pageSize leaves room for the note on how to go on.
 	pageSize = maxResult - 200
-	cutMark  = "\n[Cut at byte "
 )
 
 // readMore is offered once a result of the session has been cut.
@@ -25,31 +23,27 @@ var readMore = llm.ToolSpec{
 	Schema:      json.RawMessage(`{"type":"object","properties":{"id":{"type":"integer"},"offset":{"type":"integer"}},"required":["id","offset"]}`),
 }
 
-func (t *turn) firstPage(text string) string {
+func (t *turn) firstPage(ctx context.Context, text string) string {
 	if len(text) <= maxResult {
 		return text
 	}
-	var id int64
 	page := tools.Clip(text, pageSize)
-	if err := t.agent.store.Write(func(tx *store.Tx) { id = tx.AddLongResult(*t.session.id, text) }); err != nil {
+	id, err := t.agent.sessions.AddLongResult(context.WithoutCancel(ctx), t.outcome.Session, text)
+	if err != nil {
 		return fmt.Sprintf("%s\n[Cut: %d bytes in all. Ask for less.]", page, len(text))
 	}
 	t.session.paged = true
-	return page + goOn(id, len(page), len(text))
+	return page + pageFooter(id, len(page), len(text))
 }
 
-func goOn(id int64, offset, length int) string {
+func pageFooter(id int64, offset, length int) string {
 	if offset >= length {
 		return ""
 	}
-	return fmt.Sprintf(`%s%d of %d. For the rest, call read_more with {"id":%d,"offset":%[2]d}.]`, cutMark, offset, length, id)
+	return "\n" + fmt.Sprintf(`[Cut at byte %d of %d. For the rest, call read_more with {"id":%d,"offset":%[1]d}.]`, offset, length, id)
 }
 
-func isCut(message llm.Message) bool {
-	return message.Role == llm.RoleTool && len(message.Content) > pageSize && strings.Contains(message.Content[pageSize-utf8.UTFMax:], cutMark)
-}
-
-func (t *turn) readMore(call llm.ToolCall) tools.Result {
+func (t *turn) readMore(ctx context.Context, call llm.ToolCall) tools.Result {
 	args, err := parseCall[struct {
 		ID     int64
 		Offset int
@@ -58,9 +52,7 @@ func (t *turn) readMore(call llm.ToolCall) tools.Result {
 	var length int
 	offset := max(args.Offset, 0)
 	if err == nil {
-		err = t.agent.store.Write(func(tx *store.Tx) {
-			part, length = tx.LongResultPart(*t.session.id, args.ID, offset, pageSize+2*utf8.UTFMax)
-		})
+		part, length, err = t.agent.sessions.ReadLongResult(ctx, t.outcome.Session, args.ID, offset, pageSize+2*utf8.UTFMax)
 	}
 	switch {
 	case err != nil:
@@ -74,5 +66,5 @@ func (t *turn) readMore(call llm.ToolCall) tools.Result {
 		part, offset = part[1:], offset+1
 	}
 	page := tools.Clip(string(part), pageSize)
-	return tools.Result{Text: page + goOn(args.ID, offset+len(page), length)}
+	return tools.Result{Text: page + pageFooter(args.ID, offset+len(page), length)}
 }

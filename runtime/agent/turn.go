@@ -11,7 +11,6 @@ import (
 
 	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/llm"
-	"mcp-agent/runtime/store"
 	"mcp-agent/runtime/tools"
 )
 
@@ -21,24 +20,28 @@ const (
 	titleBytes = 80
 )
 
-// turn is a Turn under way.
+// turn is a Turn under way. Only the goroutine of Run uses it, but for the callbacks of its calls.
 type turn struct {
 	Turn
 	agent    *Agent
 	session  *session
 	settings config.Model
 	schema   *answerSchema
+	title    string
 
 	prompt string // the owner's part of system
 	system string
-	offer  *offer
+	tools  *toolset
+	// unsaved is what the next save will store.
+	unsaved Entry
 
 	mu      sync.Mutex // guards outcome against the callbacks of calls
 	outcome Outcome
 }
 
-// Run takes a turn to its end. A stopped turn is an Outcome and no error.
-// An error may match llm.ErrUnavailable or ErrBudget; the same turn with Repeat goes on where this one failed.
+// Run takes a turn to its end. A turn that is stopped with tools.ErrStopped is an Outcome and no error; any other
+// cause of ctx is returned. An error may also wrap llm.ErrUnavailable, ErrBudget or one of Sessions.
+// After any error, the same turn with Repeat goes on where this one failed.
 func (a *Agent) Run(ctx context.Context, request Turn) (Outcome, error) {
 	t := &turn{Turn: request, agent: a}
 	if ended, err := t.applyHook(ctx); ended || err != nil {
@@ -48,15 +51,15 @@ func (a *Agent) Run(ctx context.Context, request Turn) (Outcome, error) {
 	if t.schema, err = compileSchema(t.Schema); err != nil {
 		return Outcome{}, err
 	}
-	err = t.inSession(ctx, func(ctx context.Context, notes []store.Letter) error {
-		t.tell(Update{Kind: Began})
+	err = t.inSession(ctx, func(ctx context.Context, stored Session) error {
+		t.emit(Update{Kind: Began})
 		waiting, cancel := context.WithTimeout(ctx, serverWait)
-		a.hub.Wait(waiting)
+		a.tools.Wait(waiting)
 		cancel()
-		if done, err := t.begin(ctx, notes); done || err != nil {
-			return err
+		if stored.Resumed {
+			return t.resume(ctx)
 		}
-		return t.loop(ctx)
+		return t.begin(ctx, stored.Sent)
 	})
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -88,68 +91,64 @@ func (t *turn) applyHook(ctx context.Context) (ended bool, err error) {
 }
 
 // inSession holds the turn's session, loaded and stoppable, while work runs.
-func (t *turn) inSession(ctx context.Context, work func(context.Context, []store.Letter) error) (err error) {
-	if t.Session == "" {
-		t.Session, t.Fresh = "task", true
-		if t.Caller.Run != 0 {
-			t.Session = store.RunSessionPrefix(t.Caller.Run) + "task"
-		}
-	}
+func (t *turn) inSession(ctx context.Context, work func(context.Context, Session) error) (err error) {
+	t.Fresh = t.Fresh || t.Session == ""
 	if !t.Fresh && tools.CallerOf(ctx).Session == t.Session {
 		return fmt.Errorf("a turn of the session %q cannot begin another in it; name a session of its own", t.Session)
 	}
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	if t.session, err = t.agent.hold(ctx, t.Turn, stop); err != nil {
+	if t.session, err = t.agent.cache.acquire(ctx, t.Turn, stop); err != nil {
 		return err
 	}
-	defer t.agent.release(t.session)
-	notes, err := t.openSession()
-	if err != nil {
-		return err
-	}
-	title := Abridge(strings.Join(strings.Fields(tools.Clip(t.Text, 4*titleBytes)), " "), titleBytes)
-	if err = t.configure(); err == nil {
-		err = work(tools.WithResultLimit(tools.WithCaller(ctx, t.Caller), tools.ModelResultLimit), notes)
-	}
-	if err != nil && errors.Is(context.Cause(ctx), tools.ErrStopped) {
-		err = t.end(Stopped, "Stopped.")
-	}
-	t.session.touch(t.agent.store, title, t.outcome.Usage)
-	t.tell(Update{Kind: Ended})
-	return err
-}
-
-func (t *turn) openSession() (notes []store.Letter, err error) {
-	if t.Fresh {
-		t.session.add(t.agent.store, t.Turn)
-	} else if notes, err = t.session.load(t.agent.store, t.Turn); err == nil {
-		t.tie()
-	}
-	return notes, err
-}
-
-// awaitSession ties a fresh session once the store has it. The model's first reply is not used before that.
-func (t *turn) awaitSession() (err error) {
-	if t.Fresh && t.outcome.Session == 0 {
-		if err = t.session.added(); err == nil {
-			t.tie()
+	defer t.agent.cache.release(t.session)
+	if !t.Fresh {
+		unlock, err := t.agent.sessions.Lock(ctx, t.Session)
+		if err != nil {
+			return t.unlessStopped(ctx, err)
 		}
+		defer unlock()
+	}
+	stored, err := t.open(ctx)
+	if err == nil {
+		err = t.configure(stored.Settings)
+	}
+	if err != nil {
+		return t.unlessStopped(ctx, err)
+	}
+	defer t.emit(Update{Kind: Ended})
+	err = work(tools.WithResultLimit(tools.WithCaller(ctx, t.Caller), tools.ModelResultLimit), stored)
+	return cmp.Or(t.unlessStopped(ctx, err), t.saveUsage(ctx))
+}
+
+// unlessStopped returns err, unless it comes of a person's stop, which is an outcome.
+func (t *turn) unlessStopped(ctx context.Context, err error) error {
+	if err != nil && errors.Is(context.Cause(ctx), tools.ErrStopped) {
+		return t.end(Stopped, "Stopped.")
 	}
 	return err
 }
 
-// tie names the stored session in the outcome and the caller.
-func (t *turn) tie() {
-	t.outcome.Session = *t.session.id
-	if t.Caller.SessionID == 0 { // a nested turn's approvals belong to the conversation that the person sees
-		t.Caller.Session, t.Caller.SessionID = t.Session, *t.session.id
+// open brings the cached session up to date, and names it in the outcome and the caller.
+func (t *turn) open(ctx context.Context) (Session, error) {
+	request := OpenRequest{Name: t.Session, Run: t.Caller.Run, Fresh: t.Fresh, Guest: t.Caller.Guest, Cached: t.session.version}
+	if t.Repeat {
+		request.Resume = t.ID
 	}
+	stored, err := t.agent.sessions.Open(ctx, request)
+	if err != nil {
+		return stored, err
+	}
+	t.session.update(stored)
+	t.Session, t.outcome.Session = stored.Name, stored.ID
+	if t.Caller.SessionID == 0 { // a nested turn's approvals belong to the conversation that the person sees
+		t.Caller.Session, t.Caller.SessionID = stored.Name, stored.ID
+	}
+	return stored, nil
 }
 
-// configure applies what was chosen for the session, and ties the caller to this turn.
-func (t *turn) configure() (err error) {
-	chosen := SettingsOf(t.session.stored)
+// configure applies what was chosen for the session, and adds the turn's own callbacks.
+func (t *turn) configure(chosen Settings) (err error) {
 	t.Model = cmp.Or(t.Model, chosen.Model)
 	if t.settings, err = t.agent.model.Settings(t.Model); err != nil {
 		return err
@@ -159,85 +158,62 @@ func (t *turn) configure() (err error) {
 			return err
 		}
 	}
+	t.title = Abridge(strings.Join(strings.Fields(tools.Clip(t.Text, 4*titleBytes)), " "), titleBytes)
 
-	caller := &t.Caller
-	caller.Author = tools.Untrusted
-	caller.Off = append(chosen.Off, caller.Off...)
-	if !caller.Unattended {
-		caller.Mode = cmp.Or(caller.Mode, chosen.Mode)
+	t.Caller.Author = tools.Untrusted
+	t.Caller.Off = append(chosen.Off, t.Caller.Off...)
+	if !t.Caller.Unattended {
+		t.Caller.Mode = cmp.Or(t.Caller.Mode, chosen.Mode)
 	}
 	t.Callbacks = t.Callbacks.Join(tools.Callbacks{
-		BeforeAct: func(context.Context) error {
-			t.note(func(o *Outcome) { o.Acted = true })
-			return t.agent.store.Sync() // so that a resumed turn knows of the call
-		},
-		OnRefusal: func(err error) { t.note(func(o *Outcome) { o.Refusals = append(o.Refusals, err) }) },
+		BeforeAct: t.beforeAct,
+		OnRefusal: func(err error) { t.record(func(o *Outcome) { o.Refusals = append(o.Refusals, err) }) },
 	})
 	return nil
 }
 
-func (t *turn) note(change func(*Outcome)) {
+// beforeAct makes sure that a resumed turn knows of the call, even after a power cut.
+func (t *turn) beforeAct(ctx context.Context) error {
+	if err := cmp.Or(context.Cause(ctx), t.agent.sessions.Sync(ctx)); err != nil {
+		return err
+	}
+	t.record(func(o *Outcome) { o.Acted = true })
+	return nil
+}
+
+func (t *turn) record(change func(*Outcome)) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	change(&t.outcome)
 }
 
-// begin puts the turn's message into the history, or finds where an earlier try of it got to.
-func (t *turn) begin(ctx context.Context, notes []store.Letter) (done bool, err error) {
+// begin puts the turn's message into the history, and runs the loop.
+func (t *turn) begin(ctx context.Context, sent []SentMessage) error {
 	text := t.Text + t.schema.instruction()
-	if t.Repeat {
-		last, found, err := t.session.lastOfTurn(t.agent.store, t.ID)
-		switch {
-		case err != nil:
-			return false, err
-		case found && last.Role == llm.RoleAssistant && len(last.ToolCalls) == 0:
-			return t.answer(last)
-		case found && t.session.lastTurn == t.ID:
-			t.finishOpenCalls(ctx)
-			return false, context.Cause(ctx)
-		case found:
-			text = "You began on this earlier and were interrupted. Go on with it, and repeat no call that changes anything.\n\n" + text
+	if len(sent) > 0 {
+		text = sentText(sent) + text
+		t.unsaved.SentTo, t.unsaved.SentUpTo = t.Session, sent[len(sent)-1].ID
+	}
+	t.add(llm.Message{Role: llm.RoleUser, Content: text, Images: t.Images})
+	// An event's message is stored with the first reply. If none comes, the event waits for its repeat, and the
+	// model must not find it meanwhile in another event's turn, and act on it there too.
+	if !t.Caller.Unattended {
+		if err := t.save(ctx); err != nil {
+			return err
 		}
 	}
-	if len(notes) > 0 {
-		text = notesText(notes) + text
-		name, last := t.Session, notes[len(notes)-1].ID
-		defer t.agent.store.Queue(func(tx *store.Tx) { tx.MarkNoted(name, last) })
+	return t.loop(ctx)
+}
+
+// resume goes on with a turn whose messages end the history.
+func (t *turn) resume(ctx context.Context) error {
+	messages := t.session.history.Messages()
+	if last := messages[len(messages)-1]; last.Role == llm.RoleAssistant && len(last.ToolCalls) == 0 {
+		if done, err := t.answer(ctx, last); done {
+			return err
+		}
+	} else if err := t.finishOpenCalls(ctx); err != nil {
+		return err
 	}
-	t.append(llm.Message{Role: llm.RoleUser, Content: text, Images: t.Images})
-	return false, nil
-}
-
-func (t *turn) append(message llm.Message) {
-	t.session.append(t.agent.store, t.ID, message)
-	t.tell(Update{Kind: Stored, Message: &message})
-}
-
-func (t *turn) count(usage llm.Usage) {
-	t.note(func(o *Outcome) {
-		o.PromptTokens += usage.PromptTokens
-		o.CompletionTokens += usage.CompletionTokens
-	})
-	now, unattended := store.Now(), t.Caller.Unattended
-	t.agent.store.Queue(func(tx *store.Tx) { tx.AddUsage(now, usage.PromptTokens+usage.CompletionTokens, unattended) })
-}
-
-func (t *turn) checkBudget() error {
-	if !t.Caller.Unattended {
-		return nil
-	}
-	usage, err := t.agent.UsageToday()
-	if limit := t.agent.config.Policy.DailyTokens; err == nil && usage.UnattendedTokens >= limit {
-		return fmt.Errorf("%w: daily_tokens under [policy] is %d; raise it, or wait for midnight", ErrBudget, limit)
-	}
-	return err
-}
-
-// UsageToday is what the model has been used for since midnight in the agent's time zone.
-func (a *Agent) UsageToday() (usage store.Usage, err error) {
-	zone := a.config.Agent.Location
-	year, month, day := time.Now().In(zone).Date()
-	midnight := store.At(time.Date(year, month, day, 0, 0, 0, 0, zone))
-	err = a.store.Write(func(tx *store.Tx) { usage = tx.UsageSince(midnight) })
-	return usage, err
+	return t.loop(ctx)
 }

@@ -64,7 +64,7 @@ func (a *Agent) Watch(see func(Update)) (stop func()) {
 	}
 }
 
-func (t *turn) tell(update Update) {
+func (t *turn) emit(update Update) {
 	update.Session, update.SessionID, update.Chat, update.Nested = t.Session, t.outcome.Session, t.Caller.Chat, !t.Standard
 	w := &t.agent.watchers
 	w.mu.RLock()

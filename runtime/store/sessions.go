@@ -105,8 +105,9 @@ func (tx *Tx) DeleteSession(id int64) bool {
 }
 
 // AddMessage appends to a session's history.
-func (tx *Tx) AddMessage(session int64, m Message) {
-	tx.exec("INSERT INTO messages VALUES (NULL, ?, ?, ?, ?)", session, m.Turn, int64(m.Time), string(m.Body))
+func (tx *Tx) AddMessage(session int64, m Message) (id int64) {
+	_, id = tx.exec("INSERT INTO messages VALUES (NULL, ?, ?, ?, ?)", session, m.Turn, int64(m.Time), string(m.Body))
+	return id
 }
 
 // Messages returns a session's history from the id from.

@@ -11,6 +11,7 @@ import (
 	"mcp-agent/runtime/approval"
 	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/sessions"
 	"mcp-agent/runtime/store"
 	"mcp-agent/runtime/tools"
 	"mcp-agent/runtime/tools/mcpclient"
@@ -116,7 +117,7 @@ func (s *Service) Status(message Incoming) (Status, error) {
 	var session store.Session
 	name := s.Session(message)
 	err := s.Store.Write(func(tx *store.Tx) { session, _ = tx.CurrentSession(name) })
-	status := Status{session.Title, agent.SettingsOf(session)}
+	status := Status{session.Title, sessions.SettingsOf(session)}
 	status.Model, status.Mode = cmp.Or(status.Model, s.Config.LLM.Model), cmp.Or(status.Mode, s.Config.Approval.Mode)
 	return status, err
 }

@@ -9,6 +9,7 @@ import (
 
 	"mcp-agent/runtime/agent"
 	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/sessions"
 	"mcp-agent/runtime/store"
 	"mcp-agent/runtime/tools"
 )
@@ -89,8 +90,7 @@ func (c *invocation) session() string { return c.Session(c.Incoming) }
 
 // choose changes the session's settings, from its next turn on.
 func (c *invocation) choose(change func(*agent.Settings)) error {
-	_, err := c.Agent.Choose(c.session(), change)
-	return err
+	return sessions.ChangeSettings(c.Store, c.session(), change)
 }
 
 // callTool makes a call as the owner, who has just typed it.

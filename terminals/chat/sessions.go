@@ -112,9 +112,9 @@ func (c *invocation) model(context.Context) (string, error) {
 	return "", errors.New("write /model and one name: a model's, or one of: " + choices)
 }
 
-func (c *invocation) usage(context.Context) (string, error) {
+func (c *invocation) usage(ctx context.Context) (string, error) {
 	var session store.Session
-	today, err := c.Agent.UsageToday()
+	today, err := c.Agent.UsageToday(ctx)
 	err = errors.Join(err, c.Store.Write(func(tx *store.Tx) { session, _ = tx.CurrentSession(c.session()) }))
 	return list([]string{
 		fmt.Sprintf("This session: %d tokens in, %d out", session.PromptTokens, session.CompletionTokens),

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"time"
 
-	"mcp-agent/runtime/agent"
+	"mcp-agent/runtime/sessions"
 	"mcp-agent/runtime/store"
 )
 
@@ -137,7 +137,7 @@ func (r *chatReader) fetch() error {
 		lines, r.next.Older = lastPage(lines, cursor{r.newest.Message + 1, r.newest.Aside + 1})
 	}
 	r.next.Items = append(r.next.Items, r.items(lines)...)
-	r.next.Model = cmp.Or(agent.SettingsOf(session).Model, r.service.Config.LLM.Model)
+	r.next.Model = cmp.Or(sessions.SettingsOf(session).Model, r.service.Config.LLM.Model)
 	r.next.Tokens, r.next.Unanswered = session.PromptTokens+session.CompletionTokens, unanswered
 	return nil
 }

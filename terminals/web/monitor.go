@@ -57,7 +57,7 @@ func (s *Server) eventsReader(view watch) func() (any, error) {
 
 func (s *Server) summarise(hours int) (summary, error) {
 	policy := s.service.Config.Policy
-	usage, err := s.service.Agent.UsageToday()
+	usage, err := s.service.Agent.UsageToday(context.Background())
 	overview := summary{Unattended: usage.UnattendedTokens, Budget: policy.DailyTokens}
 	// Events older than keep are gone, and the turns that they took with them.
 	span := min(time.Duration(min(max(hours, 1), chartHours))*time.Hour, max(policy.Keep, time.Minute))

@@ -20,6 +20,8 @@ import (
 	"mcp-agent/runtime/approval"
 	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/llm"
+	"mcp-agent/runtime/sessions"
 	"mcp-agent/runtime/store"
 	"mcp-agent/runtime/tools"
 )
@@ -67,6 +69,7 @@ type Core struct {
 	Agent *agent.Agent
 	Inbox *inbox.Inbox
 
+	model      *llm.Client
 	worksInbox bool
 }
 
@@ -91,20 +94,16 @@ func OpenCore(cfg *config.Config, approvals Approvals) (*Core, error) {
 		approver = &approval.Direct{Store: db, Prompt: approvals.Prompt}
 	}
 	hub := tools.NewHub(tools.RulesOf(cfg.Approval), approver)
-	loop := newAgent(cfg, db, hub)
+	model := llm.New(cfg.LLM, cfg.Models)
+	loop := agent.New(cfg, model, sessions.New(db, cfg.StateDir), hub)
 	in := inbox.New(inbox.Options{Config: cfg, Store: db, Hub: hub, Desk: desk, Turn: loop.Run})
 	desk.Wake = in.Wake
-	return &Core{Storage: storage, Desk: desk, Hub: hub, Agent: loop, Inbox: in, worksInbox: approvals.stored}, nil
-}
-
-// newAgent builds the loop of the main agent or of a subagent.
-func newAgent(cfg *config.Config, db *store.Store, hub *tools.Hub) *agent.Agent {
-	return agent.New(cfg, db, hub)
+	return &Core{Storage: storage, Desk: desk, Hub: hub, Agent: loop, Inbox: in, model: model, worksInbox: approvals.stored}, nil
 }
 
 // Close drops the connections to the model, and closes the store.
 func (c *Core) Close() {
-	c.Agent.Close()
+	c.model.Close()
 	c.Storage.Close()
 }
 

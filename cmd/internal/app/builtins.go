@@ -17,8 +17,8 @@ import (
 	"mcp-agent/runtime/inbox"
 	"mcp-agent/runtime/sandbox/guard"
 	"mcp-agent/runtime/tools"
-	"mcp-agent/terminals/chat"
 	"mcp-agent/scripts/policy"
+	"mcp-agent/terminals/chat"
 )
 
 // builtins makes the built-in servers and the channels of one agent: the main one, or a subagent with a config of its own.

@@ -7,6 +7,8 @@ import (
 	"mcp-agent/cmd/internal/logs"
 	"mcp-agent/runtime/agent"
 	"mcp-agent/runtime/config"
+	"mcp-agent/runtime/llm"
+	"mcp-agent/runtime/sessions"
 	"mcp-agent/runtime/tools/mcpclient"
 	"mcp-agent/terminals/chat"
 )
@@ -22,8 +24,9 @@ func (b *builtins) runSubagent(ctx context.Context, own *config.Config, turn age
 	if ownServers {
 		hub = b.Hub.Sibling()
 	}
-	loop := newAgent(cfg, b.Store, hub)
-	defer loop.Close()
+	model := llm.New(cfg.LLM, cfg.Models)
+	defer model.Close()
+	loop := agent.New(cfg, model, sessions.New(b.Store, cfg.StateDir), hub)
 	if ownServers {
 		clients := mcpclient.Start(hub, own.Servers, mcpclient.Options{StateDir: cfg.StateDir, Version: b.version})
 		defer clients.Close()

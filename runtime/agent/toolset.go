@@ -21,8 +21,8 @@ const (
 	deferTo    = 7 << 10
 )
 
-// offer is the tools as one request shows them. It never changes, and is shared by turns with the same rights.
-type offer struct {
+// toolset is the tools as one request shows them. It never changes, and is shared by turns with the same rights.
+type toolset struct {
 	catalog *tools.Catalog
 	key     string
 	encoded json.RawMessage
@@ -33,67 +33,67 @@ type offer struct {
 	deferred map[string]bool
 }
 
-// refreshOffer follows changes of the tools, which may come in the middle of a turn.
-func (t *turn) refreshOffer(ctx context.Context) {
-	catalog := t.agent.hub.Catalog()
+// refreshToolset follows changes of the tools, which may come in the middle of a turn.
+func (t *turn) refreshToolset(ctx context.Context) {
+	catalog := t.agent.tools.Catalog()
 	key := fmt.Sprintf("%q %q %q %t", t.Caller.Limits, t.Caller.Off, t.session.loaded, t.session.paged)
-	current := func(o *offer) bool { return o != nil && o.catalog == catalog && o.key == key }
-	if current(t.offer) {
+	current := func(set *toolset) bool { return set != nil && set.catalog == catalog && set.key == key }
+	if current(t.tools) {
 		return
 	}
-	previous := t.offer
-	if t.offer = t.agent.lastOffer.Load(); !current(t.offer) {
-		t.offer = t.newOffer(catalog, key)
-		t.agent.lastOffer.Store(t.offer)
+	previous := t.tools
+	if t.tools = t.agent.lastToolset.Load(); !current(t.tools) {
+		t.tools = t.newToolset(catalog, key)
+		t.agent.lastToolset.Store(t.tools)
 	}
 	if previous == nil || previous.catalog != catalog {
 		t.system = t.systemPrompt(ctx)
 	}
 }
 
-func (t *turn) newOffer(catalog *tools.Catalog, key string) *offer {
-	o := &offer{catalog: catalog, key: key, byName: map[string]*tools.Entry{}, counts: map[string]int{}}
+func (t *turn) newToolset(catalog *tools.Catalog, key string) *toolset {
+	set := &toolset{catalog: catalog, key: key, byName: map[string]*tools.Entry{}, counts: map[string]int{}}
 	var allowed []*tools.Entry
 	sizes := map[string]int{}
 	for _, tool := range catalog.Tools {
-		if t.Caller.May(tool) && !t.agent.hub.Denies(tool.FullName) {
+		if t.Caller.May(tool) && !t.agent.tools.Denies(tool.FullName) {
 			allowed = append(allowed, tool)
-			o.byName[llm.ToolName(tool.Server, tool.Name)], o.byName[tool.FullName] = tool, tool
-			o.counts[tool.Server]++
+			set.byName[llm.ToolName(tool.Server, tool.Name)], set.byName[tool.FullName] = tool, tool
+			set.counts[tool.Server]++
 			const framing = 70
 			sizes[tool.Server] += len(tool.FullName) + len(tool.Description) + len(tool.Schema) + framing
 		}
 	}
 	for _, glob := range slices.Concat(t.Caller.Limits...) {
 		if !slices.ContainsFunc(catalog.Tools, func(tool *tools.Entry) bool { return tools.Match(glob, tool.FullName) }) {
-			t.agent.warnOfNoTool(glob)
+			t.agent.warnUnmatched(glob)
 		}
 	}
-	o.deferred = deferredServers(catalog.Servers, sizes)
+	set.deferred = deferredServers(catalog.Servers, sizes)
 
 	var specs []llm.ToolSpec
 	for _, tool := range allowed {
-		if !o.deferred[tool.Server] {
+		if !set.deferred[tool.Server] {
 			specs = append(specs, specOf(tool))
 		}
 	}
-	if len(o.deferred) > 0 {
+	if len(set.deferred) > 0 {
 		specs = append(specs, findTools)
 	}
 	// What a session has gained goes last, so that the request still begins as it did.
 	for _, name := range t.session.loaded {
-		if tool := o.byName[name]; tool != nil && o.deferred[tool.Server] {
+		if tool := set.byName[name]; tool != nil && set.deferred[tool.Server] {
 			specs = append(specs, specOf(tool))
 		}
 	}
 	if t.session.paged {
 		specs = append(specs, readMore)
 	}
-	o.encoded = llm.EncodeTools(specs)
-	return o
+	set.encoded = llm.EncodeTools(specs)
+	return set
 }
 
-func (a *Agent) warnOfNoTool(glob string) {
+func (a *Agent) warnUnmatched(glob string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	const most = 100 // a plugin could make up names for ever
@@ -137,16 +137,16 @@ func deferredServers(servers []tools.Server, sizes map[string]int) map[string]bo
 }
 
 // unknown is the result of a call to a tool that the turn does not have.
-func (o *offer) unknown(name string) string {
-	if slices.ContainsFunc(o.catalog.Tools, func(tool *tools.Entry) bool { return llm.ToolName(tool.Server, tool.Name) == name }) {
+func (set *toolset) unknown(name string) string {
+	if slices.ContainsFunc(set.catalog.Tools, func(tool *tools.Entry) bool { return llm.ToolName(tool.Server, tool.Name) == name }) {
 		return name + " was refused: it is not among the tools that are allowed here."
 	}
-	names := slices.DeleteFunc(slices.Sorted(maps.Keys(o.byName)), func(known string) bool { return o.byName[known].FullName == known })
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(set.byName)), func(known string) bool { return set.byName[known].FullName == known })
 	text := fmt.Sprintf("There is no tool %q.", Abridge(name, 100))
 	if nearest := config.Nearest(tools.Clip(name, 100), names); nearest != "" {
 		text += " The nearest name is " + nearest + "."
 	}
-	for _, server := range slices.Backward(o.catalog.Servers) { // of git and github, the longer name first
+	for _, server := range slices.Backward(set.catalog.Servers) { // of git and github, the longer name first
 		if server.Err != nil && strings.HasPrefix(name, server.Name) {
 			return fmt.Sprintf("%s The server %s is unavailable: %v", text, server.Name, server.Err)
 		}
