@@ -1,12 +1,8 @@
 package wasm
 
 import (
-	"cmp"
 	"log/slog"
-	"path/filepath"
 	"time"
-
-	"mcp-agent/runtime/config"
 )
 
 const (
@@ -45,13 +41,12 @@ func (f *Folder) Watch() {
 func (f *Folder) rereadConfig() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	file := cmp.Or(f.config.File, filepath.Join(f.agentDir, config.FileName))
-	now, changed := stamp(file)
+	now, changed := stamp(f.config.FileToEdit().Path)
 	if now == f.configStamp || now == "" || unsettled(changed, settleTime) {
 		return
 	}
 	f.configStamp = now
-	edited, err := config.Load(config.Options{File: file, StateDir: f.config.StateDir})
+	edited, err := f.config.Reload()
 	if err == nil {
 		err = edited.Require("plugins")
 	}

@@ -40,7 +40,7 @@ func BenchmarkStdioCall(b *testing.B) {
 }
 
 func callThroughHub(b *testing.B, program string) func(json.RawMessage) string {
-	f := harness.NewFolder(b, harness.Files{config.FileName: fmt.Sprintf("[[mcp.servers]]\nname = 's'\nendpoint = %q", config.QuoteProgram(program))})
+	f := harness.NewFolder(b, harness.Files{config.FileName: fmt.Sprintf("[[mcp.servers]]\nname = 's'\nendpoint = %q", new(config.Config).QuoteProgram(program))})
 	cfg, err := config.Load(config.Options{File: f.Path(config.FileName)})
 	harness.Check(b, err)
 	hub := tools.NewHub(tools.Rules{}, nil)

@@ -27,7 +27,7 @@ func BenchmarkServe(b *testing.B) {
 		for _, tools := range []int{50, 500} {
 			b.Run(fmt.Sprintf("%s/%dtools", transport, tools), func(b *testing.B) {
 				copies := fmt.Sprint("-copies=", tools)
-				f := harness.NewFolder(b, harness.Files{config.FileName: fmt.Sprintf("[[mcp.servers]]\nendpoint = %q\nargs = [%q]", config.QuoteProgram(floor), copies)})
+				f := harness.NewFolder(b, harness.Files{config.FileName: fmt.Sprintf("[[mcp.servers]]\nendpoint = %q\nargs = [%q]", new(config.Config).QuoteProgram(floor), copies)})
 				list := func(send exchange) func() time.Duration {
 					return requests(b, send, 10, 1, `"tools/list"`, fmt.Sprintf(`echo%d"`, tools-1))
 				}

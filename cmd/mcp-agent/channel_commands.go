@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -57,48 +56,36 @@ func weixinLogin(ctx context.Context, files config.Options, name, baseURL string
 	if err != nil {
 		return err
 	}
-	file := cfg.FileToEdit()
-	spec, err := chooseWeixin(cfg, name)
+	specs, err := app.Channels.Specs(cfg)
 	if err != nil {
 		return usageError{err}
 	}
-	login := weixin.Login{Settings: spec.Given, Version: version, In: os.Stdin, Say: logs.Say, Show: showQRCode}
+	spec, err := weixin.Choose(specs, name)
+	if err != nil {
+		return usageError{err}
+	}
+	settings := weixin.SettingsOf(spec.Keys)
+	login := weixin.Login{Settings: settings, Version: version, In: os.Stdin, Say: logs.Say, Show: showQRCode}
 	if baseURL != "" {
 		login.Settings.BaseURL = baseURL
 	}
 	credentials, err := login.Run(ctx)
-	if errors.Is(err, weixin.ErrAlreadyBound) && spec.Given.BotToken != "" {
+	if errors.Is(err, weixin.ErrAlreadyBound) && settings.BotToken != "" {
 		printText("This WeChat account is bound already, so the config keeps its token.")
 		return nil
 	} else if err != nil {
 		return err
 	}
 	logs.Hide([]string{credentials.Token})
-	if err := saveLogin(cfg, file, spec, credentials); err != nil {
+	if err := weixin.SaveLogin(cfg, spec, credentials); err != nil {
 		return err
 	}
 	next := "Start the agent again, then"
 	if spec.Name != "" {
 		next = "A running agent takes it over once the old one is refused. Now"
 	}
-	printText(fmt.Sprintf("Logged in, and saved the token in %s. %s write to the bot first: WeChat lets it only reply.", file, next))
+	printText(fmt.Sprintf("Logged in, and saved the token in %s. %s write to the bot first: WeChat lets it only reply.", cfg.FileToEdit().Path, next))
 	return nil
-}
-
-// chooseWeixin returns the channel to log in, which has no name if the config has none yet.
-func chooseWeixin(cfg *config.Config, name string) (channel.Spec, error) {
-	specs, err := channel.Specs(cfg)
-	specs = slices.DeleteFunc(specs, func(s channel.Spec) bool { return s.Given.Type != "weixin" })
-	var names []string
-	for _, spec := range specs {
-		if names = append(names, spec.Name); spec.Name == name || name == "" && len(specs) == 1 {
-			return spec, nil
-		}
-	}
-	if err == nil && (name != "" || len(specs) > 0) {
-		err = fmt.Errorf("choose one of the config's WeChat channels with --name; it has %q", names)
-	}
-	return channel.Spec{Terminal: -1}, err
 }
 
 // showQRCode sets the colours in a terminal, since a scanner needs dark on light.
@@ -109,30 +96,4 @@ func showQRCode(picture string) {
 		}
 		fmt.Fprint(os.Stderr, line)
 	}
-}
-
-// saveLogin updates the channel's entries. A new one is a server in autopilot, and otherwise a terminal.
-func saveLogin(cfg *config.Config, file string, spec channel.Spec, credentials weixin.Credentials) (err error) {
-	keys, flags, args := map[string]any{"type": "weixin"}, map[string]string{}, []any{"--with-receiver"}
-	for _, setting := range [][2]string{
-		{"base-url", credentials.BaseURL}, {"bot-token", credentials.Token}, {"ilink-bot-id", credentials.BotID}, {"ilink-user-id", credentials.UserID},
-	} {
-		if flag, value := setting[0], setting[1]; value != "" {
-			keys[strings.ReplaceAll(flag, "-", "_")], flags[flag], args = value, value, append(args, "--"+flag+"="+value)
-		}
-	}
-	autopilot := slices.ContainsFunc(cfg.Terminals, func(t config.Terminal) bool { return t.Type == inbox.Autopilot })
-	if spec.Name == "" && autopilot {
-		_, err = config.AddServers(file, []config.Entry{{Keys: map[string]any{"endpoint": "weixin", "args": args}}}, true)
-		return err
-	}
-	if spec.Name == "" || spec.Terminal >= 0 {
-		err = config.SetTerminal(file, spec.Terminal, keys)
-	}
-	for _, server := range spec.Servers {
-		if err == nil && (server.HasKeys || server.Name == spec.Name && spec.Terminal < 0) {
-			err = config.SetServerFlags(file, server.Name, flags)
-		}
-	}
-	return err
 }

@@ -22,15 +22,6 @@ func serverCommands(files *config.Options) []*cobra.Command {
 	return []*cobra.Command{group, doctorCommand(files)}
 }
 
-// editedFile is the config in use, or the place for the first one.
-func editedFile(files config.Options) (string, error) {
-	cfg, err := app.LoadConfig(files)
-	if err != nil {
-		return "", err
-	}
-	return cfg.FileToEdit(), nil
-}
-
 func mcpImportCommand(files *config.Options) *cobra.Command {
 	return &cobra.Command{
 		Use: "import FILE", Short: "Add the servers of another client's mcpServers JSON; FILE may be - for standard input", Args: cobra.ExactArgs(1),
@@ -47,11 +38,15 @@ func mcpImportCommand(files *config.Options) *cobra.Command {
 			if err != nil {
 				return usageError{err}
 			}
-			entries, err := config.ParseImport(name, text)
+			cfg, err := app.LoadConfig(*files)
 			if err != nil {
 				return err
 			}
-			return addServers(*files, entries, true)
+			entries, err := cfg.ParseImport(name, text)
+			if err != nil {
+				return err
+			}
+			return addServers(cfg, entries, true)
 		},
 	}
 }
@@ -64,7 +59,11 @@ func mcpAddCommand(files *config.Options) *cobra.Command {
 		Example: `  mcp-agent mcp add memory
   mcp-agent mcp add browser -- npx -y @playwright/mcp@latest
   mcp-agent mcp add tickets https://tickets.example/mcp --header 'Authorization: Bearer ${TICKETS_TOKEN}'`,
-		RunE: func(command *cobra.Command, args []string) (err error) {
+		RunE: func(command *cobra.Command, args []string) error {
+			cfg, err := app.LoadConfig(*files)
+			if err != nil {
+				return err
+			}
 			keys := map[string]any{}
 			if len(args) > 1 && command.ArgsLenAtDash() != 0 {
 				keys["name"], args = args[0], args[1:]
@@ -74,7 +73,7 @@ func mcpAddCommand(files *config.Options) *cobra.Command {
 				keys["args"] = args[1:]
 			}
 			if _, err := os.Stat(args[0]); err == nil && strings.ContainsAny(args[0], `/\`) {
-				keys["endpoint"] = config.QuoteProgram(args[0]) // a path with a space is not a command line
+				keys["endpoint"] = cfg.QuoteProgram(args[0]) // a path with a space is not a command line
 			}
 			if description != "" {
 				keys["description"] = description
@@ -82,7 +81,7 @@ func mcpAddCommand(files *config.Options) *cobra.Command {
 			if err := cmp.Or(setPairs(keys, "env", env, "="), setPairs(keys, "headers", headers, ":=")); err != nil {
 				return err
 			}
-			return addServers(*files, []config.Entry{{Keys: keys}}, false)
+			return addServers(cfg, []config.Entry{{Keys: keys}}, false)
 		},
 	}
 	command.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
@@ -107,21 +106,18 @@ func setPairs(keys map[string]any, key string, pairs []string, separators string
 	return nil
 }
 
-func addServers(files config.Options, entries []config.Entry, renumber bool) error {
-	file, err := editedFile(files)
-	if err != nil {
-		return err
-	}
-	added, err := config.AddServers(file, entries, renumber)
+func addServers(cfg *config.Config, entries []config.Entry, renumber bool) error {
+	file := cfg.FileToEdit()
+	added, err := file.AddServers(entries, renumber)
 	if err != nil {
 		return err
 	}
 	for i, server := range added {
 		if server.Existed {
-			printText(fmt.Sprintf("%s is in %s already.", server.Name, file))
+			printText(fmt.Sprintf("%s is in %s already.", server.Name, file.Path))
 			continue
 		}
-		printText(fmt.Sprintf("Added %s to %s.", server.Name, file))
+		printText(fmt.Sprintf("Added %s to %s.", server.Name, file.Path))
 		if wanted, _ := entries[i].Keys["name"].(string); wanted != "" && wanted != server.Name {
 			slog.Warn(fmt.Sprintf("another server is named %s, so this one is %s", wanted, server.Name))
 		}
@@ -130,7 +126,7 @@ func addServers(files config.Options, entries []config.Entry, renumber bool) err
 			slog.Warn(fmt.Sprintf("%s: %s, and is kept as a comment", server.Name, what))
 		}
 	}
-	if _, err := app.LoadConfig(files, "mcp"); err != nil {
+	if _, err := app.LoadConfig(config.Options{File: file.Path, StateDir: cfg.StateDir}, "mcp"); err != nil {
 		slog.Warn(err.Error())
 	}
 	return nil
@@ -140,12 +136,12 @@ func mcpRemoveCommand(files *config.Options) *cobra.Command {
 	return &cobra.Command{
 		Use: "remove NAME", Short: "Remove a server", Args: cobra.ExactArgs(1), ValidArgsFunction: completeServers(files),
 		RunE: func(_ *cobra.Command, args []string) error {
-			file, err := editedFile(*files)
+			cfg, err := app.LoadConfig(*files)
 			if err == nil {
-				err = config.RemoveServer(file, args[0])
+				err = cfg.FileToEdit().RemoveServer(args[0])
 			}
 			if err == nil {
-				printText(fmt.Sprintf("Removed %s from %s.", args[0], file))
+				printText(fmt.Sprintf("Removed %s from %s.", args[0], cfg.FileToEdit().Path))
 			}
 			return err
 		},
@@ -154,7 +150,7 @@ func mcpRemoveCommand(files *config.Options) *cobra.Command {
 
 func completeServers(files *config.Options) cobra.CompletionFunc {
 	return func(*cobra.Command, []string, string) (names []string, _ cobra.ShellCompDirective) {
-		if cfg, err := config.Load(*files); err == nil {
+		if cfg, err := app.LoadConfig(*files); err == nil {
 			for _, server := range cfg.Servers {
 				names = append(names, server.Name)
 			}

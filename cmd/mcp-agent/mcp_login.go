@@ -44,7 +44,7 @@ func mcpLoginCommand(files *config.Options) *cobra.Command {
 			ctx, cancel := context.WithTimeoutCause(command.Context(), loginTime, errors.New("it was not finished within 10 minutes"))
 			defer cancel()
 			user := oauth.User{Port: port, Pasted: pastedLine(), Visit: func(address string) { showLoginPage(address, !noBrowser) }}
-			if err := mcpclient.Login(ctx, cfg.Servers[index], mcpclient.Options{StateDir: cfg.StateDir, Version: version}, user); err != nil {
+			if err := mcpclient.Login(ctx, cfg.Servers[index], app.ClientOptions(cfg, version), user); err != nil {
 				return err
 			}
 			printText("Logged in to " + args[0] + ".")

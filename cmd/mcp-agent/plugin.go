@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"mcp-agent/cmd/internal/app"
 	"mcp-agent/runtime/config"
 	"mcp-agent/wasm"
 	"mcp-agent/wasm/templates"
@@ -41,7 +42,7 @@ func pluginNewCommand(files *config.Options) *cobra.Command {
 				return err
 			}
 			destination := "AGENT_FOLDER/plugins"
-			if cfg, err := config.Load(*files); err == nil {
+			if cfg, err := app.LoadConfig(*files); err == nil {
 				destination = wasm.Dir(cfg)
 			}
 			printText(fmt.Sprintf("Wrote %s. Build it with:\n  cd %[1]s\n  %s\nThen copy %s to %s.\nTry it with:\n  mcp-agent call %[1]s.greet '{\"name\": \"Ada\"}'",

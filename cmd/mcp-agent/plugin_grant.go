@@ -98,11 +98,10 @@ func pluginGrantCommand(files *config.Options) *cobra.Command {
 }
 
 func grantPlugin(cfg *config.Config, name string, wanted *pluginGrants) error {
-	file := cfg.FileToEdit()
 	// The lists grow from what is written, so that their variables and relative paths stay as they are.
 	var written struct{ Plugins map[string]pluginGrants }
 	if cfg.File != "" {
-		text, err := config.ReadText(file)
+		text, err := config.ReadText(cfg.File)
 		if err == nil {
 			_, err = toml.Decode(text, &written)
 		}
@@ -134,10 +133,10 @@ func grantPlugin(cfg *config.Config, name string, wanted *pluginGrants) error {
 	if wanted.SHA256 != "" {
 		changes["sha256"] = wanted.SHA256
 	}
-	if err := config.SetKeys(file, []string{"plugins", name}, changes); err != nil {
+	if err := cfg.FileToEdit().SetKeys([]string{"plugins", name}, changes); err != nil {
 		return err
 	}
-	edited, err := config.Load(config.Options{File: file})
+	edited, err := cfg.Reload()
 	if err == nil {
 		printText(fmt.Sprintf("%s: %s", name, grantsOf(edited.Plugin(name))))
 	}

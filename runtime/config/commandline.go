@@ -89,8 +89,8 @@ func expandHomes(words []string) []string {
 }
 
 // QuoteProgram returns the endpoint that runs a program, whatever its name or path holds.
-func QuoteProgram(program string) string {
-	if words, _ := splitWords(program); slices.Equal(words, []string{program}) && program != "sse" && !slices.Contains(Builtins, program) {
+func (c *Config) QuoteProgram(program string) string {
+	if words, _ := splitWords(program); slices.Equal(words, []string{program}) && program != "sse" && !slices.Contains(c.Builtins(), program) {
 		return program
 	}
 	return `"` + strings.ReplaceAll(program, `"`, `"'"'"`) + `"`

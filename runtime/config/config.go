@@ -22,6 +22,7 @@ type Config struct {
 	Plugins   map[string]Plugin // see Plugin for one that has no section
 	Policy    Policy
 
+	channels       channelTypes
 	stateDirChosen bool
 	unset          []unsetVariable
 }
@@ -150,8 +151,9 @@ func DefaultModel() Model {
 	}
 }
 
-func defaults() *Config {
+func defaults(channels channelTypes) *Config {
 	return &Config{
+		channels:  channels,
 		Agent:     Agent{Location: time.Local},
 		LLM:       DefaultModel(),
 		Terminals: []Terminal{{Type: "console"}},

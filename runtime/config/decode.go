@@ -12,9 +12,10 @@ import (
 
 // decoder fills structs from parsed TOML. It keeps the first fault, so that callers need not check each step.
 type decoder struct {
-	source *source
-	unset  []unsetVariable
-	err    *Error
+	source   *source
+	channels channelTypes
+	unset    []unsetVariable
+	err      *Error
 }
 
 func (d *decoder) fail(at keyPath, format string, args ...any) {
@@ -81,7 +82,7 @@ func (d *decoder) table(raw any, at keyPath, keys ...string) map[string]any {
 	}
 	for _, key := range sortedKeys(table) {
 		if keys != nil && !slices.Contains(keys, key) {
-			d.fail(at.key(key), "unknown key %s: did you mean %q?%s", at.key(key), Nearest(key, keys), homeOfKey(key))
+			d.fail(at.key(key), "unknown key %s: did you mean %q?%s", at.key(key), Nearest(key, keys), d.homeOfKey(key))
 		}
 	}
 	return table

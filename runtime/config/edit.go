@@ -2,22 +2,34 @@ package config
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/gofrs/flock"
 )
 
+// File is a config's file, which need not exist yet. Its methods edit the text, and change no loaded Config.
+type File struct {
+	Path     string
+	channels channelTypes
+}
+
+// FileToEdit is the config's file, or the place for the first one.
+func (c *Config) FileToEdit() File {
+	return File{Path: cmp.Or(c.File, filepath.Join(c.Dir, FileName)), channels: c.channels}
+}
+
 // editor changes the text of a config and leaves every other line as it was.
 type editor struct {
 	source
-	newline string
+	newline  string
+	channels channelTypes
 }
 
 // errUnchanged ends an edit that turns out to have nothing to do.
@@ -25,14 +37,14 @@ var errUnchanged = errors.New("unchanged")
 
 // SetKeys sets keys of a table, such as {"plugins", NAME}, and makes the table and the file if need be.
 // Comments and order are kept. The file is left alone unless the result is a valid config.
-func SetKeys(file string, table []string, values map[string]any) error {
-	return edit(file, func(e *editor) error { return e.setAll(table, values) })
+func (f File) SetKeys(table []string, values map[string]any) error {
+	return f.edit(func(e *editor) error { return e.setAll(table, values) })
 }
 
 // SetTerminal is SetKeys for Config.Terminals[index]. With -1 it adds a terminal, whose type is among the values,
 // after writing out the default console if the config relied on it.
-func SetTerminal(file string, index int, values map[string]any) error {
-	return edit(file, func(e *editor) error {
+func (f File) SetTerminal(index int, values map[string]any) error {
+	return f.edit(func(e *editor) error {
 		at := keyPath{"terminals"}
 		c, err := e.load()
 		if err != nil {
@@ -49,10 +61,10 @@ func SetTerminal(file string, index int, values map[string]any) error {
 			tables = append(tables, values)
 		}
 		for _, table := range tables {
-			e.appendBlock(blockLines(at, reflect.TypeFor[Terminal](), table)...)
+			e.appendBlock(blockLines(at, f.channels.terminalKeys(""), table)...)
 		}
 		if index >= len(c.Terminals) {
-			return &Error{File: file, Message: "its terminals have changed meanwhile: try again"}
+			return &Error{File: f.Path, Message: "its terminals have changed meanwhile: try again"}
 		}
 		if index < 0 {
 			return nil
@@ -61,8 +73,9 @@ func SetTerminal(file string, index int, values map[string]any) error {
 	})
 }
 
-func edit(file string, change func(*editor) error) error {
+func (f File) edit(change func(*editor) error) error {
 	const byteOrderMark = "\uFEFF"
+	file := f.Path
 	// Locking the folder keeps two edits from losing one, and leaves no file behind. Windows cannot, and goes without.
 	lock := flock.New(filepath.Dir(file), flock.SetFlag(os.O_RDONLY))
 	_ = lock.Lock()
@@ -75,7 +88,7 @@ func edit(file string, change func(*editor) error) error {
 	if err != nil {
 		return err
 	}
-	e := &editor{source{file, before}, "\n"}
+	e := &editor{source{file, before}, "\n", f.channels}
 	if strings.Contains(before, "\r\n") {
 		e.newline = "\r\n"
 	}
@@ -98,7 +111,7 @@ func edit(file string, change func(*editor) error) error {
 }
 
 func (e *editor) load() (*Config, error) {
-	c := defaults()
+	c := defaults(e.channels)
 	return c, c.apply(&e.source, true)
 }
 

@@ -27,8 +27,8 @@ var serversPath = keyPath{"mcp", "servers"}
 
 // AddServers appends servers to the config, after writing out the default ones if it relied on those. An entry whose
 // name belongs to a different server gets a number after it if renumber is set, and is an error if not.
-func AddServers(file string, entries []Entry, renumber bool) (added []Added, err error) {
-	err = edit(file, func(e *editor) error {
+func (f File) AddServers(entries []Entry, renumber bool) (added []Added, err error) {
+	err = f.edit(func(e *editor) error {
 		existing, err := e.spellOutServers()
 		if err != nil {
 			return err
@@ -39,7 +39,7 @@ func AddServers(file string, entries []Entry, renumber bool) (added []Added, err
 		}
 		var lines []string
 		for _, entry := range entries {
-			server, err := entry.load(file)
+			server, err := entry.load(f)
 			if err != nil {
 				return err
 			}
@@ -49,7 +49,7 @@ func AddServers(file string, entries []Entry, renumber bool) (added []Added, err
 				return taken && !sameButForName(other, server)
 			})
 			if server.Name != wanted && !renumber {
-				return &Error{File: file, Message: fmt.Sprintf("there is a server named %q already: choose another name, or remove that one", wanted)}
+				return &Error{File: f.Path, Message: fmt.Sprintf("there is a server named %q already: choose another name, or remove that one", wanted)}
 			}
 			_, existed := byName[server.Name]
 			if added = append(added, Added{server.Name, existed}); !existed {
@@ -67,8 +67,8 @@ func AddServers(file string, entries []Entry, renumber bool) (added []Added, err
 }
 
 // RemoveServer takes a server out of the config. Removing the last leaves an empty list, and not the defaults.
-func RemoveServer(file, name string) error {
-	return editServer(file, name, func(e *editor, servers []Server, i int) error {
+func (f File) RemoveServer(name string) error {
+	return f.editServer(name, func(e *editor, servers []Server, i int) error {
 		e.remove(serversPath.element(i))
 		if len(servers) == 1 {
 			return e.set(keyPath{"mcp"}, "servers", []string{})
@@ -78,14 +78,14 @@ func RemoveServer(file, name string) error {
 }
 
 // SetServerKeys is SetKeys for the named server.
-func SetServerKeys(file, name string, values map[string]any) error {
-	return editServer(file, name, func(e *editor, _ []Server, i int) error { return e.setAll(serversPath.element(i), values) })
+func (f File) SetServerKeys(name string, values map[string]any) error {
+	return f.editServer(name, func(e *editor, _ []Server, i int) error { return e.setAll(serversPath.element(i), values) })
 }
 
 // SetServerFlags puts --KEY=VALUE into the named server's args, in place of any --KEY=… or --KEY … that it has.
 // Its other arguments stay as they are written.
-func SetServerFlags(file, name string, flags map[string]string) error {
-	return editServer(file, name, func(e *editor, servers []Server, i int) error {
+func (f File) SetServerFlags(name string, flags map[string]string) error {
+	return f.editServer(name, func(e *editor, servers []Server, i int) error {
 		words, _ := splitWords(servers[i].Endpoint) // it has loaded
 		args, values := withoutFlags(words[1:], flags), map[string]any{}
 		if len(args) == len(words)-1 {
@@ -115,8 +115,8 @@ func withoutFlags(args []string, flags map[string]string) (kept []string) {
 	return kept
 }
 
-func editServer(file, name string, change func(e *editor, servers []Server, index int) error) error {
-	return edit(file, func(e *editor) error {
+func (f File) editServer(name string, change func(e *editor, servers []Server, index int) error) error {
+	return f.edit(func(e *editor) error {
 		servers, err := e.spellOutServers()
 		if err != nil {
 			return err
@@ -186,7 +186,7 @@ func (entry Entry) lines(name string) []string {
 	table := map[string]any{}
 	maps.Copy(table, entry.Keys)
 	table["name"] = name
-	lines := blockLines(serversPath, reflect.TypeFor[Server](), table)
+	lines := blockLines(serversPath, keysOf(reflect.TypeFor[Server]()), table)
 	for _, comment := range entry.Comments {
 		lines = append(lines, "# "+strings.Join(strings.FieldsFunc(comment, unicode.IsControl), " "))
 	}
@@ -194,9 +194,9 @@ func (entry Entry) lines(name string) []string {
 }
 
 // load reads the entry back as the config would.
-func (entry Entry) load(file string) (Server, error) {
+func (entry Entry) load(file File) (Server, error) {
 	name, _ := entry.Keys["name"].(string)
-	alone := &editor{source: source{file, strings.Join(entry.lines(name), "\n")}}
+	alone := &editor{source: source{file.Path, strings.Join(entry.lines(name), "\n")}, channels: file.channels}
 	c, err := alone.reload()
 	if err != nil {
 		return Server{}, fmt.Errorf("%w (in the server %q)", err, name)

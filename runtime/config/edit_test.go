@@ -24,7 +24,7 @@ func TestSetKeys(t *testing.T) {
 		"[plugins]\n'a.b'.model = true":                                                                           "[plugins]\n'a.b'.model = true\n\"a.b\".send = true\n",
 	} {
 		file := newFile(t, before)
-		harness.Check(t, SetKeys(file, []string{"plugins", "a.b"}, map[string]any{"send": true}))
+		harness.Check(t, editing(file).SetKeys([]string{"plugins", "a.b"}, map[string]any{"send": true}))
 		equal(t, read(t, file), want)
 	}
 }
@@ -33,12 +33,12 @@ func TestFailedEditChangesNothing(t *testing.T) {
 	isolate(t)
 	const before = "[plugins]\ninline = { send = false }\n"
 	file := newFile(t, before)
-	wantError(t, SetKeys(file, []string{"plugins", "inline"}, map[string]any{"send": true}), ":2:", "by hand")
-	wantError(t, SetKeys(file, []string{"plugins", "a"}, map[string]any{"memory": 0}), "nothing was changed", "at least 1")
-	wantError(t, RemoveServer(file, "nope"), `no server "nope"`, "filesystem, time")
-	_, err := AddServers(file, []Entry{entry("time", "other")}, false)
+	wantError(t, editing(file).SetKeys([]string{"plugins", "inline"}, map[string]any{"send": true}), ":2:", "by hand")
+	wantError(t, editing(file).SetKeys([]string{"plugins", "a"}, map[string]any{"memory": 0}), "nothing was changed", "at least 1")
+	wantError(t, editing(file).RemoveServer("nope"), `no server "nope"`, "filesystem, time")
+	_, err := editing(file).AddServers([]Entry{entry("time", "other")}, false)
 	wantError(t, err, `named "time" already`)
-	_, err = AddServers(file, []Entry{entry("good", "fine"), entry("bad", "ftp://a")}, false)
+	_, err = editing(file).AddServers([]Entry{entry("good", "fine"), entry("bad", "ftp://a")}, false)
 	wantError(t, err, "not a valid URL", `"bad"`)
 	equal(t, read(t, file), before)
 }
@@ -50,7 +50,7 @@ func TestEditKeepsALinkAndTheMode(t *testing.T) {
 	if os.Symlink(target, link) != nil {
 		t.Skip("no links here")
 	}
-	harness.Check(t, RemoveServer(link, "fetch"))
+	harness.Check(t, editing(link).RemoveServer("fetch"))
 	equal(t, names(loadFile(t, target).Servers), "filesystem time nodejs skill")
 	info, _ := os.Stat(target)
 	equal(t, info.Mode().Perm(), 0o640)
@@ -65,13 +65,13 @@ func TestAddThenRemoveRestoresTheText(t *testing.T) {
 	clean := read(t, "testdata/full.toml")
 	for _, before := range []string{clean, "\uFEFF" + strings.ReplaceAll(clean, "\n", "\r\n")} {
 		file := newFile(t, before)
-		_, err := AddServers(file, []Entry{entry("new", "memory")}, false)
+		_, err := editing(file).AddServers([]Entry{entry("new", "memory")}, false)
 		harness.Check(t, err)
 		equal(t, names(loadFile(t, file).Servers), "filesystem weixin playwright maps-example 旧的 new")
-		harness.Check(t, RemoveServer(file, "new"))
+		harness.Check(t, editing(file).RemoveServer("new"))
 		equal(t, read(t, file), before)
 
-		harness.Check(t, RemoveServer(file, "maps-example"))
+		harness.Check(t, editing(file).RemoveServer("maps-example"))
 		equal(t, loadFile(t, file).Servers[2].Headers, nil)
 	}
 }
@@ -86,23 +86,23 @@ func TestAddKeepsTheServersThatWereThere(t *testing.T) {
 	} {
 		file := newFile(t, before)
 		old := loadFile(t, file).Servers
-		_, err := AddServers(file, []Entry{entry("", "memory")}, false)
+		_, err := editing(file).AddServers([]Entry{entry("", "memory")}, false)
 		harness.Check(t, err)
 		servers := loadFile(t, file).Servers
 		equal(t, names(servers), want)
 		equal(t, servers[:len(old)], old)
 		equal(t, strings.Count(read(t, file), "# mine"), 1)
 	}
-	_, err := AddServers(newFile(t, "mcp.servers = [ # mine\n]"), []Entry{entry("", "memory")}, false)
+	_, err := editing(newFile(t, "mcp.servers = [ # mine\n]")).AddServers([]Entry{entry("", "memory")}, false)
 	wantError(t, err, ":1:", "comments")
 }
 
 func TestRemoveKeepsNamesAndBringsNoDefaultsBack(t *testing.T) {
 	isolate(t)
 	file := newFile(t, "# first\n[[mcp.servers]]\nendpoint = 'git a'\n\n# second\n[[mcp.servers]]\nendpoint = 'git b'\n")
-	harness.Check(t, RemoveServer(file, "git"))
+	harness.Check(t, editing(file).RemoveServer("git"))
 	equal(t, read(t, file), "# first\n\n# second\n[[mcp.servers]]\nendpoint = 'git b'\nname = \"git-2\"\n")
-	harness.Check(t, RemoveServer(file, "git-2"))
+	harness.Check(t, editing(file).RemoveServer("git-2"))
 	equal(t, names(loadFile(t, file).Servers), "")
 }
 
@@ -114,15 +114,15 @@ func TestAnyTextSurvivesAnEdit(t *testing.T) {
 		program, argument, key := "a"+text.Draw(r, "program"), text.Draw(r, "argument"), "k"+strings.ReplaceAll(text.Draw(r, "key"), "=", "")
 		program = strings.ReplaceAll(program, "\r", "")
 		_ = os.WriteFile(file, []byte("mcp.servers = []"), 0o600)
-		keys := map[string]any{"name": "s", "endpoint": QuoteProgram(program), "args": []string{argument}, "env": map[string]any{key: argument}}
-		if _, err := AddServers(file, []Entry{{keys, []string{argument}}}, false); err != nil {
+		keys := map[string]any{"name": "s", "endpoint": defaults(testChannels).QuoteProgram(program), "args": []string{argument}, "env": map[string]any{key: argument}}
+		if _, err := editing(file).AddServers([]Entry{{keys, []string{argument}}}, false); err != nil {
 			r.Fatal(err)
 		}
 		got := loadFile(t, file).Servers[0]
 		if fmt.Sprintf("%q %q", got.Command, got.Env) != fmt.Sprintf("%q %q", []string{program, argument}, map[string]string{key: argument}) {
 			r.Fatalf("got %q %q", got.Command, got.Env)
 		}
-		if err := RemoveServer(file, "s"); err != nil {
+		if err := editing(file).RemoveServer("s"); err != nil {
 			r.Fatal(err)
 		}
 	})
@@ -131,7 +131,7 @@ func TestAnyTextSurvivesAnEdit(t *testing.T) {
 func TestSetServerKeys(t *testing.T) {
 	isolate(t)
 	file := newFile(t, "")
-	harness.Check(t, SetServerKeys(file, "nodejs", map[string]any{"enabled": false}))
+	harness.Check(t, editing(file).SetServerKeys("nodejs", map[string]any{"enabled": false}))
 	for _, server := range loadFile(t, file).Servers {
 		equal(t, server.Enabled, server.Name != "nodejs")
 	}
@@ -145,19 +145,20 @@ func TestSetServerFlags(t *testing.T) {
 		"endpoint = 'weixin --bot-token old --with-receiver'\nargs = ['--bot-token=old', '--base-url=${URL}']\n": "endpoint = \"weixin\"\nargs = [\"--with-receiver\", \"--base-url=${URL}\", \"--bot-token=new\"]\n",
 	} {
 		file := newFile(t, header+before)
-		harness.Check(t, SetServerFlags(file, "weixin", map[string]string{"bot-token": "new"}))
+		harness.Check(t, editing(file).SetServerFlags("weixin", map[string]string{"bot-token": "new"}))
 		equal(t, read(t, file), header+want)
 	}
 }
 
 func TestSetTerminal(t *testing.T) {
 	isolate(t)
-	for before, first := range map[string]string{"": "console", "terminals = []": "console", "terminals = [{type = 'qq'}]": "qq", "[[terminals]]\ntype = 'qq'": "qq"} {
+	console, qq := Terminal{Type: "console"}, Terminal{Type: "qq", Keys: map[string]string{}}
+	for before, first := range map[string]Terminal{"": console, "terminals = []": console, "terminals = [{type = 'qq'}]": qq, "[[terminals]]\ntype = 'qq'": qq} {
 		file := newFile(t, before)
-		harness.Check(t, SetTerminal(file, -1, map[string]any{"type": "weixin", "bot_token": "old"}))
-		harness.Check(t, SetTerminal(file, 1, map[string]any{"bot_token": "new", "ilink_bot_id": "bot"}))
-		equal(t, loadFile(t, file).Terminals, []Terminal{{Type: first}, {Type: "weixin", BotToken: "new", ILinkBotID: "bot"}})
-		wantError(t, SetTerminal(file, 2, nil), "changed meanwhile")
+		harness.Check(t, editing(file).SetTerminal(-1, map[string]any{"type": "weixin", "bot_token": "old"}))
+		harness.Check(t, editing(file).SetTerminal(1, map[string]any{"bot_token": "new", "ilink_bot_id": "bot"}))
+		equal(t, loadFile(t, file).Terminals, []Terminal{first, {Type: "weixin", Keys: map[string]string{"bot_token": "new", "ilink_bot_id": "bot"}}})
+		wantError(t, editing(file).SetTerminal(2, nil), "changed meanwhile")
 	}
 }
 
@@ -169,7 +170,7 @@ func TestEditsAtOnceAreAllKept(t *testing.T) {
 	file := newFile(t, "mcp.servers = []")
 	var edits sync.WaitGroup
 	for i := range 10 {
-		edits.Go(func() { _, _ = AddServers(file, []Entry{entry(fmt.Sprint("s", i), "x")}, false) })
+		edits.Go(func() { _, _ = editing(file).AddServers([]Entry{entry(fmt.Sprint("s", i), "x")}, false) })
 	}
 	edits.Wait()
 	equal(t, len(loadFile(t, file).Servers), 10)

@@ -1,17 +1,16 @@
 package config
 
 import (
-	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/BurntSushi/toml"
 )
 
-// blockLines writes an entry of an array of tables, with its keys in the order of the struct's fields.
-func blockLines(array keyPath, structType reflect.Type, table map[string]any) []string {
+// blockLines writes an entry of an array of tables, with its keys in the given order.
+func blockLines(array keyPath, order []string, table map[string]any) []string {
 	lines := []string{"[[" + array.String() + "]]"}
-	order, keys := keysOf(structType), sortedKeys(table)
+	keys := sortedKeys(table)
 	slices.SortStableFunc(keys, func(a, b string) int { return slices.Index(order, a) - slices.Index(order, b) })
 	for _, key := range keys {
 		lines = append(lines, assignment(keyPath{key}, table[key]))

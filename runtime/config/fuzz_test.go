@@ -16,7 +16,7 @@ func FuzzEndpoint(f *testing.F) {
 		"sse https://user:key@host.example:8443/sse?token=1", "WSS://[::1]/mcp", "uvx --from git+https://host.example/a.git@v1 a", "time --with-timer")
 	f.Fuzz(func(t *testing.T, data []byte) {
 		endpoint := string(data)
-		if words, err := splitWords(QuoteProgram(endpoint)); utf8.Valid(data) && (err != nil || !slices.Equal(words, []string{endpoint})) {
+		if words, err := splitWords(defaults(testChannels).QuoteProgram(endpoint)); utf8.Valid(data) && (err != nil || !slices.Equal(words, []string{endpoint})) {
 			t.Errorf("the program %q, quoted, is read as %q, %v", endpoint, words, err)
 		}
 		c, d := &Config{}, &decoder{source: &source{}}
@@ -34,7 +34,7 @@ func FuzzConfig(f *testing.F) {
 	harness.Check(f, err)
 	harness.Seed(f, string(full), "mcp.servers = [{endpoint = 'a', env = {'a.b' = \"\"\"\n]\"\"\"\"}}] # [\n[llm]\n\"model\" = '''x'''\n")
 	f.Fuzz(func(t *testing.T, data []byte) {
-		err := defaults().apply(&source{FileName, string(data)}, false)
+		err := defaults(testChannels).apply(&source{FileName, string(data)}, false)
 		if fault, ok := errors.AsType[*Error](err); err != nil && (!ok || fault.Line > strings.Count(string(data), "\n")+1) {
 			t.Errorf("%q gave %#v", data, err)
 		}

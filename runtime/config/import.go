@@ -14,7 +14,7 @@ const maxContainers = 50_000
 
 // ParseImport reads the mcpServers JSON that other clients use and that READMEs show, in its order. Errors call the
 // text name. A key with no meaning here becomes one of its entry's Comments.
-func ParseImport(name, text string) ([]Entry, error) {
+func (c *Config) ParseImport(name, text string) ([]Entry, error) {
 	if strings.Count(text, "{")+strings.Count(text, "[") > maxContainers {
 		return nil, &Error{File: name, Message: fmt.Sprintf("it has over %d objects and lists: import only its mcpServers", maxContainers)}
 	}
@@ -30,7 +30,7 @@ func ParseImport(name, text string) ([]Entry, error) {
 	var entries []Entry
 	for _, member := range servers {
 		serverName := member.Name.Value.(hujson.Literal).String()
-		entry, err := importServer(serverName, member.Value.Pack())
+		entry, err := c.importServer(serverName, member.Value.Pack())
 		if err != nil {
 			return nil, &Error{File: name, Message: fmt.Sprintf("the server %q %v", serverName, err)}
 		}

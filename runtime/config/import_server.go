@@ -43,7 +43,7 @@ var importedKeys = map[string][]string{
 	"timeout": nil, "sse_read_timeout": nil, "invoke_timeout": nil, "repair_timeout": nil,
 }
 
-func importServer(name string, encoded []byte) (Entry, error) {
+func (c *Config) importServer(name string, encoded []byte) (Entry, error) {
 	var f foreign
 	decoder := json.NewDecoder(bytes.NewReader(encoded))
 	decoder.UseNumber()
@@ -59,7 +59,7 @@ func importServer(name string, encoded []byte) (Entry, error) {
 	if f["name"] == entry.Keys["name"] {
 		delete(f, "name")
 	}
-	if err := f.importEndpoint(entry.Keys); err != nil {
+	if err := f.importEndpoint(entry.Keys, c.QuoteProgram); err != nil {
 		return Entry{}, err
 	}
 	for key, spellings := range importedKeys {
@@ -78,7 +78,7 @@ func importServer(name string, encoded []byte) (Entry, error) {
 	return entry, nil
 }
 
-func (f foreign) importEndpoint(keys map[string]any) error {
+func (f foreign) importEndpoint(keys map[string]any, quote func(program string) string) error {
 	transport := strings.ToLower(cmp.Or(f.text("transport", "transportType"), f.text("type")))
 	if f["command"] == nil || transport != "" && transport != "stdio" && transport != "local" && f["url"] != nil {
 		address := strings.TrimSpace(f.text("url", "serverUrl", "httpUrl", "baseUrl"))
@@ -88,11 +88,11 @@ func (f foreign) importEndpoint(keys map[string]any) error {
 		case !strings.Contains(address, "://") && !strings.HasPrefix(address, "${"):
 			return errors.New(`has a "url" that does not begin with http:// or https://`)
 		case transport == "sse":
-			keys["endpoint"] = "sse " + QuoteProgram(address)
+			keys["endpoint"] = "sse " + quote(address)
 		case strings.HasPrefix(transport, "w") && strings.HasPrefix(address, "http"):
-			keys["endpoint"] = QuoteProgram("ws" + strings.TrimPrefix(address, "http"))
+			keys["endpoint"] = quote("ws" + strings.TrimPrefix(address, "http"))
 		default:
-			keys["endpoint"] = QuoteProgram(address)
+			keys["endpoint"] = quote(address)
 		}
 		return nil
 	}
@@ -105,7 +105,7 @@ func (f foreign) importEndpoint(keys map[string]any) error {
 			return fmt.Errorf(`has a Windows path, %q, whose backslashes were read as escapes: write each twice`, word)
 		}
 	}
-	keys["endpoint"] = QuoteProgram(words[0])
+	keys["endpoint"] = quote(words[0])
 	if len(words) > 1 {
 		keys["args"] = words[1:]
 	}

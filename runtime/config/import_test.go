@@ -68,10 +68,10 @@ func TestImport(t *testing.T) {
 	const before = "[[mcp.servers]]\nendpoint = 'fetch'\n"
 	t.Setenv("TOKEN", "never-written-out")
 	file := newFile(t, before)
-	entries, err := ParseImport("servers.json", read(t, "testdata/servers.json"))
+	entries, err := defaults(testChannels).ParseImport("servers.json", read(t, "testdata/servers.json"))
 	harness.Check(t, err)
 	for _, again := range []bool{false, true} {
-		added, err := AddServers(file, entries, true)
+		added, err := editing(file).AddServers(entries, true)
 		harness.Check(t, err)
 		equal(t, added[3], Added{"fetch-2", again})
 		equal(t, read(t, file), before+"\n"+imported)
@@ -92,7 +92,7 @@ func TestImportAsPeoplePasteIt(t *testing.T) {
 		"// mine\r\n" + server + ",",
 		"```json\n{\n\u00a0\u00a0" + server + "\n}\n```\n",
 	} {
-		entries, err := ParseImport("pasted", text)
+		entries, err := defaults(testChannels).ParseImport("pasted", text)
 		harness.Check(t, err)
 		equal(t, entries, []Entry{entry("a", "b")})
 	}
@@ -112,7 +112,7 @@ func TestImportErrors(t *testing.T) {
 		`{"a": {"env": {"K": sk_secret}}}`:      "line 1 is not valid JSON",
 		strings.Repeat("[", MaxFileSize):        "over 50000 objects",
 	} {
-		_, err := ParseImport("pasted", text)
+		_, err := defaults(testChannels).ParseImport("pasted", text)
 		if wantError(t, err, "pasted: ", want); err != nil && strings.Contains(err.Error(), "sk_secret") {
 			t.Errorf("a key shows in %q", err)
 		}

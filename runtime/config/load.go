@@ -12,19 +12,21 @@ import (
 	"slices"
 	"strings"
 	"time"
-	_ "time/tzdata" // Windows and small containers have no zone database
+	_ "time/tzdata"
 	"unicode"
 )
 
-// Options are the command-line flags that say where files are. Both may be empty.
+// Options say where the config is, and what it may name. All may be empty.
 type Options struct {
 	File     string
 	StateDir string
+	// Channels are the chat platforms that the binary has.
+	Channels []ChannelType
 }
 
 // Load finds and reads the config. Every error is an *Error. Unset variables are left for Require to report.
 func Load(options Options) (*Config, error) {
-	c := defaults()
+	c := defaults(options.Channels)
 	if err := c.findFiles(options); err != nil {
 		return nil, &Error{Message: err.Error()}
 	}
@@ -36,6 +38,11 @@ func Load(options Options) (*Config, error) {
 		return nil, err
 	}
 	return c, nil
+}
+
+// Reload reads the config's file as it is now, into a new Config with the same state folder.
+func (c *Config) Reload() (*Config, error) {
+	return Load(Options{File: c.FileToEdit().Path, StateDir: c.StateDir, Channels: c.channels})
 }
 
 // Derive reads a subagent's config, which inherits from c whatever it leaves out, but for the name, the description
@@ -78,7 +85,7 @@ func (c *Config) apply(src *source, withOverrides bool) error {
 	if err != nil {
 		return err
 	}
-	d := &decoder{source: src, unset: c.unset}
+	d := &decoder{source: src, channels: c.channels, unset: c.unset}
 	d.table(tree, nil, Sections...)
 	c.readAgent(d, tree["agent"])
 	if withOverrides {
@@ -149,15 +156,18 @@ func (c *Config) readPlugins(d *decoder, raw any) {
 }
 
 // homeOfKey says where a key belongs, for one that is spelled right but stands in the wrong section.
-func homeOfKey(key string) string {
+func (d *decoder) homeOfKey(key string) string {
 	var homes []string
 	for header, section := range map[string]any{
-		"[agent]": Agent{}, "[llm]": Model{}, "[prompt]": Prompt{}, "[[terminals]]": Terminal{},
+		"[agent]": Agent{}, "[llm]": Model{}, "[prompt]": Prompt{},
 		"[[mcp.servers]]": Server{}, "[approval]": Approval{}, "[plugins.NAME]": Plugin{}, "[policy]": Policy{},
 	} {
 		if slices.Contains(keysOf(reflect.TypeOf(section)), key) {
 			homes = append(homes, header)
 		}
+	}
+	if slices.Contains(d.channels.terminalKeys(""), key) {
+		homes = append(homes, "[[terminals]]")
 	}
 	if homes == nil {
 		return ""

@@ -47,7 +47,7 @@ func newFile(t *testing.T, text string) string {
 
 func loadFile(t *testing.T, file string) *Config {
 	t.Helper()
-	c, err := Load(Options{File: file})
+	c, err := Load(Options{File: file, Channels: testChannels})
 	harness.Check(t, err)
 	return c
 }
@@ -205,7 +205,7 @@ func TestErrors(t *testing.T) {
 		strings.Repeat("a.", 1<<20) + "a = 1":                                              ":1: values are nested more than 256 deep",
 		"#" + strings.Repeat("x", MaxFileSize):                                             "limit of 4 MiB",
 	} {
-		_, err := Load(Options{File: newFile(t, text)})
+		_, err := Load(Options{File: newFile(t, text), Channels: testChannels})
 		if wantError(t, err, FileName, want); err != nil && strings.Contains(err.Error(), "sk_secret") {
 			t.Errorf("a key shows in %q", err)
 		}

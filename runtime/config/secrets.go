@@ -22,8 +22,14 @@ func (c *Config) Secrets() []string {
 		s.addModel(model)
 	}
 	for _, t := range c.Terminals {
-		s = append(s, t.Token, t.EventToken, t.AppSecret, t.BotToken)
-		s.addURL(t.MediaProxyURL)
+		s = append(s, t.Token, t.EventToken)
+		channel, _ := c.channels.find(t.Type)
+		for _, key := range channel.SecretKeys {
+			s = append(s, t.Keys[key])
+		}
+		for _, value := range t.Keys {
+			s.addURL(value)
+		}
 	}
 	for _, server := range c.Servers {
 		s = append(s, server.Secrets()...)

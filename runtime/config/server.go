@@ -20,10 +20,11 @@ const (
 	WebSocket Kind = "websocket"
 )
 
-// Builtins are the endpoints that the binary serves itself.
-var Builtins = []string{
-	"filesystem", "time", "skill", "subagent", "command", "git", "nodejs", "fetch", "memory", "policy",
-	"qq", "feishu", "weixin",
+// Builtins lists the endpoints that the binary serves itself.
+func (c *Config) Builtins() []string { return c.channels.builtins() }
+
+func (types channelTypes) builtins() []string {
+	return types.after("filesystem", "time", "skill", "subagent", "command", "git", "nodejs", "fetch", "memory", "policy")
 }
 
 // Server is one of [[mcp.servers]].
@@ -142,7 +143,7 @@ func (d *decoder) resolveEndpoint(s *Server, at keyPath) {
 		s.Kind = Stdio
 	case words[0] == "sse":
 		s.Kind, words = SSE, words[1:]
-	case slices.Contains(Builtins, words[0]):
+	case slices.Contains(d.channels.builtins(), words[0]):
 		s.Kind = Builtin
 	default:
 		s.Kind = Stdio

@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -17,20 +18,36 @@ type Terminal struct {
 	Token      string `toml:"token"`
 	EventToken string `toml:"event_token"`
 
-	AppID         string `toml:"app_id"`
-	AppSecret     string `toml:"app_secret"`
-	UserOpenID    string `toml:"user_open_id"`
-	GroupID       string `toml:"group_id"`
-	MediaProxyURL string `toml:"media_proxy_url"`
-	TokenURL      string `toml:"token_url"`
-
-	CDNBaseURL     string `toml:"cdn_base_url"`
-	BotToken       string `toml:"bot_token"`
-	ILinkBotID     string `toml:"ilink_bot_id"`
-	ILinkUserID    string `toml:"ilink_user_id"`
-	ChannelVersion string `toml:"channel_version"`
-
 	AllowAnyone bool `toml:"allow_anyone"`
+	// Keys are those that a channel's ChannelType declares, where they are given.
+	Keys map[string]string
+}
+
+// ChannelType is what the config knows of a chat platform. Its name is both a type of terminal and a built-in server.
+type ChannelType struct {
+	Name string
+	// Keys are those of its terminal, besides type and allow_anyone. Each takes text.
+	Keys []string
+	// SecretKeys are those of the Keys whose values must stay out of logs and errors.
+	SecretKeys []string
+}
+
+// channelTypes are the platforms that a config may name.
+type channelTypes []ChannelType
+
+func (types channelTypes) find(name string) (ChannelType, bool) {
+	if i := slices.IndexFunc(types, func(t ChannelType) bool { return t.Name == name }); i >= 0 {
+		return types[i], true
+	}
+	return ChannelType{}, false
+}
+
+// after returns the names with those of the channels appended.
+func (types channelTypes) after(names ...string) []string {
+	for _, t := range types {
+		names = append(names, t.Name)
+	}
+	return names
 }
 
 // Headless reports an autopilot that opens no port.
@@ -38,10 +55,11 @@ func (t Terminal) Headless() bool {
 	return t.Type == "autopilot" && t.Host == "" && t.Port == 0
 }
 
-var terminalTypes = []string{"console", "web", "autopilot", "qq", "feishu", "weixin"}
+// TerminalTypes lists the types that a terminal may have.
+func (c *Config) TerminalTypes() []string { return c.channels.after("console", "web", "autopilot") }
 
 // terminalKeys returns the keys of a type of terminal; of an unknown type, those of all.
-func terminalKeys(terminalType string) []string {
+func (types channelTypes) terminalKeys(terminalType string) []string {
 	switch terminalType {
 	case "console":
 		return []string{"type"}
@@ -49,14 +67,15 @@ func terminalKeys(terminalType string) []string {
 		return strings.Fields("type host port base_url token")
 	case "autopilot":
 		return strings.Fields("type host port base_url token event_token")
-	case "qq":
-		return strings.Fields("type app_id app_secret user_open_id group_id media_proxy_url base_url token_url allow_anyone")
-	case "feishu":
-		return strings.Fields("type app_id app_secret user_open_id base_url allow_anyone")
-	case "weixin":
-		return strings.Fields("type base_url cdn_base_url bot_token ilink_bot_id ilink_user_id channel_version allow_anyone")
 	}
-	return keysOf(reflect.TypeFor[Terminal]())
+	if channel, ok := types.find(terminalType); ok {
+		return slices.Concat([]string{"type"}, channel.Keys, []string{"allow_anyone"})
+	}
+	keys := keysOf(reflect.TypeFor[Terminal]())
+	for _, channel := range types {
+		keys = append(keys, channel.Keys...)
+	}
+	return keys
 }
 
 func (c *Config) readTerminals(d *decoder, raw any) {
@@ -66,8 +85,8 @@ func (c *Config) readTerminals(d *decoder, raw any) {
 	at := keyPath{"terminals"}
 	var terminals []Terminal
 	for i, table := range d.tables(raw, at) {
-		terminal := d.terminal(table, at.element(i))
-		if terminal.Type == "console" && slices.Contains(terminals, terminal) {
+		terminal := d.terminal(table, at.element(i), c.TerminalTypes())
+		if terminal.Type == "console" && slices.ContainsFunc(terminals, func(t Terminal) bool { return t.Type == "console" }) {
 			d.fail(at.element(i), "there can be only one console: remove this one")
 		}
 		terminals = append(terminals, terminal)
@@ -77,7 +96,7 @@ func (c *Config) readTerminals(d *decoder, raw any) {
 	}
 }
 
-func (d *decoder) terminal(table map[string]any, at keyPath) Terminal {
+func (d *decoder) terminal(table map[string]any, at keyPath, terminalTypes []string) Terminal {
 	if port, ok := table["port"].(string); ok {
 		if expanded, _ := expandVariables(port); expanded == "" {
 			delete(table, "port")
@@ -85,12 +104,19 @@ func (d *decoder) terminal(table map[string]any, at keyPath) Terminal {
 	}
 	var t Terminal
 	t.Type, _ = table["type"].(string)
-	d.table(table, at, terminalKeys(t.Type)...)
-	d.fill(&t, table, at)
+	d.table(table, at, d.channels.terminalKeys(t.Type)...)
+	t.Keys = d.channelKeys(t.Type, table, at)
+	fields, common := keysOf(reflect.TypeFor[Terminal]()), maps.Clone(table)
+	maps.DeleteFunc(common, func(key string, _ any) bool {
+		_, taken := t.Keys[key]
+		return taken || !slices.Contains(fields, key)
+	})
+	d.fill(&t, common, at)
 	d.check(t.Type != "", at.key("type"), "is missing: it is one of %s", strings.Join(terminalTypes, ", "))
 	d.checkChoice(t.Type, at.key("type"), terminalTypes)
 	d.check(t.Port <= 65535, at.key("port"), "must be at most 65535")
-	d.check(t.BaseURL == "" || isURL(t.BaseURL, "http", "https"), at.key("base_url"), "must begin with http:// or https://")
+	baseURL := cmp.Or(t.BaseURL, t.Keys["base_url"])
+	d.check(baseURL == "" || isURL(baseURL, "http", "https"), at.key("base_url"), "must begin with http:// or https://")
 	if t.Type == "web" || t.Type == "autopilot" && !t.Headless() {
 		t.Host = cmp.Or(t.Host, "127.0.0.1")
 		if table["port"] == nil {
@@ -98,4 +124,20 @@ func (d *decoder) terminal(table map[string]any, at keyPath) Terminal {
 		}
 	}
 	return t
+}
+
+// channelKeys reads the keys that a channel declares. It returns nil for any other terminal.
+func (d *decoder) channelKeys(writtenType string, table map[string]any, at keyPath) map[string]string {
+	name, _ := expandVariables(writtenType)
+	channel, ok := d.channels.find(name)
+	if !ok {
+		return nil
+	}
+	keys := map[string]string{}
+	for _, key := range channel.Keys {
+		if value, given := table[key]; given {
+			keys[key] = d.text(value, at.key(key), false)
+		}
+	}
+	return keys
 }

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"time"
-	_ "time/tzdata" // Windows and small containers have no zone files
+	_ "time/tzdata"
 
 	"github.com/netresearch/go-cron"
 
@@ -46,7 +46,7 @@ func Parse(text string, zone *time.Location) (Schedule, error) {
 		return Schedule{zone: zone, interval: interval}, nil
 	}
 	fields := strings.Fields(text)
-	parsed, err := cron.NewParser(cronOptions).Parse(text)
+	parsed, err := cron.MustNewParser(cronOptions).Parse(text)
 	if err != nil || strings.HasPrefix(text, "@every") || strings.Contains(text, "TZ=") {
 		return Schedule{}, fmt.Errorf("%q is neither a duration such as '10m' nor a cron line such as '0 8 * * 1-5' (minute, hour, day, month, weekday)", text)
 	}

@@ -30,7 +30,7 @@ func newStage(ctx context.Context, program *Program, start time.Time) (s *stage,
 		return nil, err
 	}
 	s.beforeTurn = s.hooks.forTurns()
-	for _, name := range []string{"console", "web", inbox.Autopilot, "qq", "feishu", "weixin"} {
+	for _, name := range program.runner.config.TerminalTypes() {
 		s.inbox.Attach(inbox.Terminal{Name: name, Deliver: func(_ context.Context, letter store.Letter) error {
 			s.letters = append(s.letters, letter)
 			return nil

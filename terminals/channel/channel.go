@@ -8,7 +8,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/inbox"
 	"mcp-agent/runtime/store"
 	"mcp-agent/terminals/chat"
@@ -30,12 +29,14 @@ type Platform interface {
 // Options are what a Channel works with.
 type Options struct {
 	Spec
-	// Service is used from the first call on, so it need not be complete before.
+	// Version is the binary's, which a platform may be told.
+	Version string
+	// Service is not used by New, nor by Platform.Probe.
 	Service *chat.Service
 	// Attachments returns the folder for incoming files.
 	Attachments func() string
 	// Reload, for a platform whose login can be renewed, returns the settings if the config has changed since the last call.
-	Reload func() (settings config.Terminal, changed bool)
+	Reload func() (settings Settings, changed bool)
 }
 
 // Channel is one account on a platform. Its chats are "NAME:USER" and "NAME:group:GROUP".
@@ -43,7 +44,7 @@ type Channel struct {
 	Options
 	Platform Platform
 
-	settings atomic.Pointer[config.Terminal]
+	settings atomic.Pointer[Settings]
 	// paired is the owner that pairing has named, as last read from the store.
 	paired atomic.Pointer[string]
 	// taken counts the new messages, which show that a connection worked.
@@ -55,18 +56,19 @@ type Channel struct {
 	downloads chan struct{}
 }
 
-// New returns a channel whose Platform has yet to be set. It opens nothing.
+// New returns a channel with its platform. It opens nothing.
 func New(options Options) *Channel {
 	const downloadsAtOnce = 8
 	c := &Channel{Options: options, downloads: make(chan struct{}, downloadsAtOnce)}
-	c.settings.Store(&options.Given)
+	c.settings.Store(new(options.Settings()))
 	c.paired.Store(new(""))
 	c.lanes.wake = make(chan struct{}, 1)
+	c.Platform = options.Type.New(c)
 	return c
 }
 
 // Settings are the channel's keys as they are now.
-func (c *Channel) Settings() config.Terminal { return *c.settings.Load() }
+func (c *Channel) Settings() Settings { return *c.settings.Load() }
 
 // Refresh takes over the keys that the config has now.
 func (c *Channel) Refresh() {
@@ -87,7 +89,7 @@ func (c *Channel) Attach() error {
 
 // Owner returns the owner's id on the platform, or "" while there is none.
 func (c *Channel) Owner() string {
-	if named := namedUser(c.Settings()); named != "" {
+	if named := c.Settings().OwnerID; named != "" {
 		return named
 	}
 	return *c.paired.Load()
@@ -114,7 +116,7 @@ func (c *Channel) ownerChat() string {
 	return ""
 }
 
-func (c *Channel) account() string { return accountOf(c.Settings()) }
+func (c *Channel) account() string { return c.Settings().Account }
 
 // Address is a user or a group, by the platform's id.
 type Address struct {

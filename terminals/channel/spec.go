@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/url"
+	"maps"
 	"slices"
 	"strings"
 
@@ -18,8 +18,11 @@ import (
 // Spec is a channel as the config has it. A terminal and servers with one account are one channel.
 type Spec struct {
 	// Name starts the names of its chats: a terminal's type, or else the server's name.
-	Name  string
-	Given config.Terminal
+	Name string
+	Type *Type
+	// Keys are the values of the Type's keys.
+	Keys        map[string]string
+	AllowAnyone bool
 	// Terminal is its index in the config's terminals, or -1.
 	Terminal int
 	Servers  []Server
@@ -44,31 +47,37 @@ type ServerError struct {
 
 func (e *ServerError) Error() string { return fmt.Sprintf("the server %s: %v", e.Server, e.Err) }
 
-func isPlatform(name string) bool { return name == "qq" || name == "feishu" || name == "weixin" }
+// Settings returns the keys as the config has them.
+func (s Spec) Settings() Settings {
+	return Settings{
+		Keys: s.Keys, AllowAnyone: s.AllowAnyone,
+		Account: s.account(), OwnerID: s.Keys[s.Type.OwnerKey], GroupID: s.Keys[s.Type.GroupKey],
+	}
+}
 
-func namedUser(t config.Terminal) string { return cmp.Or(t.UserOpenID, t.ILinkUserID) }
-
-func accountOf(t config.Terminal) string { return t.Type + "/" + cmp.Or(t.AppID, t.ILinkBotID) }
+func (s Spec) account() string { return s.Type.Name + "/" + s.Keys[s.Type.AccountKey] }
 
 // Specs returns the config's channels, terminals first.
-func Specs(cfg *config.Config) ([]Spec, error) {
+func (types Types) Specs(cfg *config.Config) ([]Spec, error) {
 	var specs []Spec
 	count := map[string]int{}
 	for i, terminal := range cfg.Terminals {
-		if count[terminal.Type]++; !isPlatform(terminal.Type) {
+		count[terminal.Type]++
+		platform := types.Find(terminal.Type)
+		if platform == nil {
 			continue
 		}
-		spec := Spec{Name: terminal.Type, Given: terminal, Terminal: i, Receives: true}
+		spec := Spec{Name: terminal.Type, Type: platform, Keys: maps.Clone(terminal.Keys), AllowAnyone: terminal.AllowAnyone, Terminal: i, Receives: true}
 		if n := count[terminal.Type]; n > 1 {
 			spec.Name += fmt.Sprint("-", n)
 		}
 		specs = append(specs, spec)
 	}
 	for _, server := range cfg.Servers {
-		if !server.Enabled || server.Kind != config.Builtin || !isPlatform(server.Command[0]) {
+		if !server.Enabled || server.Kind != config.Builtin || types.Find(server.Command[0]) == nil {
 			continue
 		}
-		spec, err := parseServer(server)
+		spec, err := parseServer(types.Find(server.Command[0]), server)
 		if err == nil {
 			spec.Autopilot = count[inbox.Autopilot] > 0
 			specs, err = merge(specs, spec)
@@ -82,9 +91,9 @@ func Specs(cfg *config.Config) ([]Spec, error) {
 
 // merge adds a server to the channel of its account. One that names no account belongs to the first of its platform.
 func merge(specs []Spec, server Spec) ([]Spec, error) {
-	anonymous := cmp.Or(server.Given.AppID, server.Given.ILinkBotID, server.Given.BotToken) == ""
+	anonymous := server.Keys[server.Type.AccountKey] == "" && server.Keys[server.Type.LoginKey] == ""
 	index := slices.IndexFunc(specs, func(s Spec) bool {
-		return s.Given.Type == server.Given.Type && (anonymous || accountOf(s.Given) == accountOf(server.Given))
+		return s.Type == server.Type && (anonymous || s.account() == server.account())
 	})
 	if index < 0 {
 		taken := slices.ContainsFunc(specs, func(s Spec) bool { return s.Name == server.Name })
@@ -94,45 +103,34 @@ func merge(specs []Spec, server Spec) ([]Spec, error) {
 		return append(specs, server), nil
 	}
 	spec := &specs[index]
-	kept := keysOf(&spec.Given)
-	for flag, value := range keysOf(&server.Given) {
-		if *kept[flag] = cmp.Or(*kept[flag], *value); *value != "" && *value != *kept[flag] {
-			return nil, fmt.Errorf("--%s differs from that of the channel %s, which has the same account; leave it out", flag, spec.Name)
+	for _, key := range spec.Type.Keys {
+		value := server.Keys[key.Name]
+		spec.Keys[key.Name] = cmp.Or(spec.Keys[key.Name], value)
+		if value != "" && value != spec.Keys[key.Name] {
+			return nil, fmt.Errorf("--%s differs from that of the channel %s, which has the same account; leave it out", key.flag(), spec.Name)
 		}
 	}
-	spec.Given.AllowAnyone = spec.Given.AllowAnyone || server.Given.AllowAnyone
+	spec.AllowAnyone = spec.AllowAnyone || server.AllowAnyone
 	spec.Servers, spec.Receives = append(spec.Servers, server.Servers...), spec.Receives || server.Receives
 	return specs, nil
 }
 
-// keysOf returns a platform's text keys, by the names that they have as flags.
-func keysOf(t *config.Terminal) map[string]*string {
-	if t.Type == "weixin" {
-		return map[string]*string{
-			"base-url": &t.BaseURL, "cdn-base-url": &t.CDNBaseURL, "bot-token": &t.BotToken,
-			"ilink-bot-id": &t.ILinkBotID, "ilink-user-id": &t.ILinkUserID, "channel-version": &t.ChannelVersion,
-		}
-	}
-	keys := map[string]*string{"base-url": &t.BaseURL, "app-id": &t.AppID, "app-secret": &t.AppSecret, "user-open-id": &t.UserOpenID}
-	if t.Type == "qq" {
-		keys["group-id"], keys["media-proxy-url"], keys["token-url"] = &t.GroupID, &t.MediaProxyURL, &t.TokenURL
-	}
-	return keys
-}
-
-func parseServer(server config.Server) (Spec, error) {
-	spec := Spec{Name: server.Name, Given: config.Terminal{Type: server.Command[0]}, Terminal: -1, Servers: []Server{{Name: server.Name}}}
+func parseServer(platform *Type, server config.Server) (Spec, error) {
+	spec := Spec{Name: server.Name, Type: platform, Keys: map[string]string{}, Terminal: -1, Servers: []Server{{Name: server.Name}}}
 	flags := pflag.NewFlagSet(server.Name, pflag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	flags.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		return pflag.NormalizedName(strings.ReplaceAll(name, "_", "-"))
 	})
-	for name, value := range keysOf(&spec.Given) {
-		flags.StringVar(value, name, "", "")
+	for _, key := range platform.Keys {
+		flags.Func(key.flag(), "", func(value string) error {
+			spec.Keys[key.Name] = value
+			return nil
+		})
 	}
 	flags.BoolVar(&spec.Receives, "with-receiver", false, "")
-	flags.BoolVar(&spec.Given.AllowAnyone, "allow-anyone", false, "")
-	if spec.Given.Type == "feishu" {
+	flags.BoolVar(&spec.AllowAnyone, "allow-anyone", false, "")
+	if platform.MoreTools != nil {
 		flags.BoolVar(&spec.Servers[0].AllTools, "with-all-tools", false, "")
 	}
 	err := flags.Parse(server.Command[1:])
@@ -142,31 +140,22 @@ func parseServer(server config.Server) (Spec, error) {
 	if err != nil {
 		var known []string
 		flags.VisitAll(func(flag *pflag.Flag) { known = append(known, "--"+flag.Name) })
-		return spec, fmt.Errorf("%w; %s takes %s", err, spec.Given.Type, strings.Join(known, ", "))
+		return spec, fmt.Errorf("%w; %s takes %s", err, platform.Name, strings.Join(known, ", "))
 	}
-	spec.Servers[0].HasKeys = spec.Given != config.Terminal{Type: spec.Given.Type}
+	maps.DeleteFunc(spec.Keys, func(_, value string) bool { return value == "" })
+	spec.Servers[0].HasKeys = len(spec.Keys) > 0 || spec.AllowAnyone
 	return spec, nil
 }
 
-// Check refuses keys that cannot work. WeChat may lack its token, which `weixin login` brings while the agent runs.
+// Check refuses keys that cannot work.
 func (s Spec) Check() error {
-	for flag, value := range keysOf(&s.Given) {
-		name := "--" + flag
-		if s.Terminal >= 0 {
-			name = strings.ReplaceAll(flag, "-", "_")
+	for _, key := range s.Type.Keys {
+		name := key.Name
+		if s.Terminal < 0 {
+			name = "--" + key.flag()
 		}
-		schemes := []string{"https", "http"}
-		if flag == "media-proxy-url" {
-			schemes = append(schemes, "socks5", "socks5h")
-		}
-		address, err := url.Parse(*value)
-		switch {
-		case *value == "" && strings.HasPrefix(flag, "app-"):
-			return fmt.Errorf("%s is missing; copy it from the app's page in the platform's console", name)
-		case *value != strings.TrimSpace(*value):
-			return fmt.Errorf("%s begins or ends with a space; remove that", name)
-		case *value != "" && strings.HasSuffix(flag, "-url") && (err != nil || address.Host == "" || !slices.Contains(schemes, address.Scheme)):
-			return fmt.Errorf("%s must be an address that begins with %s://", name, strings.Join(schemes, ":// or "))
+		if err := key.check(s.Keys[key.Name]); err != nil {
+			return fmt.Errorf("%s %w", name, err)
 		}
 	}
 	return nil
@@ -179,10 +168,10 @@ func CheckAll(specs []Spec) error {
 		if err := spec.Check(); err != nil {
 			return fmt.Errorf("the channel %s: %w", spec.Name, err)
 		}
-		if other, twice := seen[accountOf(spec.Given)]; twice {
+		if other, twice := seen[spec.account()]; twice {
 			return fmt.Errorf("the terminals %s and %s have the same account; remove one", other, spec.Name)
 		}
-		seen[accountOf(spec.Given)] = spec.Name
+		seen[spec.account()] = spec.Name
 	}
 	return nil
 }

@@ -37,7 +37,7 @@ type sendArgs struct {
 // SendTool returns send_message.
 func (c *Channel) SendTool(read ReadFile) tools.Tool {
 	tool := tools.Define(mcp.NewTool("send_message",
-		mcp.WithDescription("Send text and files in "+c.Given.Type+". Your answer to a chat reaches it without this; "+
+		mcp.WithDescription("Send text and files in "+c.Type.Name+". Your answer to a chat reaches it without this; "+
 			"after a call for that chat it is not sent, so put it in text."),
 		mcp.WithString("text"),
 		mcp.WithString("to", mcp.Description(`"owner", a user id, group:ID or an event's chat. Default: this chat, else the owner`)),

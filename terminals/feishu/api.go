@@ -38,7 +38,7 @@ type App struct {
 // New returns the platform of a channel. It opens nothing.
 func New(c *channel.Channel) *App {
 	a := &App{
-		channel: c, base: strings.TrimSuffix(strings.TrimRight(cmp.Or(c.Settings().BaseURL, defaultBaseURL), "/"), "/open-apis"),
+		channel: c, base: strings.TrimSuffix(strings.TrimRight(cmp.Or(settingsOf(c).BaseURL, defaultBaseURL), "/"), "/open-apis"),
 		client: channel.NewClient(""), silenceMargin: 5 * time.Second,
 	}
 	a.token.Fetch = a.fetchToken
@@ -75,7 +75,7 @@ func (a *App) identify(ctx context.Context) (name string, err error) {
 }
 
 func (a *App) fetchToken(ctx context.Context) (string, time.Duration, error) {
-	settings := a.channel.Settings()
+	settings := settingsOf(a.channel)
 	request := channel.Post(a.base+"/open-apis/auth/v3/tenant_access_token/internal", map[string]string{"app_id": settings.AppID, "app_secret": settings.AppSecret})
 	response, err := request.Do(ctx, a.client)
 	if err != nil {
@@ -116,7 +116,7 @@ func (a *App) do(ctx context.Context, request channel.Request) (response channel
 		if err != nil || response.Status == http.StatusOK && isDownload(request, response) {
 			return err
 		}
-		return failureOf(response, token, a.channel.Settings().AppSecret)
+		return failureOf(response, token, settingsOf(a.channel).AppSecret)
 	})
 	return response, err
 }

@@ -34,7 +34,7 @@ func (c clientConfig) interval() time.Duration {
 
 // endpoint returns an address that holds a ticket for one connection.
 func (a *App) endpoint(ctx context.Context) (string, clientConfig, error) {
-	settings := a.channel.Settings()
+	settings := settingsOf(a.channel)
 	response, err := channel.Post(a.base+"/callback/ws/endpoint", map[string]string{"AppID": settings.AppID, "AppSecret": settings.AppSecret}).Do(ctx, a.client)
 	if err != nil {
 		return "", clientConfig{}, err

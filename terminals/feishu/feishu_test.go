@@ -22,9 +22,8 @@ type rig struct {
 func newRig(t *testing.T, more ...string) rig {
 	t.Parallel()
 	fake := platforms.NewFeishu(t)
-	r := rig{Rig: platforms.NewRig(t, fake, more...), fake: fake}
-	r.app = New(r.Channel)
-	r.Platform = r.app
+	r := rig{Rig: platforms.NewRig(t, Type, fake, more...), fake: fake}
+	r.app = r.Platform.(*App)
 	return r
 }
 

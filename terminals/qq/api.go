@@ -35,7 +35,7 @@ type Bot struct {
 
 // New returns the platform of a channel. It opens nothing.
 func New(c *channel.Channel) *Bot {
-	settings := c.Settings()
+	settings := settingsOf(c)
 	b := &Bot{
 		channel: c, base: strings.TrimRight(cmp.Or(settings.BaseURL, defaultBaseURL), "/"),
 		api: channel.NewClient(""), media: channel.NewClient(settings.MediaProxyURL),
@@ -54,7 +54,7 @@ func (b *Bot) Probe(ctx context.Context) (string, error) {
 }
 
 func (b *Bot) fetchToken(ctx context.Context) (string, time.Duration, error) {
-	settings := b.channel.Settings()
+	settings := settingsOf(b.channel)
 	response, err := channel.Request{
 		Method: http.MethodPost, URL: cmp.Or(settings.TokenURL, defaultTokenURL),
 		Body: map[string]string{"appId": settings.AppID, "clientSecret": settings.AppSecret},
@@ -84,7 +84,7 @@ func (b *Bot) fetchToken(ctx context.Context) (string, time.Duration, error) {
 // call makes a request, with a new token if the first is refused, and decodes the answer into result.
 func (b *Bot) call(ctx context.Context, request channel.Request, result any) error {
 	request.URL = b.base + request.URL
-	settings := b.channel.Settings()
+	settings := settingsOf(b.channel)
 	return b.token.Use(ctx, codeToken, func(token string) error {
 		request.Header = http.Header{"Authorization": {"QQBot " + token}, "X-Union-Appid": {settings.AppID}}
 		response, err := request.Do(ctx, b.api)

@@ -20,7 +20,7 @@ type rig struct {
 func newRig(t *testing.T, more ...string) rig {
 	t.Parallel()
 	fake := platforms.NewQQ(t)
-	r := rig{Rig: platforms.NewRig(t, fake, more...), fake: fake}
+	r := rig{Rig: platforms.NewRig(t, Type, fake, more...), fake: fake}
 	r.restart()
 	return r
 }

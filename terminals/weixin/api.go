@@ -15,7 +15,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"mcp-agent/runtime/config"
 	"mcp-agent/terminals/channel"
 )
 
@@ -38,16 +37,16 @@ type api struct {
 	version string
 }
 
-func baseOf(settings config.Terminal) string {
+func baseOf(settings Settings) string {
 	return strings.TrimRight(cmp.Or(settings.BaseURL, defaultBaseURL), "/")
 }
 
-func (a api) channelVersion(settings config.Terminal) string {
+func (a api) channelVersion(settings Settings) string {
 	return cmp.Or(settings.ChannelVersion, pluginVersion+"/mcp-agent-"+a.version)
 }
 
 // do sends a request whose URL is the part after /ilink/bot/, and decodes the answer into result, a refusal too.
-func (a api) do(ctx context.Context, settings config.Terminal, request channel.Request, result any) error {
+func (a api) do(ctx context.Context, settings Settings, request channel.Request, result any) error {
 	var major, minor, patch int
 	_, _ = fmt.Sscanf(a.channelVersion(settings), "%d.%d.%d", &major, &minor, &patch) // the server names a bad one
 	request.URL = baseOf(settings) + "/ilink/bot/" + request.URL
@@ -116,8 +115,8 @@ type refusedToken struct {
 }
 
 // New returns the platform of a channel. It opens nothing.
-func New(c *channel.Channel, version string) *Bot {
-	return &Bot{api: api{channel.NewClient(""), version}, channel: c, pollMargin: 10 * time.Second}
+func New(c *channel.Channel) *Bot {
+	return &Bot{api: api{channel.NewClient(""), c.Version}, channel: c, pollMargin: 10 * time.Second}
 }
 
 // TextLimit is that of the vendor's client, less room for lastSendNote.
@@ -133,7 +132,7 @@ func (b *Bot) Probe(ctx context.Context) (string, error) {
 }
 
 func (b *Bot) loggedOut() bool {
-	token, stale := b.channel.Settings().BotToken, b.stale.Load()
+	token, stale := b.settings().BotToken, b.stale.Load()
 	return token == "" || stale != nil && stale.token == token && time.Since(stale.at) < stalePause
 }
 
@@ -142,7 +141,7 @@ func (b *Bot) call(ctx context.Context, name string, body map[string]any, result
 }
 
 func (b *Bot) callWithin(ctx context.Context, timeout time.Duration, name string, body map[string]any, result any) error {
-	settings := b.channel.Settings()
+	settings := b.settings()
 	if b.loggedOut() {
 		return errStale()
 	}

@@ -13,7 +13,6 @@ import (
 
 	"rsc.io/qr"
 
-	"mcp-agent/runtime/config"
 	"mcp-agent/terminals/channel"
 )
 
@@ -32,7 +31,7 @@ var errExpired = errors.New("the QR code has expired")
 // Login binds a WeChat account by a QR code.
 type Login struct {
 	// Settings are those of the channel so far, if any.
-	Settings config.Terminal
+	Settings Settings
 	Version  string
 	// In gives the digits that the phone may ask for. Say shows a line, which may hold the server's text.
 	In  io.Reader
@@ -152,7 +151,7 @@ func (l *Login) await(ctx context.Context, code string) (Credentials, error) {
 }
 
 // status counts a timeout as waiting, and rides out a few other failures.
-func (l *Login) status(ctx context.Context, settings config.Terminal, code, digits string) (answer loginStatus, err error) {
+func (l *Login) status(ctx context.Context, settings Settings, code, digits string) (answer loginStatus, err error) {
 	request := channel.Request{Method: http.MethodGet, URL: "get_qrcode_status?qrcode=" + escape(code), Timeout: defaultHold}
 	if digits != "" {
 		request.URL += "&verify_code=" + escape(digits)

@@ -27,7 +27,7 @@ const (
 )
 
 func (b *Bot) cdn() string {
-	return strings.TrimRight(cmp.Or(b.channel.Settings().CDNBaseURL, defaultCDN), "/")
+	return strings.TrimRight(cmp.Or(b.settings().CDNBaseURL, defaultCDN), "/")
 }
 
 // escape writes a space as the vendor's client does.

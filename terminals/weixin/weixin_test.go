@@ -25,9 +25,8 @@ type rig struct {
 func newRig(t *testing.T) rig {
 	t.Parallel()
 	fake := platforms.NewWeixin(t)
-	r := rig{Rig: platforms.NewRig(t, fake), fake: fake}
-	r.bot = New(r.Channel, "dev")
-	r.Platform = r.bot
+	r := rig{Rig: platforms.NewRig(t, Type, fake), fake: fake}
+	r.bot = r.Platform.(*Bot)
 	return r
 }
 
@@ -87,7 +86,7 @@ func TestTheContextTokenAndItsCountOutliveTheProcess(t *testing.T) {
 	for range sendsPerMessage {
 		part := r.Text("part")
 		part.More = true
-		_, err := New(r.Channel, "dev").Send(t.Context(), part)
+		_, err := New(r.Channel).Send(t.Context(), part)
 		harness.Check(t, err)
 	}
 	platforms.Equal(t, "the last two", r.fake.Texts(platforms.Owner)[8:], []string{"part", "part" + lastSendNote})

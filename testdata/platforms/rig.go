@@ -22,21 +22,22 @@ type Rig struct {
 	keys int
 }
 
-// NewRig returns a channel to the fake, with Owner as its owner, in Shanghai's time. The caller sets its Platform.
-func NewRig(t testing.TB, p Platform, more ...string) *Rig {
+// NewRig returns a channel to the fake, with Owner as its owner, in Shanghai's time.
+func NewRig(t testing.TB, kind *channel.Type, p Platform, more ...string) *Rig {
 	t.Helper()
 	folder := harness.NewFolder(t, harness.Files{
 		"mcp-agent.toml": "[agent]\ntimezone = 'Asia/Shanghai'\n" + Terminal(p, append([]string{p.UserKey(), Owner}, more...)...),
 	})
-	cfg, err := config.Load(config.Options{File: folder.Path("mcp-agent.toml")})
+	types := channel.Types{kind}
+	cfg, err := config.Load(config.Options{File: folder.Path("mcp-agent.toml"), Channels: types.ForConfig()})
 	harness.Check(t, err)
 	db, err := store.Open(folder.Home)
 	harness.Check(t, err)
 	t.Cleanup(func() { harness.Check(t, db.Close()) })
-	specs, err := channel.Specs(cfg)
+	specs, err := types.Specs(cfg)
 	harness.Check(t, err)
 	service := &chat.Service{Config: cfg, Store: db, Inbox: inbox.New(inbox.Options{Config: cfg, Store: db})}
-	return &Rig{Channel: channel.New(channel.Options{Spec: specs[0], Service: service}), t: t, fake: p}
+	return &Rig{Channel: channel.New(channel.Options{Spec: specs[0], Version: "dev", Service: service}), t: t, fake: p}
 }
 
 // Listen holds one connection. ended waits for it to end by itself, and returns why.

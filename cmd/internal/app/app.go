@@ -28,6 +28,7 @@ import (
 
 // LoadConfig reads the config and hides its secrets from the logs. An unset variable is an error only in the sections named.
 func LoadConfig(files config.Options, sections ...string) (*config.Config, error) {
+	files.Channels = Channels.ForConfig()
 	cfg, err := config.Load(files)
 	if err != nil {
 		return nil, err

@@ -26,8 +26,11 @@ type builtins struct {
 	*chat.Service
 	policy  *policy.Live
 	version string
-	closers
+	opened  closers
 }
+
+// close ends the workers of the servers that were made.
+func (b *builtins) close() { b.opened.close() }
 
 // trialBuiltins is for validating a config. A server checks its arguments when it is made, and uses the running agent
 // only when a tool is called, so a trial has none, and its servers go to a hub that nobody calls.
@@ -87,7 +90,8 @@ func (b *builtins) newServer(settings config.Server) (tools.Server, error) {
 		return b.newNodejs(args)
 	case "policy":
 		return policyserver.New(args, b.Config, b.policy)
-	case "qq", "feishu", "weixin":
+	}
+	if Channels.Find(settings.Command[0]) != nil {
 		return b.newChannelServer(settings)
 	}
 	return tools.Server{}, fmt.Errorf("there is no built-in %q", settings.Command[0])

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 
+	"mcp-agent/cmd/internal/logs"
 	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/tools"
 	"mcp-agent/terminals/channel"
@@ -16,46 +17,49 @@ import (
 	"mcp-agent/terminals/weixin"
 )
 
+// Channels is the table of chat platforms. A new one needs its package and a line here.
+var Channels = channel.Types{
+	qq.Type,
+	feishu.Type,
+	weixin.Type,
+}
+
 // newChannel opens nothing.
 func (b *builtins) newChannel(spec channel.Spec) *channel.Channel {
-	c := channel.New(channel.Options{Spec: spec, Service: b.Service, Attachments: b.attachmentDir})
-	switch spec.Given.Type {
-	case "qq":
-		c.Platform = qq.New(c)
-	case "feishu":
-		c.Platform = feishu.New(c)
-	case "weixin":
-		c.Platform, c.Reload = weixin.New(c, b.version), b.reloader(spec)
+	options := channel.Options{Spec: spec, Version: b.version, Service: b.Service, Attachments: b.attachmentDir}
+	if spec.Type.LoginKey != "" {
+		options.Reload = b.reloader(spec)
 	}
-	return c
+	return channel.New(options)
 }
 
 // reloader reads a channel's settings again whenever the config file has changed.
-func (b *builtins) reloader(spec channel.Spec) func() (config.Terminal, bool) {
+func (b *builtins) reloader(spec channel.Spec) func() (channel.Settings, bool) {
 	var mu sync.Mutex
 	var seen os.FileInfo
-	return func() (config.Terminal, bool) {
+	return func() (channel.Settings, bool) {
 		mu.Lock()
 		defer mu.Unlock()
 		info, err := os.Stat(b.Config.File)
 		if err != nil || seen != nil && os.SameFile(info, seen) && info.ModTime().Equal(seen.ModTime()) {
-			return config.Terminal{}, false
+			return channel.Settings{}, false
 		}
 		seen = info
 		var specs []channel.Spec
-		cfg, err := LoadConfig(config.Options{File: b.Config.File, StateDir: b.Config.StateDir})
+		cfg, err := b.Config.Reload()
 		if err == nil {
-			specs, err = channel.Specs(cfg)
+			logs.Hide(cfg.Secrets())
+			specs, err = Channels.Specs(cfg)
 		}
 		if err != nil {
 			slog.Warn("a channel keeps its settings, because the config is broken", "channel", spec.Name, "error", err)
 		}
 		for _, now := range specs {
-			if now.Name == spec.Name && now.Given.Type == spec.Given.Type && now.Check() == nil {
-				return now.Given, true
+			if now.Name == spec.Name && now.Type == spec.Type && now.Check() == nil {
+				return now.Settings(), true
 			}
 		}
-		return config.Terminal{}, false
+		return channel.Settings{}, false
 	}
 }
 
@@ -64,7 +68,7 @@ func (b *builtins) newChannelServer(settings config.Server) (tools.Server, error
 	if !slices.ContainsFunc(cfg.Servers, func(s config.Server) bool { return s.Name == settings.Name }) {
 		cfg.Servers = append(slices.Clip(cfg.Servers), settings)
 	}
-	specs, err := channel.Specs(&cfg)
+	specs, err := Channels.Specs(&cfg)
 	if mine, ok := errors.AsType[*channel.ServerError](err); ok && mine.Server == settings.Name {
 		err = mine.Err // the caller names the server
 	}
@@ -75,8 +79,8 @@ func (b *builtins) newChannelServer(settings config.Server) (tools.Server, error
 		}
 		c := b.newChannel(spec)
 		server := tools.Server{Tools: []tools.Tool{c.SendTool(b.readToSend)}}
-		if platform, isFeishu := c.Platform.(*feishu.App); isFeishu && spec.Servers[index].AllTools {
-			server.Tools = append(server.Tools, platform.Tools()...)
+		if spec.Servers[index].AllTools {
+			server.Tools = append(server.Tools, spec.Type.MoreTools(c)...)
 		}
 		return server, spec.Check()
 	}
@@ -111,7 +115,7 @@ func (b *builtins) attachChannels(locks *closers) (runs []func(context.Context) 
 
 // channelSpecs returns the config's channels, if all are valid.
 func channelSpecs(cfg *config.Config) ([]channel.Spec, error) {
-	specs, err := channel.Specs(cfg)
+	specs, err := Channels.Specs(cfg)
 	if err == nil {
 		err = channel.CheckAll(specs)
 	}
@@ -123,7 +127,7 @@ func channelSpecs(cfg *config.Config) ([]channel.Spec, error) {
 
 // checkChannels validates the terminals among the channels. The servers are checked when they are made.
 func checkChannels(cfg *config.Config) error {
-	specs, _ := channel.Specs(cfg)
+	specs, _ := Channels.Specs(cfg)
 	if err := channel.CheckAll(slices.DeleteFunc(specs, func(s channel.Spec) bool { return s.Terminal < 0 })); err != nil {
 		return &config.Error{File: cfg.File, Message: err.Error()}
 	}
@@ -138,7 +142,7 @@ type ChannelProbe struct {
 
 // ProbeChannels tries every channel's credentials, and takes no message.
 func ProbeChannels(ctx context.Context, cfg *config.Config, version string) []ChannelProbe {
-	specs, _ := channel.Specs(cfg) // check reports a bad one
+	specs, _ := Channels.Specs(cfg) // check reports a bad one
 	probes := make([]ChannelProbe, len(specs))
 	var all sync.WaitGroup
 	for i, spec := range specs {

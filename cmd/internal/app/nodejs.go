@@ -29,7 +29,7 @@ func (b *builtins) newNodejs(args []string) (tools.Server, error) {
 	if err != nil {
 		return tools.Server{}, err
 	}
-	b.closers.add(server.Close)
+	b.opened.add(server.Close)
 	return server.Tools(), nil
 }
 

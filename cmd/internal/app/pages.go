@@ -13,9 +13,9 @@ import (
 )
 
 // listen opens a web or autopilot terminal, and returns what runs it until its context ends.
-func (t *Tools) listen(terminal config.Terminal, servers *pageServers) (func(context.Context) error, error) {
+func (t *Tools) listen(terminal config.Terminal, name string, servers *pageServers) (func(context.Context) error, error) {
 	server, err := web.Listen(t.builtins.Service, web.Options{
-		Terminal: terminal, Name: t.terminalName(terminal), Attachments: t.builtins.attachmentDir(),
+		Terminal: terminal, Name: name, Attachments: t.builtins.attachmentDir(),
 		Servers: servers, Plugins: pagePlugins{t.plugins, servers}, Policy: pagePolicy{t},
 	})
 	if err != nil {
@@ -26,12 +26,9 @@ func (t *Tools) listen(terminal config.Terminal, servers *pageServers) (func(con
 }
 
 // terminalName numbers a second terminal of one type, such as web2, so that each has its own sessions.
-func (t *Tools) terminalName(terminal config.Terminal) string {
+func terminalName(terminal config.Terminal, earlier []config.Terminal) string {
 	number := 1
-	for _, other := range t.Config.Terminals {
-		if other == terminal {
-			break
-		}
+	for _, other := range earlier {
 		if other.Type == terminal.Type && !other.Headless() {
 			number++
 		}

@@ -37,33 +37,33 @@ func (p *pageServers) Add(form web.NewServer) error {
 		"env": form.Env, "headers": form.Headers,
 	}
 	maps.DeleteFunc(keys, func(_ string, value any) bool { return reflect.ValueOf(value).Len() == 0 })
-	return p.edit(func(file string) error {
-		_, err := config.AddServers(file, []config.Entry{{Keys: keys}}, false)
+	return p.edit(func(file config.File) error {
+		_, err := file.AddServers([]config.Entry{{Keys: keys}}, false)
 		return err
 	})
 }
 
 func (p *pageServers) Import(text string) error {
-	entries, err := config.ParseImport("the JSON", text)
+	entries, err := p.tools.Config.ParseImport("the JSON", text)
 	if err != nil {
 		return err
 	}
-	return p.edit(func(file string) error {
-		_, err := config.AddServers(file, entries, true)
+	return p.edit(func(file config.File) error {
+		_, err := file.AddServers(entries, true)
 		return err
 	})
 }
 
 func (p *pageServers) Enable(name string, on bool) error {
-	return p.edit(func(file string) error { return config.SetServerKeys(file, name, map[string]any{"enabled": on}) })
+	return p.edit(func(file config.File) error { return file.SetServerKeys(name, map[string]any{"enabled": on}) })
 }
 
 func (p *pageServers) Remove(name string) error {
-	return p.edit(func(file string) error { return config.RemoveServer(file, name) })
+	return p.edit(func(file config.File) error { return file.RemoveServer(name) })
 }
 
 // edit changes the config and then the running servers. It takes back a change with which the agent would not start again.
-func (p *pageServers) edit(change func(file string) error) error {
+func (p *pageServers) edit(change func(file config.File) error) error {
 	p.editing.Lock()
 	defer p.editing.Unlock()
 	edited, err := p.tools.Config.EditOrRollBack(change, p.check)
@@ -115,7 +115,7 @@ func (p *pageServers) apply(servers []config.Server) (err error) {
 		case !server.Enabled:
 		case server.Kind != config.Builtin:
 			b.Clients.Add(server)
-		case slices.Contains([]string{"qq", "feishu", "weixin"}, server.Command[0]):
+		case Channels.Find(server.Command[0]) != nil:
 			b.Hub.Set(tools.Server{Name: server.Name, Err: errors.New("a chat channel connects when the agent starts: restart it")})
 		default:
 			err = errors.Join(err, b.start(server))

@@ -80,14 +80,14 @@ func (t *Tools) attachTerminals(locks *closers) ([]func(context.Context) error, 
 		return nil, err
 	}
 	servers := &pageServers{tools: t, running: t.Config.Servers} // shared by all the pages
-	for _, terminal := range t.Config.Terminals {
+	for i, terminal := range t.Config.Terminals {
 		switch {
 		case terminal.Type == "console":
 			terminals = append(terminals, t.attachConsole())
 		case terminal.Headless():
 			fmt.Fprintln(os.Stderr, "Autopilot is running with no port. Add an event with: mcp-agent emit TYPE JSON")
 		case terminal.Type == "web" || terminal.Type == inbox.Autopilot:
-			run, err := t.listen(terminal, servers)
+			run, err := t.listen(terminal, terminalName(terminal, t.Config.Terminals[:i]), servers)
 			if err != nil {
 				return nil, err
 			}

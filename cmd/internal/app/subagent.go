@@ -28,7 +28,7 @@ func (b *builtins) runSubagent(ctx context.Context, own *config.Config, turn age
 	defer model.Close()
 	loop := agent.New(cfg, model, sessions.New(b.Store, cfg.StateDir), hub)
 	if ownServers {
-		clients := mcpclient.Start(hub, own.Servers, mcpclient.Options{StateDir: cfg.StateDir, Version: b.version})
+		clients := mcpclient.Start(hub, own.Servers, ClientOptions(cfg, b.version))
 		defer clients.Close()
 		service := &chat.Service{Config: cfg, Store: b.Store, Hub: hub, Agent: loop, Inbox: b.Inbox, Desk: b.Desk, Clients: clients}
 		servers := &builtins{Service: service, policy: b.policy, version: b.version}

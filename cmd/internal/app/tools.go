@@ -50,7 +50,8 @@ func StartTools(ctx context.Context, cfg *config.Config, options ToolOptions) (*
 	if err != nil {
 		return nil, err
 	}
-	clientOptions := mcpclient.Options{StateDir: cfg.StateDir, Version: options.Version, Fresh: options.Fresh}
+	clientOptions := ClientOptions(cfg, options.Version)
+	clientOptions.Fresh = options.Fresh
 	if core.worksInbox {
 		clientOptions.OnEvent = core.acceptNotification
 	}
@@ -70,6 +71,11 @@ func StartTools(ctx context.Context, cfg *config.Config, options ToolOptions) (*
 	}
 	plugins := core.loadPlugins(ctx, live)
 	return &Tools{Core: core, builtins: servers, policy: live, plugins: plugins, closers: append(opened, plugins.Close)}, nil
+}
+
+// ClientOptions are those that every connection to an outside server starts from.
+func ClientOptions(cfg *config.Config, version string) mcpclient.Options {
+	return mcpclient.Options{StateDir: cfg.StateDir, Version: version, Builtins: cfg.Builtins()}
 }
 
 // Close ends the plugins, the workers and the servers, and then the Core.
@@ -103,7 +109,7 @@ func (c *Core) acceptNotification(eventType string, notification json.RawMessage
 
 // protectedFiles names the agent's own files. live is nil if no policy is in force.
 func protectedFiles(cfg *config.Config, live *policy.Live) guard.Protected {
-	configFile := cfg.FileToEdit()
+	configFile := cfg.FileToEdit().Path
 	guarded := []string{
 		configFile, cfg.PromptFile(), cfg.PolicyFile(), wasm.Dir(cfg),
 		filepath.Join(cfg.Dir, "autopilot.js"), filepath.Join(cfg.Dir, "autopilot.ts"), filepath.Join(filepath.Dir(cfg.PolicyFile()), "node_modules"),

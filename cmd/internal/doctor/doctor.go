@@ -146,7 +146,9 @@ func examineModel(name string, model config.Model) examination {
 func examineServer(cfg *config.Config, server config.Server, version string) examination {
 	return func(ctx context.Context) []Finding {
 		hub := tools.NewHub(tools.Rules{}, nil)
-		clients := mcpclient.Start(hub, []config.Server{server}, mcpclient.Options{StateDir: cfg.StateDir, Version: version, Fresh: true})
+		options := app.ClientOptions(cfg, version)
+		options.Fresh = true
+		clients := mcpclient.Start(hub, []config.Server{server}, options)
 		defer clients.Close()
 		name := "server " + server.Name
 		if hub.Wait(ctx); ctx.Err() != nil {

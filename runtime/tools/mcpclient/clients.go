@@ -19,6 +19,8 @@ type Options struct {
 	StateDir string
 	// Version is the agent's, which servers are told.
 	Version string
+	// Builtins are the names of the built-in servers, for the error about a program that is not found.
+	Builtins []string
 	// Fresh makes the hub wait for each server's own answer, however slow, and never use a cached list.
 	Fresh bool
 	// OnEvent hears the notifications of servers that have events on, in order. It must not call that server.

@@ -42,14 +42,15 @@ type program struct {
 
 // startError is a program that could not be run at all.
 type startError struct {
-	name  string
-	cause error
+	name     string
+	cause    error
+	builtins []string
 }
 
 func (e *startError) Error() string {
 	if errors.Is(e.cause, exec.ErrNotFound) || errors.Is(e.cause, fs.ErrNotExist) {
 		return fmt.Sprintf("the program %q was not found: install it or give its full path (the built-in servers are %s)",
-			e.name, strings.Join(config.Builtins, ", "))
+			e.name, strings.Join(e.builtins, ", "))
 	}
 	return e.cause.Error()
 }
@@ -85,7 +86,7 @@ func (s *server) startProgram() (*program, error) {
 	}
 	if err != nil {
 		_ = stdout.Close()
-		return nil, &startError{s.Command[0], err}
+		return nil, &startError{s.Command[0], err, s.options.Builtins}
 	}
 	go func() {
 		_ = p.group.Wait()
