@@ -21,8 +21,8 @@ type pluginRow struct {
 	Status string `json:"status"`
 	Error  string `json:"error,omitempty"`
 	*wasm.Manifest
-	Grants  *pluginGrants `json:"grants,omitempty"`
-	Imports []string      `json:"imports,omitempty"`
+	Grants  *wasm.Grants `json:"grants,omitempty"`
+	Imports []string     `json:"imports,omitempty"`
 }
 
 func newPluginRow(name string, manifest *wasm.Manifest, err error) pluginRow {
@@ -62,7 +62,7 @@ func listPlugins(plugins []wasm.Status, asJSON bool) error {
 	out := newListing(asJSON)
 	for _, plugin := range plugins {
 		row := newPluginRow(plugin.Name, plugin.Manifest, plugin.Err)
-		row.Grants = grantsOf(plugin.Settings)
+		row.Grants = wasm.GrantsOf(plugin.Settings)
 		var offers []string
 		if row.Manifest != nil {
 			for _, tool := range row.Tools {

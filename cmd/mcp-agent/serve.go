@@ -3,11 +3,8 @@ package main
 import (
 	"context"
 	"fmt"
-	"log/slog"
 	"net"
 	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -33,8 +30,7 @@ func serveCommand(files *config.Options) *cobra.Command {
 				return err
 			}
 			ctx := tools.WithResultLimit(command.Context(), tools.ScriptResultLimit) // the client has its own way with long results
-			outside := slices.DeleteFunc(slices.Clone(cfg.Servers), func(server config.Server) bool { return servesItself(cfg, server) })
-			return withTools(ctx, cfg, app.ToolOptions{Outside: outside}, func(a *app.Tools) error { return serve(ctx, a, address, mode) })
+			return withTools(ctx, cfg, app.ToolOptions{Outside: app.ServersToServe(cfg)}, func(a *app.Tools) error { return serve(ctx, a, address, mode) })
 		},
 	}
 	command.Flags().StringVar(&address, "http", "", "serve Streamable HTTP at this `ADDRESS`, with a token; a bare port is on loopback")
@@ -75,26 +71,4 @@ func onLoopbackByDefault(address string) string {
 		return "127.0.0.1:" + port
 	}
 	return address
-}
-
-// servesItself finds this very command among the servers, as after importing the list of a client that uses it.
-// Each copy would start another.
-func servesItself(cfg *config.Config, server config.Server) bool {
-	if server.Kind != config.Stdio || !slices.Contains(server.Command, "serve") ||
-		strings.TrimSuffix(filepath.Base(server.Command[0]), ".exe") != strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe") {
-		return false
-	}
-	file := cfg.File
-	for i, argument := range server.Command {
-		if value, ok := strings.CutPrefix(argument, "--config-file="); ok {
-			file = value
-		} else if argument == "--config-file" && i+1 < len(server.Command) {
-			file = server.Command[i+1]
-		}
-	}
-	if file, _ = filepath.Abs(file); file != cfg.File {
-		return false
-	}
-	slog.Warn("a server is left out, since it would serve this same config again", "server", server.Name)
-	return true
 }
