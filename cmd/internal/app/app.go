@@ -70,7 +70,7 @@ type Core struct {
 	Agent *agent.Agent
 	Inbox *inbox.Inbox
 
-	model      *llm.Client
+	closeModel func()
 	worksInbox bool
 }
 
@@ -95,16 +95,21 @@ func OpenCore(cfg *config.Config, approvals Approvals) (*Core, error) {
 		approver = &approval.Direct{Store: db, Prompt: approvals.Prompt}
 	}
 	hub := tools.NewHub(tools.RulesOf(cfg.Approval), approver)
-	model := llm.New(cfg.LLM, cfg.Models)
-	loop := agent.New(cfg, model, sessions.New(db, cfg.StateDir), hub)
+	loop, closeModel := newAgent(cfg, db, hub)
 	in := inbox.New(inbox.Options{Config: cfg, Store: db, Hub: hub, Desk: desk, Turn: loop.Run})
 	desk.Wake = in.Wake
-	return &Core{Storage: storage, Desk: desk, Hub: hub, Agent: loop, Inbox: in, model: model, worksInbox: approvals.stored}, nil
+	return &Core{Storage: storage, Desk: desk, Hub: hub, Agent: loop, Inbox: in, closeModel: closeModel, worksInbox: approvals.stored}, nil
+}
+
+// newAgent builds the loop of the main agent or of a subagent. closeModel drops its connections to the model.
+func newAgent(cfg *config.Config, db *store.Store, hub *tools.Hub) (loop *agent.Agent, closeModel func()) {
+	model := llm.New(cfg.LLM, cfg.Models)
+	return agent.New(cfg, model, sessions.New(db, cfg.StateDir), hub), model.Close
 }
 
 // Close drops the connections to the model, and closes the store.
 func (c *Core) Close() {
-	c.model.Close()
+	c.closeModel()
 	c.Storage.Close()
 }
 

@@ -7,8 +7,6 @@ import (
 	"mcp-agent/cmd/internal/logs"
 	"mcp-agent/runtime/agent"
 	"mcp-agent/runtime/config"
-	"mcp-agent/runtime/llm"
-	"mcp-agent/runtime/sessions"
 	"mcp-agent/runtime/tools/mcpclient"
 	"mcp-agent/terminals/chat"
 )
@@ -24,9 +22,8 @@ func (b *builtins) runSubagent(ctx context.Context, own *config.Config, turn age
 	if ownServers {
 		hub = b.Hub.Sibling()
 	}
-	model := llm.New(cfg.LLM, cfg.Models)
-	defer model.Close()
-	loop := agent.New(cfg, model, sessions.New(b.Store, cfg.StateDir), hub)
+	loop, closeModel := newAgent(cfg, b.Store, hub)
+	defer closeModel()
 	if ownServers {
 		clients := mcpclient.Start(hub, own.Servers, ClientOptions(cfg, b.version))
 		defer clients.Close()
