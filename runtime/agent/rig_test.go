@@ -221,10 +221,8 @@ func equalLists(t *testing.T, what string, got []string, want ...string) {
 }
 
 func toolNames(request llm.Request) (names []string) {
-	var listed []struct{ Function struct{ Name string } }
-	_ = json.Unmarshal(request.Tools, &listed)
-	for _, tool := range listed {
-		names = append(names, tool.Function.Name)
+	for _, tool := range request.Tools.Specs() {
+		names = append(names, tool.Name)
 	}
 	return names
 }

@@ -3,7 +3,6 @@ package agent
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -25,7 +24,7 @@ const (
 type toolset struct {
 	catalog *tools.Catalog
 	key     string
-	encoded json.RawMessage
+	encoded *llm.Tools
 	// byName has every tool that the turn may call, deferred ones too, by the model's name for it and by its own.
 	byName map[string]*tools.Entry
 	// counts is how many tools each server offers.

@@ -72,7 +72,7 @@ func TestCallsAreAssembled(t *testing.T) {
 			}
 			equal(t, len(ids)-1, len(message.ToolCalls))
 			mustChat(t, client, req)
-			equal(t, len(p.last().messages), 2+len(message.ToolCalls))
+			equal(t, len(p.last().messages), 2+max(1, len(message.ToolCalls)))
 		})
 	}
 }

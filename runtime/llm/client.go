@@ -1,9 +1,7 @@
 package llm
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"net/http"
@@ -38,21 +36,24 @@ type Request struct {
 	Model   string
 	System  string
 	History *History
-	// Tools comes from EncodeTools, and must not be changed afterwards.
-	Tools json.RawMessage
+	Tools   *Tools
+	// Session is any name that the requests of one conversation share. Providers get its hash, to find their cache by.
+	Session string
+	// OneOff means that no later request will begin as this one does, so nothing is paid for writing it to a cache.
+	OneOff bool
 	// Live means that a person is waiting, so the request goes ahead of the others.
 	Live bool
 	// NoRetry sets retry_count aside. A short Retry-After and the fallbacks still apply.
 	NoRetry bool
-	// Ready is waited for at the last moment. If it fails, nothing is sent, and Chat returns its error.
-	Ready func() error
 
 	// OnText and OnReasoning get the reply as it comes; in one piece if it is not streamed.
 	OnText, OnReasoning func(string)
 	// OnNotice gets a sentence for the user about a wait, a fallback or a cut prompt.
 	OnNotice func(string)
-	// OnDiscard means that the text and reasoning so far were of a reply that failed. Another may follow.
+	// OnDiscard means that the text and reasoning so far are void. Another reply, or a corrected one, may follow.
 	OnDiscard func()
+	// OnUsage gets what each billed request took, failed ones too, and the name of the model that was asked.
+	OnUsage func(model string, usage Usage)
 }
 
 func (r *Request) notify(format string, args ...any) {
@@ -78,14 +79,14 @@ func (c *Client) Settings(alias string) (config.Model, error) {
 		return config.Model{}, fmt.Errorf("%q is neither a model's name nor one of the aliases %q", alias, slices.Sorted(maps.Keys(c.aliases)))
 	}
 	model := c.main
-	if alias != "" {
-		model.Model = alias
+	if alias != "" && alias != model.Model {
+		model.Model, model.Price = alias, config.Price{}
 	}
 	return model, nil
 }
 
-// Chat returns the model's reply, and leaves it to the caller to append it to the history. On failure there is no
-// partial reply; the error names the address and the remedy, and may match ErrUnavailable, ErrOverflow or ctx's error.
+// Chat returns the model's reply, and leaves it to the caller to append it to the history. On failure the reply
+// has only Usage and Partial. The error names the address and the remedy, and may match one of this package's or ctx's.
 func (c *Client) Chat(ctx context.Context, req Request) (Reply, error) {
 	chain, err := c.chain(req.Model)
 	if err != nil {
@@ -94,7 +95,12 @@ func (c *Client) Chat(ctx context.Context, req Request) (Reply, error) {
 	if req.History == nil {
 		req.History = &History{}
 	}
-	return c.askChain(ctx, chain, &req)
+	call := call{http: c.http, req: &req}
+	reply, err := call.askChain(ctx, chain)
+	if reply.Usage = call.usage; err != nil {
+		reply.Partial = call.partial
+	}
+	return reply, err
 }
 
 // chain returns a model and then its fallbacks. Aliases inherit the list, so it may name the model itself.
@@ -133,47 +139,4 @@ func (c *Client) endpoint(alias string) (*endpoint, error) {
 	e, err := newEndpoint(model, c.slots[key])
 	c.endpoints[alias] = e
 	return e, err
-}
-
-// askOnce makes one request.
-func (c *Client) askOnce(ctx context.Context, e *endpoint, req *Request) (Reply, error) {
-	body, estimate, err := e.body(req)
-	if err != nil {
-		return Reply{}, err
-	}
-	if err := e.slots.acquire(ctx, req.Live); err != nil {
-		return Reply{}, err
-	}
-	defer e.slots.release()
-	x := exchange{http: c.http, endpoint: e, body: body, ready: req.Ready, reply: newReplyBuilder(req.OnText, req.OnReasoning)}
-	reply, failed := x.run(ctx)
-	if failed == nil {
-		req.History.giveUniqueIDs(reply.Message.ToolCalls)
-		settleUsage(&reply, estimate, e, req)
-		return reply, nil
-	}
-	if err := cmp.Or(x.unready, ctx.Err()); err != nil {
-		return Reply{}, err
-	}
-	if x.reply.text.Len()+x.reply.reasoning.Len() > 0 && req.OnDiscard != nil {
-		req.OnDiscard()
-	}
-	return Reply{}, failed
-}
-
-// settleUsage fills in the counts that the provider left out, and warns if they show that it cut the prompt.
-func settleUsage(reply *Reply, estimate int, e *endpoint, req *Request) {
-	const smallestContext = 2048 // Ollama's
-	usage := &reply.Usage
-	if usage.PromptTokens <= 0 {
-		usage.PromptTokens = estimate
-	}
-	if usage.CompletionTokens <= 0 {
-		usage.CompletionTokens = reply.Message.tokens() + EstimateTokens(reply.Message.Reasoning)
-	}
-	reply.promptCut = estimate > 2*smallestContext && usage.PromptTokens < estimate/2
-	if reply.promptCut && req.OnNotice != nil && req.History.firstCut() {
-		req.notify("The model %s read only %d of about %d tokens, so its server may be cutting the conversation. "+
-			"Give it a larger context (for Ollama: OLLAMA_CONTEXT_LENGTH), or lower auto_compact_threshold.", e.label, usage.PromptTokens, estimate)
-	}
 }

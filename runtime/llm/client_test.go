@@ -53,7 +53,7 @@ func TestExtraBodyOverridesSettingsAndAddsTools(t *testing.T) {
 		m.MaxTokens = 5
 		m.ExtraBody = map[string]any{"max_tokens": 9, "messages": 1, "tools": []map[string]any{{"type": "web_search"}}}
 	}), req)
-	mentions(t, p.last().raw, `{"max_tokens":9,"model":"m","stream":false,"tools":[{"type":"function"`, `{"type":"web_search"}],"messages":[{`)
+	mentions(t, p.last().raw, `{"model":"m","max_tokens":9,"stream":false,"tools":[{"type":"function"`, `{"type":"web_search"}],"messages":[{`)
 }
 
 func TestRefusedParametersAreNotSentAgain(t *testing.T) {
@@ -64,7 +64,7 @@ func TestRefusedParametersAreNotSentAgain(t *testing.T) {
 	mustChat(t, client, hello())
 	mustChat(t, client, hello())
 	equal(t, len(p.all()), 4)
-	mentions(t, p.last().raw, `{"max_completion_tokens":50,"model":"m","stream":true,"messages"`)
+	mentions(t, p.last().raw, `{"model":"m","max_completion_tokens":50,"stream":true,"messages"`)
 }
 
 func TestAModelIsAnAliasOrAName(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"mcp-agent/runtime/llm/provider"
 	"mcp-agent/runtime/tools"
 )
 
@@ -39,7 +40,7 @@ const (
 
 // Summarise returns a summary of messages, and the tokens spent even if it fails. Any input fits: it is read in
 // pieces, each with the summary so far, and the pieces shrink until the model takes them.
-// Its requests have the Model, Live and NoRetry of like.
+// Its requests have the Model, Live, NoRetry and OnUsage of like.
 func (c *Client) Summarise(ctx context.Context, like Request, messages []Message) (string, Usage, error) {
 	settings, err := c.Settings(like.Model)
 	if err != nil {
@@ -55,9 +56,11 @@ func (c *Client) Summarise(ctx context.Context, like Request, messages []Message
 		}
 		piece := tools.Clip(rest, budget-len(lead))
 		history := NewHistory([]Message{{Role: RoleUser, Content: lead + piece}})
-		reply, err := c.Chat(ctx, Request{Model: like.Model, Live: like.Live, NoRetry: like.NoRetry, System: summaryPrompt, History: history})
-		spent.PromptTokens += reply.Usage.PromptTokens
-		spent.CompletionTokens += reply.Usage.CompletionTokens
+		reply, err := c.Chat(ctx, Request{
+			Model: like.Model, Live: like.Live, NoRetry: like.NoRetry, OnUsage: like.OnUsage,
+			System: summaryPrompt, History: history, OneOff: true,
+		})
+		spent.Add(reply.Usage)
 		if half := len(lead+piece) / 2; half >= lastBudget && (errors.Is(err, ErrOverflow) || reply.ranOutOfRoom(settings.MaxTokens)) {
 			budget = half
 			continue
@@ -66,7 +69,7 @@ func (c *Client) Summarise(ctx context.Context, like Request, messages []Message
 			return "", spent, err
 		}
 		if summary = strings.TrimSpace(reply.Message.Content); summary == "" {
-			return "", spent, fmt.Errorf("the model %s wrote an empty summary", settings.Model)
+			return "", spent, fmt.Errorf("%w: %s reached its token limit before it wrote a summary", ErrEmpty, settings.Model)
 		}
 		rest = rest[len(piece):]
 	}
@@ -86,7 +89,7 @@ func render(messages []Message) string {
 	var text strings.Builder
 	for i := range messages {
 		m := &messages[i]
-		content, _ := splitImages(m, false)
+		content := withSendableImages(*m, provider.NoImages).Content
 		if m.Role == RoleTool {
 			content = abridge(content, toolTextSize)
 		}

@@ -1,10 +1,10 @@
 package llm
 
 import (
-	"bytes"
-	"encoding/json"
+	"cmp"
 	"fmt"
-	"maps"
+	"hash/crc32"
+	"net/http"
 	"net/url"
 	"slices"
 	"strings"
@@ -12,19 +12,39 @@ import (
 	"unicode"
 
 	"mcp-agent/runtime/config"
+	"mcp-agent/runtime/llm/anthropic"
+	"mcp-agent/runtime/llm/chat"
+	"mcp-agent/runtime/llm/provider"
+	"mcp-agent/runtime/llm/responses"
 )
 
-// endpoint is one model at one address.
+// The hosts that get their own APIs without a setting.
+const (
+	openAIHost    = "api.openai.com"
+	anthropicHost = "api.anthropic.com"
+)
+
+// apis has each value of the key api, and how the address of its requests ends.
+var apis = map[string]struct {
+	provider.API
+	path string
+}{
+	config.APIChat:      {chat.API{}, "/chat/completions"},
+	config.APIResponses: {responses.API{}, "/responses"},
+	config.APIAnthropic: {anthropic.API{}, "/messages"},
+}
+
+// endpoint is one model at one address. Its API is never empty.
 type endpoint struct {
 	config.Model
 	slots *slots
 
 	base, query string // BaseURL, split
+	host        string
 	label       string // the model and its address, without secrets
 	secrets     []string
 
-	// What the server has refused, and so is no longer sent.
-	refusesMaxTokens, refusesStreamOptions, refusesImages atomic.Bool
+	quirks atomic.Uint32 // the provider.Quirks that are known so far
 }
 
 func newEndpoint(model config.Model, shared *slots) (*endpoint, error) {
@@ -32,12 +52,54 @@ func newEndpoint(model config.Model, shared *slots) (*endpoint, error) {
 	if err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
 		return nil, fmt.Errorf("the base_url of the model %s is not an address such as http://127.0.0.1:11434/v1", model.Model)
 	}
-	e := &endpoint{Model: model, slots: shared, query: address.RawQuery, secrets: secretsOf(&model, address)}
+	e := &endpoint{Model: model, slots: shared, query: address.RawQuery, host: strings.ToLower(address.Hostname()), secrets: secretsOf(&model, address)}
 	address.RawQuery, address.Fragment = "", ""
-	// People paste the whole address from a provider's example.
-	e.base = strings.TrimSuffix(strings.TrimRight(address.String(), "/"), "/chat/completions")
+	e.base = strings.TrimRight(address.String(), "/")
 	e.label = model.Model + " at " + e.publicAddress(address)
+	for name, api := range apis { // People paste the whole address from a provider's example.
+		if base, pasted := strings.CutSuffix(e.base, api.path); pasted {
+			e.base, e.API = base, cmp.Or(e.API, name)
+			break
+		}
+	}
+	if len(model.ExtraBody) == 0 { // It would have been written for chat completions.
+		e.API = cmp.Or(e.API, map[string]string{openAIHost: config.APIResponses, anthropicHost: config.APIAnthropic}[e.host])
+	}
+	e.API = cmp.Or(e.API, config.APIChat)
 	return e, nil
+}
+
+// format returns how requests are written, given the quirks that have been learned.
+func (e *endpoint) format(quirks provider.Quirks) format {
+	name := e.API
+	if name == config.APIChat && quirks.Has(provider.PrefersResponses) && !quirks.Has(provider.LacksResponses) {
+		name = config.APIResponses
+	}
+	if !e.Vision {
+		quirks |= provider.NoImages
+	}
+	// Many chat servers refuse a field that they do not know, so these go only where they are of use.
+	if name == config.APIChat && !strings.Contains(strings.ToLower(e.Model.Model), "claude") {
+		quirks |= provider.NoCacheMarks
+	}
+	if name == config.APIChat && e.host != openAIHost {
+		quirks |= provider.NoCacheKey
+	}
+	origin := fmt.Sprintf("%s/%08x", name, crc32.ChecksumIEEE([]byte(e.label)))
+	return format{api: apis[name].API, origin: origin, quirks: quirks}
+}
+
+// authorize gives a request the address's query, the API's headers and the owner's.
+func (e *endpoint) authorize(req *http.Request, api provider.API) {
+	req.URL.RawQuery = e.query
+	req.Header.Set("User-Agent", "mcp-agent")
+	api.Authorize(req.Header, e.APIKey)
+	for name, value := range e.Headers {
+		req.Header.Set(name, value)
+		if strings.EqualFold(name, "Host") {
+			req.Host = value
+		}
+	}
 }
 
 func (e *endpoint) publicAddress(address *url.URL) string {
@@ -68,76 +130,4 @@ func (e *endpoint) printable(text string) string {
 	}
 	words := strings.FieldsFunc(abridge(text, 600), func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
 	return strings.ToValidUTF8(strings.Join(words, " "), "\uFFFD")
-}
-
-// body returns the request's JSON in pieces, and an estimate of its tokens.
-func (e *endpoint) body(req *Request) (pieces [][]byte, tokens int, err error) {
-	tools := bytes.TrimSpace(req.Tools)
-	hasTools := len(tools) > len("null")
-	head, err := json.Marshal(e.parameters(hasTools))
-	if err != nil {
-		return nil, 0, fmt.Errorf("extra_body or temperature cannot be sent as JSON: %w", err)
-	}
-	pieces = append(make([][]byte, 0, 8), head[:len(head)-len("}")])
-	if hasTools {
-		if tools, err = e.withExtraTools(tools); err != nil {
-			return nil, 0, fmt.Errorf("extra_body.tools cannot be sent as JSON: %w", err)
-		}
-		pieces = append(pieces, []byte(`,"tools":`), tools)
-	}
-	messages, tokens := req.History.encode(req.System, req.Tools, e.Vision && !e.refusesImages.Load())
-	pieces = append(append(pieces, []byte(`,"messages":[`)), messages...)
-	return append(pieces, []byte("]}")), tokens, nil
-}
-
-// parameters returns all of a request but its messages and the agent's tools.
-func (e *endpoint) parameters(hasTools bool) map[string]any {
-	parameters := map[string]any{"model": e.Model.Model, "stream": e.Stream}
-	if e.Stream && !e.refusesStreamOptions.Load() {
-		parameters["stream_options"] = json.RawMessage(`{"include_usage":true}`)
-	}
-	if e.Temperature != nil {
-		parameters["temperature"] = *e.Temperature
-	}
-	if e.MaxTokens > 0 && e.refusesMaxTokens.Load() {
-		parameters["max_completion_tokens"] = e.MaxTokens
-	} else if e.MaxTokens > 0 {
-		parameters["max_tokens"] = e.MaxTokens
-	}
-	maps.Copy(parameters, e.ExtraBody)
-	delete(parameters, "messages")
-	if hasTools {
-		delete(parameters, "tools")
-	} else if parameters["tools"] == nil { // These are refused without tools.
-		delete(parameters, "tool_choice")
-		delete(parameters, "parallel_tool_calls")
-	}
-	return parameters
-}
-
-// withExtraTools adds the provider's own tools, such as a web search, that extra_body names.
-func (e *endpoint) withExtraTools(tools []byte) ([]byte, error) {
-	if e.ExtraBody["tools"] == nil {
-		return tools, nil
-	}
-	extra, err := json.Marshal(e.ExtraBody["tools"])
-	return encodeArray(append(elements(tools), elements(extra)...)), err
-}
-
-// adapt reports whether a refusal was of something that the next request will do without.
-func (e *endpoint) adapt(f *failure, req *Request) bool {
-	switch {
-	case e.Vision && f.blind: // Or one image in a conversation would fail each later request.
-		e.refusesImages.Store(true)
-		req.notify("The model %s takes no images, so it gets a note in their place. Set vision = false, or choose another model.", e.label)
-	case f.class != rejected:
-		return false
-	case e.MaxTokens > 0 && strings.Contains(f.detail, "max_completion_tokens"): // OpenAI's reasoning models
-		e.refusesMaxTokens.Store(true)
-	case e.Stream && strings.Contains(f.detail, "stream_options"):
-		e.refusesStreamOptions.Store(true)
-	default:
-		return false
-	}
-	return true
 }

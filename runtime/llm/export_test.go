@@ -15,6 +15,6 @@ func (c *Client) Queued() (count int) {
 }
 
 // ReadReply parses a response's body without a server, which fuzzing has no time for.
-func ReadReply(body io.Reader, onText func(string)) (Reply, error) {
-	return readReply(body, newReplyBuilder(onText, nil), func() {})
+func ReadReply(api string, body io.Reader, req Request) (Reply, error) {
+	return readReply(body, newReplyBuilder(apis[api].API, &req), func() {})
 }

@@ -1,24 +1,33 @@
 package llm
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
 )
 
+// The errors that Chat's may match. When several models have failed it may match several.
 var (
-	// ErrUnavailable matches a failure that may pass by itself: no connection, silence, a rate limit, a server's error
-	// or a broken reply.
+	// ErrUnavailable matches a failure that may pass by itself: no connection, silence, a rate limit, a spent quota, a
+	// server's error or a broken reply.
 	ErrUnavailable = errors.New("the model is unavailable")
 	// ErrOverflow matches a request that was too long for the model. Compact the history and ask again.
 	ErrOverflow = errors.New("the conversation is too long for the model")
+	// ErrRefused matches a refusal of what some message holds, by a content filter or a check of images. Providers
+	// do not say which message, and will refuse every request that has it.
+	ErrRefused = errors.New("the provider refused the content")
+	// ErrRejected matches a request that the provider called bad, for no reason that is known here. That may be a
+	// refusal of content in other words.
+	ErrRejected = errors.New("the provider rejected the request")
+	// ErrEmpty matches a reply that had neither words nor calls, even when asked again.
+	ErrEmpty = errors.New("the model's reply was empty")
+	// ErrNotFound matches a model or an address that the server does not know.
+	ErrNotFound = errors.New("the server does not know the model")
 )
 
 // class decides what is done about a failure.
@@ -26,7 +35,10 @@ type class int
 
 const (
 	rejected      class = iota // the request is at fault, so nothing else is tried
+	refused                    // likewise, for its content
 	overflow                   // likewise, but a shorter one may do
+	misbehaved                 // the reply is at fault, and another would cost as much
+	empty                      // worth asking once more, and then another model
 	misconfigured              // only another model can help
 	exhausted                  // will pass, but not soon enough to retry
 	transient                  // worth a retry
@@ -35,12 +47,20 @@ const (
 const (
 	remedyConnect = "To connect a model, start its server (for Ollama: `ollama serve`), or set base_url, api_key and model under [llm] " +
 		"in mcp-agent.toml to any OpenAI-compatible API. MCP_AGENT_BASE_URL, MCP_AGENT_API_KEY and MCP_AGENT_MODEL do the same."
-	remedyAddress  = "Check base_url in mcp-agent.toml: it usually ends in /v1."
-	remedyNotFound = "Check model and base_url (which usually ends in /v1) in mcp-agent.toml. With Ollama, `ollama pull` fetches a model."
-	remedyKey      = "Check api_key in mcp-agent.toml, or MCP_AGENT_API_KEY."
-	remedySilence  = "If the model is only slow, raise timeout in mcp-agent.toml or set stream = true."
-	remedyTemplate = "Choose a model, and a chat template on its server, that can call tools."
-	remedyOverflow = "Give the model a larger context, or lower auto_compact_threshold in mcp-agent.toml."
+	remedyAddress     = "Check base_url in mcp-agent.toml: it usually ends in /v1."
+	remedyNotFound    = "Check model, api and base_url (which usually ends in /v1) in mcp-agent.toml."
+	remedyPull        = "With Ollama, `ollama pull` fetches a model."
+	remedyKey         = "Check api_key in mcp-agent.toml, or MCP_AGENT_API_KEY."
+	remedySilence     = "If the model is only slow, raise timeout in mcp-agent.toml or set stream = true."
+	remedyEndless     = "Set max_tokens in mcp-agent.toml."
+	remedyEmpty       = "Try again, or choose another model."
+	remedyTemplate    = "Choose a model, and a chat template on its server, that can call tools."
+	remedyOverflow    = "Give the model a larger context, or lower auto_compact_threshold in mcp-agent.toml."
+	remedyOllama      = "Its context is too small for the request, so the server dropped the question. Start Ollama with OLLAMA_CONTEXT_LENGTH=32768 or more."
+	remedyQuota       = "The account's quota or credit is spent: add to it, or set a fallback in mcp-agent.toml."
+	remedyRate        = "That is a rate limit: raise retry_count or lower max_parallel in mcp-agent.toml."
+	remedyAuthority   = "If your own authority or a proxy signed it, add that authority to the system's, or on Linux set SSL_CERT_FILE to its PEM file."
+	remedyCertificate = "Check the host in base_url, and this machine's clock."
 )
 
 // failure is why one request failed.
@@ -51,9 +71,11 @@ type failure struct {
 	detail string // often the provider's words
 	remedy string
 
+	status int
+	// complaint is the provider's words in lower case, whole. It may hold secrets, and is never shown.
+	complaint  string
 	retryAfter time.Duration
 	hinted     bool // the provider gave retryAfter
-	blind      bool // the model takes no images
 }
 
 func (f *failure) Error() string { return strings.TrimSpace(f.summary() + " " + f.remedy) }
@@ -70,89 +92,31 @@ func (f *failure) summary() string {
 }
 
 func (f *failure) Is(target error) bool {
-	return target == ErrOverflow && f.class == overflow || target == ErrUnavailable && f.class >= exhausted
+	switch f.class {
+	case rejected:
+		return target == ErrRejected
+	case refused:
+		return target == ErrRefused
+	case overflow:
+		return target == ErrOverflow
+	case empty:
+		return target == ErrEmpty
+	case misconfigured:
+		return target == ErrNotFound && f.status == http.StatusNotFound
+	}
+	return target == ErrUnavailable && f.class >= exhausted
 }
 
 func brokenReply(detail string) *failure { return &failure{class: transient, detail: detail} }
 
-// replyFailure reads an error that came inside a successful response.
-func replyFailure(body []byte) *failure {
-	status := 0
-	if code, err := strconv.Atoi(strings.Trim(string(errorObject(body).get("code")), `"`)); err == nil && code >= 400 && code < 600 {
-		status = code
+// nameTool says which tool's schema was rejected. Providers give its place in the list, or a name that is easy to miss.
+func (f *failure) nameTool(tools *Tools) {
+	match := regexp.MustCompile(`\b(?:function_declarations|tools)[.\[](\d+)`).FindAllStringSubmatch(f.complaint, 2)
+	if f.class != rejected || match == nil {
+		return
 	}
-	return providerFailure(status, nil, body)
-}
-
-// providerFailure reads a provider's error. Its status is 0 if there is none.
-func providerFailure(status int, header http.Header, body []byte) *failure {
-	f := &failure{class: transient, detail: providerMessage(body)}
-	if status != 0 {
-		f.what = strings.TrimSpace(fmt.Sprintf("answered %d %s", status, http.StatusText(status)))
+	if i, err := strconv.Atoi(match[len(match)-1][1]); err == nil && i < len(tools.Specs()) {
+		f.class = misconfigured
+		f.remedy = fmt.Sprintf("That is the tool %s. Leave it out with denied_tools in its server's settings.", tools.specs[i].Name)
 	}
-	text := strings.ToLower(string(body))
-	switch {
-	case status == http.StatusRequestEntityTooLarge || status != http.StatusTooManyRequests && mentionsAny(text, overflowWordings):
-		f.class, f.remedy = overflow, remedyOverflow
-	case mentionsAny(text, blindWordings):
-		f.class, f.blind = misconfigured, true
-	case mentionsAny(text, templateWordings):
-		f.class, f.remedy = misconfigured, remedyTemplate
-	case status == http.StatusUnauthorized || status == http.StatusForbidden:
-		f.class, f.remedy = misconfigured, remedyKey
-	case status == http.StatusNotFound || status == http.StatusMethodNotAllowed:
-		f.class, f.remedy = misconfigured, remedyNotFound
-	case status == http.StatusPaymentRequired || strings.Contains(text, "insufficient_quota"):
-		f.class = exhausted
-	case status == http.StatusTooManyRequests || status == http.StatusRequestTimeout || status >= 500:
-		f.takeHint(header, text)
-	case status != 0 || strings.Contains(text, "invalid_request_error"):
-		f.class = rejected
-	}
-	return f
-}
-
-// These failures are known by their words, in lower case. llama.cpp may give any of them the status 500, although no
-// retry can help.
-var (
-	overflowWordings = []string{
-		"context_length_exceeded", "context length", "context size", "context_size", "context window", "context limit",
-		"prompt is too long", "prompt too long", "input is too long", "maximum prompt length", "maximum model length",
-		"exceeds the maximum number of tokens", "reduce the length of the messages", "range of input length",
-		"exceeded model token limit", "prompt exceeds max length", "`inputs` tokens + `max_new_tokens`",
-	}
-	blindWordings = []string{
-		"image input is not supported", "support image input", "image_url is only supported", "not a multimodal model",
-		"unknown variant `image_url`",
-	}
-	templateWordings = []string{"does not support tools", "--jinja", "jinja exception", "--enable-auto-tool-choice"}
-)
-
-func mentionsAny(text string, wordings []string) bool {
-	return slices.ContainsFunc(wordings, func(wording string) bool { return strings.Contains(text, wording) })
-}
-
-// errorObject finds the error in {"error":{…}}, in Gemini's list of those, or bare.
-func errorObject(body []byte) object {
-	if !json.Valid(body) {
-		return nil
-	}
-	if list := elements(body); len(list) > 0 {
-		body = list[0]
-	}
-	outer := members(body)
-	if inner := members(outer.get("error")); len(inner) > 0 {
-		return inner
-	}
-	return outer
-}
-
-func providerMessage(body []byte) string {
-	if kind(body) == '<' {
-		return "" // a proxy's page, which says no more than its status
-	}
-	fields := errorObject(body)
-	message := cmp.Or(unquote(fields.get("message")), unquote(fields.get("error")), unquote(fields.get("detail")), string(bytes.TrimSpace(body)))
-	// OpenRouter's own message is only "Provider returned error".
-	return addLine(unquote(members(fields.get("metadata")).get("raw")), message)
 }

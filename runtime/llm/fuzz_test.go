@@ -57,13 +57,13 @@ func FuzzStreamsAreReadAsSent(f *testing.F) {
 	f.Fuzz(func(t *testing.T, seed uint64) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		body, answer, calls := randomReply(random)
-		reply, err := llm.ReadReply(iotest.OneByteReader(strings.NewReader(body)), nil)
+		reply, err := llm.ReadReply("chat", iotest.OneByteReader(strings.NewReader(body)), llm.Request{})
 		equal(t, err, nil)
 		equal(t, reply.Message.Content, answer)
 		equal(t, describe(reply.Message.ToolCalls), calls)
 
 		cut := body[:random.IntN(strings.LastIndex(body, "null}]}")+len("null}]}")+1)]
-		if reply, err := llm.ReadReply(strings.NewReader(cut), nil); err == nil {
+		if reply, err := llm.ReadReply("chat", strings.NewReader(cut), llm.Request{}); err == nil {
 			t.Errorf("a cut stream gave %+v:\n%s", reply, cut)
 		}
 	})
@@ -81,7 +81,7 @@ func FuzzAnyBodyGivesAnErrorOrASoundReply(f *testing.F) {
 	f.Add([]byte(`[{"error":{"code":429,"message":"retry in 3 seconds","metadata":{"raw":"x"}}}]`))
 	f.Fuzz(func(t *testing.T, body []byte) {
 		var shown strings.Builder
-		reply, err := llm.ReadReply(bytes.NewReader(body), func(s string) { shown.WriteString(s) })
+		reply, err := llm.ReadReply("chat", bytes.NewReader(body), llm.Request{OnText: func(s string) { shown.WriteString(s) }, OnDiscard: shown.Reset})
 		if err != nil {
 			equal(t, reply, llm.Reply{})
 			return
@@ -100,7 +100,7 @@ func FuzzSchemasAndArgumentsStayValid(f *testing.F) {
 	f.Add(`{"properties":{"a":{"$ref":"#/$defs/A/anyOf/0"},"b":{"$ref":"#"}},"$defs":{"A":{"anyOf":[{"type":"array","items":[{"enum":[1]}]}]}}}`, `{"a":"[\"1\"]","b":{"a":[]}}`)
 	f.Add(` { "type" : [ "object" ] , "additionalProperties" : { "type" : "boolean" } } `, `{ "\u0061" : "true" }`)
 	f.Fuzz(func(t *testing.T, schema, args string) {
-		equal(t, json.Valid(llm.EncodeTools([]llm.ToolSpec{{Name: "f", Description: args, Schema: []byte(schema)}})), true)
+		equal(t, json.Valid(llm.EncodeTools([]llm.ToolSpec{{Name: "f", Description: args, Schema: []byte(schema)}}).Specs()[0].Schema), true)
 		equal(t, json.Valid(llm.CoerceArguments([]byte(schema), []byte(args))), json.Valid([]byte(args)))
 	})
 }

@@ -1,15 +1,14 @@
 package llm
 
 import (
-	"bytes"
 	"crypto/rand"
-	"encoding/json"
+	"hash/crc32"
 	"slices"
 	"sync"
 )
 
-// History is a conversation that only grows. It encodes each message once, so a request costs what is new in it.
-// It is safe for concurrent use, and its zero value is empty.
+// History is a conversation that only grows. It encodes each message once for each model that is asked, so a request
+// costs what is new in it. It is safe for concurrent use, and its zero value is empty.
 type History struct {
 	mu       sync.Mutex
 	messages []Message
@@ -17,13 +16,15 @@ type History struct {
 	tokens   int
 	callIDs  map[string]bool
 
-	// A fallback model may differ in vision, so there are two encodings. Each is made only if asked for.
-	plain, withImages transcript
-	preamble          preamble
-	warnedOfCut       bool
+	// These two are by origin. voided counts the leading messages whose signatures that origin has refused.
+	transcripts map[string]*transcript
+	voided      map[string]int
+
+	preamble    preamble
+	warnedOfCut bool
 }
 
-// NewHistory returns a history that starts with messages.
+// NewHistory returns a history that starts with messages. They may be in any order, and from any models.
 func NewHistory(messages []Message) *History {
 	h := &History{messages: make([]Message, 0, len(messages))}
 	for _, m := range messages {
@@ -34,11 +35,14 @@ func NewHistory(messages []Message) *History {
 
 // Append adds a message, which must not be changed afterwards.
 func (h *History) Append(m Message) {
+	if m.VoidsSignatures {
+		h.voidSignatures(m.Origin)
+	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.messages = append(h.messages, m)
 	h.size += m.Size()
-	h.tokens += m.tokens()
+	h.tokens += messageTokens(&m)
 	for _, call := range m.ToolCalls {
 		if h.callIDs == nil {
 			h.callIDs = map[string]bool{}
@@ -61,48 +65,68 @@ func (h *History) Size() int {
 	return h.size
 }
 
-// preamble is what precedes the history in each request. It rarely changes, so the last one is kept.
-type preamble struct {
-	system  string
-	tools   json.RawMessage
-	message []byte
-	tokens  int
-}
-
-// encode returns the inside of a request's "messages" array in pieces, which stay valid while the history grows, and
-// an estimate of the prompt's tokens.
-func (h *History) encode(system string, tools json.RawMessage, vision bool) (pieces [][]byte, tokens int) {
+// voidSignatures keeps what origin has signed so far out of later requests.
+func (h *History) voidSignatures(origin string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.preamble.system != system || !bytes.Equal(h.preamble.tools, tools) {
-		h.preamble = preamble{system: system, tools: tools, tokens: EstimateTokens(system) + EstimateTokens(string(tools))}
-		if system != "" {
-			h.preamble.message = appendMessage(nil, wireMessage{Role: RoleSystem, Content: system})
-		}
+	if h.voided == nil {
+		h.voided = map[string]int{}
 	}
-	t := &h.plain
-	if vision {
-		t = &h.withImages
-	}
-	t.catchUp(h.messages, vision)
-	pieces = [][]byte{h.preamble.message, t.encoded, t.appendRoundEnd(nil)}
-	if first := slices.IndexFunc(pieces, func(piece []byte) bool { return len(piece) > 0 }); first >= 0 {
-		pieces[first] = pieces[first][len(","):]
-	}
-	return pieces, h.preamble.tokens + h.tokens
+	h.voided[origin] = len(h.messages)
 }
 
-// giveUniqueIDs replaces the ids that are missing or already taken.
-func (h *History) giveUniqueIDs(calls []ToolCall) {
+// preamble is what precedes the history in each request. It rarely changes, so the last one is kept.
+type preamble struct {
+	system   string
+	tools    *Tools
+	tokens   int
+	checksum uint32
+}
+
+func newPreamble(system string, tools *Tools) preamble {
+	p := preamble{system: system, tools: tools, tokens: EstimateTokens(system)}
+	if tools != nil {
+		p.tokens, p.checksum = p.tokens+tools.tokens, tools.checksum
+	}
+	p.checksum = crc32.Update(p.checksum, crc32.IEEETable, []byte(system))
+	return p
+}
+
+// encode returns the history as one request carries it. If lastWord is not empty, it follows as a user's message that
+// does not join the history. The result stays valid while the history grows.
+func (h *History) encode(f format, system string, tools *Tools, lastWord string) encodedHistory {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.preamble.system != system || h.preamble.tools != tools {
+		h.preamble = newPreamble(system, tools)
+	}
+	t := h.transcripts[f.origin]
+	if t == nil || t.format != f || t.voided != h.voided[f.origin] || t.sawNative && t.preamble != h.preamble.checksum {
+		t = &transcript{format: f, voided: h.voided[f.origin], sentIDs: map[string]bool{}}
+		if h.transcripts == nil {
+			h.transcripts = map[string]*transcript{}
+		}
+		h.transcripts[f.origin] = t
+	}
+	t.preamble = h.preamble.checksum
+	t.catchUp(h.messages)
+	encoded := t.snapshot(lastWord)
+	encoded.tokens = h.preamble.tokens + h.tokens
+	return encoded
+}
+
+// giveUniqueIDs replaces the ids that are missing or already taken, and reports whether there were any.
+func (h *History) giveUniqueIDs(calls []ToolCall) (replaced bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	inReply := map[string]bool{}
 	for i := range calls {
 		if id := calls[i].ID; id == "" || h.callIDs[id] || inReply[id] {
-			calls[i].ID = rand.Text()[:9] // Mistral takes only nine letters or digits.
+			calls[i].ID, replaced = rand.Text()[:shortIDLength], true
 		}
 		inReply[calls[i].ID] = true
 	}
+	return replaced
 }
 
 // firstCut reports true once, so that a conversation is told only once that the server cuts it.

@@ -26,18 +26,20 @@ func outline(messages []map[string]any) (lines []string) {
 
 func TestHistoriesAreRepaired(t *testing.T) {
 	const missing = "tool:The call was interrupted, and its outcome is unknown."
+	const goOn, noAnswer = "user:(Go on.)", "assistant:(I gave no answer here.)"
 	for name, test := range map[string]struct {
 		messages []llm.Message
 		want     []string
 	}{
-		"empty result":    {[]llm.Message{assistant("", "a"), result("a", "")}, []string{"assistant:", "tool:"}},
-		"empty assistant": {[]llm.Message{user("a"), {Role: llm.RoleAssistant, Reasoning: "hm", ReasoningField: "reasoning"}, assistant(" \n"), user("b")}, []string{"user:a", "user:b"}},
+		"empty result":    {[]llm.Message{assistant("", "a"), result("a", "")}, []string{goOn, "assistant:", "tool:"}},
+		"empty assistant": {[]llm.Message{user("a"), {Role: llm.RoleAssistant, Reasoning: "hm", ReasoningField: "reasoning"}, assistant(" \n"), user("b")}, []string{"user:a", noAnswer, "user:b"}},
 		"empty user":      {[]llm.Message{user("")}, []string{"user:(empty message)"}},
-		"missing result":  {[]llm.Message{assistant("", "a", "b"), result("b", "B"), user("next")}, []string{"assistant:", "tool:B", missing, "user:next"}},
-		"missing at end":  {[]llm.Message{assistant("", "a")}, []string{"assistant:", missing}},
-		"stray results":   {[]llm.Message{result("gone", "x"), assistant("", "a"), result("a", "A"), result("a", "again")}, []string{"assistant:", "tool:A"}},
-		"late result":     {[]llm.Message{assistant("", "a"), user("stop"), result("a", "A")}, []string{"assistant:", missing, "user:stop"}},
-		"system summary":  {[]llm.Message{{Role: llm.RoleSystem, Content: "summary"}, user("a")}, []string{"user:summary", "user:a"}},
+		"missing result":  {[]llm.Message{assistant("", "a", "b"), result("b", "B"), user("next")}, []string{goOn, "assistant:", "tool:B", missing, noAnswer, "user:next"}},
+		"missing at end":  {[]llm.Message{assistant("", "a")}, []string{goOn, "assistant:", missing}},
+		"stray results":   {[]llm.Message{result("gone", "x"), assistant("", "a"), result("a", "A"), result("a", "again")}, []string{goOn, "assistant:", "tool:A"}},
+		"late result":     {[]llm.Message{assistant("", "a"), user("stop"), result("a", "A")}, []string{goOn, "assistant:", missing, noAnswer, "user:stop"}},
+		"system summary":  {[]llm.Message{{Role: llm.RoleSystem, Content: "summary"}, user("a")}, []string{"user:summary", noAnswer, "user:a"}},
+		"two answers":     {[]llm.Message{user("a"), assistant("b"), assistant("c")}, []string{"user:a", "assistant:b", goOn, "assistant:c", goOn}},
 		"invalid UTF-8":   {[]llm.Message{user("a\xe4\xb8")}, []string{"user:a\uFFFD\uFFFD"}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -111,7 +113,8 @@ func TestImages(t *testing.T) {
 	sent := p.last().messages
 	sameJSON(t, sent[0]["content"], `[{"type":"text","text":"look\n[There was an image here (image/svg+xml, 6 bytes) that this model cannot see.]"},`+part+`]`)
 	mentions(t, sent[2]["content"], "taken", "next user message")
-	sameJSON(t, sent[4], `{"role":"user","content":[{"type":"text","text":"Images returned by the tool call a:"},`+part+`]}`)
+	equal(t, sent[4]["role"], any("assistant"))
+	sameJSON(t, sent[5], `{"role":"user","content":[{"type":"text","text":"Images returned by the tool call a:"},`+part+`]}`)
 
 	mustChat(t, p.client(), req)
 	equal(t, len(p.last().messages), 4)
@@ -194,5 +197,5 @@ func TestASummaryThatCannotBeHadIsAnError(t *testing.T) {
 	_, _, err := newProvider(t, respond(413, "")).client().Summarise(t.Context(), llm.Request{}, messages)
 	equal(t, errors.Is(err, llm.ErrOverflow), true)
 	_, _, err = newProvider(t, say("<think>hm</think>")).client().Summarise(t.Context(), llm.Request{}, messages)
-	mentions(t, err, "empty summary")
+	equal(t, errors.Is(err, llm.ErrEmpty), true)
 }

@@ -1,202 +1,204 @@
 package llm
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"slices"
 	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"mcp-agent/runtime/llm/provider"
 )
 
-// Reply is a model's whole answer.
+// Reply is a model's whole answer. Usage and Partial are set with an error too.
 type Reply struct {
 	Message Message
-	Usage   Usage
+	// Usage is the sum over every request that it took, failed ones included.
+	Usage Usage
 	// Truncated means that the model stopped at its token limit.
 	Truncated bool
+	// Partial is the text that had come when the last request failed or was stopped.
+	Partial string
 
 	promptCut bool // the server seems to have dropped part of the prompt
 }
 
-// Usage counts tokens, as the provider reported them or else by estimate.
-type Usage struct {
-	PromptTokens     int `json:"prompt_tokens"`
-	CompletionTokens int `json:"completion_tokens"`
-	// CachedTokens were read from the provider's cache, and CacheWriteTokens put there. Both are part of PromptTokens.
-	CachedTokens     int `json:"cached_tokens,omitempty"`
-	CacheWriteTokens int `json:"cache_write_tokens,omitempty"`
-	// Calls counts the billed requests. Unpriced counts those whose cost is unknown, and so is missing from Cost.
-	Calls    int `json:"calls,omitempty"`
-	Unpriced int `json:"unpriced,omitempty"`
-	// Cost is in dollars.
-	Cost float64 `json:"cost,omitempty"`
-}
-
-// Add adds other to u.
-func (u *Usage) Add(other Usage) {
-	u.PromptTokens += other.PromptTokens
-	u.CompletionTokens += other.CompletionTokens
-	u.CachedTokens += other.CachedTokens
-	u.CacheWriteTokens += other.CacheWriteTokens
-	u.Calls += other.Calls
-	u.Unpriced += other.Unpriced
-	u.Cost += other.Cost
-}
-
-// chunk is a whole response, or one event of a stream.
-type chunk struct {
-	Choices []struct {
-		Index        int             `json:"index"`
-		Delta        *delta          `json:"delta"`
-		Message      *delta          `json:"message"`
-		FinishReason string          `json:"finish_reason"`
-		Error        json.RawMessage `json:"error"`
-	} `json:"choices"`
-	Usage  *Usage          `json:"usage"`
-	Object string          `json:"object"`
-	Error  json.RawMessage `json:"error"`
-}
-
-type delta struct {
-	Content          json.RawMessage `json:"content"`
-	Refusal          string          `json:"refusal"`
-	ReasoningContent *string         `json:"reasoning_content"`
-	Reasoning        *string         `json:"reasoning"`
-	ReasoningDetails json.RawMessage `json:"reasoning_details"`
-	ToolCalls        []callDelta     `json:"tool_calls"`
-}
-
-// replyBuilder gathers chunks into a Reply, and passes text on as it comes.
+// replyBuilder makes a Reply of one response in any API, and passes text on as it comes.
 type replyBuilder struct {
-	text, reasoning strings.Builder
-	reasoningField  string
-	details         reasoningDetails
-	think           thinkFilter
-	calls           callAssembler
-	usage           Usage
-	finishReason    string
-	sawChoice       bool
-	size            int
+	req     *Request
+	draft   provider.Draft
+	decoder provider.Decoder
+	think   thinkFilter
+	// live is set for a stream. A whole response is shown only once it has been checked.
+	live     bool
+	finished bool // the response came whole
+
+	answer, reasoning strings.Builder
+	shown             int // how much of answer has gone to OnText
+	blank             int // how much of the two came as pieces of white space alone
 }
 
-func newReplyBuilder(onText, onReasoning func(string)) *replyBuilder {
-	b := &replyBuilder{}
-	collect := func(into *strings.Builder, callback func(string)) func(string) {
-		return func(s string) {
-			into.WriteString(s)
-			if s != "" && callback != nil {
-				callback(s)
-			}
-		}
-	}
-	b.think = thinkFilter{text: collect(&b.text, onText), reasoning: collect(&b.reasoning, onReasoning)}
+func newReplyBuilder(api provider.API, req *Request) *replyBuilder {
+	b := &replyBuilder{req: req}
+	b.think = thinkFilter{text: b.addAnswer, reasoning: b.addReasoning}
+	b.draft = provider.Draft{Text: b.think.write, Reasoning: b.addReasoning}
+	b.decoder = api.NewDecoder(&b.draft)
 	return b
 }
 
-// errNotJSON is add's answer to a chunk that it could not read, and has taken nothing from.
-var errNotJSON = errors.New("the reply is not valid JSON")
-
+// add takes a whole response or one event. It returns provider.ErrNotJSON or a failure.
 func (b *replyBuilder) add(data []byte) error {
-	var c chunk
-	if err := json.Unmarshal(data, &c); err != nil {
-		var mismatch *json.UnmarshalTypeError
-		if !errors.As(err, &mismatch) {
-			return errNotJSON
-		}
-		// An odd count or reasoning field is not worth an answer. Anything else might lose text or a call.
-		if !strings.HasPrefix(mismatch.Field, "usage") && !strings.HasSuffix(mismatch.Field, "reasoning") {
-			return replyFailure(data)
-		}
+	err := b.decoder.Add(data)
+	if inside, ok := errors.AsType[*provider.ReplyError](err); ok {
+		return replyFailure(inside.Body)
 	}
-	if isSet(c.Error) || c.Object == "error" {
-		return replyFailure(data)
-	}
-	if c.Usage != nil && *c.Usage != (Usage{}) {
-		b.usage = *c.Usage
-	}
-	for _, choice := range c.Choices {
-		if choice.Index != 0 && len(c.Choices) > 1 {
-			continue
-		}
-		if isSet(choice.Error) {
-			return replyFailure(choice.Error)
-		}
-		switch choice.FinishReason {
-		case "error", "abort", "network_error", "insufficient_system_resource":
-			return brokenReply("the reply ended with the reason " + choice.FinishReason)
-		}
-		b.finishReason = cmp.Or(choice.FinishReason, b.finishReason)
-		if d := cmp.Or(choice.Delta, choice.Message); d != nil {
-			b.addDelta(d, choice.Delta == nil)
-		}
-	}
-	if b.size > maxReplySize {
+	if b.progress()+b.blank+len(b.think.space) > maxReplySize {
 		return errReplyTooLarge
 	}
-	return nil
+	return err
 }
 
-func isSet(raw json.RawMessage) bool {
-	return (kind(raw) == '{' || kind(raw) == '"') && len(raw) > len("{}")
+// stopped reports whether the model has said why it stopped, after which only token counts can follow.
+func (b *replyBuilder) stopped() bool { return b.draft.Stop != provider.NotStopped }
+
+// progress grows while the model writes anything but white space.
+func (b *replyBuilder) progress() int {
+	return b.answer.Len() + b.reasoning.Len() + b.draft.Received - b.blank
 }
 
-func (b *replyBuilder) addDelta(d *delta, whole bool) {
-	b.sawChoice = true
-	b.addReasoning(d)
-	b.addContent(d.Content)
-	b.think.write(d.Refusal)
-	b.details.add(d.ReasoningDetails)
-	b.size += len(d.Content) + len(d.Refusal) + len(d.ReasoningDetails)
-	for i := range d.ToolCalls {
-		call := &d.ToolCalls[i]
-		b.calls.add(call, whole)
-		b.size += len(call.ID) + len(call.Function.Name) + len(call.Function.Arguments) + len(call.Extra)
+func (b *replyBuilder) addReasoning(text string) {
+	b.reasoning.WriteString(text)
+	if isBlank(text) {
+		b.blank += len(text)
+	}
+	if text != "" && b.req.OnReasoning != nil {
+		b.req.OnReasoning(text)
 	}
 }
 
-// addReasoning takes one of the two fields, since some servers fill both alike.
-func (b *replyBuilder) addReasoning(d *delta) {
-	field, text := fieldReasoningContent, d.ReasoningContent
-	if d.Reasoning != nil && *d.Reasoning != "" && (text == nil || *text == "") {
-		field, text = fieldReasoning, d.Reasoning
+// addAnswer shows text up to the first line that may begin a call.
+func (b *replyBuilder) addAnswer(text string) {
+	b.answer.WriteString(text)
+	if isBlank(text) {
+		b.blank += len(text)
 	}
-	if text == nil {
+	if !b.live {
 		return
 	}
-	if *text != "" || b.reasoningField == "" {
-		b.reasoningField = field
-	}
-	b.think.reasoning(*text)
-	b.size += len(*text)
-}
-
-// addContent takes a string, or a list of parts as Mistral's reasoning models send.
-func (b *replyBuilder) addContent(content json.RawMessage) {
-	b.think.write(unquote(content))
-	for _, raw := range elements(content) {
-		part := members(raw)
-		b.think.write(unquote(part.get("text")))
-		for _, thought := range elements(part.get("thinking")) {
-			b.think.reasoning(unquote(members(thought).get("text")))
+	answer, end := b.answer.String(), b.shown
+	for end < len(answer) {
+		if b.req.Tools != nil && (end == 0 || answer[end-1] == '\n') && mayBeginCall(answer[end:], end == 0) {
+			break
 		}
+		line, _, _ := strings.Cut(answer[end:], "\n")
+		end = min(len(answer), end+len(line)+1)
 	}
+	b.show(answer[:end])
 }
 
+// show passes on what has not been shown of an answer that begins with what has.
+func (b *replyBuilder) show(answer string) {
+	if len(answer) > b.shown && b.req.OnText != nil {
+		b.req.OnText(answer[b.shown:])
+	}
+	b.shown = len(answer)
+}
+
+// discard takes back all that has been shown.
+func (b *replyBuilder) discard() {
+	if b.shown+b.reasoning.Len() > 0 && b.req.OnDiscard != nil {
+		b.req.OnDiscard()
+	}
+	b.shown = 0
+}
+
+// finish checks a complete response. The message's Native has no checksum yet.
 func (b *replyBuilder) finish() (Reply, error) {
+	b.finished = true
 	b.think.flush()
-	truncated := b.finishReason == "length" || b.finishReason == "model_length" || b.finishReason == "max_tokens"
-	message := Message{
-		Role:             RoleAssistant,
-		Content:          b.text.String(),
-		ToolCalls:        b.calls.finish(truncated),
-		Reasoning:        b.reasoning.String(),
-		ReasoningField:   b.reasoningField,
-		ReasoningDetails: b.details.encode(),
+	b.decoder.Finish()
+	draft := &b.draft
+	if draft.Stop == provider.Filtered {
+		return Reply{}, &failure{class: refused, detail: "the provider's content filter withheld the reply"}
 	}
-	if b.finishReason == "content_filter" && message.Content == "" {
-		return Reply{}, &failure{class: rejected, detail: "the provider's content filter withheld the reply"}
-	}
-	if !b.sawChoice {
+	if !draft.Begun {
 		return Reply{}, brokenReply("the reply was empty")
 	}
-	return Reply{Message: message, Usage: b.usage, Truncated: truncated}, nil
+	m := Message{
+		Role: RoleAssistant, Content: b.answer.String(), Reasoning: b.reasoning.String(), ToolCalls: slices.Clone(draft.Calls),
+		ReasoningField: draft.ReasoningField, ReasoningDetails: draft.ReasoningDetails,
+	}
+	if !b.think.sawTag && m.Reasoning == "" {
+		m.Reasoning, m.Content, _ = cutUnopenedThought(m.Content)
+	}
+	if len(m.ToolCalls) == 0 && b.req.Tools != nil {
+		m.Content, m.ToolCalls = findTextCalls(m.Content, b.req.Tools)
+	}
+	truncated := draft.Stop == provider.Truncated
+	if isBlank(m.Content) && len(m.ToolCalls) == 0 && !truncated {
+		return Reply{}, &failure{class: empty, what: "gave an empty reply", remedy: remedyEmpty}
+	}
+	// The provider's own form of the reply is of use only if it says what the message says.
+	faithful := m.Content == b.answer.String() && len(m.ToolCalls) == len(draft.Calls)
+	for i := range m.ToolCalls {
+		call := &m.ToolCalls[i]
+		checkCall(call, truncated && i == len(m.ToolCalls)-1)
+		faithful = faithful && call.Broken == "" && call.Name == validName(call.Name)
+	}
+	if faithful && draft.Native != nil {
+		m.Native = &provider.Native{Items: draft.Native}
+	}
+	b.showFinal(&m)
+	return Reply{Message: m, Truncated: truncated}, nil
+}
+
+func (b *replyBuilder) showFinal(m *Message) {
+	if m.Reasoning != b.reasoning.String() || !strings.HasPrefix(m.Content, b.answer.String()[:b.shown]) {
+		b.discard()
+		if m.Reasoning != "" && b.req.OnReasoning != nil {
+			b.req.OnReasoning(m.Reasoning)
+		}
+	}
+	b.show(m.Content)
+}
+
+// checkCall makes a call's arguments a JSON object, or the call Broken. One that is cut may have lost all its arguments.
+func checkCall(call *ToolCall, cut bool) {
+	arguments := strings.TrimSpace(call.Arguments)
+	if strings.HasPrefix(arguments, `"`) && json.Valid([]byte(arguments)) { // encoded twice
+		arguments = gjson.Parse(arguments).Str
+	}
+	call.Arguments = "{}"
+	switch {
+	case call.Name == "":
+		call.Name, call.Broken = validName(""), "The call names no tool, so nothing was run."
+	case provider.IsObject(arguments):
+		call.Arguments = arguments
+	case cut:
+		call.Broken = "The reply reached its token limit inside this call's arguments, so nothing was run. Call again with shorter arguments."
+	case arguments != "" && arguments != "null":
+		call.Broken = fmt.Sprintf("The arguments are not a valid JSON object, so nothing was run. Call again. They were: %s", abridge(arguments, 300))
+	}
+}
+
+// usage returns the tokens of the response, whole or not, with estimates for what the provider has not reported. It
+// is zero if nothing shows that the model read the prompt.
+func (b *replyBuilder) usage(promptEstimate int) Usage {
+	usage, whole := b.draft.Usage, b.finished
+	if usage == (Usage{}) && b.progress() == 0 && (!whole || !b.draft.Begun) {
+		return usage
+	}
+	if usage.PromptTokens <= 0 {
+		usage.PromptTokens = promptEstimate
+	}
+	if usage.CompletionTokens <= 0 || !whole { // Anthropic reports a count at the start, and the real one at the end.
+		written := messageTokens(&Message{Content: b.answer.String()}) + EstimateTokens(b.reasoning.String()) + b.draft.Received/4
+		usage.CompletionTokens = max(usage.CompletionTokens, written)
+	}
+	usage.CachedTokens = min(max(usage.CachedTokens, 0), usage.PromptTokens)
+	usage.CacheWriteTokens = min(max(usage.CacheWriteTokens, 0), usage.PromptTokens-usage.CachedTokens)
+	usage.Calls = 1
+	return usage
 }

@@ -17,7 +17,17 @@ func TestThinkTagsAreRemovedHoweverTheyAreSplit(t *testing.T) {
 		{"<think>x</think>Hi", "Hi", "x"},
 		{"\n<think>a < b </t</think>\n\nHi", "Hi", "a < b </t"},
 		{"</think>Hi", "Hi", ""},
-		{"<think>cut</thi", "", "cut</thi"},
+		{"<think>a</thi</think>Hi", "Hi", "a</thi"},
+		{"<thought>x</thought>Hi", "Hi", "x"},
+		{"<thinking>x</think></thinking>Hi", "Hi", "x</think>"},
+		{"[THINK]x[/THINK]Hi", "Hi", "x"},
+		{"<|channel>thought\nx<channel|>Hi", "Hi", "\nx"},
+		{"x\n</think>\n\nHi", "Hi", "x"},
+		{"x</think>\nHi", "Hi", "x"},
+		{"It ends with </think>\nand goes on.", "It ends with </think>\nand goes on.", ""},
+		{"So:\n```\n</think>\n```", "So:\n```\n</think>\n```", ""},
+		{"So:\n<think>\nx\n</think>\nHi", "So:\n<think>\nx\n</think>\nHi", ""},
+		{"[1] is a link", "[1] is a link", ""},
 		{"<think>a</think><think>b</think> Hi", "Hi", "ab"},
 		{"a < b", "a < b", ""},
 		{"<thead>", "<thead>", ""},
@@ -34,6 +44,7 @@ func TestThinkTagsAreRemovedHoweverTheyAreSplit(t *testing.T) {
 			var shown, thought string
 			req := hello()
 			req.OnText, req.OnReasoning = func(s string) { shown += s }, func(s string) { thought += s }
+			req.OnDiscard = func() { shown, thought = "", "" }
 			message := mustChat(t, client, req).Message
 			equal(t, []string{message.Content, shown, message.Reasoning, thought}, []string{test.answer, test.answer, test.reasoning, test.reasoning})
 		}
@@ -101,7 +112,10 @@ func TestFailuresInsideASuccess(t *testing.T) {
 			reply, err := p.client(streaming).Chat(t.Context(), hello())
 			mentions(t, err, test.want, p.url)
 			equal(t, errors.Is(err, llm.ErrUnavailable), test.unavailable)
-			equal(t, reply, llm.Reply{})
+			equal(t, reply.Message, llm.Message{})
+			if strings.HasPrefix(test.body, begun) {
+				equal(t, []any{reply.Partial, reply.Usage.Calls}, []any{"so", 1})
+			}
 		})
 	}
 }
@@ -121,9 +135,9 @@ func TestUsageIsReportedOrEstimated(t *testing.T) {
 	usage := `data: {"choices":[],"usage":{"prompt_tokens":11,"completion_tokens":7}}` + "\n\n"
 	p := newProvider(t, respond(200, events(text("Hi"))+finish("length")+usage+done), say(strings.Repeat("word", 50)))
 	reply := mustChat(t, p.client(streaming), hello())
-	equal(t, reply.Usage, llm.Usage{PromptTokens: 11, CompletionTokens: 7})
+	equal(t, reply.Usage, llm.Usage{PromptTokens: 11, CompletionTokens: 7, Calls: 1, Unpriced: 1})
 	equal(t, reply.Truncated, true)
-	equal(t, mustChat(t, p.client(), about(user(strings.Repeat("中", 100)))).Usage, llm.Usage{PromptTokens: 104, CompletionTokens: 54})
+	equal(t, mustChat(t, p.client(), about(user(strings.Repeat("中", 100)))).Usage, llm.Usage{PromptTokens: 104, CompletionTokens: 54, Calls: 1, Unpriced: 1})
 }
 
 func TestTextArrivesBeforeTheReplyEnds(t *testing.T) {

@@ -11,21 +11,24 @@ import (
 // hintedRetries is how often a short Retry-After is honoured, whatever retry_count says.
 const hintedRetries = 3
 
+// afterEmptyReply is added to a request that is asked again, since the same one would tend to get the same reply.
+const afterEmptyReply = "Your reply was empty. Answer now, or call a tool."
+
 func newBackOff() *backoff.ExponentialBackOff {
 	return &backoff.ExponentialBackOff{InitialInterval: 500 * time.Millisecond, Multiplier: 2, RandomizationFactor: 0.2, MaxInterval: 30 * time.Second}
 }
 
 // askChain tries each model in turn. A model that retries for ever would never reach its fallbacks, so then it is the
 // whole chain that is repeated.
-func (c *Client) askChain(ctx context.Context, chain []*endpoint, req *Request) (Reply, error) {
-	delays := newBackOff()
+func (c *call) askChain(ctx context.Context, chain []*endpoint) (Reply, error) {
+	req, delays := c.req, newBackOff()
 	for {
 		var failures []error
 		var repeatFor *failure
 		for i, e := range chain {
-			reply, err := c.askModel(ctx, e, req)
+			reply, err := c.askModel(ctx, e)
 			f, ok := errors.AsType[*failure](err)
-			if !ok || f.class == overflow || f.class == rejected && i == 0 {
+			if !ok || f.class == overflow || f.class == refused || f.class <= misbehaved && i == 0 {
 				return reply, err
 			}
 			failures = append(failures, f)
@@ -46,32 +49,32 @@ func (c *Client) askChain(ctx context.Context, chain []*endpoint, req *Request) 
 }
 
 // askModel asks one model, with its retries. It holds no slot while it waits.
-func (c *Client) askModel(ctx context.Context, e *endpoint, req *Request) (Reply, error) {
-	const adaptations = 3 // the cases of adapt
+func (c *call) askModel(ctx context.Context, e *endpoint) (Reply, error) {
 	delays := newBackOff()
-	var adapted, hinted, retried int
+	var hinted, retried int
+	var lastWord string
 	for {
-		reply, err := c.askOnce(ctx, e, req)
+		reply, err := c.askAdapting(ctx, e, lastWord)
 		f, ok := errors.AsType[*failure](err)
 		if !ok {
 			return reply, err
 		}
 		wait := f.retryAfter
 		switch {
-		case adapted < adaptations && e.adapt(f, req):
-			adapted++
+		case f.class == empty && lastWord == "":
+			lastWord = afterEmptyReply
 			continue
 		case f.class != transient:
 			return Reply{}, f
 		case f.hinted && hinted < hintedRetries:
 			hinted++
-		case retried < e.RetryCount && !req.NoRetry:
+		case retried < e.RetryCount && !c.req.NoRetry:
 			retried++
 			wait = max(wait, delays.NextBackOff())
 		default:
 			return Reply{}, f
 		}
-		if err := pause(ctx, req, f, wait); err != nil {
+		if err := pause(ctx, c.req, f, wait); err != nil {
 			return Reply{}, err
 		}
 	}

@@ -4,31 +4,15 @@ import (
 	"encoding/json"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"mcp-agent/runtime/llm/provider"
 )
 
-// ToolSpec is a tool as a model sees it.
-type ToolSpec struct {
-	Name, Description string
-	Schema            json.RawMessage
-}
-
-// EncodeTools returns the value of Request.Tools, with each schema mended so that providers take it. The same tools
-// always give the same bytes, and no tools give nil.
-func EncodeTools(specs []ToolSpec) json.RawMessage {
-	if len(specs) == 0 {
-		return nil
-	}
-	tools := make([]json.RawMessage, len(specs))
-	for i, spec := range specs {
-		tool := appendString([]byte(`{"type":"function","function":{"name":`), spec.Name)
-		tool = appendString(append(tool, `,"description":`...), spec.Description)
-		tool = append(append(tool, `,"parameters":`...), mendSchema(spec.Schema)...)
-		tools[i] = append(tool, "}}"...)
-	}
-	return encodeArray(tools)
-}
+// Schemas and arguments are edited as JSON text. Decoding them into maps would reorder properties, which steers what a
+// model writes first, and round large numbers.
 
 const (
 	// maxInlined bounds the bytes that references may add, since each level of them can double a schema.
@@ -37,128 +21,157 @@ const (
 	maxDepth = 64
 )
 
-// mender rewrites one schema without references, and with what providers insist on.
-type mender struct {
-	root    json.RawMessage
+// normaliser rewrites one schema without references, and with what providers insist on.
+type normaliser struct {
+	root    gjson.Result
 	open    []string // the references being inlined
 	inlined int
 }
 
-func mendSchema(schema json.RawMessage) json.RawMessage {
-	m := mender{root: validOrNil(schema), open: []string{"#"}}
-	return completed(m.mend(members(m.root), 0).with("type", []byte(`"object"`))).encode()
+func normaliseSchema(schema json.RawMessage) json.RawMessage {
+	n := normaliser{open: []string{"#"}}
+	if json.Valid(schema) {
+		n.root = gjson.Parse(strings.ToValidUTF8(string(schema), "\uFFFD"))
+	}
+	return completed(provider.Set(foldRoot(n.normalise(n.root, 0)), "type", []byte(`"object"`)))
 }
 
-func (m *mender) mend(schema object, depth int) object {
-	if depth > maxDepth {
+func (n *normaliser) normalise(schema gjson.Result, depth int) []byte {
+	if depth > maxDepth || !schema.IsObject() {
 		return outline(schema)
 	}
-	out := m.inline(unquote(schema.get("$ref")), depth)
-	for _, field := range schema {
-		if value := m.keyword(field, depth+1); value != nil {
-			out = out.with(field.key, value)
+	var own []string
+	for key, value := range schema.ForEach {
+		if normal := n.keyword(key.Str, value, depth+1); normal != "" {
+			own = append(own, key.Raw+":"+normal)
 		}
+	}
+	ref := schema.Get("$ref").Str
+	if ref == "" {
+		return []byte(objectOf(own))
+	}
+	out := n.inline(ref, depth)
+	for key, value := range gjson.Parse(objectOf(own)).ForEach {
+		out = provider.Set(out, key.Str, []byte(value.Raw))
 	}
 	return out
 }
 
 // inline returns what a reference points to. A cycle ends in an outline of its target.
-func (m *mender) inline(ref string, depth int) object {
-	target := resolve(m.root, ref)
-	if slices.Contains(m.open, ref) || m.inlined+len(target) > maxInlined {
-		return outline(members(target))
+func (n *normaliser) inline(ref string, depth int) []byte {
+	target := resolve(n.root, ref)
+	if slices.Contains(n.open, ref) || n.inlined+len(target.Raw) > maxInlined {
+		return outline(target)
 	}
-	if target == nil {
-		return nil
-	}
-	m.inlined += len(target)
-	m.open = append(m.open, ref)
-	defer func() { m.open = m.open[:len(m.open)-1] }()
-	return m.mend(members(target), depth+1)
+	n.inlined += len(target.Raw)
+	n.open = append(n.open, ref)
+	defer func() { n.open = n.open[:len(n.open)-1] }()
+	return n.normalise(target, depth+1)
 }
 
-// keyword returns the mended value of one of a schema's members, or nil to drop it.
-func (m *mender) keyword(field member, depth int) json.RawMessage {
-	switch field.key {
+// keyword returns the new value of one of a schema's members, or "" to drop it.
+func (n *normaliser) keyword(key string, value gjson.Result, depth int) string {
+	subschema := func(_, schema gjson.Result) string { return string(completed(n.normalise(schema, depth))) }
+	switch key {
 	case "$ref", "$defs", "definitions", "$schema", "$id", "discriminator":
-		return nil
+		return ""
 	case "type":
-		if kind(field.value) != '[' && unquote(field.value) == "" {
-			return nil
+		if !value.IsArray() && value.Str == "" {
+			return ""
 		}
 	case "required":
-		if kind(field.value) != '[' {
-			return nil
+		if !value.IsArray() {
+			return ""
 		}
 	case "properties", "patternProperties", "dependentSchemas":
-		properties := members(field.value)
-		for i := range properties {
-			properties[i].value = m.subschema(properties[i].value, depth)
+		if !value.IsObject() {
+			return "{}"
 		}
-		return properties.encode()
+		return mapJSON(value, subschema)
 	case "additionalProperties", "additionalItems", "unevaluatedProperties", "unevaluatedItems":
-		if kind(field.value) == '{' {
-			return m.subschema(field.value, depth)
+		if value.IsObject() {
+			return subschema(value, value)
 		}
 	case "items", "prefixItems", "anyOf", "oneOf", "allOf", "not", "if", "then", "else", "contains", "propertyNames":
-		if kind(field.value) != '[' {
-			return m.subschema(field.value, depth)
+		if value.IsArray() {
+			return mapJSON(value, subschema)
 		}
-		schemas := elements(field.value)
-		for i := range schemas {
-			schemas[i] = m.subschema(schemas[i], depth)
-		}
-		return encodeArray(schemas)
+		return subschema(value, value)
 	}
-	return field.value
-}
-
-func (m *mender) subschema(raw json.RawMessage, depth int) json.RawMessage {
-	return completed(m.mend(members(raw), depth)).encode()
+	return value.Raw
 }
 
 // completed gives an object its properties and an array its items.
-func completed(schema object) object {
-	types := typesOf(schema)
-	if slices.Contains(types, "object") && schema.get("properties") == nil {
-		schema = schema.with("properties", []byte("{}"))
+func completed(schema []byte) []byte {
+	parsed := gjson.ParseBytes(schema)
+	types := typesOf(parsed)
+	if slices.Contains(types, "object") && !parsed.Get("properties").Exists() {
+		schema = provider.Set(schema, "properties", []byte("{}"))
 	}
-	if slices.Contains(types, "array") && schema.get("items") == nil {
-		schema = schema.with("items", []byte("{}"))
+	if slices.Contains(types, "array") && !parsed.Get("items").Exists() {
+		schema = provider.Set(schema, "items", []byte("{}"))
 	}
 	return schema
 }
 
 // outline keeps what a schema says of itself and nothing of its parts.
-func outline(schema object) object {
-	return slices.DeleteFunc(schema, func(field member) bool { return field.key != "type" && field.key != "description" })
+func outline(schema gjson.Result) []byte {
+	if !schema.IsObject() {
+		return []byte("{}")
+	}
+	return []byte(mapJSON(schema, func(key, value gjson.Result) string {
+		if key.Str == "type" || key.Str == "description" {
+			return value.Raw
+		}
+		return ""
+	}))
 }
 
-func typesOf(schema object) []string {
-	raw := schema.get("type")
-	if name := unquote(raw); name != "" {
-		return []string{name}
-	}
-	var types []string
-	for _, name := range elements(raw) {
-		types = append(types, unquote(name))
+func typesOf(schema gjson.Result) (types []string) {
+	for _, name := range schema.Get("type").Array() {
+		if name.Str != "" {
+			types = append(types, name.Str)
+		}
 	}
 	return types
 }
 
-// resolve follows a local reference such as #/$defs/Name. Any other gives nil.
-func resolve(root json.RawMessage, ref string) json.RawMessage {
+// resolve follows a local reference such as #/$defs/Name. Any other gives nothing.
+func resolve(root gjson.Result, ref string) gjson.Result {
 	ref, err := url.PathUnescape(ref)
 	if err != nil || ref != "#" && !strings.HasPrefix(ref, "#/") {
-		return nil
+		return gjson.Result{}
 	}
 	for _, step := range strings.Split(ref, "/")[1:] {
-		list := elements(root)
-		if i, err := strconv.Atoi(step); err == nil && i >= 0 && i < len(list) {
-			root = list[i]
-		} else {
-			root = members(root).get(strings.ReplaceAll(strings.ReplaceAll(step, "~1", "/"), "~0", "~"))
-		}
+		root = member(root, strings.ReplaceAll(strings.ReplaceAll(step, "~1", "/"), "~0", "~"))
 	}
 	return root
 }
+
+// member returns an object's member or an array's element, by a key that is no gjson path.
+func member(value gjson.Result, key string) gjson.Result {
+	if value.Type != gjson.JSON {
+		return gjson.Result{}
+	}
+	return value.Get(gjson.Escape(key))
+}
+
+// mapJSON returns an object or an array with each value replaced by what change returns, or left out for "".
+func mapJSON(container gjson.Result, change func(key, value gjson.Result) string) string {
+	var parts []string
+	for key, value := range container.ForEach {
+		switch changed := change(key, value); {
+		case changed == "":
+		case container.IsArray():
+			parts = append(parts, changed)
+		default:
+			parts = append(parts, key.Raw+":"+changed)
+		}
+	}
+	if container.IsArray() {
+		return "[" + strings.Join(parts, ",") + "]"
+	}
+	return objectOf(parts)
+}
+
+func objectOf(members []string) string { return "{" + strings.Join(members, ",") + "}" }

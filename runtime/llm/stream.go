@@ -5,11 +5,13 @@ import (
 	"bytes"
 	"errors"
 	"io"
+
+	"mcp-agent/runtime/llm/provider"
 )
 
 const maxReplySize = 32 << 20
 
-var errReplyTooLarge = &failure{class: rejected, detail: "the reply passed the limit of 32 MiB"}
+var errReplyTooLarge = &failure{class: misbehaved, detail: "the reply passed the limit of 32 MiB"}
 
 // readReply reads the body of a successful response. Its first byte tells a stream from a document, because servers
 // mislabel both and some ignore the request's "stream". onFinish is called once a finish reason has come, after which
@@ -26,6 +28,7 @@ func readReply(body io.Reader, b *replyBuilder, onFinish func()) (Reply, error) 
 	case first == '{' || first == '[':
 		err = readDocument(reader, b)
 	default:
+		b.live = true
 		err = (&eventStream{reply: b, onFinish: onFinish}).read(reader)
 	}
 	if err != nil {
@@ -55,7 +58,7 @@ func readDocument(body io.Reader, b *replyBuilder) error {
 	if len(data) > maxReplySize {
 		return errReplyTooLarge
 	}
-	if err = b.add(data); err == nil && !b.sawChoice && b.finishReason == "" {
+	if err = b.add(data); err == nil && !b.draft.Begun && !b.stopped() {
 		return replyFailure(data)
 	}
 	return err
@@ -84,14 +87,14 @@ func (s *eventStream) read(body io.Reader) error {
 	switch err := lines.Err(); {
 	case errors.Is(err, bufio.ErrTooLong):
 		return errReplyTooLarge
-	case s.done || s.reply.finishReason != "":
+	case s.done || s.reply.stopped():
 		return nil
 	case err != nil:
 		return err
 	case !s.sawEvent && s.foreign != nil:
 		return replyFailure(s.foreign)
 	}
-	if err := s.endEvent(); err != nil && !errors.Is(err, errNotJSON) || s.reply.finishReason != "" {
+	if err := s.endEvent(); err != nil && !errors.Is(err, provider.ErrNotJSON) || s.reply.stopped() {
 		return err
 	}
 	return brokenReply("the connection closed before the reply was complete")
@@ -112,7 +115,7 @@ func (s *eventStream) line(line []byte) error {
 		return replyFailure(value)
 	case "", "id", "retry":
 	default:
-		if isObject(line) { // an error that follows the events, bare
+		if provider.IsObject(string(line)) { // an error that follows the events, bare
 			return s.add(line)
 		}
 		if s.foreign == nil {
@@ -133,10 +136,10 @@ func (s *eventStream) data(value []byte) error {
 		return s.endEvent()
 	case len(s.partial) > maxReplySize:
 		return errReplyTooLarge
-	case len(s.partial) == 0 && kind(value) != '{' && kind(value) != '[': // a ping
+	case len(s.partial) == 0 && !bytes.HasPrefix(value, []byte("{")) && !bytes.HasPrefix(value, []byte("[")): // a ping
 		return nil
 	case len(s.partial) == 0:
-		if err := s.add(value); !errors.Is(err, errNotJSON) {
+		if err := s.add(value); !errors.Is(err, provider.ErrNotJSON) {
 			return err
 		}
 	}
@@ -155,7 +158,8 @@ func (s *eventStream) endEvent() error {
 
 func (s *eventStream) add(data []byte) error {
 	err := s.reply.add(data)
-	if s.reply.finishReason != "" {
+	s.done = s.done || s.reply.draft.Complete
+	if s.reply.stopped() {
 		s.onFinish()
 	}
 	return err

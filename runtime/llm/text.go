@@ -1,6 +1,8 @@
 package llm
 
 import (
+	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"mcp-agent/runtime/tools"
@@ -31,4 +33,27 @@ func abridge(text string, limit int) string {
 	}
 	end := len(tools.Clip(text, len(text)-limit/3))
 	return tools.Clip(text, limit-limit/3) + " […] " + text[end:]
+}
+
+// messageTokens estimates the part of a message that every provider counts, so not images or reasoning.
+func messageTokens(m *Message) int {
+	const framingTokens = 4
+	tokens := framingTokens + EstimateTokens(m.Content)
+	for _, call := range m.ToolCalls {
+		tokens += framingTokens + EstimateTokens(call.Name) + EstimateTokens(call.Arguments)
+	}
+	return tokens
+}
+
+func isBlank(text string) bool { return strings.TrimSpace(text) == "" }
+
+func addLine(text, line string) string {
+	if text == "" {
+		return line
+	}
+	return text + "\n" + line
+}
+
+func mentionsAny(text string, wordings ...string) bool {
+	return slices.ContainsFunc(wordings, func(wording string) bool { return strings.Contains(text, wording) })
 }

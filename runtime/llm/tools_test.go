@@ -82,7 +82,7 @@ func TestQuotedValuesAreConvertedOnlyWhereAStringIsExcluded(t *testing.T) {
 		`{"rows":"[{\"n\":\"1\"}]","pair":["1","2"]}`:                    `{"rows":[{"n":1}],"pair":["1",2]}`,
 		`{ "name":"5", "either":"5", "any":"5", "open":"5", "new":"5" }`: "",
 		`{"limit":"1.5","tags":"[a","on":"1","maybe":"007","loop":"5"}`:  "",
-		`{"limit":"five","tags":""}`:                                     "",
+		`{"limit":"five","name":""}`:                                     "",
 		`{"limit":"5"`:                                                   "",
 	} {
 		if want == "" {

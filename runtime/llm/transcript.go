@@ -1,164 +1,222 @@
 package llm
 
 import (
-	"encoding/base64"
+	"crypto/sha256"
+	"encoding/base32"
 	"encoding/json"
 	"fmt"
+	"hash/crc32"
 	"slices"
 	"strings"
 
-	openai "github.com/sashabaranov/go-openai"
+	"mcp-agent/runtime/llm/chat"
+	"mcp-agent/runtime/llm/provider"
 )
 
+// What is put in where a history lacks something.
 const (
 	missingResult = "The call was interrupted, and its outcome is unknown."
 	emptyMessage  = "(empty message)"
+	userFiller    = "(Go on.)"
+	// assistantFiller keeps two of the user's messages apart. Joining them would make a request that was stopped or
+	// refused look like a part of the next.
+	assistantFiller = "(I gave no answer here.)"
 )
 
-// The two names under which providers send reasoning.
-const (
-	fieldReasoningContent = "reasoning_content"
-	fieldReasoning        = "reasoning"
-)
+// shortIDLength is what Mistral wants. Every other provider takes such an id too.
+const shortIDLength = 9
 
-// wireMessage is a message as providers take it. Unlike go-openai's, it keeps empty content and reasoning.
-type wireMessage struct {
-	Role             string          `json:"role"`
-	Content          any             `json:"content"`
-	ReasoningContent *string         `json:"reasoning_content,omitempty"`
-	Reasoning        *string         `json:"reasoning,omitempty"`
-	ReasoningDetails json.RawMessage `json:"reasoning_details,omitempty"`
-	ToolCalls        []wireCall      `json:"tool_calls,omitempty"`
-	ToolCallID       string          `json:"tool_call_id,omitempty"`
+// format is all that decides how a message is encoded.
+type format struct {
+	api    provider.API
+	origin string
+	quirks provider.Quirks
 }
 
-type wireCall struct {
-	openai.ToolCall
-	Extra json.RawMessage `json:"extra_content,omitempty"`
-}
-
-// transcript is a history's encoded form, repaired so that no provider refuses it: each call has one result right
-// after it, no message is empty, and none has the system role.
+// transcript is a history in one format, repaired so that no provider or chat template refuses it:
+//   - It begins with the user, and each of the user's later messages follows words of the assistant.
+//   - Each call has an id of its own, and one result right after it.
+//   - No message is empty, and none has the system role.
+//   - Signed reasoning goes only to its origin, and only while the signature can hold.
 type transcript struct {
-	encoded []byte // each message after a comma
-	count   int    // messages taken so far
+	format
+	voided    int    // see History.voided
+	preamble  uint32 // the checksum of the system prompt and tools
+	sawNative bool   // so the encoding depends on preamble
 
-	unanswered []string                 // ids of the open round's calls
-	toolImages []openai.ChatMessagePart // held to the round's end, since only a user's message may carry images
+	encoded     []byte
+	count       int    // messages taken so far
+	lastRole    string // of what encoded ends in
+	previousEnd int    // where the request that got the last reply ended
+	sum         uint32 // the checksum of encoded[:summed]
+	summed      int
+
+	sentIDs      map[string]bool
+	unanswered   []openCall
+	results      []Message // of the open round, which is encoded whole
+	unsignedTurn bool
 }
 
-func (t *transcript) catchUp(messages []Message, vision bool) {
+// openCall is a call's id in the history and in the request.
+type openCall struct{ stored, sent string }
+
+// encodedHistory is a transcript at the moment of one request.
+type encodedHistory struct {
+	earlier, latest []byte
+	unsignedTurn    bool
+	checksum        uint32
+	tokens          int // an estimate of the whole prompt
+}
+
+func (t *transcript) catchUp(messages []Message) {
 	for ; t.count < len(messages); t.count++ {
-		switch m := &messages[t.count]; m.Role {
+		switch m := messages[t.count]; m.Role {
 		case RoleTool:
-			t.addResult(m, vision)
+			t.addResult(m)
 		case RoleAssistant:
 			t.addAssistant(m)
 		default:
-			t.addUser(m, vision)
+			t.addUser(m)
 		}
 	}
 }
 
-func (t *transcript) addResult(m *Message, vision bool) {
-	i := slices.Index(t.unanswered, m.ToolCallID)
+// snapshot adds what a request lacks to a copy of the transcript, since the real messages may yet come.
+func (t *transcript) snapshot(lastWord string) encodedHistory {
+	t.checksum()
+	end := *t
+	end.encoded, end.summed, end.results = nil, 0, slices.Clip(t.results)
+	if lastWord != "" {
+		end.addUser(Message{Content: lastWord})
+	}
+	end.prepareForReply()
+	latest := slices.Clip(t.encoded[t.previousEnd:])
+	return encodedHistory{
+		earlier: t.encoded[:t.previousEnd], latest: append(latest, end.encoded...),
+		unsignedTurn: end.lastRole == RoleTool && end.unsignedTurn, checksum: end.checksum(),
+	}
+}
+
+// checksum covers the preamble and all that has been encoded.
+func (t *transcript) checksum() uint32 {
+	t.sum, t.summed = crc32.Update(t.sum, crc32.IEEETable, t.encoded[t.summed:]), len(t.encoded)
+	return t.sum ^ t.preamble
+}
+
+// nativeChecksum is Native.Checksum, for a reply to the request that has the given checksum.
+func nativeChecksum(request uint32, reply *Message) uint32 {
+	sum := crc32.Update(request, crc32.IEEETable, []byte(reply.Content))
+	for _, call := range reply.ToolCalls {
+		sum = crc32.Update(sum, crc32.IEEETable, []byte(call.ID+call.Name+call.Arguments+call.Broken))
+	}
+	return sum
+}
+
+func (t *transcript) addUser(m Message) {
+	t.endRound()
+	if t.lastRole == RoleUser || t.lastRole == RoleTool {
+		t.encoded = t.api.AppendAssistant(t.encoded, &Message{Content: assistantFiller}, t.quirks)
+	}
+	if m = withSendableImages(m, t.quirks); isBlank(m.Content) && len(m.Images) == 0 {
+		m.Content = emptyMessage
+	}
+	t.encoded, t.lastRole = t.api.AppendUser(t.encoded, &m, t.quirks), RoleUser
+}
+
+// prepareForReply makes the transcript end in something that the assistant can answer.
+func (t *transcript) prepareForReply() {
+	t.endRound()
+	if t.lastRole == "" || t.lastRole == RoleAssistant {
+		t.addUser(Message{Content: userFiller})
+	}
+}
+
+func (t *transcript) addAssistant(m Message) {
+	if len(m.ToolCalls) == 0 && isBlank(m.Content) {
+		return
+	}
+	t.prepareForReply()
+	_, isChat := t.api.(chat.API)
+	own := m.Origin == t.origin || m.Origin == "" && isChat // Format 3 knew no other API.
+	signed := own && t.count >= t.voided
+	t.sawNative = t.sawNative || m.Native != nil
+	if m.Native != nil && (!signed || m.Native.Checksum != nativeChecksum(t.checksum(), &m)) {
+		m.Native = nil
+	}
+	if !own {
+		m.ReasoningField = ""
+	}
+	if !signed || !json.Valid(m.ReasoningDetails) {
+		m.ReasoningDetails = nil
+	}
+	m.ToolCalls = slices.Clone(m.ToolCalls)
+	for i := range m.ToolCalls {
+		call := &m.ToolCalls[i]
+		id := t.sendableID(call.ID, own)
+		t.unanswered = append(t.unanswered, openCall{call.ID, id})
+		if id != call.ID {
+			m.Native = nil
+		}
+		if !signed || !json.Valid(call.Extra) {
+			call.Extra = nil
+		}
+		call.ID, call.Name, call.Arguments = id, validName(call.Name), sendableArguments(call.Arguments)
+	}
+	if t.lastRole == RoleUser {
+		t.unsignedTurn = m.Native == nil
+	}
+	t.previousEnd = len(t.encoded)
+	t.encoded, t.lastRole = t.api.AppendAssistant(t.encoded, &m, t.quirks), RoleAssistant
+}
+
+// sendableID leaves a model its own ids, which it may read a meaning in. Any other becomes one that all providers
+// take, and always the same one, so that caches hit.
+func (t *transcript) sendableID(id string, own bool) string {
+	isShort := len(id) == shortIDLength && validName(id) == id && !strings.ContainsAny(id, "_-")
+	fits := isShort || own && id != "" && !t.quirks.Has(provider.ShortIDs)
+	sent := id
+	for try := len(t.sentIDs); !fits || t.sentIDs[sent]; try++ {
+		sum := sha256.Sum256(fmt.Append(nil, try, id))
+		sent, fits = base32.StdEncoding.EncodeToString(sum[:])[:shortIDLength], true
+	}
+	t.sentIDs[sent] = true
+	return sent
+}
+
+// sendableArguments returns a JSON object of valid Unicode. Some APIs parse it, and refuse half a surrogate pair.
+func sendableArguments(arguments string) string {
+	if !provider.IsObject(arguments) {
+		return "{}"
+	}
+	if mentionsAny(arguments, `\ud`, `\uD`) {
+		var value any
+		decoder := json.NewDecoder(strings.NewReader(arguments))
+		decoder.UseNumber()
+		if decoder.Decode(&value) == nil {
+			return string(provider.Encode(value))
+		}
+	}
+	return strings.ToValidUTF8(arguments, "\uFFFD")
+}
+
+func (t *transcript) addResult(m Message) {
+	i := slices.IndexFunc(t.unanswered, func(call openCall) bool { return call.stored == m.ToolCallID })
 	if i < 0 {
 		return
 	}
-	t.unanswered = slices.Delete(t.unanswered, i, i+1)
-	text, images := splitImages(m, vision)
-	if len(images) > 0 {
-		text = addLine(text, "[The result's images follow in the next user message.]")
-		t.toolImages = append(t.toolImages, textPart("Images returned by the tool call "+m.ToolCallID+":"))
-		t.toolImages = append(t.toolImages, images...)
+	m.ToolCallID = t.unanswered[i].sent
+	t.unanswered, t.results = slices.Delete(t.unanswered, i, i+1), append(t.results, withSendableImages(m, t.quirks))
+	if len(t.unanswered) == 0 {
+		t.endRound()
 	}
-	t.encoded = appendMessage(t.encoded, wireMessage{Role: RoleTool, Content: text, ToolCallID: m.ToolCallID})
-}
-
-func (t *transcript) addAssistant(m *Message) {
-	if len(m.ToolCalls) == 0 && strings.TrimSpace(m.Content) == "" {
-		return
-	}
-	t.endRound()
-	wire := wireMessage{Role: RoleAssistant, Content: m.Content, ReasoningDetails: validOrNil(m.ReasoningDetails)}
-	switch m.ReasoningField {
-	case fieldReasoningContent:
-		wire.ReasoningContent = &m.Reasoning
-	case fieldReasoning:
-		wire.Reasoning = &m.Reasoning
-	}
-	for _, call := range m.ToolCalls {
-		function := openai.FunctionCall{Name: validName(call.Name), Arguments: call.Arguments}
-		if !isObject([]byte(call.Arguments)) {
-			function.Arguments = "{}"
-		}
-		wire.ToolCalls = append(wire.ToolCalls, wireCall{
-			ToolCall: openai.ToolCall{ID: call.ID, Type: openai.ToolTypeFunction, Function: function},
-			Extra:    validOrNil(call.Extra),
-		})
-		t.unanswered = append(t.unanswered, call.ID)
-	}
-	t.encoded = appendMessage(t.encoded, wire)
-}
-
-func (t *transcript) addUser(m *Message, vision bool) {
-	t.endRound()
-	text, parts := splitImages(m, vision)
-	wire := wireMessage{Role: RoleUser, Content: text}
-	switch blank := strings.TrimSpace(text) == ""; {
-	case len(parts) > 0 && blank:
-		wire.Content = parts
-	case len(parts) > 0:
-		wire.Content = slices.Insert(parts, 0, textPart(text))
-	case blank:
-		wire.Content = emptyMessage
-	}
-	t.encoded = appendMessage(t.encoded, wire)
 }
 
 func (t *transcript) endRound() {
-	t.encoded = t.appendRoundEnd(t.encoded)
-	t.unanswered, t.toolImages = t.unanswered[:0], nil
-}
-
-// appendRoundEnd adds what the open round lacks, without closing it: its results may yet come.
-func (t *transcript) appendRoundEnd(dst []byte) []byte {
-	for _, id := range t.unanswered {
-		dst = appendMessage(dst, wireMessage{Role: RoleTool, Content: missingResult, ToolCallID: id})
+	for _, call := range t.unanswered {
+		t.results = append(t.results, Message{Role: RoleTool, ToolCallID: call.sent, Content: missingResult})
 	}
-	if len(t.toolImages) > 0 {
-		dst = appendMessage(dst, wireMessage{Role: RoleUser, Content: t.toolImages})
+	if len(t.results) > 0 {
+		t.encoded, t.lastRole = t.api.AppendResults(t.encoded, t.results, t.quirks), RoleTool
 	}
-	return dst
-}
-
-// splitImages returns the images that the model can take, and the text with a note for each of the others.
-func splitImages(m *Message, vision bool) (text string, parts []openai.ChatMessagePart) {
-	text = m.Content
-	for _, image := range m.Images {
-		if !vision || len(image.Data) == 0 || !slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, image.MIME) {
-			text = addLine(text, fmt.Sprintf("[There was an image here (%s, %d bytes) that this model cannot see.]", image.MIME, len(image.Data)))
-			continue
-		}
-		parts = append(parts, openai.ChatMessagePart{
-			Type:     openai.ChatMessagePartTypeImageURL,
-			ImageURL: &openai.ChatMessageImageURL{URL: "data:" + image.MIME + ";base64," + base64.StdEncoding.EncodeToString(image.Data)},
-		})
-	}
-	return text, parts
-}
-
-func textPart(text string) openai.ChatMessagePart {
-	return openai.ChatMessagePart{Type: openai.ChatMessagePartTypeText, Text: text}
-}
-
-func addLine(text, line string) string {
-	if text == "" {
-		return line
-	}
-	return text + "\n" + line
-}
-
-func appendMessage(dst []byte, m wireMessage) []byte {
-	return appendJSON(append(dst, ','), m)
+	t.unanswered, t.results = nil, nil
 }

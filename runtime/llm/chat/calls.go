@@ -1,30 +1,14 @@
-package llm
+package chat
 
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
 	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"mcp-agent/runtime/llm/provider"
 )
-
-// callDelta is a tool call, or a piece of one.
-type callDelta struct {
-	Index    *int            `json:"index"`
-	ID       json.RawMessage `json:"id"`
-	Function struct {
-		Name      string          `json:"name"`
-		Arguments json.RawMessage `json:"arguments"`
-	} `json:"function"`
-	Extra json.RawMessage `json:"extra_content"`
-}
-
-// arguments returns the piece's text. Some servers send an object in place of a string.
-func (d *callDelta) arguments() string {
-	if k := kind(d.Function.Arguments); k == '"' || k == 'n' {
-		return unquote(d.Function.Arguments)
-	}
-	return string(d.Function.Arguments)
-}
 
 type partialCall struct {
 	id, name  string
@@ -44,20 +28,18 @@ type callAssembler struct {
 	last    *partialCall
 }
 
-// add takes a piece of a streamed call, or with whole set an entire call.
-func (a *callAssembler) add(d *callDelta, whole bool) {
-	id, name, arguments := unquote(d.ID), d.Function.Name, d.arguments()
-	call := a.find(id, d.Index)
+// add takes a piece of a streamed call, or with whole set an entire call. It returns how many bytes it has kept.
+func (a *callAssembler) add(piece gjson.Result, whole bool) (kept int) {
+	id, name, index := piece.Get("id").Str, piece.Get("function.name").Str, piece.Get("index")
+	arguments := piece.Get("function.arguments").String() // Some servers send an object in place of a string.
+	call := a.find(id, index)
 	if whole || call == nil || call.endsAt(id, name, arguments) {
-		index := 0
-		if d.Index != nil {
-			index = *d.Index
-		}
 		previous := call
-		call = a.start(index)
+		call = a.start(int(index.Int()))
 		if previous != nil && !whole && id == "" && name == "" {
 			call.name = previous.name
 		}
+		kept = len(piece.Raw)
 	}
 	if call.id == "" && id != "" {
 		call.id, a.byID[id] = id, call
@@ -65,20 +47,22 @@ func (a *callAssembler) add(d *callDelta, whole bool) {
 	if call.name == "" {
 		call.name = name
 	}
-	if kind(d.Extra) == '{' {
-		call.extra = d.Extra
+	if extra := piece.Get("extra_content"); extra.IsObject() {
+		call.extra = json.RawMessage(extra.Raw)
 	}
 	a.last = call
 	a.write(call, arguments)
+	return max(kept, len(arguments))
 }
 
 // find returns the call that a piece would continue.
-func (a *callAssembler) find(id string, index *int) *partialCall {
-	if call := a.byID[id]; call != nil && (index == nil || *index == call.index) {
+func (a *callAssembler) find(id string, index gjson.Result) *partialCall {
+	indexed := index.Type != gjson.Null
+	if call := a.byID[id]; call != nil && (!indexed || int(index.Int()) == call.index) {
 		return call
 	}
-	if index != nil {
-		return a.byIndex[*index]
+	if indexed {
+		return a.byIndex[int(index.Int())]
 	}
 	return a.last
 }
@@ -117,35 +101,38 @@ func (a *callAssembler) write(call *partialCall, arguments string) {
 		if c > ' ' {
 			closes := !call.closed && c == '}' && call.nesting == nesting{}
 			// Checking validity keeps a part of broken arguments from running as a call of its own.
-			call.complete = closes && isObject(call.arguments)
+			call.complete = closes && provider.IsObject(string(call.arguments))
 			call.closed = call.closed || closes
 		}
 	}
 }
 
-// finish returns the calls. If the reply was truncated, the last one may have lost all its arguments.
-func (a *callAssembler) finish(truncated bool) []ToolCall {
-	var calls []ToolCall
+func (a *callAssembler) finish() (calls []provider.ToolCall) {
 	for _, partial := range a.calls {
-		arguments := bytes.TrimSpace(partial.arguments)
-		if partial.name == "" && len(arguments) == 0 {
-			continue
+		if partial.name != "" || len(bytes.TrimSpace(partial.arguments)) > 0 {
+			calls = append(calls, provider.ToolCall{ID: partial.id, Name: partial.name, Arguments: string(partial.arguments), Extra: partial.extra})
 		}
-		if kind(arguments) == '"' && json.Valid(arguments) { // encoded twice
-			arguments = []byte(unquote(arguments))
-		}
-		call := ToolCall{ID: partial.id, Name: partial.name, Arguments: "{}", Extra: partial.extra}
-		switch {
-		case call.Name == "":
-			call.Name, call.Broken = validName(""), "The call names no tool, so nothing was run."
-		case isObject(arguments):
-			call.Arguments = string(arguments)
-		case truncated && partial == a.last:
-			call.Broken = "The reply reached its token limit inside this call's arguments, so nothing was run. Call again with shorter arguments."
-		case len(arguments) > 0 && string(arguments) != "null":
-			call.Broken = fmt.Sprintf("The arguments are not a valid JSON object, so nothing was run. Call again. They were: %s", abridge(string(arguments), 300))
-		}
-		calls = append(calls, call)
 	}
 	return calls
+}
+
+// nesting follows JSON text byte by byte, to find where an object ends in text that is still arriving.
+type nesting struct {
+	depth             int
+	inString, escaped bool
+}
+
+func (n *nesting) step(c byte) {
+	switch {
+	case n.escaped:
+		n.escaped = false
+	case n.inString:
+		n.escaped, n.inString = c == '\\', c != '"'
+	case c == '"':
+		n.inString = true
+	case c == '{' || c == '[':
+		n.depth++
+	case c == '}' || c == ']':
+		n.depth--
+	}
 }
