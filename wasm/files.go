@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/tetratelabs/wazero/experimental/sys"
 
@@ -23,12 +24,16 @@ const pieceSize = 256 << 10
 
 func (c *call) file(_ context.Context, request engine.FileRequest) ([]byte, error) {
 	path := c.hostPath(request.Path)
-	if request.Op == engine.FileStat || request.Op == engine.FileList || request.Op == engine.FileRead {
+	access := guard.Write
+	switch request.Op {
+	case engine.FileStat, engine.FileLstat, engine.FileReadlink, engine.FileList, engine.FileRead:
 		answer, err := c.readFile(path, request)
 		answer.Errno = c.errno(err, "read", path)
 		return encode(answer), nil
+	case engine.FileRemove, engine.FileRename:
+		access = guard.Unlink
 	}
-	if _, err := c.files().Locate(path, guard.Write); err != nil { // a refusal is not an act
+	if _, err := c.files().Locate(path, access); err != nil { // a refusal is not an act
 		return encode(engine.FileAnswer{Errno: c.errno(err, "write", path)}), nil
 	}
 	return c.recorded(string(request.Op), fileURL(path), request, true, func() ([]byte, error) {
@@ -44,10 +49,10 @@ func (c *call) hostPath(name string) string {
 		absolute = string(filepath.Separator) + absolute
 	}
 	relative := filepath.Join(c.folder.agentDir, name)
-	if _, err := c.files().Locate(absolute, guard.Read); name != "." && filepath.IsAbs(absolute) && !errors.Is(err, guard.ErrOutside) {
+	if name != "." && filepath.IsAbs(absolute) && c.granted(absolute) {
 		return absolute
 	}
-	if _, err := c.files().Locate(relative, guard.Read); !errors.Is(err, guard.ErrOutside) {
+	if c.granted(relative) {
 		return relative
 	}
 	// Both will be refused. Name the likelier one, going by its first folder.
@@ -58,22 +63,71 @@ func (c *call) hostPath(name string) string {
 	return absolute
 }
 
+// granted reports whether a grant holds the entry at a path, or what it links to.
+func (c *call) granted(path string) bool {
+	return !c.outside(path, guard.Read) || !c.outside(path, guard.Inspect)
+}
+
+func (c *call) outside(path string, access guard.Access) bool {
+	_, err := c.files().Locate(path, access)
+	return errors.Is(err, guard.ErrOutside)
+}
+
+// isLinkedGrant reports whether the config grants this very path, and it is a link that lies outside the grants.
+// To the guest that is the folder itself, as a mount point would be.
+func (c *call) isLinkedGrant(path string) bool {
+	return (slices.Contains(c.settings.Write, path) || slices.Contains(c.settings.Read, path)) && c.outside(path, guard.Inspect)
+}
+
 func (c *call) readFile(path string, request engine.FileRequest) (answer engine.FileAnswer, err error) {
-	if request.Op == engine.FileList {
+	switch request.Op {
+	case engine.FileStat:
+		return c.stat(path, guard.Read)
+	case engine.FileLstat:
+		if c.isLinkedGrant(path) {
+			return c.stat(path, guard.Read)
+		}
+		return c.stat(path, guard.Inspect)
+	case engine.FileReadlink:
+		if c.isLinkedGrant(path) {
+			return answer, syscall.EINVAL
+		}
+		target, err := c.files().Readlink(path)
+		return engine.FileAnswer{Data: []byte(filepath.ToSlash(target))}, err
+	case engine.FileList:
 		entries, err := c.files().ReadDir(path)
 		for _, entry := range entries {
 			answer.Entries = append(answer.Entries, engine.FileInfo{Name: entry.Name(), Mode: entry.Type()})
 		}
 		return answer, err
 	}
-	file, info, err := c.files().Open(path)
+	file, _, err := c.files().Open(path)
 	if err != nil {
 		return answer, err
 	}
 	defer func() { _ = file.Close() }()
-	answer.Info = engine.FileInfo{Mode: info.Mode(), Size: info.Size(), Modified: info.ModTime().UnixNano()}
-	if request.Op == engine.FileRead {
-		answer.Data, err = io.ReadAll(io.NewSectionReader(file, request.Offset, pieceSize))
+	answer.Data, err = io.ReadAll(io.NewSectionReader(file, request.Offset, pieceSize))
+	return answer, err
+}
+
+// stat describes what a path leads to with guard.Read, and the entry itself with guard.Inspect.
+func (c *call) stat(path string, access guard.Access) (answer engine.FileAnswer, err error) {
+	place, err := c.files().Locate(path, access)
+	if err != nil {
+		return answer, err
+	}
+	answer.Path = filepath.ToSlash(place.Path)
+	var info fs.FileInfo
+	if access == guard.Inspect {
+		info, err = c.files().Lstat(path)
+	} else {
+		var file *os.File
+		if file, info, err = c.files().Open(path); err == nil { // the guest's open relies on this check
+			_ = file.Close()
+		}
+	}
+	if err == nil {
+		answer.Info = engine.FileInfo{Mode: info.Mode(), Size: info.Size(), Modified: info.ModTime().UnixNano()}
 	}
 	return answer, err
 }

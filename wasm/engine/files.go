@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"hash/fnv"
 	"io/fs"
+	"maps"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/tetratelabs/wazero/experimental/sys"
 	stat "github.com/tetratelabs/wazero/sys"
@@ -15,156 +17,189 @@ import (
 type files struct {
 	sys.UnimplementedFS
 	ask func(FileRequest) FileAnswer
-	// writing lists the files that are open for writing.
-	writing []*file
+	// open has the open files and folders, by their real paths.
+	open map[string]*inode
 }
 
 func (f *files) OpenFile(name string, flag sys.Oflag, _ fs.FileMode) (sys.File, sys.Errno) {
 	name = path.Clean(name)
+	if flag&(sys.O_EXCL|sys.O_NOFOLLOW) != 0 {
+		switch entry := f.lookUp(FileLstat, name); {
+		case entry.Errno != 0 && entry.Errno != sys.ENOENT:
+			return nil, entry.Errno
+		case entry.isLink() && flag&sys.O_EXCL != 0:
+			return nil, sys.EEXIST
+		case entry.isLink():
+			return nil, sys.ELOOP
+		}
+	}
 	writes := flag&(sys.O_WRONLY|sys.O_RDWR|sys.O_CREAT|sys.O_TRUNC) != 0
 	if writes {
-		if errno := f.do(FileRequest{Op: FileOpen, Path: name, Flag: flag}).Errno; errno != 0 {
+		if errno := f.ask(FileRequest{Op: FileOpen, Path: name, Flag: flag}).Errno; errno != 0 {
 			return nil, errno
 		}
 	}
-	info, errno := f.Stat(name)
-	if errno != 0 {
-		return nil, errno
+	found := f.lookUp(FileStat, name)
+	if found.Errno != 0 {
+		return nil, found.Errno
 	}
-	if info.Mode.IsDir() {
-		return &folder{files: f, name: name, info: info}, 0
+	node := f.acquire(found)
+	if found.Info.Mode.IsDir() {
+		return &folder{inode: node}, 0
 	}
-	opened := &file{files: f, name: name, info: info, writable: writes, appends: flag&sys.O_APPEND != 0}
 	if flag&sys.O_TRUNC != 0 {
-		opened.info.Size, opened.whole, opened.changed = 0, true, true
+		_ = node.truncate(0) // to nothing, it cannot fail
 	}
-	if writes {
-		f.writing = append(f.writing, opened)
-	}
-	return opened, 0
+	return &file{inode: node, writable: writes, appends: flag&sys.O_APPEND != 0}, 0
 }
+
+// acquire returns the inode for a new handle.
+func (f *files) acquire(found FileAnswer) *inode {
+	node := f.open[found.Path]
+	if node == nil {
+		node = &inode{files: f, path: found.Path}
+		f.open[node.path] = node
+	}
+	if !node.unsaved() {
+		node.dropCache()
+	}
+	node.info = found.Info
+	node.handles++
+	return node
+}
+
+// lookUp does FileStat or FileLstat. The size includes the guest's unsaved writes.
+func (f *files) lookUp(op FileOp, name string) FileAnswer {
+	if name = path.Clean(name); name == "." {
+		return FileAnswer{Path: name, Info: FileInfo{Mode: fs.ModeDir | 0o555}} // every guest looks, granted or not
+	}
+	answer := f.ask(FileRequest{Op: op, Path: name})
+	if node := f.open[answer.Path]; node != nil && node.unsaved() {
+		answer.Info.Size = node.info.Size
+	}
+	return answer
+}
+
+func (a FileAnswer) isLink() bool { return a.Info.Mode&fs.ModeSymlink != 0 }
 
 func (f *files) Stat(name string) (stat.Stat_t, sys.Errno) {
-	if name = path.Clean(name); name == "." {
-		return statOf(name, FileInfo{Mode: fs.ModeDir | 0o555}), 0 // every guest looks, granted or not
-	}
-	answer := f.do(FileRequest{Op: FileStat, Path: name})
-	return statOf(name, answer.Info), answer.Errno
+	found := f.lookUp(FileStat, name)
+	return statOf(found.Path, found.Info), found.Errno
 }
 
-// Lstat and Readlink show no links: the parent follows those that stay within a grant.
-func (f *files) Lstat(name string) (stat.Stat_t, sys.Errno) { return f.Stat(name) }
+func (f *files) Lstat(name string) (stat.Stat_t, sys.Errno) {
+	entry := f.lookUp(FileLstat, name)
+	return statOf(entry.Path, entry.Info), entry.Errno
+}
 
-func (*files) Readlink(string) (string, sys.Errno) { return "", sys.EINVAL }
+func (f *files) Readlink(name string) (string, sys.Errno) {
+	answer := f.ask(FileRequest{Op: FileReadlink, Path: path.Clean(name)})
+	return string(answer.Data), answer.Errno
+}
 
 func (f *files) Mkdir(name string, _ fs.FileMode) sys.Errno {
-	return f.do(FileRequest{Op: FileMkdir, Path: path.Clean(name)}).Errno
+	if f.lookUp(FileLstat, name).isLink() {
+		return sys.EEXIST // the parent would make its target
+	}
+	return f.ask(FileRequest{Op: FileMkdir, Path: path.Clean(name)}).Errno
 }
 
 func (f *files) Rename(from, to string) sys.Errno {
-	from, to = path.Clean(from), path.Clean(to)
-	errno := f.do(FileRequest{Op: FileRename, Path: from, To: to}).Errno
-	for _, open := range f.writing {
-		if errno == 0 && open.name == from {
-			open.name = to
+	source, target := f.lookUp(FileLstat, from).Path, f.lookUp(FileLstat, to).Path
+	moved := f.openUnder(source)
+	for _, node := range moved {
+		// A guest that writes a file and then moves it into place must not leave an empty one there if it is killed.
+		if errno := node.save(); errno != 0 {
+			return errno
 		}
 	}
-	return errno
+	request := FileRequest{Op: FileRename, Path: path.Clean(from), To: path.Clean(to)}
+	if source == target {
+		return f.ask(request).Errno
+	}
+	if errno := f.displace(target, request); errno != 0 {
+		return errno
+	}
+	for _, node := range moved {
+		delete(f.open, node.path)
+		node.path = target + strings.TrimPrefix(node.path, source)
+		f.open[node.path] = node
+	}
+	return 0
 }
 
-func (f *files) Unlink(name string) sys.Errno { return f.remove(path.Clean(name), false) }
+func (f *files) Unlink(name string) sys.Errno { return f.remove(name, false) }
 
-func (f *files) Rmdir(name string) sys.Errno { return f.remove(path.Clean(name), true) }
+func (f *files) Rmdir(name string) sys.Errno { return f.remove(name, true) }
 
 func (f *files) remove(name string, isFolder bool) sys.Errno {
-	switch info, errno := f.Stat(name); {
-	case errno == 0 && info.Mode.IsDir() && !isFolder:
+	entry := f.lookUp(FileLstat, name)
+	switch {
+	case entry.Errno == 0 && entry.Info.Mode.IsDir() && !isFolder:
 		return sys.EISDIR
-	case errno == 0 && !info.Mode.IsDir() && isFolder:
+	case entry.Errno == 0 && !entry.Info.Mode.IsDir() && isFolder:
 		return sys.ENOTDIR
 	}
-	errno := f.do(FileRequest{Op: FileRemove, Path: name}).Errno
+	return f.displace(entry.Path, FileRequest{Op: FileRemove, Path: path.Clean(name)})
+}
+
+// displace makes a request that removes or replaces what is at a real path. Handles on that keep its content.
+func (f *files) displace(realPath string, request FileRequest) sys.Errno {
+	node := f.open[realPath]
+	if node == nil {
+		return f.ask(request).Errno
+	}
+	wasWhole := node.whole
+	if node.info.Mode.IsRegular() && node.info.Size <= MaxMessage {
+		_ = node.holdWhole() // after a failure, reading it fails too
+	}
+	errno := f.ask(request).Errno
 	if errno == 0 {
-		f.writing = slices.DeleteFunc(f.writing, func(open *file) bool { return open.name == name })
+		node.detach()
+	} else if !wasWhole {
+		node.dropCache()
 	}
 	return errno
 }
 
-// do first saves what was written to the path, so that the guest sees its own writes.
-func (f *files) do(request FileRequest) FileAnswer {
-	for _, open := range f.writing {
-		if open.name != request.Path {
-			continue
-		}
-		if errno := open.Sync(); errno != 0 {
-			return FileAnswer{Errno: errno}
+// openUnder lists what is open at or below a real path. The order is fixed, so that a repeated run saves in the same one.
+func (f *files) openUnder(dir string) (nodes []*inode) {
+	for _, name := range slices.Sorted(maps.Keys(f.open)) {
+		if dir != "" && strings.HasPrefix(name+"/", dir+"/") {
+			nodes = append(nodes, f.open[name])
 		}
 	}
-	return f.ask(request)
+	return nodes
 }
 
-// flush saves the files that the guest left open.
+// flush saves the files that the guest left open at the end of a call.
 func (f *files) flush() error {
-	for _, open := range f.writing {
-		if errno := open.Sync(); errno != 0 {
-			return fmt.Errorf("saving /%s: %w", open.name, errno)
+	for _, name := range slices.Sorted(maps.Keys(f.open)) {
+		if errno := f.open[name].save(); errno != 0 {
+			return fmt.Errorf("saving %s: %w", name, errno)
 		}
+		f.open[name].dropCache()
 	}
 	return nil
 }
 
 // abandon keeps the open files from being saved.
-func (f *files) abandon() { f.writing = nil }
+func (f *files) abandon() {
+	for _, node := range f.open {
+		node.detach()
+	}
+}
 
-func statOf(name string, info FileInfo) stat.Stat_t {
-	inode := fnv.New64a()
-	inode.Write([]byte(name))
+func statOf(realPath string, info FileInfo) stat.Stat_t {
 	return stat.Stat_t{
-		Ino: inode.Sum64(), Mode: info.Mode, Nlink: 1, Size: info.Size,
+		Ino: inodeNumber(realPath), Mode: info.Mode, Nlink: 1, Size: info.Size,
 		Atim: info.Modified, Mtim: info.Modified, Ctim: info.Modified,
 	}
 }
 
-// folder is an open folder.
-type folder struct {
-	sys.DirFile
-	files  *files
-	name   string
-	info   stat.Stat_t
-	listed bool
-	unread []sys.Dirent
+// inodeNumber goes by the path, because the disk's own number changes each time that a file is saved.
+func inodeNumber(realPath string) stat.Inode {
+	hash := fnv.New64a()
+	hash.Write([]byte(realPath))
+	return hash.Sum64()
 }
-
-func (d *folder) Readdir(count int) ([]sys.Dirent, sys.Errno) {
-	if !d.listed {
-		answer := d.files.ask(FileRequest{Op: FileList, Path: d.name})
-		if answer.Errno != 0 {
-			return nil, answer.Errno
-		}
-		for _, entry := range answer.Entries {
-			inode := statOf(path.Join(d.name, entry.Name), entry).Ino
-			d.unread = append(d.unread, sys.Dirent{Ino: inode, Name: entry.Name, Type: entry.Mode.Type()})
-		}
-		d.listed = true
-	}
-	if count <= 0 || count > len(d.unread) {
-		count = len(d.unread)
-	}
-	entries := d.unread[:count:count]
-	d.unread = d.unread[count:]
-	return entries, 0
-}
-
-// Seek rewinds, which is all that WASI asks of a folder.
-func (d *folder) Seek(fileOffset, int) (int64, sys.Errno) {
-	d.listed, d.unread = false, nil
-	return 0, 0
-}
-
-func (d *folder) Stat() (stat.Stat_t, sys.Errno) { return d.info, 0 }
-func (d *folder) Ino() (stat.Inode, sys.Errno)   { return d.info.Ino, 0 }
-func (*folder) Dev() (uint64, sys.Errno)         { return 0, 0 }
-func (*folder) Sync() sys.Errno                  { return 0 }
-func (*folder) Datasync() sys.Errno              { return 0 }
-func (*folder) Utimens(int64, int64) sys.Errno   { return sys.ENOSYS }
-func (*folder) Close() sys.Errno                 { return 0 }

@@ -104,18 +104,20 @@ type FileOp string
 
 // The operations on files.
 const (
-	FileStat   FileOp = "stat"
-	FileList   FileOp = "list"
-	FileRead   FileOp = "read"   // a piece, from Offset
-	FileOpen   FileOp = "open"   // for writing, with Flag: checks the right, and creates the file if Flag says so
-	FileWrite  FileOp = "write"  // replaces the content with Data
-	FileAppend FileOp = "append" // Data
-	FileMkdir  FileOp = "mkdir"
-	FileRemove FileOp = "remove"
-	FileRename FileOp = "rename" // to To
+	FileStat     FileOp = "stat"
+	FileLstat    FileOp = "lstat"    // of the entry itself, even if it is a link
+	FileReadlink FileOp = "readlink" // answers the target as Data
+	FileList     FileOp = "list"
+	FileRead     FileOp = "read"   // a piece, from Offset
+	FileOpen     FileOp = "open"   // for writing, with Flag: checks the right, and creates the file if Flag says so
+	FileWrite    FileOp = "write"  // replaces the content with Data
+	FileAppend   FileOp = "append" // Data
+	FileMkdir    FileOp = "mkdir"
+	FileRemove   FileOp = "remove"
+	FileRename   FileOp = "rename" // to To
 )
 
-// FileRequest is one operation on a path as the guest sees it, without the leading slash.
+// FileRequest is one operation on a path as the guest sees it, without the leading slash, or on a FileAnswer's Path.
 type FileRequest struct {
 	Op     FileOp
 	Path   string
@@ -127,7 +129,9 @@ type FileRequest struct {
 
 // FileAnswer is the outcome of a FileRequest.
 type FileAnswer struct {
-	Errno   sys.Errno  `json:",omitempty"`
+	Errno sys.Errno `json:",omitempty"`
+	// Path is the real, absolute path, with forward slashes. FileStat and FileLstat give it, even if nothing is there yet.
+	Path    string     `json:",omitempty"`
 	Info    FileInfo   `json:",omitzero"`
 	Entries []FileInfo `json:",omitempty"`
 	Data    []byte     `json:",omitempty"`

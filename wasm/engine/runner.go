@@ -61,6 +61,7 @@ func NewRunner() sandbox.Handler {
 	r := &runner{functions: map[string]api.Function{}}
 	r.memory.budget = &r.budget
 	r.kernel = kernel{memory: arena{budget: &r.budget}, lengths: map[uint64]uint64{}}
+	r.files.open = map[string]*inode{}
 	r.files.ask = func(request FileRequest) (answer FileAnswer) {
 		r.askJSON(HostFile, request, &answer)
 		return answer

@@ -105,11 +105,11 @@ const (
 	Replace
 	// Unlink removes, moves or moves onto the entry itself, with all that is under it.
 	Unlink
-	// inspect reads the entry itself, even if it is a link.
-	inspect
+	// Inspect reads the entry itself, even if it is a link.
+	Inspect
 )
 
-func (a Access) writes() bool { return a != Read && a != inspect }
+func (a Access) writes() bool { return a != Read && a != Inspect }
 
 // Place is where a path really leads.
 type Place struct {
@@ -123,7 +123,7 @@ type Place struct {
 func (f *Files) Locate(name string, access Access) (Place, error) {
 	given := f.Abs(name)
 	var path string
-	if access == Unlink || access == inspect {
+	if access == Unlink || access == Inspect {
 		path = filepath.Join(realPath(filepath.Dir(given)), filepath.Base(given))
 	} else {
 		path = realPath(given)

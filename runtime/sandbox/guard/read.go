@@ -114,7 +114,7 @@ func (f *Files) ReadDir(name string) ([]fs.DirEntry, error) {
 func (f *Files) Stat(name string) (fs.FileInfo, error) { return f.stat(name, Read) }
 
 // Lstat describes the entry itself, even if it is a link.
-func (f *Files) Lstat(name string) (fs.FileInfo, error) { return f.stat(name, inspect) }
+func (f *Files) Lstat(name string) (fs.FileInfo, error) { return f.stat(name, Inspect) }
 
 func (f *Files) stat(name string, access Access) (info fs.FileInfo, err error) {
 	err = f.at(name, access, func(dir *os.Root, rel string) (err error) {
@@ -126,7 +126,7 @@ func (f *Files) stat(name string, access Access) (info fs.FileInfo, err error) {
 
 // Readlink returns the target of a link, as it is written.
 func (f *Files) Readlink(name string) (target string, err error) {
-	err = f.at(name, inspect, func(dir *os.Root, rel string) (err error) {
+	err = f.at(name, Inspect, func(dir *os.Root, rel string) (err error) {
 		target, err = dir.Readlink(rel)
 		return err
 	})
