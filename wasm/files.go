@@ -37,7 +37,13 @@ func (c *call) file(_ context.Context, request engine.FileRequest) ([]byte, erro
 		return encode(engine.FileAnswer{Errno: c.errno(err, "write", path)}), nil
 	}
 	return c.recorded(string(request.Op), fileURL(path), request, true, func() ([]byte, error) {
-		return encode(engine.FileAnswer{Errno: c.errno(c.changeFile(path, request), "write", path)}), nil
+		var answer engine.FileAnswer
+		err := c.changeFile(path, request)
+		if err == nil && request.Op == engine.FileOpen {
+			answer, err = c.stat(path, guard.Read)
+		}
+		answer.Errno = c.errno(err, "write", path)
+		return encode(answer), nil
 	})
 }
 

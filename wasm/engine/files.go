@@ -34,12 +34,14 @@ func (f *files) OpenFile(name string, flag sys.Oflag, _ fs.FileMode) (sys.File, 
 		}
 	}
 	writes := flag&(sys.O_WRONLY|sys.O_RDWR|sys.O_CREAT|sys.O_TRUNC) != 0
+	var found FileAnswer
 	if writes {
-		if errno := f.ask(FileRequest{Op: FileOpen, Path: name, Flag: flag}).Errno; errno != 0 {
-			return nil, errno
-		}
+		// A repeated run gets the recorded answer, though the first run may since have moved the file.
+		found = f.ask(FileRequest{Op: FileOpen, Path: name, Flag: flag})
 	}
-	found := f.lookUp(FileStat, name)
+	if found.Errno == 0 && found.Path == "" {
+		found = f.lookUp(FileStat, name)
+	}
 	if found.Errno != 0 {
 		return nil, found.Errno
 	}
@@ -62,8 +64,8 @@ func (f *files) acquire(found FileAnswer) *inode {
 	}
 	if !node.unsaved() {
 		node.dropCache()
+		node.info = found.Info
 	}
-	node.info = found.Info
 	node.handles++
 	return node
 }

@@ -109,7 +109,7 @@ const (
 	FileReadlink FileOp = "readlink" // answers the target as Data
 	FileList     FileOp = "list"
 	FileRead     FileOp = "read"   // a piece, from Offset
-	FileOpen     FileOp = "open"   // for writing, with Flag: checks the right, and creates the file if Flag says so
+	FileOpen     FileOp = "open"   // for writing, with Flag: creates the file if Flag says so, and answers as FileStat does
 	FileWrite    FileOp = "write"  // replaces the content with Data
 	FileAppend   FileOp = "append" // Data
 	FileMkdir    FileOp = "mkdir"

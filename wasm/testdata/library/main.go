@@ -20,9 +20,16 @@ type text struct {
 type script struct {
 	Calls [][]any `json:"calls"`
 	Fail  bool    `json:"fail,omitempty"`
+	// Save is a file to write first, by way of a temporary one.
+	Save string `json:"save,omitempty"`
 }
 
 func (s script) run() (results []json.RawMessage, err error) {
+	if s.Save != "" {
+		if err := errors.Join(os.WriteFile(s.Save+".tmp", []byte("saved"), 0o600), os.Rename(s.Save+".tmp", s.Save)); err != nil {
+			return nil, err
+		}
+	}
 	for _, call := range s.Calls {
 		result, err := agent.Call[json.RawMessage](call[0].(string), call[1:]...)
 		if err != nil {
