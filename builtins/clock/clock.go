@@ -27,7 +27,7 @@ type clock struct{ Options }
 func New(args []string, options Options) (tools.Server, error) {
 	c := clock{options}
 	server := tools.Server{Tools: []tools.Tool{
-		tools.Define(mcp.NewTool("now", mcp.WithDescription("The current date and time."), mcp.WithReadOnlyHintAnnotation(true),
+		tools.Define(mcp.NewTool("now", mcp.WithDescription("The exact time now, here or in another zone."), mcp.WithReadOnlyHintAnnotation(true),
 			mcp.WithString("timezone", mcp.Description("IANA name"))), tools.Harmless, c.now),
 	}}
 	for _, arg := range args {

@@ -2,6 +2,7 @@ package clock
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -25,20 +26,30 @@ const (
 
 func (c clock) timerTools() []tools.Tool {
 	return []tools.Tool{
-		tools.Define(mcp.NewTool("set_timer", mcp.WithDescription("Set a reminder. Give one of after, at and cron."),
-			mcp.WithString("message", mcp.Required()),
+		tools.Define(mcp.NewTool("set_timer", mcp.WithDescription("Set a reminder, once or repeating. Give exactly one of after, at and cron."),
+			mcp.WithString("message", mcp.Required(), mcp.Description("What is due then; it must make sense on its own")),
 			mcp.WithString("after", mcp.Description("Such as 10m, 2h, 1d")),
-			mcp.WithString("at", mcp.Description("15:04 or 2006-01-02 15:04")),
-			mcp.WithString("cron", mcp.Description("Five fields; repeats")),
-			mcp.WithString("timezone")), tools.Harmless, c.set),
+			mcp.WithString("at", mcp.Description("HH:MM, or YYYY-MM-DD HH:MM, on the 24-hour clock")),
+			mcp.WithString("cron", mcp.Description("Minute, hour, day, month and weekday, such as 0 8 * * 1-5")),
+			mcp.WithString("timezone", mcp.Description("IANA name, if not the user's"))), tools.Harmless, c.set),
 		tools.Define(mcp.NewTool("list_timers", mcp.WithDescription("List the timers."), mcp.WithReadOnlyHintAnnotation(true)), tools.Harmless, c.list),
-		tools.Define(mcp.NewTool("cancel_timer", mcp.WithDescription("Cancel a timer."), mcp.WithNumber("id", mcp.Required())), tools.Harmless, c.cancel),
+		tools.Define(mcp.NewTool("cancel_timer", mcp.WithDescription("Cancel a timer, by its id from list_timers."), mcp.WithNumber("id", mcp.Required())), tools.Harmless, c.cancel),
 	}
 }
 
 type timerArgs struct {
 	Message, At, Cron, Timezone string
-	After                       *inbox.Duration
+	After                       optionalDuration
+}
+
+// optionalDuration takes "" for none, as models write the arguments that they do not need.
+type optionalDuration inbox.Duration
+
+func (d *optionalDuration) UnmarshalJSON(value []byte) error {
+	if string(value) == `""` || string(value) == "null" {
+		return nil
+	}
+	return json.Unmarshal(value, (*inbox.Duration)(d))
 }
 
 func (c clock) set(ctx context.Context, args timerArgs) (tools.Result, error) {
@@ -67,18 +78,18 @@ func (c clock) set(ctx context.Context, args timerArgs) (tools.Result, error) {
 	}
 	return tools.Result{
 		Text:       fmt.Sprintf("Timer %d is set for %s.", timer.ID, describe(due.In(zone))),
-		Structured: []byte(store.Encode(timer)),
+		Structured: []byte(store.Encode(timer)), TextIsComplete: true,
 	}, nil
 }
 
 func (a timerArgs) due(now time.Time) (time.Time, error) {
-	hasAfter := a.After != nil && *a.After > 0
+	hasAfter := a.After > 0
 	if given := slices.DeleteFunc([]bool{hasAfter, a.At != "", a.Cron != ""}, func(set bool) bool { return !set }); len(given) != 1 {
 		return time.Time{}, errors.New("give exactly one of after, at and cron")
 	}
 	switch {
 	case hasAfter:
-		return now.Add(time.Duration(*a.After)), nil
+		return now.Add(time.Duration(a.After)), nil
 	case a.At != "":
 		due, err := schedule.ParseMoment(strings.TrimSpace(a.At), now)
 		if err == nil && due.Before(now) {
@@ -111,7 +122,7 @@ func (c clock) list(ctx context.Context, _ struct{}) (tools.Result, error) {
 	if len(timers) > listed {
 		text += fmt.Sprintf("\n[Only the next %d are shown.]", listed)
 	}
-	return tools.Result{Text: text, Structured: []byte(store.Encode(map[string]any{"timers": shown}))}, nil
+	return tools.Result{Text: text, Structured: []byte(store.Encode(map[string]any{"timers": shown})), TextIsComplete: true}, nil
 }
 
 func (c clock) cancel(ctx context.Context, args struct{ ID int64 }) (tools.Result, error) {

@@ -50,7 +50,7 @@ func New(args []string, hub *tools.Hub, name string) (tools.Server, error) {
 	define := func(tool, description string, markdown bool) tools.Tool {
 		f := &fetcher{name: name + "." + tool, markdown: markdown, network: network, hub: hub}
 		defined := tools.Define(mcp.NewTool(tool, mcp.WithDescription(description), mcp.WithReadOnlyHintAnnotation(true),
-			mcp.WithString("url", mcp.Required()), mcp.WithInteger("offset")), tools.Harmless, f.fetch)
+			mcp.WithString("url", mcp.Required()), mcp.WithInteger("offset", mcp.Description("Only to read on in a page that was cut"))), tools.Harmless, f.fetch)
 		defined.Review = review
 		return defined
 	}

@@ -27,6 +27,9 @@ const (
 	fileName = "memory.md"
 	// maxMemory bounds what is added to every request.
 	maxMemory = 32 << 10
+	whenToUse = "You forget all between conversations but what you keep with the remember tool. Use it when the user asks you to, " +
+		"or tells you a lasting fact or preference; never for secrets. Use forget when a fact stops being true, and recall " +
+		"when the user refers to an earlier conversation."
 )
 
 type server struct {
@@ -45,7 +48,7 @@ func New(args []string, cfg *config.Config, search Search) (tools.Server, error)
 	text := mcp.WithString("text", mcp.Required())
 	list := []tools.Tool{
 		tools.Define(mcp.NewTool("remember", text,
-			mcp.WithDescription("Keep one short, lasting fact for all later conversations.")), tools.Edits, s.remember),
+			mcp.WithDescription("Keep one short, lasting fact for all later conversations, as a sentence that makes sense on its own.")), tools.Edits, s.remember),
 		tools.Define(mcp.NewTool("forget", text,
 			mcp.WithDescription("Drop the remembered fact that holds this text.")), tools.Edits, s.forget),
 		tools.Define(mcp.NewTool("recall", mcp.WithString("query", mcp.Required()), mcp.WithReadOnlyHintAnnotation(true),
@@ -82,12 +85,12 @@ func (s *server) prompt(ctx context.Context) string {
 		slog.Warn("cannot read the memory", "error", err)
 	}
 	if text = strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n")); text == "" {
-		return ""
+		return whenToUse
 	}
 	if len(text) > maxMemory {
 		text = tools.Clip(text, maxMemory) + "\n[The rest of memory.md is past its limit of 32 KiB. Tell the owner.]"
 	}
-	return "What you remember:\n" + strings.ToValidUTF8(text, "?")
+	return whenToUse + "\n\nWhat you remember:\n" + strings.ToValidUTF8(text, "?")
 }
 
 // fact is a line or an argument without its bullet and spacing.

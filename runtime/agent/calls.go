@@ -15,6 +15,9 @@ import (
 
 const (
 	maxParallelCalls = 16
+	// quickCall is how long the messages before a read-only call may wait to share a transaction with its result.
+	// The pages show a call only once it is stored.
+	quickCall = 5 * time.Millisecond
 	// stopGrace is how long a stopped turn waits for a tool to say what it had done.
 	stopGrace      = 300 * time.Millisecond
 	unknownOutcome = "This call was cut off, and its outcome is unknown: it may or may not have taken effect. " +
@@ -26,28 +29,41 @@ const (
 func (t *turn) runCalls(ctx context.Context, calls []llm.ToolCall) (texts []string, err error) {
 	for len(calls) > 0 {
 		group := calls[:t.groupSize(calls)]
-		running := make([]<-chan tools.Result, len(group))
-		for i, call := range group {
-			running[i] = t.start(ctx, call)
+		results, err := t.runGroup(ctx, group)
+		if err != nil {
+			return nil, err
 		}
-		var deadline time.Time
-		for i, call := range group {
-			result, finished := await(ctx, running[i], &deadline)
-			if cause := context.Cause(ctx); cause != nil && (!finished || result.IsError) && !errors.Is(cause, tools.ErrStopped) {
-				return nil, cmp.Or(t.save(ctx), cause)
-			}
-			texts = append(texts, result.Text)
-			t.addResult(ctx, call, result)
-			if i+1 < len(group) && len(running[i+1]) > 0 {
-				continue // the next result is ready, and shares the transaction
-			}
+		texts, calls = append(texts, results...), calls[len(group):]
+	}
+	return texts, cmp.Or(t.save(ctx), context.Cause(ctx))
+}
+
+func (t *turn) runGroup(ctx context.Context, group []llm.ToolCall) (texts []string, err error) {
+	if slices.ContainsFunc(group, func(call llm.ToolCall) bool { return !t.readOnly(call) }) {
+		if err := t.save(ctx); err != nil { // a resumed turn must know of a call that may have acted
+			return nil, err
+		}
+	}
+	running := make([]<-chan tools.Result, len(group))
+	for i, call := range group {
+		running[i] = t.start(ctx, call)
+	}
+	var deadline time.Time
+	for i, call := range group {
+		result, finished := within(running[i], quickCall)
+		if !finished {
 			if err := t.save(ctx); err != nil {
 				return nil, err
 			}
+			result, finished = await(ctx, running[i], &deadline)
 		}
-		calls = calls[len(group):]
+		if cause := context.Cause(ctx); cause != nil && (!finished || result.IsError) && !errors.Is(cause, tools.ErrStopped) {
+			return nil, cmp.Or(t.save(ctx), cause)
+		}
+		texts = append(texts, result.Text)
+		t.addResult(ctx, call, result)
 	}
-	return texts, context.Cause(ctx)
+	return texts, nil
 }
 
 // groupSize counts the calls at the front that run side by side.
@@ -110,10 +126,14 @@ func await(ctx context.Context, running <-chan tools.Result, deadline *time.Time
 	if deadline.IsZero() {
 		*deadline = time.Now().Add(stopGrace)
 	}
+	return within(running, max(time.Until(*deadline), time.Millisecond))
+}
+
+func within(running <-chan tools.Result, limit time.Duration) (result tools.Result, finished bool) {
 	select {
 	case result = <-running:
 		return result, true
-	case <-time.After(max(time.Until(*deadline), time.Millisecond)):
+	case <-time.After(limit):
 		return failure(unknownOutcome), false
 	}
 }
@@ -123,9 +143,7 @@ func failure(text string) tools.Result {
 }
 
 func (t *turn) addResult(ctx context.Context, call llm.ToolCall, result tools.Result) {
-	if result.Text == "" {
-		result.Text = string(result.Structured)
-	}
+	result.Text = resultText(result)
 	t.emit(Update{Kind: CallEnded, Call: &call, Tool: t.tools.byName[call.Name], Text: result.Text, Failed: result.IsError})
 	message := llm.Message{Role: llm.RoleTool, ToolCallID: call.ID, Content: t.firstPage(ctx, result.Text)}
 	if result.IsError {
@@ -157,9 +175,6 @@ func (t *turn) finishOpenCalls(ctx context.Context) error {
 		} else {
 			rest = append(rest, call)
 		}
-	}
-	if err := t.save(ctx); err != nil {
-		return err
 	}
 	_, err := t.runCalls(ctx, rest)
 	return err

@@ -22,10 +22,11 @@ func (t *turn) loop(ctx context.Context) error {
 		if len(reply.ToolCalls) > 0 && round == t.settings.MaxIterations {
 			return t.end(Paused, fmt.Sprintf("I paused after %d rounds of tool calls (max_iterations).", round))
 		}
-		if err := t.append(ctx, reply); err != nil {
-			return err
-		}
+		t.add(reply)
 		if len(reply.ToolCalls) == 0 {
+			if err := t.save(ctx); err != nil {
+				return err
+			}
 			if done, err := t.answer(ctx, reply); done {
 				return err
 			}

@@ -22,8 +22,11 @@ func TestCallsRunUntilTheModelAnswers(t *testing.T) {
 	if outcome.End != agent.Answered || outcome.Text != "done" || !outcome.Acted || outcome.Tokens() != 300 {
 		t.Errorf("%+v", outcome)
 	}
-	// A step is two transactions, and only an act costs a sync, which comes after its call is stored.
-	equalLists(t, "the store's work", r.sessions.log, "append", "append", "read", "append", "append", "sync", "write", "append", "append", "append")
+	// Only an act costs a sync, which comes after its call is stored.
+	work := strings.Join(r.sessions.log, " ")
+	if strings.Count(work, "sync") != 1 || !strings.Contains(work, "append append sync write") {
+		t.Error(work)
+	}
 
 	r.restart()
 	r.run(chat("more"), say("no"))

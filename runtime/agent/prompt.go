@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"strings"
 
 	"mcp-agent/runtime/tools"
@@ -23,17 +22,13 @@ func (t *turn) systemPrompt(ctx context.Context) string {
 	if t.Caller.Guest {
 		parts = append(parts, guestRule)
 	}
-	var described, deferred, additions []string
+	var described, additions []string
 	for _, server := range t.tools.catalog.Servers {
-		count := t.tools.counts[server.Name]
-		if count == 0 {
+		if len(t.tools.names[server.Name]) == 0 {
 			continue
 		}
 		if description := strings.TrimSpace(server.Description); description != "" {
 			described = append(described, "- "+server.Name+": "+description)
-		}
-		if t.tools.deferred[server.Name] {
-			deferred = append(deferred, fmt.Sprintf("%s (%d)", server.Name, count))
 		}
 		if server.Prompt != nil {
 			if addition := server.Prompt(ctx); addition != "" {
@@ -44,8 +39,8 @@ func (t *turn) systemPrompt(ctx context.Context) string {
 	if len(described) > 0 {
 		parts = append(parts, "Servers:\n"+strings.Join(described, "\n"))
 	}
-	if len(deferred) > 0 {
-		parts = append(parts, "The tools of these servers are deferred; load them with find_tools: "+strings.Join(deferred, ", "))
+	if len(t.tools.deferred) > 0 {
+		parts = append(parts, "These servers' tools are deferred; load what you need with find_tools:\n"+t.tools.deferredList())
 	}
 	return strings.Join(append(parts, additions...), "\n\n")
 }

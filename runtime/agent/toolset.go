@@ -18,6 +18,8 @@ const (
 	// Once the schemas pass deferAbove bytes, servers are deferred until they are within deferTo.
 	deferAbove = 16 << 10
 	deferTo    = 7 << 10
+	// deferredNameBytes is the room in the system prompt for the names of deferred tools.
+	deferredNameBytes = 1200
 )
 
 // toolset is the tools as one request shows them. It never changes, and is shared by turns with the same rights.
@@ -27,8 +29,8 @@ type toolset struct {
 	encoded *llm.Tools
 	// byName has every tool that the turn may call, deferred ones too, by the model's name for it and by its own.
 	byName map[string]*tools.Entry
-	// counts is how many tools each server offers.
-	counts   map[string]int
+	// names lists each server's tools.
+	names    map[string][]string
 	deferred map[string]bool
 }
 
@@ -51,14 +53,14 @@ func (t *turn) refreshToolset(ctx context.Context) {
 }
 
 func (t *turn) newToolset(catalog *tools.Catalog, key string) *toolset {
-	set := &toolset{catalog: catalog, key: key, byName: map[string]*tools.Entry{}, counts: map[string]int{}}
+	set := &toolset{catalog: catalog, key: key, byName: map[string]*tools.Entry{}, names: map[string][]string{}}
 	var allowed []*tools.Entry
 	sizes := map[string]int{}
 	for _, tool := range catalog.Tools {
 		if t.Caller.May(tool) && !t.agent.tools.Denies(tool.FullName) {
 			allowed = append(allowed, tool)
 			set.byName[llm.ToolName(tool.Server, tool.Name)], set.byName[tool.FullName] = tool, tool
-			set.counts[tool.Server]++
+			set.names[tool.Server] = append(set.names[tool.Server], tool.Name)
 			const framing = 70
 			sizes[tool.Server] += len(tool.FullName) + len(tool.Description) + len(tool.Schema) + framing
 		}
@@ -133,6 +135,29 @@ func deferredServers(servers []tools.Server, sizes map[string]int) map[string]bo
 		}
 	}
 	return deferred
+}
+
+// deferredList names the deferred tools, a line for each server. The smaller servers go first for their share of the
+// room, and leave what they do not need to the others.
+func (set *toolset) deferredList() string {
+	servers := slices.Sorted(maps.Keys(set.deferred))
+	slices.SortStableFunc(servers, func(a, b string) int { return cmp.Compare(len(set.names[a]), len(set.names[b])) })
+	var lines []string
+	room := deferredNameBytes
+	for i, server := range servers {
+		names := set.names[server]
+		share, size, shown := room/(len(servers)-i), 0, 0
+		for ; shown < len(names) && size+len(names[shown]) <= share; shown++ {
+			size += len(names[shown]) + len(", ")
+		}
+		room -= size
+		list := slices.Clone(names[:shown])
+		if shown < len(names) {
+			list = append(list, "…")
+		}
+		lines = append(lines, fmt.Sprintf("- %s (%d): %s", server, len(names), strings.Join(list, ", ")))
+	}
+	return strings.Join(lines, "\n")
 }
 
 // unknown is the result of a call to a tool that the turn does not have.

@@ -24,7 +24,7 @@ const (
 	CallProgress
 	// CallEnded carries the result in Text.
 	CallEnded
-	// Stored carries a Message that has joined the history.
+	// Stored carries a Message that is now in the store. A reply may come after its calls, if they were quick.
 	Stored
 	Ended
 )

@@ -62,6 +62,8 @@ type Result struct {
 	Structured json.RawMessage `json:"structured,omitempty"`
 	Images     []Image         `json:"images,omitempty"`
 	IsError    bool            `json:"is_error,omitempty"`
+	// TextIsComplete says that Structured, which is for scripts, adds nothing that a model needs.
+	TextIsComplete bool `json:"-"`
 	// NotSent marks a failure that provably came before the call reached its server. A tool must set it itself:
 	// an error that wraps ErrNotSent may be that of one nested call among several.
 	NotSent bool `json:"not_sent,omitempty"`

@@ -73,6 +73,7 @@ func (c *interactive) apply(update agent.Update) {
 	case agent.Stored:
 		c.endAnswer()
 	case agent.CallBegan:
+		c.endAnswer()
 		t.calls = append(t.calls, &call{id: update.Call.ID, name: toolName(update), args: summary(update.Call.Arguments), began: time.Now()})
 	case agent.CallProgress, agent.CallEnded:
 		c.applyToCall(update)

@@ -24,6 +24,8 @@ type item struct {
 	Aside  bool  `json:"aside,omitempty"`
 	Event  int64 `json:"event,omitempty"`
 	Failed bool  `json:"failed,omitempty"`
+	// Silent is set for an answer by which the model keeps quiet.
+	Silent bool `json:"silent,omitempty"`
 
 	Text      string   `json:"text,omitempty"`
 	Content   []any    `json:"content,omitempty"`
@@ -100,6 +102,7 @@ func (s *Server) historyItem(line store.Line) item {
 		shown.Kind, shown.Call = "result", message.ToolCallID
 		shown.Text, shown.Failed = strings.CutPrefix(shown.Text, agent.ErrorPrefix)
 	case llm.RoleAssistant:
+		shown.Silent = strings.TrimSpace(shown.Text) != "" && agent.StripNoReply(shown.Text) == ""
 		shown.Content = render(shown.Text)
 		for _, made := range message.ToolCalls {
 			shown.Calls = append(shown.Calls, describeCall(s.service.Hub.Catalog(), made))

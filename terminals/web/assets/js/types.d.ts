@@ -66,6 +66,7 @@ interface Item {
   aside?: boolean
   event?: number
   failed?: boolean
+  silent?: boolean
   text?: string
   content?: Markup[]
   reasoning?: string

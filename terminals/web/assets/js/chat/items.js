@@ -25,7 +25,7 @@ export function drawItem(item, stateOf) {
   if (letterNames[item.kind]) {
     return h('article.letter.card', {}, h('header', {}, icon(item.kind === 'send' ? 'send' : 'bell'), letterNames[item.kind], timeTag(item.time)), prose(item.content))
   }
-  const silent = item.text?.replace(/^[\s.`*]+|[\s.`*]+$/g, '') === 'NO_REPLY'
+  const { silent } = item
   return h('article.answer', {},
     item.reasoning && reasoningFold(t('Reasoning'), h('div.reasoning-text', {}, item.reasoning.trim())),
     silent ? h('p.muted', {}, t('The model saw no need to tell you.')) : item.content && prose(item.content),
