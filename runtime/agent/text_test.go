@@ -71,7 +71,7 @@ func deferredServer(name string, lines ...string) tools.Server {
 
 func TestFindToolsLoadsWhatFitsOrNothing(t *testing.T) {
 	r := newRig(t)
-	r.hub.Set(deferredServer("memory", "create_entities: Create new entities in the knowledge graph", "search_nodes: Search for nodes in the graph"))
+	r.hub.Set(deferredServer("memory", "create_entities: Create new entities in the knowledge graph", "search_nodes: Search for nodes in the knowledge graph"))
 	r.hub.Set(deferredServer("hub", "create_issue: Open an issue in a repository", "add_member: Invite a person to a team", "list_repos: List them all",
 		"getPullRequest: Get the details of a pull request", "weather: 查询城市的天气预报"))
 	for query, want := range map[string][]string{
