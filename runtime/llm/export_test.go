@@ -1,6 +1,10 @@
 package llm
 
-import "io"
+import (
+	"io"
+
+	"mcp-agent/runtime/config"
+)
 
 // Queued counts the requests that wait for a slot.
 func (c *Client) Queued() (count int) {
@@ -17,4 +21,13 @@ func (c *Client) Queued() (count int) {
 // ReadReply parses a response's body without a server, which fuzzing has no time for.
 func ReadReply(api string, body io.Reader, req Request) (Reply, error) {
 	return readReply(body, newReplyBuilder(apis[api].API, &req), func() {})
+}
+
+// Route returns the API and the address that a model would be asked at, without asking it.
+func Route(model config.Model) (string, error) {
+	e, err := newEndpoint(model, nil)
+	if err != nil {
+		return "", err
+	}
+	return e.API + " " + e.format(0).api.Address(e.base), nil
 }

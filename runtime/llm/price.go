@@ -26,7 +26,7 @@ func (c *Client) Price(alias string) (price Price, known bool) {
 }
 
 func (e *endpoint) price(promptTokens int) (Price, bool) {
-	if own := e.Model.Price; own.Input != nil && own.Output != nil {
+	if own := e.Price; own.Input != nil && own.Output != nil {
 		return Price{*own.Input, *own.Output, *cmp.Or(own.CachedInput, own.Input), *cmp.Or(own.CacheWrite, own.Input)}, true
 	}
 	listed, known := listPrices()[listName(e.Model.Model)]
@@ -38,7 +38,7 @@ func (e *endpoint) price(promptTokens int) (Price, bool) {
 
 // setCost prices one request. OpenRouter names its own cost in dollars; another server's might be in any unit.
 func (e *endpoint) setCost(usage *Usage) {
-	if e.host == "openrouter.ai" && usage.Cost > 0 && e.Model.Price.Input == nil {
+	if e.host == "openrouter.ai" && usage.Cost > 0 && e.Price.Input == nil {
 		return
 	}
 	price, known := e.price(usage.PromptTokens)

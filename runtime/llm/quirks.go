@@ -24,7 +24,7 @@ var quirkWordings = []struct {
 	{quirk: provider.NoCacheMarks, subjects: []string{"cache_control"}},
 	{quirk: provider.NoCacheKey, subjects: []string{"prompt_cache_key"}},
 	{quirk: provider.NeedsReasoning, subjects: []string{"reasoning_content"}, verbs: []string{"missing", "passed back", "required"}},
-	{quirk: provider.NoReasoning, subjects: []string{"reasoning_content", "reasoning_details", `"reasoning"`, "reasoning'"}},
+	{quirk: provider.NoReasoning, subjects: []string{"reasoning_content", "reasoning_details", "extra_content", `"reasoning"`, "reasoning'"}},
 	{quirk: provider.NeedsSignature, subjects: []string{"thought_signature"}, verbs: []string{"missing"}},
 	{quirk: provider.ShortIDs, subjects: []string{"tool call id"}, verbs: []string{"length of 9", "length 9"}},
 	{quirk: provider.NoReasoningSummary, subjects: []string{"reasoning.summary", "reasoning summaries"}},

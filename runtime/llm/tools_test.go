@@ -1,6 +1,7 @@
 package llm_test
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strings"
@@ -89,5 +90,34 @@ func TestQuotedValuesAreConvertedOnlyWhereAStringIsExcluded(t *testing.T) {
 			want = args
 		}
 		equal(t, string(llm.CoerceArguments([]byte(schema), []byte(args))), want)
+	}
+}
+
+func TestARootsBranchesAreFoldedIntoItsProperties(t *testing.T) {
+	const id, name = `"id":{"type":"integer"}`, `"name":{"type":"string"}`
+	for schema, want := range map[string]string{
+		`{"anyOf":[{"properties":{` + id + `},"required":["id"]},{"$ref":"#/$defs/N"}],"$defs":{"N":{"properties":{` + name + `},"required":["name"]}}}`: `{"properties":{` + id + "," + name +
+			`},"description":"Give one of these sets of arguments: (id) or (name).","type":"object"}`,
+		`{"type":"object","properties":{` + id + `},"required":["id"],"allOf":[{"allOf":[{"properties":{` + name + `},"required":["name"]}]}],"not":{}}`: `{"type":"object","properties":{` + id + "," + name +
+			`},"required":["id","name"]}`,
+		`{"oneOf":[{"properties":{"op":{"const":"a"}},"required":["op"]},{"properties":{"op":{"const":"b"}},"required":["op"]}]}`: `{"properties":{"op":{"anyOf":[{"const":"a"},{"const":"b"}]}},` +
+			`"required":["op"],"type":"object"}`,
+		`{"anyOf":7,"enum":[{}]}`: `{"properties":{},"type":"object"}`,
+	} {
+		equal(t, sentSchema(t, schema), want)
+	}
+}
+
+func TestNullAndEmptyAreLeftOutWhereTheyCannotBeMeant(t *testing.T) {
+	const schema = `{"type":"object","required":["path"],"properties":{
+		"path":{"type":"integer"}, "limit":{"type":"integer"}, "text":{"type":"string"}, "mode":{"enum":["a"]}, "day":{"type":"string","format":"date"},
+		"code":{"type":"string","pattern":"^[a-z]+$"}, "name":{"type":"string","minLength":1}, "maybe":{"anyOf":[{"type":"integer"},{"type":"null"}]},
+		"old":{"type":"integer","nullable":true}, "any":{}, "rows":{"type":"array","items":{"type":"object","properties":{"n":{"type":"integer"}}}}}}`
+	for args, want := range map[string]string{
+		`{"limit":null,"text":null,"mode":"","day":"","code":"","name":"","maybe":""}`: `{}`,
+		`{"limit":"","rows":[{"n":null},null]}`:                                        `{"rows":[{},null]}`,
+		`{"path":null,"text":"","maybe":null,"old":null,"any":null,"new":null}`:        "",
+	} {
+		equal(t, string(llm.CoerceArguments([]byte(schema), []byte(args))), cmp.Or(want, args))
 	}
 }

@@ -149,7 +149,7 @@ func (t *transcript) addAssistant(m Message) {
 	if !signed || !json.Valid(m.ReasoningDetails) {
 		m.ReasoningDetails = nil
 	}
-	m.ToolCalls = slices.Clone(m.ToolCalls)
+	m.Images, m.ToolCalls = nil, slices.Clone(m.ToolCalls)
 	for i := range m.ToolCalls {
 		call := &m.ToolCalls[i]
 		id := t.sendableID(call.ID, own)

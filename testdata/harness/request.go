@@ -4,20 +4,27 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"slices"
+	"unicode/utf8"
+
+	"github.com/tidwall/gjson"
 )
 
 // A Request is what the model was sent.
 type Request struct {
-	Model    string
-	Stream   bool
+	// API is chat, responses or anthropic, and Proto the version of HTTP.
+	API, Proto string
+	Model      string
+	Stream     bool
+	// Messages are as chat completions would have them, whatever the API.
 	Messages []Message
 	// Tools holds the names of the tools on offer.
-	Tools  []string
-	Header http.Header
-	Body   string
+	Tools []string
+	// Schemas holds their schemas, in the same order.
+	Schemas []string
+	Header  http.Header
+	Body    string
 	// Gone is closed when the caller hangs up.
 	Gone <-chan struct{}
 }
@@ -89,26 +96,25 @@ func (m *Message) readParts(text []byte) error {
 	return err
 }
 
-func readRequest(r *http.Request) (Request, error) {
-	body, err := io.ReadAll(r.Body)
-	request := Request{Header: r.Header, Body: string(body), Gone: r.Context().Done()}
-	if err != nil {
-		return request, err
+func (r *Request) read(protocol api) error {
+	if !utf8.ValidString(r.Body) || !json.Valid([]byte(r.Body)) {
+		return errors.New("the body is not valid JSON")
 	}
-	var wire struct {
-		Model    string
-		Stream   bool
-		Messages []Message
-		Tools    []wireCall
+	r.Model, r.Stream = r.Get("model").Str, r.Get("stream").Bool()
+	if err := protocol.read(r); err != nil {
+		return err
 	}
-	if err := json.Unmarshal(body, &wire); err != nil {
-		return request, err
+	return checkHistory(r.Messages)
+}
+
+// Get returns a part of the body, by a gjson path.
+func (r Request) Get(path string) gjson.Result { return gjson.Get(r.Body, path) }
+
+func readChat(r *Request) error {
+	for _, tool := range r.Get("tools").Array() {
+		r.Tools, r.Schemas = append(r.Tools, tool.Get("function.name").Str), append(r.Schemas, tool.Get("function.parameters").Raw)
 	}
-	request.Model, request.Stream, request.Messages = wire.Model, wire.Stream, wire.Messages
-	for _, tool := range wire.Tools {
-		request.Tools = append(request.Tools, tool.Function.Name)
-	}
-	return request, checkHistory(request.Messages)
+	return json.Unmarshal([]byte(r.Get("messages").Raw), &r.Messages)
 }
 
 // checkHistory refuses what the strictest providers refuse.

@@ -87,6 +87,9 @@ func (API) AppendAssistant(list []byte, m *provider.Message, quirks provider.Qui
 		}
 	}
 	for i, call := range m.ToolCalls {
+		if quirks.Has(provider.NoReasoning) {
+			call.Extra = nil
+		}
 		if i == 0 && call.Extra == nil && quirks.Has(provider.NeedsSignature) {
 			call.Extra = json.RawMessage(dummySignature)
 		}
@@ -148,9 +151,11 @@ func (API) Body(r *provider.Request) ([][]byte, error) {
 
 func parameters(r *provider.Request) []byte {
 	model, quirks := r.Model, r.Quirks
-	request := openai.ChatCompletionRequest{Model: model.Model, MaxTokens: model.MaxTokens}
+	request := openai.ChatCompletionRequest{Model: model.Model}
 	if quirks.Has(provider.MaxCompletionTokens) {
-		request.MaxTokens, request.MaxCompletionTokens = 0, model.MaxTokens
+		request.MaxCompletionTokens = model.MaxTokens
+	} else {
+		request.MaxTokens = model.MaxTokens //nolint:staticcheck // Most servers but OpenAI's know only this name.
 	}
 	if model.Stream && !quirks.Has(provider.NoStreamOptions) {
 		request.StreamOptions = &openai.StreamOptions{IncludeUsage: true}
