@@ -6,12 +6,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 
 	"github.com/evanw/esbuild/pkg/api"
 
 	"mcp-agent/runtime/config"
+	"mcp-agent/scripts/language"
 	"mcp-agent/scripts/node"
 )
 
@@ -47,7 +47,7 @@ func (b *bundler) bundle() (Source, []string, error) {
 	files := slices.Compact(b.files)
 	if len(result.Errors) > 0 {
 		failure := buildError(result.Errors[0])
-		if result.Errors[0].PluginName != "" || strings.HasPrefix(result.Errors[0].Text, "Could not resolve") {
+		if result.Errors[0].PluginName != "" || b.atImport(result.Errors[0].Location) {
 			failure.Message = result.Errors[0].Text
 		}
 		failure.Frames = slices.DeleteFunc(failure.Frames, func(f Frame) bool { return f.File == bundleName })
@@ -69,8 +69,17 @@ type bundler struct {
 	replace map[string]string
 	alone   bool // it reads no other file
 
-	mu    sync.Mutex
-	files []string
+	mu         sync.Mutex
+	files      []string
+	specifiers []string // of every import
+}
+
+// atImport reports whether an error points at the quoted name of an import, which then could not be found.
+func (b *bundler) atImport(place *api.Location) bool {
+	if place == nil || place.Length < 2 || place.Column+place.Length > len(place.LineText) {
+		return false
+	}
+	return slices.Contains(b.specifiers, place.LineText[place.Column+1:place.Column+place.Length-1])
 }
 
 func (b *bundler) build(format api.Format, opening string) api.BuildResult {
@@ -84,7 +93,7 @@ func (b *bundler) build(format api.Format, opening string) api.BuildResult {
 		// Importing the file, rather than starting at it, drops its exports.
 		Stdin:  &api.StdinOptions{Contents: `import "` + bundleName + `:entry"`, Sourcefile: bundleName},
 		Bundle: true, Format: format, Platform: api.PlatformNeutral, MainFields: []string{"module", "main"},
-		Supported: unsupportedSyntax(), Charset: api.CharsetUTF8, LegalComments: api.LegalCommentsNone,
+		Supported: language.UnsupportedSyntax(), Charset: api.CharsetUTF8, LegalComments: api.LegalCommentsNone,
 		Banner: map[string]string{"js": opening}, Footer: map[string]string{"js": "})"},
 		Sourcemap: api.SourceMapExternal, SourcesContent: api.SourcesContentExclude,
 		AbsWorkingDir: folder, Outfile: filepath.Join(folder, bundleName+".js"), PreserveSymlinks: true,
@@ -103,6 +112,9 @@ func (b *bundler) resolve(args api.OnResolveArgs) (api.OnResolveResult, error) {
 	if name, builtin := node.Builtin(args.Path); builtin {
 		return api.OnResolveResult{Path: name, Namespace: "node"}, nil
 	}
+	b.mu.Lock()
+	b.specifiers = append(b.specifiers, args.Path)
+	b.mu.Unlock()
 	return api.OnResolveResult{External: b.alone}, nil
 }
 

@@ -7,8 +7,6 @@ import (
 
 	"github.com/dop251/goja"
 	"github.com/dop251/goja/ast"
-	"github.com/dop251/goja/file"
-	"github.com/dop251/goja/parser"
 	"github.com/evanw/esbuild/pkg/api"
 	"github.com/go-sourcemap/sourcemap"
 
@@ -17,10 +15,9 @@ import (
 
 // Program is compiled code. Any number of VMs may run it, at the same time too.
 type Program struct {
-	code    *goja.Program // evaluates to the function that is the program's body
-	file    *file.File
-	patches patchSet
-	module  bool
+	code   *goja.Program // evaluates to the function that is the program's body
+	sites  *language.Sites
+	module bool
 }
 
 // Source is JavaScript that goja can parse, as Bundle makes it. It can travel to a worker as JSON.
@@ -36,107 +33,79 @@ func Compile(source Source) (*Program, error) {
 	if err != nil {
 		return nil, err
 	}
-	return compileTree(tree, source.Code, false)
+	return compileTree(tree, false)
 }
 
 // CompileScript takes what a model writes for Node: CommonJS, an ES module or TypeScript, with await and return
 // allowed at the top level. The program's value is what it returns, or else its last expression.
 func CompileScript(name, code string) (*Program, error) {
-	tree, module, err := parseBody(name, "(async function () {", code)
-	if err != nil {
-		return nil, err
-	}
-	if last, ok := tree.Body[len(tree.Body)-1].(*ast.ExpressionStatement); ok {
-		if function, ok := last.Expression.(*ast.FunctionLiteral); ok {
-			language.ReturnLastValue(function.Body)
-		}
-	}
-	return compileTree(tree, code, module)
+	return compileBody(name, "(async function () {", code, language.ReturnLastValue)
 }
 
-// compileFile prepares a file that a script requires.
+// compileFile prepares a file that a script requires or imports.
 func compileFile(name, code string) (*Program, error) {
-	const opening = "(function (exports, require, module, __filename, __dirname, __import) {"
-	if !language.NeedsExportList(code) {
-		tree, module, err := parseBody(name, opening, code)
-		if err != nil {
-			return nil, err
-		}
-		return compileTree(tree, code, module)
-	}
-	listed := lower(name, code, api.FormatESModule) // which names all the exports in one list at the end
-	if len(listed.Errors) > 0 {
-		return nil, buildError(listed.Errors[0])
-	}
-	body, _ := language.RewriteModule(string(listed.Code))
-	tree, err := parseMapped(Source{opening + body + "\n})", string(listed.Map)})
-	if err != nil {
-		return nil, err
-	}
-	return compileTree(tree, code, true)
+	return compileBody(name, "(function (exports, require, module, __filename, __dirname, __link) {", code, func(*ast.BlockStatement) {})
 }
 
-// parseBody parses code as the body of a function, by the cheapest means that works. Lines keep their numbers.
-func parseBody(name, opening, code string) (tree *ast.Program, module bool, err error) {
+// compileBody compiles code as the body of the function that the opening begins, after adjust has changed that body.
+// Only what goja cannot take goes through esbuild first. Lines keep their numbers.
+func compileBody(name, opening, code string, adjust func(*ast.BlockStatement)) (*Program, error) {
 	// JavaScript reads every kind of line end as a line feed, in templates too.
 	code = strings.ReplaceAll(strings.ReplaceAll(strings.TrimPrefix(code, "\ufeff"), "\r\n", "\n"), "\r", "\n")
 	if strings.HasPrefix(code, "#!") {
 		code = "//" + code
 	}
-	if strings.Contains(code, "import") || strings.Contains(code, "export") {
-		code, module = language.RewriteModule(code)
+	compile := func(function language.Function) (*Program, error) {
+		adjust(function.Body)
+		return compileTree(function.Tree, function.Module)
 	}
-	wrapped := opening + code + "\n})"
-	if tree, err = parse(name, wrapped); err == nil && !language.NeedsLowering(code) {
-		return tree, module, nil
-	}
-	lowered := lower(name, wrapped, api.FormatDefault)
-	if len(lowered.Errors) > 0 {
-		failure := buildError(lowered.Errors[0])
-		if lines := strings.Count(code, "\n") + 1; len(failure.Frames) > 0 && failure.Frames[0].Line > lines {
-			failure.Message, failure.Frames[0].Line = "SyntaxError: Unexpected end of input: the brackets do not match", lines
+	loader := api.LoaderTS
+	if function, err := language.ParseFunction(name, opening, opening+code+"\n})"); err == nil {
+		if program, err := compile(function); !errors.Is(err, language.ErrNeedsLowering) {
+			return program, err
 		}
-		return nil, false, failure
+		loader = api.LoaderJS
 	}
-	tree, err = parseMapped(Source{string(lowered.Code), string(lowered.Map)})
-	return tree, module, err
-}
-
-func lower(name, code string, format api.Format) api.TransformResult {
-	syntax := unsupportedSyntax()
-	syntax["dynamic-import"], syntax["import-meta"] = true, true // RewriteModule sees to them
-	return api.Transform(code, api.TransformOptions{
-		Loader: api.LoaderTS, Format: format, Sourcefile: name, Supported: syntax, Charset: api.CharsetUTF8,
-		Sourcemap: api.SourceMapExternal, SourcesContent: api.SourcesContentExclude,
-	})
-}
-
-// unsupportedSyntax tells esbuild what to rewrite for goja.
-func unsupportedSyntax() map[string]bool {
-	return map[string]bool{
-		"async-generator": false, "using": false, "decorators": false, "dynamic-import": false, "import-meta": false, "hashbang": false,
+	lowered := language.Lower(name, opening, code, loader)
+	if len(lowered.Errors) > 0 {
+		return nil, buildError(lowered.Errors[0])
 	}
-}
-
-func parse(name, code string) (*ast.Program, error) {
-	// The parser would otherwise read the file that a sourceMappingURL comment names.
-	return parser.ParseFile(nil, name, code, 0, parser.WithDisableSourceMaps)
-}
-
-// parseMapped parses what esbuild wrote. Only the source map has the user's file names.
-func parseMapped(source Source) (*ast.Program, error) {
-	tree, err := parse(bundleName, source.Code)
+	function, err := language.ParseFunction(bundleName, opening, string(lowered.Code))
 	if err != nil {
-		return nil, &Error{Message: fmt.Sprint("SyntaxError: this engine cannot run the code: ", err)}
+		return nil, unsupported(err)
 	}
-	if places, err := sourcemap.Parse("", []byte(source.Map)); err == nil {
-		tree.File.SetSourceMap(places)
+	setSourceMap(function.Tree, lowered.Map)
+	return compile(function)
+}
+
+// parseMapped parses a bundle.
+func parseMapped(source Source) (*ast.Program, error) {
+	tree, err := language.Parse(bundleName, source.Code)
+	if err != nil {
+		return nil, unsupported(err)
 	}
+	setSourceMap(tree, []byte(source.Map))
 	return tree, nil
 }
 
-func compileTree(tree *ast.Program, code string, module bool) (*Program, error) {
-	language.Rewrite(tree)
+// setSourceMap gives what esbuild wrote the user's file names and lines.
+func setSourceMap(tree *ast.Program, text []byte) {
+	if places, err := sourcemap.Parse("", text); err == nil {
+		tree.File.SetSourceMap(places)
+	}
+}
+
+// unsupported is the error for code that esbuild takes and goja does not.
+func unsupported(err error) *Error {
+	return &Error{Message: fmt.Sprint("SyntaxError: this engine cannot run the code: ", err)}
+}
+
+// compileTree changes the tree.
+func compileTree(tree *ast.Program, module bool) (*Program, error) {
+	sites, err := language.Rewrite(tree, module)
+	if err != nil {
+		return nil, err
+	}
 	compiled, err := goja.CompileAST(tree, module)
 	if syntax, ok := errors.AsType[*goja.CompilerSyntaxError](err); ok && syntax.File != nil {
 		place := syntax.File.Position(syntax.Offset)
@@ -146,7 +115,7 @@ func compileTree(tree *ast.Program, code string, module bool) (*Program, error) 
 	if err != nil {
 		return nil, &Error{Message: err.Error()}
 	}
-	return &Program{code: compiled, file: tree.File, patches: patchesFor(code), module: module}, nil
+	return &Program{code: compiled, sites: sites, module: module}, nil
 }
 
 func buildError(message api.Message) *Error {

@@ -121,7 +121,7 @@ func (vm *VM) failure(err error) error {
 		return vm.halted
 	}
 	if overflow, ok := errors.AsType[*goja.StackOverflowError](err); ok {
-		return &Error{Message: "RangeError: " + overflowMessage + overflowAdvice(), Frames: parseFrames(stackText(overflow.Stack()))}
+		return &Error{Message: "RangeError: " + language.OverflowMessage + overflowAdvice(), Frames: parseFrames(stackText(overflow.Stack()))}
 	}
 	if exception, ok := errors.AsType[*goja.Exception](err); ok {
 		return vm.thrown(exception.Value(), exception.Stack())
@@ -135,7 +135,7 @@ func (vm *VM) thrown(value goja.Value, stack []goja.StackFrame) error {
 	e := &Error{Message: "an error that cannot be shown", Value: value}
 	describe, _ := goja.AssertFunction(vm.Func("describe", func(goja.FunctionCall) goja.Value {
 		e.Cause = vm.hostCause(value)
-		described := vm.invoke(vm.export("describe", "describeThrown"), nil, language.Reword(vm.Runtime, value, vm.source)).(*goja.Object)
+		described := vm.invoke(vm.export("describe", "describeThrown"), nil, vm.language.Reword(value)).(*goja.Object)
 		e.Message, e.Frames = described.Get("message").String(), parseFrames(described.Get("stack").String())
 		return nil
 	}))
@@ -146,10 +146,14 @@ func (vm *VM) thrown(value goja.Value, stack []goja.StackFrame) error {
 	if len(e.Frames) == 0 {
 		e.Frames = parseFrames(stackText(stack))
 	}
-	if e.Message += node.Advice(e.Message); strings.HasSuffix(e.Message, overflowMessage) {
+	if e.Message += node.Advice(e.Message); vm.language.IsOverflow(value) {
 		e.Message += overflowAdvice()
 	}
 	return e
+}
+
+func overflowAdvice() string {
+	return fmt.Sprintf(" (the limit is %d calls deep)", language.MaxCallDepth)
 }
 
 // stackText writes frames as goja does in an error's stack.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/dop251/goja"
 
+	"mcp-agent/scripts/language"
 	"mcp-agent/scripts/node"
 )
 
@@ -62,7 +63,10 @@ func (vm *VM) newGlobal(name string) goja.Value {
 	if source, ok := node.Global(name); ok {
 		return vm.export(source.File, source.Export)
 	}
-	return vm.helper(name)
+	if body := vm.language.Helper(name); body != nil {
+		return vm.Func(name, body)
+	}
+	return nil
 }
 
 // export returns what a file of the Node layer exports under a name; with no name, all of it.
@@ -95,35 +99,33 @@ func (vm *VM) load(file string, module *goja.Object) goja.Value {
 	if err != nil {
 		panic(vm.NewError(err))
 	}
-	vm.patch(program.patches)
 	define(module, "exports", vm.Runtime.NewObject())
 	require := vm.Runtime.ToValue(func(c goja.FunctionCall) goja.Value {
 		return vm.library(c.Argument(0).String()[len("./"):])
 	})
-	vm.invoke(must(vm.Runtime.RunProgram(program.code)), nil, module, require)
+	vm.invoke(must(vm.Runtime.RunProgram(program)), nil, module, require)
 	return module.Get("exports")
 }
 
 // libraryPrograms holds the files that this process has compiled.
 var libraryPrograms sync.Map
 
-func libraryProgram(file string) (*Program, error) {
+func libraryProgram(file string) (*goja.Program, error) {
 	if program, ok := libraryPrograms.Load(file); ok {
-		return program.(*Program), nil
+		return program.(*goja.Program), nil
 	}
 	source, err := node.Source(file)
 	if err != nil {
 		return nil, err
 	}
-	tree, err := parse(libraryPrefix+file, "(function (module, require) {"+source+"\n})")
+	tree, err := language.Parse(libraryPrefix+file, "(function (module, require) {"+source+"\n})")
 	if err != nil {
 		return nil, fmt.Errorf("the Node layer is broken: %w", err)
 	}
-	code, err := goja.CompileAST(tree, true)
+	program, err := compileTree(tree, true)
 	if err != nil {
 		return nil, fmt.Errorf("the Node layer is broken: %w", err)
 	}
-	program := &Program{code: code, patches: patchesFor(source) &^ usesTicks}
-	libraryPrograms.Store(file, program)
-	return program, nil
+	libraryPrograms.Store(file, program.code)
+	return program.code, nil
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/dop251/goja"
 
 	"mcp-agent/runtime/sandbox"
-	"mcp-agent/scripts/language"
 )
 
 var errNeverSettles = fmt.Errorf("%w: the script awaits a promise that nothing is left to settle", sandbox.ErrTimeLimit)
@@ -19,6 +18,7 @@ type loop struct {
 	timers    timers
 	calls     calls
 	ticks     []goja.Callable // of process.nextTick
+	hold      goja.Callable   // holdMicrotasks
 	unhandled []*goja.Promise
 	inModule  bool // the next turn is the top level of an ES module, whose promises go before its ticks
 }
@@ -100,7 +100,7 @@ func (vm *VM) turn(task func() error) error {
 	}
 	defer vm.meter.run(vm.meter.run(true))
 	var err error
-	if vm.patched&usesTicks == 0 || vm.inModule {
+	if vm.inModule {
 		err = task()
 	} else {
 		err = vm.ticksAfter(task)
@@ -114,12 +114,14 @@ func (vm *VM) turn(task func() error) error {
 
 // ticksAfter runs the task and then all ticks, ahead of any microtask.
 func (vm *VM) ticksAfter(task func() error) error {
-	value, err := vm.Runtime.RunProgram(holdMicrotasks())
-	if err != nil {
-		return err
+	if vm.hold == nil {
+		value, err := vm.Runtime.RunProgram(holdMicrotasks())
+		if err != nil {
+			return err
+		}
+		vm.hold = callable(value)
 	}
-	hold, _ := goja.AssertFunction(value)
-	_, err = hold(nil, vm.Runtime.ToValue(func(goja.FunctionCall) goja.Value {
+	_, err := vm.hold(nil, vm.Runtime.ToValue(func(goja.FunctionCall) goja.Value {
 		must(0, task())
 		for len(vm.ticks) > 0 {
 			tick := vm.ticks[0]
@@ -133,7 +135,7 @@ func (vm *VM) ticksAfter(task func() error) error {
 
 func (vm *VM) trackRejection(promise *goja.Promise, operation goja.PromiseRejectionOperation) {
 	if operation == goja.PromiseRejectionReject {
-		language.Reword(vm.Runtime, promise.Result(), vm.source) // it may reach the script by a way other than catch
+		vm.language.Reword(promise.Result()) // it may reach the script by a way other than catch
 		vm.unhandled = append(vm.unhandled, promise)
 	} else if i := slices.Index(vm.unhandled, promise); i == 0 {
 		vm.unhandled = vm.unhandled[1:]

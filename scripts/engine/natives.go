@@ -29,8 +29,6 @@ func (vm *VM) native(name string) goja.Value {
 		return vm.Func(name, func(c goja.FunctionCall) goja.Value {
 			return vm.callHostAbortably(c.Argument(0).String(), c.Arguments[1:]...)
 		})
-	case "callCatching":
-		return vm.Func(name, func(c goja.FunctionCall) goja.Value { return vm.callCatching(c.Argument(0), goja.Undefined()) })
 	case "evaluate":
 		return vm.Func(name, func(c goja.FunctionCall) goja.Value {
 			return vm.evaluate(c.Argument(0).String(), c.Argument(1).String())
@@ -178,6 +176,6 @@ func (vm *VM) evaluate(name, source string) goja.Value {
 	if err != nil {
 		panic(vm.NewError(err))
 	}
-	vm.patch(program.patches)
+	vm.language.Load(program.sites)
 	return must(vm.Runtime.RunProgram(program.code))
 }

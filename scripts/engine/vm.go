@@ -12,6 +12,7 @@ import (
 	"github.com/dop251/goja/parser"
 
 	"mcp-agent/runtime/sandbox"
+	"mcp-agent/scripts/language"
 )
 
 // Options set a VM up. Every field may be left out.
@@ -50,10 +51,9 @@ type VM struct {
 	halted  error
 
 	loop
-	program *Program
-	modules map[string]*goja.Object
-	patched patchSet
-	indent  int // of console.group
+	language *language.Support
+	modules  map[string]*goja.Object
+	indent   int // of console.group
 }
 
 // New makes a VM that is interrupted when the job's context ends. Its globals are made when first used.
@@ -63,7 +63,7 @@ func New(job *sandbox.Job, options Options) *VM {
 	}
 	rt := goja.New()
 	vm := &VM{Runtime: rt, job: job, options: options}
-	rt.SetMaxCallStackSize(maxCallDepth)
+	vm.language = language.Install(rt, vm.export)
 	rt.SetParserOptions(parser.WithDisableSourceMaps) // or eval would read the file that a comment names
 	rt.SetPromiseRejectionTracker(vm.trackRejection)
 	if options.Now != nil {
@@ -91,8 +91,7 @@ func (vm *VM) Close() {
 
 // Run evaluates a program, and awaits its value.
 func (vm *VM) Run(program *Program) (goja.Value, error) {
-	vm.program = program
-	vm.patch(program.patches)
+	vm.language.Load(program.sites)
 	body, err := vm.Runtime.RunProgram(program.code)
 	if err != nil {
 		return nil, vm.failure(err)
@@ -142,7 +141,7 @@ func must[T any](value T, err error) T {
 }
 
 // invoke calls a function from inside a native one.
-func (vm *VM) invoke(function, this goja.Value, args ...goja.Value) goja.Value {
+func (vm *VM) invoke(function, this goja.Value, args ...goja.Value) goja.Value { //nolint:unparam // shaped as goja.Callable
 	call, ok := goja.AssertFunction(function)
 	if !ok {
 		panic(vm.Runtime.NewTypeError("%v is not a function", function))

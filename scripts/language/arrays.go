@@ -1,89 +1,87 @@
 package language
 
 import (
-	"slices"
 	"strconv"
 
 	"github.com/dop251/goja"
 )
 
-// Sort is Array.prototype.sort as a merge sort. goja's own makes half as many comparisons again,
-// and takes a comparison's -0 for "less", which reverses ties under a factor of -1.
-func Sort(_ *goja.Runtime, original goja.Value) native {
-	return func(c goja.FunctionCall) goja.Value {
-		array, isObject := c.This.(*goja.Object)
-		if _, compares := goja.AssertFunction(c.Argument(0)); !compares || !isObject || array.ClassName() != "Array" {
-			return direct(original)(c)
-		}
-		items := make([]goja.Value, 0, min(array.Get("length").ToInteger(), 1<<20))
-		for i := range array.Get("length").ToInteger() {
-			item := array.GetIdx(i)
-			if item == nil || goja.IsUndefined(item) {
-				return direct(original)(c) // these go last without being compared
+func (b builtins) installArrays() {
+	class, prototype := b.global("Array"), b.prototype("Array")
+	b.replace(prototype, "sort", b.sort)
+	sort := direct(prototype.Get("sort"))
+	b.replace(prototype, "toSorted", func(original native) native {
+		return func(c goja.FunctionCall) goja.Value {
+			if _, compares := goja.AssertFunction(c.Argument(0)); !compares {
+				return original(c)
 			}
-			items = append(items, item)
+			source := c.This.ToObject(b.rt)
+			var items []any
+			for i := range lengthOf(source) {
+				items = append(items, orUndefined(source.GetIdx(i)))
+			}
+			return invoke(sort, b.rt.NewArray(items...), c.Arguments...)
+		}
+	})
+
+	// splice moves the items as one block, where goja's shift moves each in turn. But it also makes an array of the
+	// receiver's class, which only for a plain array goes unnoticed.
+	splice := direct(prototype.Get("splice"))
+	b.replace(prototype, "shift", func(original native) native {
+		first := []goja.Value{b.rt.ToValue(0), b.rt.ToValue(1)}
+		return func(c goja.FunctionCall) goja.Value {
+			array, ok := c.This.(*goja.Object)
+			if !ok || array.ClassName() != "Array" || array.Get("constructor") != goja.Value(class) {
+				return original(c)
+			}
+			return orUndefined(invoke(splice, array, first...).ToObject(b.rt).GetIdx(0))
+		}
+	})
+	b.fromLibrary(class, "language", "Array", "fromAsync")
+}
+
+// sort makes Array.prototype.sort with a comparator give V8's order. goja's also takes -0 for "less", which
+// reverses ties under a factor of -1.
+func (b builtins) sort(original native) native {
+	return func(c goja.FunctionCall) goja.Value {
+		if _, compares := goja.AssertFunction(c.Argument(0)); !compares {
+			return original(c)
+		}
+		array := c.This.ToObject(b.rt)
+		length, undefined := lengthOf(array), 0
+		items := make([]goja.Value, 0, min(length, 1<<20))
+		for i := range length {
+			if item := array.GetIdx(i); goja.IsUndefined(item) {
+				undefined++
+			} else if item != nil {
+				items = append(items, item)
+			}
 		}
 		compare, args := direct(c.Argument(0)), make([]goja.Value, 2)
-		mergeSort(items, slices.Clone(items), func(later, earlier goja.Value) bool {
-			args[0], args[1] = later, earlier
-			return compare(goja.FunctionCall{This: goja.Undefined(), Arguments: args}).ToFloat() < 0
+		timSort(items, func(x, y goja.Value) bool {
+			args[0], args[1] = x, y
+			return invoke(compare, goja.Undefined(), args...).ToFloat() < 0
 		})
+		// Undefined items go last without being compared, and then the holes.
+		for range undefined {
+			items = append(items, goja.Undefined())
+		}
 		for i, item := range items {
-			if err := array.Set(strconv.Itoa(i), item); err != nil {
-				panic(err)
-			}
+			check(array.Set(strconv.Itoa(i), item))
+		}
+		for i := int64(len(items)); i < length; i++ {
+			check(array.Delete(strconv.FormatInt(i, 10)))
 		}
 		return array
 	}
 }
 
-// ToSorted is Array.prototype.toSorted on Sort.
-func ToSorted(rt *goja.Runtime, _ goja.Value) native {
-	return func(c goja.FunctionCall) goja.Value {
-		array := rt.Get("Array").ToObject(rt)
-		c.This = direct(array.Get("from"))(goja.FunctionCall{This: array, Arguments: []goja.Value{c.This}})
-		return Sort(rt, rt.NewArray().Get("sort"))(c)
-	}
-}
+func lengthOf(array *goja.Object) int64 { return max(0, orUndefined(array.Get("length")).ToInteger()) }
 
-// mergeSort sorts items, of which spare is a copy that it may use up. It is stable.
-func mergeSort(items, spare []goja.Value, before func(later, earlier goja.Value) bool) {
-	if len(items) < 2 {
-		return
-	}
-	middle := len(items) / 2
-	left, right := spare[:middle], spare[middle:]
-	mergeSort(left, items[:middle], before)
-	mergeSort(right, items[middle:], before)
-	if len(items) > 16 && !before(right[0], left[middle-1]) {
-		copy(items, spare)
-		return
-	}
-	for i := range items {
-		if len(left) == 0 || len(right) > 0 && before(right[0], left[0]) {
-			items[i], right = right[0], right[1:]
-		} else {
-			items[i], left = left[0], left[1:]
-		}
-	}
-}
-
-// Shift is Array.prototype.shift by way of splice, which moves the items as one block where goja's moves each in turn.
-func Shift(rt *goja.Runtime, _ goja.Value) native {
-	splice, args := direct(rt.NewArray().Get("splice")), []goja.Value{rt.ToValue(0), rt.ToValue(1)}
-	return func(c goja.FunctionCall) goja.Value {
-		if first := splice(goja.FunctionCall{This: c.This, Arguments: args}).ToObject(rt).GetIdx(0); first != nil {
-			return first
-		}
+// orUndefined takes the nil that goja gives for a missing property.
+func orUndefined(value goja.Value) goja.Value {
+	if value == nil {
 		return goja.Undefined()
 	}
-}
-
-// Unshift is Array.prototype.unshift in the same way.
-func Unshift(rt *goja.Runtime, _ goja.Value) native {
-	splice, zero := direct(rt.NewArray().Get("splice")), rt.ToValue(0)
-	return func(c goja.FunctionCall) goja.Value {
-		splice(goja.FunctionCall{This: c.This, Arguments: append([]goja.Value{zero, zero}, c.Arguments...)})
-		return c.This.ToObject(rt).Get("length")
-	}
+	return value
 }

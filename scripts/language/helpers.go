@@ -14,23 +14,20 @@ const (
 	writeHelper       = "__cannotWrite"
 	destructureHelper = "__cannotDestructure"
 	rewordHelper      = "__reword"
-	handlerHelper     = "__rewording"
 	powHelper         = "__pow"
 	subjectHelper     = "__subject"
-	localTimeHelper   = "__localTime"
-	// The Node layer supplies these two.
+	depthHelper       = "__checkDepth"
+	// The Node layer supplies these.
 	regexpHelper    = "__regexp"
 	generatorHelper = "__asGenerator"
+	linkHelper      = "__link" // as long as the keyword import, whose place it takes
 )
 
-// Sources finds the text that was compiled under a file name, or else returns nothing.
-type Sources func(name string) string
-
 // Helper returns the body of a global that rewritten programs call, or nil if the name is none of them.
-func Helper(rt *goja.Runtime, name string, sources Sources) func(goja.FunctionCall) goja.Value {
+func (s *Support) Helper(name string) func(goja.FunctionCall) goja.Value {
 	failing := func(format string) native {
 		return func(c goja.FunctionCall) goja.Value {
-			panic(rt.NewTypeError(format, c.Argument(0).String(), c.Argument(1).String(), c.Argument(2).String()))
+			panic(s.rt.NewTypeError(format, c.Argument(0).String(), c.Argument(1).String(), c.Argument(2).String()))
 		}
 	}
 	switch name {
@@ -41,42 +38,26 @@ func Helper(rt *goja.Runtime, name string, sources Sources) func(goja.FunctionCa
 	case destructureHelper:
 		return failing("Cannot destructure property '%[2]s' of '%[3]s' as it is %[1]s.")
 	case rewordHelper:
-		return func(c goja.FunctionCall) goja.Value { return Reword(rt, c.Argument(0), sources) }
-	case handlerHelper:
-		return func(c goja.FunctionCall) goja.Value { return rewording(rt, c.Argument(0), sources) }
+		return func(c goja.FunctionCall) goja.Value { return s.Reword(c.Argument(0)) }
 	case powHelper:
-		return powOperator(rt)
-	case localTimeHelper:
-		return localTime(rt)
+		return powOperator(s.rt)
 	case subjectHelper:
-		return regexpSubject(rt)
+		return regexpSubject(s.rt)
+	case depthHelper:
+		return s.depthCheck()
 	}
 	return nil
-}
-
-// rewording wraps the handler of a promise's catch.
-func rewording(rt *goja.Runtime, handler goja.Value, sources Sources) goja.Value {
-	if _, callable := goja.AssertFunction(handler); !callable {
-		return handler
-	}
-	return rt.ToValue(func(c goja.FunctionCall) goja.Value {
-		Reword(rt, c.Argument(0), sources)
-		return direct(handler)(c)
-	})
 }
 
 var plainPower = sync.OnceValue(func() *goja.Program { return goja.MustCompile("node:pow", "(a, b) => a ** b", true) })
 
 func powOperator(rt *goja.Runtime) native {
-	numbers := Pow(rt, nil)
 	return func(c goja.FunctionCall) goja.Value {
 		if goja.IsNumber(c.Argument(0)) && goja.IsNumber(c.Argument(1)) {
-			return numbers(c)
+			return rt.ToValue(pow(c.Argument(0).ToFloat(), c.Argument(1).ToFloat()))
 		}
 		operator, err := rt.RunProgram(plainPower())
-		if err != nil {
-			panic(err)
-		}
+		check(err)
 		return direct(operator)(c)
 	}
 }
@@ -102,12 +83,5 @@ func regexpSubject(rt *goja.Runtime) native {
 			}
 		}
 		return converted
-	}
-}
-
-// WithPlainSlashes makes RegExp's toString or source write a slash as V8 does.
-func WithPlainSlashes(rt *goja.Runtime, original goja.Value) native {
-	return func(c goja.FunctionCall) goja.Value {
-		return rt.ToValue(strings.ReplaceAll(direct(original)(c).String(), `\u002f`, `\/`))
 	}
 }

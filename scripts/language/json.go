@@ -9,12 +9,12 @@ import (
 // maxJSONDepth keeps hostile nesting from exhausting the Go stack.
 const maxJSONDepth = 10000
 
-// JSONParse is JSON.parse on ParseJSON.
-func JSONParse(rt *goja.Runtime, original goja.Value) native {
+// jsonParse is JSON.parse on ParseJSON.
+func (b builtins) jsonParse(original native) native {
 	return func(c goja.FunctionCall) goja.Value {
-		value := ParseJSON(rt, c.Argument(0).String())
+		value := ParseJSON(b.rt, c.Argument(0).String())
 		if _, revives := goja.AssertFunction(c.Argument(1)); revives {
-			return direct(original)(c)
+			return original(c)
 		}
 		return value
 	}

@@ -9,8 +9,18 @@ import (
 	"mcp-agent/scripts/intl"
 )
 
-// LocaleCompare is String.prototype.localeCompare. It is all in Go, because a sort calls it for every comparison.
-func LocaleCompare(rt *goja.Runtime, _ goja.Value) native {
+func (b builtins) installLocales() {
+	const file = "intl-core"
+	for _, class := range [...]string{"Date", "Number", "BigInt", "Array"} {
+		b.fromLibrary(b.prototype(class), file, class, "toLocaleString")
+	}
+	b.fromLibrary(b.prototype("Date"), file, "Date", "toLocaleDateString", "toLocaleTimeString")
+	b.fromLibrary(b.prototype("String"), file, "String", "toLocaleUpperCase", "toLocaleLowerCase")
+	b.replace(b.prototype("String"), "localeCompare", b.localeCompare)
+}
+
+// localeCompare is all in Go, because a sort calls it for every comparison.
+func (b builtins) localeCompare(native) native {
 	var collator *intl.Formatter
 	var lastTags, lastOptions string
 	return func(c goja.FunctionCall) goja.Value {
@@ -20,28 +30,16 @@ func LocaleCompare(rt *goja.Runtime, _ goja.Value) native {
 		}
 		if object, ok := c.Argument(2).(*goja.Object); ok {
 			encoded, err := object.MarshalJSON()
-			if options = string(encoded); err != nil {
-				panic(err)
-			}
+			check(err)
+			options = string(encoded)
 		}
 		if collator == nil || tags != lastTags || options != lastOptions {
 			made, err := intl.New("collator", tags, options)
 			if failure, ok := errors.AsType[*intl.Error](err); ok {
-				throw(rt, failure.Class, "%s", failure.Message)
+				throw(b.rt, failure.Class, "%s", failure.Message)
 			}
 			collator, lastTags, lastOptions = made, tags, options
 		}
-		return rt.ToValue(collator.Compare(c.This.String(), c.Argument(0).String()))
-	}
-}
-
-// WithZoneName makes Date's toString or toTimeString end in the zone's full name, as in Node.
-func WithZoneName(rt *goja.Runtime, original goja.Value) native {
-	return func(c goja.FunctionCall) goja.Value {
-		text := direct(original)(c)
-		if before, _, found := strings.Cut(text.String(), " ("); found {
-			return rt.ToValue(before + " (" + intl.LocalZoneName(c.This.ToInteger()) + ")")
-		}
-		return text
+		return b.rt.ToValue(collator.Compare(c.This.String(), c.Argument(0).String()))
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/dop251/goja"
 )
 
-// Go's powers, logarithms and sines are off by up to several units in the last place, and that shows in printed
+// Go's powers and logarithms are off by up to several units in the last place, and that shows in printed
 // results: 1.1 ** 12, or 10 ** 308. V8's are nearly always the nearest double, so these work in twice the precision.
 
 // wide is the unrounded sum of two doubles.
@@ -35,9 +35,8 @@ func (a wide) over(b wide) wide {
 
 // Each low part is what the double leaves out.
 var (
-	ln2    = wide{math.Ln2, 2.3190468138462996e-17}
-	ln10   = wide{math.Ln10, -2.1707562233822494e-16}
-	halfPi = wide{math.Pi / 2, 6.123233995736766e-17}
+	ln2  = wide{math.Ln2, 2.3190468138462996e-17}
+	ln10 = wide{math.Ln10, -2.1707562233822494e-16}
 )
 
 // exp returns e to the x as a factor near 1 and a power of two.
@@ -81,59 +80,36 @@ func pow(x, y float64) float64 {
 	return math.Copysign(math.Ldexp(factor.high, twos), rough)
 }
 
-// sine returns the sine of x plus that many quarter turns.
-func sine(x float64, quarters int) wide {
-	turns := math.Round(x / halfPi.high)
-	const third = -1.4973849048591698e-33 // what even halfPi leaves out
-	angle := wide{x, 0}.plus(wide{halfPi.high, 0}.times(wide{-turns, 0})).plus(wide{halfPi.low, third}.times(wide{-turns, 0}))
-	quarters += int(turns)
-	square, sum := angle.times(angle), wide{1, 0}
-	for n := 21 - quarters&1; n > 1; n -= 2 {
-		sum = sum.times(square).over(wide{float64(-n * (n - 1)), 0}).plus(wide{1, 0})
-	}
-	if quarters&1 == 0 {
-		sum = sum.times(angle)
-	}
-	return sum.times(wide{float64(1 - quarters&2), 0})
-}
-
-// precise is a function of Math for the arguments in its domain. The others are left to goja.
-func precise(name string, x float64) (result float64, ok bool) {
-	switch {
-	case !ordinary(x):
-	case name == "exp" && math.Abs(x) < 700:
-		factor, twos := exp(wide{x, 0})
-		return math.Ldexp(factor.high, twos), true
-	case name == "log10" && x > 0 && x != 1:
-		return log(x).over(ln10).high, true
-	case name == "log2" && x > 0 && x != 1:
-		return log(x).over(ln2).high, true
-	case math.Abs(x) > 1e9:
-	case name == "sin":
-		return sine(x, 0).high, true
-	case name == "cos":
-		return sine(x, 1).high, true
-	case name == "tan":
-		return sine(x, 0).over(sine(x, 1)).high, true
-	}
-	return 0, false
-}
-
-// Precise makes Math's exp, log2, log10, sin, cos or tan.
-func Precise(name string) func(*goja.Runtime, goja.Value) native {
-	return func(rt *goja.Runtime, original goja.Value) native {
+func (b builtins) installMath() {
+	object := b.global("Math")
+	b.replace(object, "pow", func(native) native {
 		return func(c goja.FunctionCall) goja.Value {
-			if result, ok := precise(name, c.Argument(0).ToFloat()); ok {
-				return rt.ToValue(result)
-			}
-			return direct(original)(c)
+			return b.rt.ToValue(pow(c.Argument(0).ToFloat(), c.Argument(1).ToFloat()))
 		}
+	})
+	b.replace(object, "exp", b.unary(preciseExp))
+	b.replace(object, "log2", b.unary(func(x float64) float64 { return logarithm(x, ln2, math.Log2) }))
+	b.replace(object, "log10", b.unary(func(x float64) float64 { return logarithm(x, ln10, math.Log10) }))
+}
+
+func (b builtins) unary(function func(float64) float64) func(native) native {
+	return func(native) native {
+		return func(c goja.FunctionCall) goja.Value { return b.rt.ToValue(function(c.Argument(0).ToFloat())) }
 	}
 }
 
-// Pow is Math.pow.
-func Pow(rt *goja.Runtime, _ goja.Value) native {
-	return func(c goja.FunctionCall) goja.Value {
-		return rt.ToValue(pow(c.Argument(0).ToFloat(), c.Argument(1).ToFloat()))
+func preciseExp(x float64) float64 {
+	if !ordinary(x) || math.Abs(x) >= 700 {
+		return math.Exp(x)
 	}
+	factor, twos := exp(wide{x, 0})
+	return math.Ldexp(factor.high, twos)
+}
+
+// logarithm takes the natural logarithm of the base, and Go's function for the special cases.
+func logarithm(x float64, lnBase wide, rough func(float64) float64) float64 {
+	if !ordinary(x) || x < 0 || x == 1 {
+		return rough(x)
+	}
+	return log(x).over(lnBase).high
 }

@@ -1,162 +1,151 @@
 package language
 
 import (
-	"fmt"
-	"regexp"
+	"errors"
+	"slices"
 	"strings"
-	"sync"
+
+	"github.com/dop251/goja/ast"
+	"github.com/dop251/goja/file"
+	"github.com/dop251/goja/parser"
+	"github.com/dop251/goja/token"
 )
 
-// RewriteModule turns import and export into what a function's body may hold, on the same lines.
-// A bundler would refuse the code that models write, which mixes them with return, require and await at the top level.
-// The result calls __import(specifier, importedNames) for a namespace, and reads __importMeta.
-// module reports whether the code had an import or export statement.
-func RewriteModule(code string) (rewritten string, module bool) {
-	var out, exports strings.Builder
-	done := 0
-	for at, depth := range keywords(code, "import", "export") {
-		if at < done {
+// Parse is goja's parser, which would otherwise read the file that a sourceMappingURL comment names.
+func Parse(name, code string) (*ast.Program, error) {
+	return parser.ParseFile(nil, name, code, 0, parser.WithDisableSourceMaps)
+}
+
+// Function is a parsed script or module, as the body of one function.
+type Function struct {
+	Tree *ast.Program
+	Body *ast.BlockStatement
+	// Module reports whether it had an import or export statement.
+	Module bool
+}
+
+// ParseFunction parses a function in brackets, whose body follows the opening and may hold import and export.
+// A bundler would refuse the code that models write, which mixes those with return, require and await.
+//
+// goja's parser stops at those keywords, and only where they are keywords. There the declaration is read, and goja gets
+// a stand-in of the same length. In the tree, the stand-ins then give way to calls of the __link of lib/require.js.
+func ParseFunction(name, opening, code string) (Function, error) {
+	tree, err := Parse(name, code)
+	var declarations map[file.Idx]declaration
+	if err != nil {
+		code, declarations = standIns(opening, code)
+		if tree, err = Parse(name, code); err != nil {
+			return Function{}, err
+		}
+	}
+	function, ok := expressionOf(tree.Body[0]).(*ast.FunctionLiteral)
+	if !ok || len(tree.Body) > 1 {
+		return Function{}, errors.New("the brackets do not match")
+	}
+	if len(declarations) > 0 {
+		err = link(function.Body, declarations)
+	}
+	return Function{Tree: tree, Body: function.Body, Module: len(declarations) > 0}, err
+}
+
+// standIns replaces each import and export at which the parser stops. It returns the statements by their places.
+func standIns(opening, code string) (string, map[file.Idx]declaration) {
+	text, declarations := []byte(code), map[file.Idx]declaration{}
+	start := len(opening) // of the latest statement that is known; the parser need not read what is before it again
+	for at := start; at < len(code); at++ {
+		if !strings.HasPrefix(code[at:], "import") && !strings.HasPrefix(code[at:], "export") {
 			continue
 		}
-		rest := code[at:]
-		size, text := rewriteImportExpression(rest)
-		if size == 0 && depth == 0 {
-			if size, text = rewriteImport(rest); size == 0 {
-				size, text = rewriteExport(rest, &exports)
-			}
-			module = module || size > 0
+		d, seen, ok := readDeclaration(code[at:])
+		if !ok || !stopsAt(opening+string(text[start:at+seen]), len(opening)+at-start) {
+			continue
 		}
-		out.WriteString(code[done:at] + text + strings.Repeat("\n", strings.Count(rest[:size], "\n")))
-		done = at + size
-	}
-	return exports.String() + out.String() + code[done:], module
-}
-
-const (
-	namePattern      = `[\p{L}_$][\p{L}\d_$]*`
-	specifierPattern = `('[^'\n]*'|"[^"\n]*")(?:\s*(?:with|assert)\s*\{[^}]*\})?;?`
-)
-
-func pattern(expression string) func() *regexp.Regexp {
-	// Unicode classes are slow to compile, and any non-ASCII character here is part of a name, but for the no-break
-	// space, which code copied from a web page has.
-	return sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(strings.NewReplacer(`\p{L}`, `A-Za-z\x{a1}-\x{10ffff}`, `\s`, `[\s\x{a0}]`).Replace(expression))
-	})
-}
-
-var (
-	importExpression = pattern(`^import\s*(\(|\.\s*meta)`)
-	importStatement  = pattern(`^import\s*(type\b\s*)?(?:(` + namePattern + `)?\s*,?\s*(?:\*\s*as\s+(` + namePattern + `)|\{([^}]*)\})?\s*from\s*)?` + specifierPattern)
-	importEquals     = pattern(`^import(\s+` + namePattern + `\s*=)`)
-	exportList       = pattern(`^export\s*(type\b\s*)?(?:\{([^}]*)\}|(\*))(?:\s*from\s*` + specifierPattern + `)?`)
-	exportKeyword    = pattern(`^(export\s+(default\b\s*)?)(?:(?:async\s+)?(?:function\b(?:\s|\*)*|(?:abstract\s+)?class\s+|const\s+enum\s+|const\s+|let\s+|var\s+|enum\s+)(` + namePattern + `))?`)
-	comments         = pattern(`//.*|(?s:/\*.*?\*/)`)
-)
-
-func rewriteImportExpression(code string) (size int, text string) {
-	m := importExpression().FindStringSubmatch(code)
-	switch {
-	case m == nil:
-		return 0, ""
-	case m[1] == "(":
-		return len(m[0]), "__importLater("
-	}
-	return len(m[0]), "__importMeta"
-}
-
-func rewriteImport(code string) (size int, text string) {
-	m := importStatement().FindStringSubmatch(code)
-	if m == nil {
-		if m = importEquals().FindStringSubmatch(code); m != nil {
-			return len(m[0]), "const" + strings.ReplaceAll(m[1], "\n", " ")
+		standIn := d.standIn + strings.Repeat("\n", strings.Count(code[at:at+d.size], "\n")) // lines keep their numbers
+		copy(text[at:at+d.size], standIn+strings.Repeat(" ", d.size))
+		if d.kind != importExpression {
+			declarations[file.Idx(at+1)], start = d, at
 		}
-		return 0, ""
+		at += d.size - 1
 	}
-	onlyTypes, defaultName, namespace, list, specifier := m[1] != "", m[2], m[3], m[4], m[5]
-	if onlyTypes {
-		return len(m[0]), ""
-	}
-	var fields []string
-	if defaultName != "" {
-		fields = append(fields, "default: "+defaultName)
-	}
-	for name, alias := range bindings(list) {
-		fields = append(fields, name+": "+alias)
-	}
-	text = fmt.Sprintf("const {%s} = __import(%s);", strings.Join(fields, ", "), specifier)
-	if namespace != "" {
-		text += fmt.Sprintf("const %s = __import(%s);", namespace, specifier)
-	}
-	return len(m[0]), text
+	return string(text), declarations
 }
 
-// rewriteExport adds getters to the prologue, which lets it name what is declared later.
-func rewriteExport(code string, prologue *strings.Builder) (size int, text string) {
-	export := func(name, value string) {
-		fmt.Fprintf(prologue, "__export(exports, %q, () => %s);", name, value)
-	}
-	if m := exportList().FindStringSubmatch(code); m != nil {
-		onlyTypes, list, all, specifier := m[1] != "", m[2], m[3] != "", m[4]
-		if all {
-			return len(m[0]), "Object.assign(exports, require(" + specifier + "));"
+// stopsAt reports whether the parser finds an error at the offset.
+func stopsAt(code string, offset int) bool {
+	_, err := Parse("", code)
+	failures, _ := errors.AsType[parser.ErrorList](err)
+	return slices.ContainsFunc(failures, func(failure *parser.Error) bool { return failure.Offset == offset })
+}
+
+// link puts first the exports, as getters that may name what is declared later, and then the imports.
+func link(body *ast.BlockStatement, declarations map[file.Idx]declaration) error {
+	var l linker
+	var rest []ast.Statement
+	for i, s := range body.List {
+		standIn, ok := expressionOf(s).(*ast.NumberLiteral)
+		if !ok || declarations[standIn.Idx].size == 0 {
+			rest = append(rest, s)
+			continue
 		}
-		for name, alias := range bindings(list) {
-			if specifier != "" {
-				name = "__import(" + specifier + ")." + name
-			}
-			if !onlyTypes {
-				export(alias, name)
+		l.add(declarations[standIn.Idx], standIn.Idx, body.List[min(i+1, len(body.List)-1)])
+	}
+	if len(body.List)-len(rest) < len(declarations) {
+		return errors.New("import and export belong at the top level")
+	}
+	// In a block, a module may declare its own require or __dirname, which are the function's parameters too.
+	body.List = []ast.Statement{block(body.LeftBrace, slices.Concat(l.exports, l.imports, rest)...)}
+	return nil
+}
+
+type linker struct{ exports, imports []ast.Statement }
+
+func (l *linker) add(d declaration, at file.Idx, next ast.Statement) {
+	export := func(name string, value ast.Expression) {
+		l.exports = append(l.exports, statement(linkCall("export", at, literal(at, name), arrow(at, value))))
+	}
+	imported := func(name string) ast.Expression {
+		namespace := linkCall("import", at, literal(at, *d.from))
+		if name == wholeModule {
+			return namespace
+		}
+		return &ast.BracketExpression{Left: namespace, Member: literal(at, name), LeftBracket: at, RightBracket: at}
+	}
+	if d.from != nil {
+		// With void, it is never taken for the script's last value.
+		l.imports = append(l.imports, statement(&ast.UnaryExpression{Operator: token.VOID, Idx: at, Operand: imported(wholeModule)}))
+	}
+	switch d.kind {
+	case importNames:
+		for _, n := range d.names {
+			l.imports = append(l.imports, declare(token.CONST, identifier(at, n.as), imported(n.name)))
+		}
+	case exportNames:
+		for _, n := range d.names {
+			if d.from != nil {
+				export(n.as, imported(n.name))
+			} else {
+				export(n.as, identifier(at, n.name))
 			}
 		}
-		return len(m[0]), ""
-	}
-	m := exportKeyword().FindStringSubmatch(code)
-	if m == nil {
-		return 0, ""
-	}
-	switch isDefault, name := m[2] != "", m[3]; {
-	case isDefault && (name == "" || name == "extends"):
-		export("default", "__default")
-		text = "var __default = "
-	case isDefault:
-		export("default", name)
-	case name != "":
-		export(name, name)
-	}
-	return len(m[1]), text
-}
-
-// bindings yields the name and alias of each value in "a, b as c, type D".
-func bindings(list string) func(yield func(name, alias string) bool) {
-	return func(yield func(name, alias string) bool) {
-		if strings.Contains(list, "/") {
-			list = comments().ReplaceAllString(list, " ")
+	case exportAll:
+		l.imports = append(l.imports, statement(linkCall("exportAll", at, literal(at, *d.from))))
+	case exportNext:
+		for _, name := range declaredBy(next) {
+			export(name.Name.String(), name)
 		}
-		for item := range strings.SplitSeq(list, ",") {
-			words := strings.Fields(item)
-			if (len(words) == 1 || len(words) == 3) && !yield(words[0], words[len(words)-1]) {
-				return
+	case exportDefault, exportUnnamed:
+		for _, name := range declaredBy(next) {
+			if d.kind == exportUnnamed {
+				name.Name = "default" // which is then the name of a function, as in Node
 			}
+			export("default", name)
 		}
+	case importExpression:
 	}
 }
 
-var exportOfMany = pattern(`^export\s*(\*\s*as|const|let|var)\b`)
-
-// NeedsExportList reports whether code has an export in which RewriteModule might not find every name.
-func NeedsExportList(code string) bool {
-	for at, depth := range keywords(code, "export") {
-		if depth == 0 && exportOfMany().MatchString(code[at:]) {
-			return true
-		}
-	}
-	return false
-}
-
-var asyncGenerator = pattern(`async\s*(function\s*)?\*`)
-
-// NeedsLowering reports whether code may hold something that goja parses but cannot compile.
-func NeedsLowering(code string) bool {
-	return strings.Contains(code, "async") && strings.Contains(code, "yield") && asyncGenerator().MatchString(code)
+func linkCall(method string, at file.Idx, args ...ast.Expression) ast.Expression {
+	node := call(linkHelper, at, args...)
+	node.Callee = &ast.DotExpression{Left: node.Callee, Identifier: *identifier(at, method)}
+	return node
 }

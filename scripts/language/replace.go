@@ -1,41 +1,93 @@
 package language
 
 import (
-	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/dop251/goja/ast"
-	"github.com/dop251/goja/file"
 	"github.com/dop251/goja/token"
 	"github.com/dop251/goja/unistring"
 )
 
-// replacement returns the call that takes a node's place, or nil.
-func replacement(node any) *ast.CallExpression {
+// replacement returns what takes a node's place, or nil.
+func replacement(node any) ast.Node {
 	switch node := node.(type) {
 	case *ast.BinaryExpression:
 		if node.Operator == token.EXPONENT {
 			return call(powHelper, node.Idx0(), node.Left, node.Right)
 		}
 	case *ast.RegExpLiteral:
-		if strings.ContainsAny(node.Flags, "dv") {
+		if hasNewFlag(node.Flags) {
 			return call(regexpHelper, node.Idx, literal(node.Idx, node.Pattern), literal(node.Idx, node.Flags))
 		}
 	case *ast.CallExpression:
-		if isName(node.Callee, "__asyncGenerator") { // as esbuild writes the body of an async generator
+		if isLoweredGenerator(node) {
 			return call(generatorHelper, node.Idx0(), node)
 		}
-	case *ast.NewExpression:
-		args := node.ArgumentList
-		if isName(node.Callee, "Date") && len(args) > 0 && !slices.ContainsFunc(args, isSpread) {
-			node.ArgumentList = []ast.Expression{call(localTimeHelper, node.New, args...)}
-		} else if isName(node.Callee, "RegExp") && len(args) == 2 {
-			if flags, ok := args[1].(*ast.StringLiteral); ok && strings.ContainsAny(flags.Value.String(), "dv") {
-				return call(regexpHelper, node.New, args...)
-			}
-		}
+	case *ast.ThrowStatement:
+		return restoredReturn(node)
 	}
 	return nil
+}
+
+// isLoweredGenerator reports whether this is the call by which esbuild runs the body of an async generator.
+func isLoweredGenerator(expression ast.Expression) bool {
+	call, ok := expression.(*ast.CallExpression)
+	return ok && isName(call.Callee, "__asyncGenerator")
+}
+
+// markAsyncGenerator makes the text of a lowered async generator begin as it was written, for inspect to see.
+func markAsyncGenerator(function *ast.FunctionLiteral) {
+	for _, statement := range function.Body.List {
+		if result, ok := statement.(*ast.ReturnStatement); ok && isLoweredGenerator(result.Argument) {
+			function.Source = "async function* " + strings.TrimPrefix(function.Source, "function ")
+		}
+	}
+}
+
+// expandPowerAssignment turns a **= b into a = pow(a, b), in which the parts of a are evaluated once.
+func (r *rewriter) expandPowerAssignment(node *ast.AssignExpression) {
+	if node.Operator != token.EXPONENT {
+		return
+	}
+	// hold leaves the part's value in a variable, and returns the way to read it.
+	hold := func(part *ast.Expression) ast.Expression {
+		if _, super := (*part).(*ast.SuperExpression); super {
+			return *part
+		}
+		holder := r.temporary(unistring.String("%part"+strconv.Itoa(len(r.declared))), (*part).Idx0())
+		*part = assign(holder, *part)
+		return holder
+	}
+	current := node.Left
+	if _, plain := current.(*ast.Identifier); !plain && r.variables == nil {
+		return
+	}
+	switch target := node.Left.(type) {
+	case *ast.DotExpression:
+		current = &ast.DotExpression{Left: hold(&target.Left), Identifier: target.Identifier}
+	case *ast.PrivateDotExpression:
+		current = &ast.PrivateDotExpression{Left: hold(&target.Left), Identifier: target.Identifier}
+	case *ast.BracketExpression:
+		current = &ast.BracketExpression{Left: hold(&target.Left), Member: hold(&target.Member), LeftBracket: target.LeftBracket}
+	}
+	node.Operator, node.Right = token.ASSIGN, call(powHelper, node.Idx0(), current, node.Right)
+}
+
+// shareSubject passes the text of x.exec(text) and text.matchAll(x) through regexpSubject. That changes no value,
+// so it does not matter whose methods of those names they are.
+func shareSubject(node *ast.CallExpression) {
+	callee, ok := node.Callee.(*ast.DotExpression)
+	if !ok || len(node.ArgumentList) != 1 || isSpread(node.ArgumentList[0]) {
+		return
+	}
+	_, super := callee.Left.(*ast.SuperExpression)
+	switch at := node.LeftParenthesis; {
+	case callee.Identifier.Name == "exec":
+		node.ArgumentList[0] = call(subjectHelper, at, node.ArgumentList[0])
+	case callee.Identifier.Name == "matchAll" && !super && !inOptionalChain(callee.Left):
+		callee.Left = call(subjectHelper, at, callee.Left)
+	}
 }
 
 // rewordCaught has the caught error reworded before the clause sees it.
@@ -47,28 +99,9 @@ func rewordCaught(clause *ast.CatchStatement) {
 	case *ast.Identifier:
 		first = &ast.ExpressionStatement{Expression: call(rewordHelper, parameter.Idx, parameter)}
 	default:
-		caught := &ast.Identifier{Name: "__caught", Idx: parameter.Idx0()}
+		caught := &ast.Identifier{Name: "%caught", Idx: parameter.Idx0()}
 		binding := &ast.Binding{Target: parameter, Initializer: call(rewordHelper, caught.Idx, caught)}
 		clause.Parameter, first = caught, &ast.LexicalDeclaration{Idx: caught.Idx, Token: token.LET, List: []*ast.Binding{binding}}
 	}
 	clause.Body.List = append([]ast.Statement{first}, clause.Body.List...)
-}
-
-func isName(expression ast.Expression, name unistring.String) bool {
-	identifier, ok := expression.(*ast.Identifier)
-	return ok && identifier.Name == name
-}
-
-func isSpread(expression ast.Expression) bool {
-	_, spread := expression.(*ast.SpreadElement)
-	return spread
-}
-
-func literal(at file.Idx, text string) *ast.StringLiteral {
-	return &ast.StringLiteral{Idx: at, Value: unistring.NewFromString(text)}
-}
-
-func call(helper string, at file.Idx, args ...ast.Expression) *ast.CallExpression {
-	callee := &ast.Identifier{Name: unistring.String(helper), Idx: at}
-	return &ast.CallExpression{Callee: callee, LeftParenthesis: at, ArgumentList: args, RightParenthesis: at}
 }

@@ -1,8 +1,10 @@
 package language
 
 import (
-	"cmp"
+	"errors"
 	"reflect"
+	"slices"
+	"unicode/utf16"
 
 	"github.com/dop251/goja/ast"
 	"github.com/dop251/goja/file"
@@ -10,30 +12,48 @@ import (
 	"github.com/dop251/goja/unistring"
 )
 
+// ErrNeedsLowering is Rewrite's error for an async generator, which goja parses but cannot compile.
+var ErrNeedsLowering = errors.New("async generators must be lowered first")
+
 // Rewrite changes a program where goja's own instructions give other results or words than V8's.
-// The program then calls the globals that Helper makes.
-func Rewrite(program *ast.Program) {
-	r := rewriter{file: program.File, recursion: &recursion{callees: map[unistring.String][]unistring.String{}}}
+// The program then calls the globals that Support.Helper makes. Pass its Sites to Support.Load.
+func Rewrite(program *ast.Program, strict bool) (*Sites, error) {
+	r := rewriter{findings: &findings{sites: &Sites{file: program.File}}, strict: strict}
 	r.walk(reflect.ValueOf(program.Body))
-	r.recursion.rewrite()
+	if r.asyncGenerator {
+		return nil, ErrNeedsLowering
+	}
+	declareCallCounter(program)
+	return r.sites, nil
 }
 
-// scratch is a variable that each function gets, to hold a value while it is checked.
-const scratch = "__value"
+// The variables that rewriting adds have a % in their names, so that they can hide none of the script's.
+const scratch = "%value" // holds a value while it is checked
 
+// findings are about the whole program.
+type findings struct {
+	sites          *Sites
+	asyncGenerator bool
+}
+
+// rewriter walks one function's body, or parameters, or a class.
 type rewriter struct {
-	file *file.File
+	*findings
+	strict bool
 	// variables are those of the function whose body this is; nil in parameters and class fields.
 	variables *[]*ast.VariableDeclaration
-	declared  bool
-
-	recursion *recursion
-	place
+	declared  []unistring.String
+	calls     bool // whether a call was seen
 }
 
-// within returns the rewriter for a function's or a class's parts.
-func (r *rewriter) within(variables *[]*ast.VariableDeclaration) *rewriter {
-	return &rewriter{file: r.file, variables: variables, recursion: r.recursion, place: place{named: r.named, nested: true}}
+// temporary declares a variable in the function, once.
+func (r *rewriter) temporary(name unistring.String, at file.Idx) *ast.Identifier {
+	identifier := &ast.Identifier{Name: name, Idx: at}
+	if !slices.Contains(r.declared, name) {
+		r.declared = append(r.declared, name)
+		*r.variables = append(*r.variables, &ast.VariableDeclaration{List: []*ast.Binding{{Target: identifier}}})
+	}
+	return identifier
 }
 
 // walk visits the tree by reflection, because goja has no walker.
@@ -66,26 +86,17 @@ func (r *rewriter) walk(v reflect.Value) {
 }
 
 func (r *rewriter) visit(pointer reflect.Value) {
-	defer func(outer place) { r.place = outer }(r.place)
-	r.named = cmp.Or(nameGiven(pointer.Interface()), r.named)
+	r.sites.note(pointer.Interface())
 	switch node := pointer.Interface().(type) {
 	case *ast.Identifier, *ast.StringLiteral, *ast.NumberLiteral:
 	case *ast.FunctionLiteral:
-		r.function(node.ParameterList, node.Body, &node.DeclarationList, node.Async)
+		r.asyncGenerator = r.asyncGenerator || node.Async && node.Generator
+		markAsyncGenerator(node)
+		r.function(node.ParameterList, node.Body, &node.DeclarationList)
 	case *ast.ArrowFunctionLiteral:
-		r.function(node.ParameterList, node.Body, &node.DeclarationList, node.Async)
+		r.function(node.ParameterList, node.Body, &node.DeclarationList)
 	case *ast.ClassLiteral:
-		r.within(nil).walk(pointer.Elem())
-	case *ast.CallExpression:
-		text := r.text(node.Callee)
-		r.walk(reflect.ValueOf(&node.Callee).Elem())
-		r.callback = true
-		r.walk(reflect.ValueOf(node.ArgumentList))
-		r.noteCall(node, text)
-		r.change(node)
-	case *ast.TryStatement:
-		r.heard = true
-		r.walk(pointer.Elem())
+		(&rewriter{findings: r.findings, strict: true}).walk(pointer.Elem())
 	case *ast.AssignExpression:
 		if base, key := memberOf(node.Left); base != nil && node.Operator == token.ASSIGN {
 			r.walk(reflect.ValueOf(node.Left).Elem())
@@ -94,23 +105,35 @@ func (r *rewriter) visit(pointer reflect.Value) {
 			return
 		}
 		r.walk(pointer.Elem())
+		r.change(node)
 	case *ast.Binding:
-		described := r.text(node.Initializer)
-		r.walk(pointer.Elem())
-		if key := firstKey(node.Target); key != nil && node.Initializer != nil && described != nil {
-			r.check(&node.Initializer, destructureHelper, node.Idx0(), key, described)
+		key := firstKey(node.Target)
+		if key == nil || node.Initializer == nil {
+			r.walk(pointer.Elem())
+			return
 		}
+		described := literal(node.Idx0(), describe(node.Initializer))
+		r.walk(pointer.Elem())
+		r.check(&node.Initializer, destructureHelper, node.Idx0(), key, described)
 	default:
 		r.walk(pointer.Elem())
 		r.change(node)
 	}
 }
 
-func (r *rewriter) function(parameters *ast.ParameterList, body ast.Node, variables *[]*ast.VariableDeclaration, async bool) {
-	r.within(nil).walk(reflect.ValueOf(parameters))
-	inner := r.within(variables)
-	inner.heard = r.callback || async && r.nested // the outermost function is the program, whose promise nobody can catch
+func (r *rewriter) function(parameters *ast.ParameterList, body ast.ConciseBody, variables *[]*ast.VariableDeclaration) {
+	block, _ := body.(*ast.BlockStatement)
+	strict := r.strict || block != nil && slices.ContainsFunc(directives(block), isUseStrict)
+	(&rewriter{findings: r.findings, strict: strict}).walk(reflect.ValueOf(parameters))
+	inner := &rewriter{findings: r.findings, strict: strict, variables: variables}
 	inner.walk(reflect.ValueOf(body))
+	if block != nil && !strict {
+		inner.hoistBlockFunctions(parameters, block)
+	}
+	// A small callback, such as a comparator, is called most and calls nothing.
+	if block != nil || inner.calls {
+		countCall(body, parameters.Opening)
+	}
 }
 
 func (r *rewriter) change(node any) {
@@ -122,23 +145,21 @@ func (r *rewriter) change(node any) {
 		if base, key := memberOf(node); base != nil {
 			r.check(base, readHelper, node.LeftBracket, key)
 		}
+	case *ast.AssignExpression:
+		r.expandPowerAssignment(node)
 	case *ast.CatchStatement:
 		rewordCaught(node)
+	case *ast.RegExpLiteral:
+		if guarded, changed := guardSurrogates(utf16.Encode([]rune(node.Pattern)), node.Flags); changed && !hasNewFlag(node.Flags) {
+			node.Pattern = guarded
+		}
+	case *ast.NewExpression:
+		r.calls = true
+	case *ast.TemplateLiteral:
+		r.calls = r.calls || node.Tag != nil
 	case *ast.CallExpression:
-		callee, ok := node.Callee.(*ast.DotExpression)
-		if !ok || len(node.ArgumentList) != 1 || isSpread(node.ArgumentList[0]) {
-			return
-		}
-		switch at := node.LeftParenthesis; callee.Identifier.Name {
-		case "catch":
-			node.ArgumentList[0] = call(handlerHelper, at, node.ArgumentList[0])
-		case "exec":
-			node.ArgumentList[0] = call(subjectHelper, at, node.ArgumentList[0])
-		case "matchAll":
-			if !inOptionalChain(callee.Left) {
-				callee.Left = call(subjectHelper, at, callee.Left)
-			}
-		}
+		r.calls = true
+		shareSubject(node)
 	}
 }
 
@@ -146,24 +167,18 @@ func (r *rewriter) change(node any) {
 // goja's own error does not say which it was.
 func (r *rewriter) check(expression *ast.Expression, helper string, at file.Idx, args ...ast.Expression) {
 	value, again := *expression, *expression
-	switch e := value.(type) {
+	switch value.(type) {
 	case *ast.ThisExpression, *ast.SuperExpression, *ast.ArrayLiteral, *ast.ObjectLiteral, *ast.StringLiteral, *ast.NewExpression, *ast.RegExpLiteral:
 		return
 	case *ast.Identifier:
-		if name := e.Name; name == "console" || 'A' <= name[0] && name[0] <= 'Z' {
-			return
-		}
 	case *ast.FunctionLiteral, *ast.ArrowFunctionLiteral, *ast.ClassLiteral:
 		return // an assignment would give it a name
 	default:
 		if r.variables == nil || inOptionalChain(value) {
 			return
 		}
-		holder := &ast.Identifier{Name: scratch, Idx: value.Idx0()}
-		if !r.declared {
-			*r.variables, r.declared = append(*r.variables, &ast.VariableDeclaration{List: []*ast.Binding{{Target: holder}}}), true
-		}
-		value, again = &ast.AssignExpression{Operator: token.ASSIGN, Left: holder, Right: value}, holder
+		holder := r.temporary(scratch, value.Idx0())
+		value, again = assign(holder, value), holder
 	}
 	*expression = &ast.BinaryExpression{Operator: token.COALESCE, Left: value, Right: call(helper, at, append([]ast.Expression{again}, args...)...)}
 }
@@ -194,22 +209,6 @@ func firstKey(target ast.BindingTarget) ast.Expression {
 		}
 	}
 	return nil
-}
-
-// text returns an expression's source as a string literal, with a call's arguments left out as V8 does.
-func (r *rewriter) text(expression ast.Expression) ast.Expression {
-	if expression == nil {
-		return nil
-	}
-	end, suffix := expression.Idx1(), ""
-	if call, ok := expression.(*ast.CallExpression); ok {
-		end, suffix = call.LeftParenthesis, "(...)"
-	}
-	from, to := int(expression.Idx0())-r.file.Base(), int(end)-r.file.Base()
-	if from < 0 || from > to || to > min(len(r.file.Source()), from+200) {
-		return nil
-	}
-	return literal(expression.Idx0(), r.file.Source()[from:to]+suffix)
 }
 
 // inOptionalChain reports whether a ?. further left may skip the expression.

@@ -1,13 +1,16 @@
 package language
 
 import (
-	"cmp"
+	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/dop251/goja"
 )
 
+// goja's errors carry no code, so only their messages can tell them apart.
+//
 // wordings pair the start and end of a message of goja's with V8's. In the latter, {name} is what stood between the
 // two, and the other fields are names at the place of the error. The first wording whose fields are known applies.
 var wordings = [...][3]string{
@@ -19,10 +22,10 @@ var wordings = [...][3]string{
 	{"Value is not an object: ", "", "{constructed} is not a constructor"},
 	{"Not a function: ", "", "{called} is not a function"},
 	{"Value is not a constructor", "", "{constructed} is not a constructor"},
-	{"object is not iterable", "", "{next} is not iterable"},
-	{"Cannot convert undefined or null to object", "", "{next} is not iterable"},
+	{"object is not iterable", "", "{iterated} is not iterable"},
+	{"Cannot convert undefined or null to object", "", "{iterated} is not iterable"},
 	{"Value is not object coercible", "", "Cannot destructure a value that is undefined or null"},
-	{"Cannot access a variable before initialization", "", "Cannot access '{next}' before initialization"},
+	{"Cannot access a variable before initialization", "", "Cannot access '{variable}' before initialization"},
 	{"Cannot assign to read only property '", "'", "Cannot assign to read only property '{name}' of object '#<Object>'"},
 	{"Cannot delete property '", "' of [object Object]", "Cannot delete property '{name}' of #<Object>"},
 	{"Could not convert &", " to primitive", "Cannot convert object to primitive value"},
@@ -38,7 +41,7 @@ var wordings = [...][3]string{
 
 // Reword gives an error that goja raised the message that V8 would, which scripts print and models know.
 // It returns its argument.
-func Reword(rt *goja.Runtime, thrown goja.Value, sources Sources) goja.Value {
+func (s *Support) Reword(thrown goja.Value) goja.Value {
 	object, ok := thrown.(*goja.Object)
 	if !ok || object.ClassName() != "Error" {
 		return thrown
@@ -47,49 +50,62 @@ func Reword(rt *goja.Runtime, thrown goja.Value, sources Sources) goja.Value {
 	if !ok {
 		return thrown
 	}
-	if object.Get("errors") != nil && message.Length() == 0 && !placePattern().MatchString(cmp.Or(object.Get("stack"), goja.Undefined()).String()) {
-		_ = object.DefineDataProperty("message", rt.ToValue("All promises were rejected"), goja.FLAG_TRUE, goja.FLAG_TRUE, goja.FLAG_FALSE)
+	if object.Get("errors") != nil && message.Length() == 0 && placeOf(stackOf(object)) == "" {
+		define(object, "message", s.rt.ToValue("All promises were rejected"))
 	}
+	text := message.String()
 	for _, wording := range wordings {
-		name, starts := strings.CutPrefix(message.String(), wording[0])
+		name, starts := strings.CutPrefix(text, wording[0])
 		name, ends := strings.CutSuffix(name, wording[1])
 		if !starts || !ends || strings.Contains(name, "' of object '") {
 			continue
 		}
-		stack := cmp.Or(object.Get("stack"), goja.Undefined()).String()
-		if text, known := fill(wording[2], name, stack, sources); known {
+		stack := stackOf(object)
+		if reworded, known := s.fill(wording[2], name, placeOf(stack)); known {
 			// A frozen error keeps its words.
-			_ = object.Set("message", text)
-			_ = object.Set("stack", strings.Replace(stack, message.String(), text, 1))
+			_ = object.Set("message", reworded)
+			_ = object.Set("stack", strings.Replace(stack, text, reworded, 1))
 			break
 		}
 	}
 	return thrown
 }
 
-func fill(wording, name, stack string, sources Sources) (text string, known bool) {
+// rewordingThen makes a promise's then, on which catch rests, reword an error before the handler sees it.
+func (s *Support) rewordingThen(then native) native {
+	return func(c goja.FunctionCall) goja.Value {
+		handler := c.Argument(1)
+		if _, callable := goja.AssertFunction(handler); !callable {
+			return then(c)
+		}
+		return invoke(then, c.This, c.Argument(0), s.rt.ToValue(func(c goja.FunctionCall) goja.Value {
+			s.Reword(c.Argument(0))
+			return direct(handler)(c)
+		}))
+	}
+}
+
+func (s *Support) fill(wording, name, place string) (text string, known bool) {
 	start, rest, found := strings.Cut(wording, "{")
+	field, end, _ := strings.Cut(rest, "}")
+	if field != "constructed" && field != "pattern" && s.describe(constructed, place) != "" {
+		return "", false // the script made this error itself, and chose its words
+	}
 	if !found {
 		return wording, true
 	}
-	field, end, _ := strings.Cut(rest, "}")
-	before, after := lineAt(stack, sources)
 	var value string
 	switch field {
 	case "name":
 		value = name
 	case "called":
-		if strings.HasPrefix(after, "(") {
-			value = strings.TrimLeft(before[len(strings.TrimRightFunc(before, inName)):], ".")
-		}
+		value = s.describe(called, place)
 	case "constructed":
-		if made, ok := strings.CutPrefix(after, "new "); ok {
-			value = leadingName(made)
-		}
-	case "next":
-		if strings.Contains(wording, "access") || iterationStart().MatchString(before) {
-			value = leadingName(after)
-		}
+		value = s.describe(constructed, place)
+	case "iterated":
+		value = s.describe(iterated, place)
+	case "variable":
+		value = s.describe(variable, place)
 	case "fraction":
 		if _, err := strconv.ParseFloat(name, 64); err == nil {
 			value = "The number " + name + " cannot be converted to a BigInt because it is not an integer"
@@ -100,29 +116,19 @@ func fill(wording, name, stack string, sources Sources) (text string, known bool
 	return start + value + end, value != ""
 }
 
-var (
-	placePattern   = pattern(`^[^\t]*\tat (?:[^\n]+? \()?([^\n]+):(\d+):(\d+)\(\d+\)`)
-	iterationStart = pattern(`(\bof|\.\.\.|\]\s*=)\s*$`)
-)
+func stackOf(thrown *goja.Object) string { return orUndefined(thrown.Get("stack")).String() }
 
-// lineAt splits the line of source where an error arose, unless it arose in a built-in function.
-func lineAt(stack string, sources Sources) (before, after string) {
-	place := placePattern().FindStringSubmatch(stack)
-	if place == nil {
-		return "", ""
+var firstFrame = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^[^\t]*\tat (?:([^\n]+:\d+:\d+)\(\d+\)\n|[^\n]+? \(([^\n]+:\d+:\d+)\(\d+\)\))`)
+})
+
+// placeOf returns FILE:LINE:COLUMN of where an error arose, unless that was in a built-in function.
+func placeOf(stack string) string {
+	if match := firstFrame().FindStringSubmatch(stack); match != nil {
+		return match[1] + match[2]
 	}
-	row, _ := strconv.Atoi(place[2])
-	column, _ := strconv.Atoi(place[3])
-	lines := strings.SplitN(sources(place[1]), "\n", row+1)
-	if row < 1 || row > len(lines) || column < 1 || column > len(lines[row-1]) {
-		return "", ""
-	}
-	return lines[row-1][:column-1], lines[row-1][column-1:]
+	return ""
 }
-
-func inName(char rune) bool { return char == '.' || char >= 0x80 || isWordByte(byte(char)) }
-
-func leadingName(text string) string { return text[:len(text)-len(strings.TrimLeftFunc(text, inName))] }
 
 // patternProblem takes "PATTERN (Invalid regular expression … (error parsing regexp: PROBLEM in `PATTERN`))".
 func patternProblem(text string) string {

@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// wayRound says what to do without one of Node's modules that is not here.
-func wayRound(module string) string {
+// workaround says what to do without one of Node's modules that is not here.
+func workaround(module string) string {
 	switch module, _, _ = strings.Cut(module, "/"); module {
 	case "http", "https", "http2", "net", "tls", "dgram", "dns":
 		return "use fetch()"
@@ -36,18 +36,16 @@ func checkModule(specifier string) (string, error) {
 	switch {
 	case hasWord(modules, name):
 		return name, nil
-	case builtin && wayRound(name) != "":
-		return "", fmt.Errorf("the module '%s' is not available in this sandbox: %s", specifier, wayRound(name))
+	case builtin && workaround(name) != "":
+		return "", fmt.Errorf("the module '%s' is not available in this sandbox: %s", specifier, workaround(name))
 	}
 	return "", fmt.Errorf("Cannot find module '%s': this sandbox has no npm packages. Use plain JavaScript, fetch, tools, or: %s", //nolint:staticcheck // Node's words
 		specifier, strings.ReplaceAll(modules, " ", ", "))
 }
 
 // Advice returns what to add to the message of an uncaught error, if it is about something that is not here.
+// goja's ReferenceError has the missing name only in its message.
 func Advice(message string) string {
-	if strings.HasPrefix(message, "SyntaxError: Invalid flags supplied to RegExp") {
-		return " (in this sandbox the flags d and v must be written out where the pattern is made)"
-	}
 	name, found := strings.CutPrefix(message, "ReferenceError: ")
 	name, missing := strings.CutSuffix(name, " is not defined")
 	var advice string

@@ -35,7 +35,7 @@ func Global(name string) (Export, bool) {
 
 func globalFile(name string) string {
 	switch name {
-	case "require", "module", "exports", "__filename", "__dirname", "__import", "__importLater", "__importMeta", "__export":
+	case "require", "module", "exports", "__filename", "__dirname", "__link":
 		return "require"
 	case "setTimeout", "setInterval", "setImmediate", "clearTimeout", "clearInterval", "clearImmediate", "queueMicrotask":
 		return "timers"
@@ -76,7 +76,7 @@ const modules = "assert assert/strict buffer console crypto events fs fs/promise
 // Builtin reports whether a specifier names one of Node's modules, present here or not, and drops its prefix.
 func Builtin(specifier string) (name string, ok bool) {
 	name, prefixed := strings.CutPrefix(specifier, "node:")
-	return name, prefixed || hasWord(modules, name) || wayRound(name) != ""
+	return name, prefixed || hasWord(modules, name) || workaround(name) != ""
 }
 
 func hasWord(list, word string) bool { return strings.Contains(" "+list+" ", " "+word+" ") }

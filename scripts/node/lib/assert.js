@@ -62,7 +62,7 @@ function expectSuccess(operator, noun, outcome, expected, message) {
 function attempt(work) {
   require('./errors').expectType(work, 'function', 'fn')
   try {
-    require('./native').callCatching(work)
+    work()
   } catch (error) {
     return { error }
   }

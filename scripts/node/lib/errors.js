@@ -25,17 +25,17 @@ function expectType(value, type, name) {
   if (typeof value !== type) throw wrongType(name, `of type ${type}`, value)
 }
 
-/** @param {string} what @param {string} wayRound */
-const unavailable = (what, wayRound) => coded(Error, 'ERR_NOT_AVAILABLE', `${what} is not available in this sandbox: ${wayRound}`)
+/** @param {string} what @param {string} workaround */
+const unavailable = (what, workaround) => coded(Error, 'ERR_NOT_AVAILABLE', `${what} is not available in this sandbox: ${workaround}`)
 
 /**
  * Gives a module functions that say why they cannot be used.
- * @param {object} exports @param {string} moduleName @param {string} names separated by spaces @param {string} wayRound
+ * @param {object} exports @param {string} moduleName @param {string} names separated by spaces @param {string} workaround
  */
-function withhold(exports, moduleName, names, wayRound) {
+function withhold(exports, moduleName, names, workaround) {
   for (const name of names.split(' ')) {
     const value = function () {
-      throw unavailable(`${moduleName}.${name}`, wayRound)
+      throw unavailable(`${moduleName}.${name}`, workaround)
     }
     Object.defineProperty(exports, name, { value, writable: true, configurable: true })
   }

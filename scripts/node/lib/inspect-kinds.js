@@ -92,11 +92,12 @@ function iteratorShape(iterator, tag, { state, level, show }) {
 /** @param {Function} value */
 function functionLabel(value) {
   const source = Function.prototype.toString.call(value)
-  if (source.startsWith('class') && source.endsWith('}') && ' {'.includes(source[5])) {
+  if (source.startsWith('class') && Object.getOwnPropertyDescriptor(value, 'prototype')?.writable === false) {
     const parent = Object.getPrototypeOf(value).name
     return `[class ${(Object.hasOwn(value, 'name') && value.name) || '(anonymous)'}${parent ? ` extends ${parent}` : ''}]`
   }
-  const type = source.includes('return __asyncGenerator(') ? 'AsyncGeneratorFunction' : (Reflect.get(value, Symbol.toStringTag) ?? 'Function')
+  // An async generator runs as a plain function, whose text the engine marks.
+  const type = source.startsWith('async function* ') ? 'AsyncGeneratorFunction' : (Reflect.get(value, Symbol.toStringTag) ?? 'Function')
   return value.name ? `[${type}: ${value.name}]` : `[${type} (anonymous)]`
 }
 

@@ -8,8 +8,6 @@ export function callHostForBytes(call: string, ...args: unknown[]): ArrayBuffer
 export function callHostAbortably(call: string, ...args: unknown[]): Promise<any>
 /** Stops a host call from keeping the script alive. */
 export function abandon(call: Promise<unknown>): void
-/** Calls work so that a stack overflow in it can be caught. */
-export function callCatching(work: () => unknown): unknown
 export function evaluate(path: string, source: string): Function
 export function checkModule(specifier: string): string
 export function environment(): Record<string, string>

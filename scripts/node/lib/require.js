@@ -47,7 +47,7 @@ function load(path) {
   if (!path.endsWith('.json')) {
     const folder = require('./path').dirname(path)
     const local = requireFrom(folder)
-    native.evaluate(path, text).call(loaded.exports, loaded.exports, local, loaded, path, folder, importWith(local))
+    native.evaluate(path, text).call(loaded.exports, loaded.exports, local, loaded, path, folder, linker(local, loaded.exports, () => path))
   }
   return loaded.exports
 }
@@ -64,15 +64,40 @@ function requireFrom(folder) {
   return local
 }
 
-/** @param {(specifier: string) => any} from */
-const importWith = (from) => (/** @type {string} */ specifier) => {
-  const exports = from(specifier.startsWith('file:') ? require('./url').fileURLToPath(specifier) : specifier)
+/** @type {Map<unknown, object>} the namespace of each module that is not an ES module, by its exports */
+const namespaces = new Map()
+
+/** @param {any} exports */
+function namespaceOf(exports) {
   if (exports?.[isModule]) return exports
-  return Object.defineProperties({ default: exports }, Object.getOwnPropertyDescriptors(Object(exports)))
+  if (!namespaces.has(exports)) namespaces.set(exports, Object.defineProperties({ default: exports }, Object.getOwnPropertyDescriptors(Object(exports))))
+  return namespaces.get(exports)
+}
+
+/**
+ * Makes what stands for the keyword import in a module, and what its import and export statements call.
+ * @param {(specifier: string) => unknown} from its require @param {object} exports @param {() => string} pathOf
+ */
+function linker(from, exports, pathOf) {
+  /** @type {object | undefined} */
+  let meta
+  const link = (/** @type {unknown} */ specifier) => Promise.resolve().then(() => link.import(String(specifier)))
+  /** @param {string} specifier */
+  link.import = (specifier) => namespaceOf(from(specifier.startsWith('file:') ? require('./url').fileURLToPath(specifier) : specifier))
+  /** @param {string} name @param {() => unknown} get */
+  link.export = (name, get) => void Object.defineProperties(exports, { [isModule]: { value: true }, [name]: { get, enumerable: true } })
+  /** @param {string} specifier */
+  link.exportAll = (specifier) => {
+    const namespace = link.import(specifier)
+    for (const name of Object.keys(namespace)) {
+      if (name !== 'default' && !Object.hasOwn(exports, name)) link.export(name, () => namespace[name])
+    }
+  }
+  const describe = (path = pathOf()) => ({ url: require('./url').pathToFileURL(path).href, filename: path, dirname: require('./path').dirname(path) })
+  return Object.defineProperty(link, 'meta', { get: () => (meta ??= describe()) })
 }
 
 const mainRequire = requireFrom('.')
-const mainImport = importWith(mainRequire)
 const filename = () => require('./path').resolve('script.js')
 const dirname = () => require('./process').cwd()
 
@@ -86,11 +111,5 @@ module.exports = {
   get __dirname() {
     return dirname()
   },
-  __import: mainImport,
-  __importLater: (/** @type {unknown} */ specifier) => Promise.resolve().then(() => mainImport(String(specifier))),
-  get __importMeta() {
-    return { url: require('./url').pathToFileURL(filename()).href, filename: filename(), dirname: dirname() }
-  },
-  /** @param {object} exports @param {string} name @param {() => unknown} get */
-  __export: (exports, name, get) => void Object.defineProperties(exports, { [isModule]: { value: true }, [name]: { get, enumerable: true } }),
+  __link: linker(mainRequire, main.exports, filename),
 }
