@@ -34,6 +34,8 @@ type Console struct {
 	Name string
 	// Print gets the output as it comes. If it is nil, the output is the call's result as usual.
 	Print func(text string, stderr bool)
+	// BeforeTool, if not nil, is called before each of the script's tool calls, on several goroutines.
+	BeforeTool func()
 }
 
 // scope is what a script's context says to a run that it causes.
@@ -75,7 +77,7 @@ func (s *Server) run(ctx context.Context, args runArgs) (tools.Result, error) {
 
 	method, script := methodTool, &script{server: s}
 	if outer.console != nil {
-		method, script.print = methodFile+outer.console.Name, outer.console.Print
+		method, script.console = methodFile+outer.console.Name, *outer.console
 	}
 	value, err := s.pool.RunAlone(ctx, method, []byte(args.Code), script.answer)
 	return script.result(string(value), err), nil
@@ -91,20 +93,23 @@ func (t timeLimit) Error() string {
 // script is the parent's side of one run.
 type script struct {
 	server  *Server
-	print   func(text string, stderr bool)
+	console Console
 	output  strings.Builder
 	printed int
 }
 
 func (s *script) answer(ctx context.Context, call string, args []byte) ([]byte, error) {
+	if call == "tools.call" && s.console.BeforeTool != nil {
+		s.console.BeforeTool()
+	}
 	if call != noticeStdout && call != noticeStderr {
 		return s.server.host.Answer(withinDeadline(ctx), call, args)
 	}
 	if s.printed += len(args); s.printed > maxOutput {
 		return nil, errOutputLimit
 	}
-	if s.print != nil {
-		s.print(string(args), call == noticeStderr)
+	if s.console.Print != nil {
+		s.console.Print(string(args), call == noticeStderr)
 	} else {
 		s.output.Write(args)
 	}

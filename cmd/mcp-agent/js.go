@@ -8,7 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -91,22 +91,19 @@ func runScript(ctx context.Context, cfg *config.Config, flags []string, name, co
 	if err != nil {
 		return usageError{err}
 	}
-	var outside []config.Server
-	if strings.Contains(code, "tools") || strings.Contains(code, "./") {
-		outside = cfg.Servers // only this script, or a file that it loads, could call them
-	}
 	ctx = asOwner(ctx, "js")
-	return withTools(ctx, cfg, app.ToolOptions{Approvals: askAtTerminal(), Outside: outside}, func(a *app.Tools) error {
-		return callScript(ctx, a.Hub, server, name, code)
+	return withTools(ctx, cfg, app.ToolOptions{Approvals: askAtTerminal()}, func(a *app.Tools) error {
+		// Most scripts call no tool, and should not wait for servers to start and stop.
+		connect := sync.OnceFunc(func() { a.Connect(cfg.Servers) })
+		return callScript(ctx, a.Hub, server, code, nodejs.Console{Name: name, BeforeTool: connect})
 	})
 }
 
-func callScript(ctx context.Context, hub *tools.Hub, server, name, code string) error {
+func callScript(ctx context.Context, hub *tools.Hub, server, code string, output nodejs.Console) error {
 	args, err := json.Marshal(map[string]string{"code": code})
 	if err != nil {
 		return err
 	}
-	output := nodejs.Console{Name: name}
 	if hub.Hooks().After == nil { // otherwise the hook must see the output first
 		output.Print = printFromScript()
 	}

@@ -93,15 +93,15 @@ func link(body *ast.BlockStatement, declarations map[file.Idx]declaration) error
 		return errors.New("import and export belong at the top level")
 	}
 	// In a block, a module may declare its own require or __dirname, which are the function's parameters too.
-	body.List = []ast.Statement{block(body.LeftBrace, slices.Concat(l.exports, l.imports, rest)...)}
+	body.List = []ast.Statement{block(body.LeftBrace, slices.Concat(l.first, l.imports, rest)...)}
 	return nil
 }
 
-type linker struct{ exports, imports []ast.Statement }
+type linker struct{ first, imports []ast.Statement }
 
 func (l *linker) add(d declaration, at file.Idx, next ast.Statement) {
 	export := func(name string, value ast.Expression) {
-		l.exports = append(l.exports, statement(linkCall("export", at, literal(at, name), arrow(at, value))))
+		l.first = append(l.first, statement(linkCall("export", at, literal(at, name), arrow(at, value))))
 	}
 	imported := func(name string) ast.Expression {
 		namespace := linkCall("import", at, literal(at, *d.from))
@@ -117,7 +117,11 @@ func (l *linker) add(d declaration, at file.Idx, next ast.Statement) {
 	switch d.kind {
 	case importNames:
 		for _, n := range d.names {
-			l.imports = append(l.imports, declare(token.CONST, identifier(at, n.as), imported(n.name)))
+			// It is a let, which is set later if the module is still loading, as in a circle of imports.
+			local := identifier(at, n.as)
+			bind := linkCall("setName", at, literal(at, *d.from), arrow(at, assign(local, imported(n.name))))
+			l.first = append(l.first, declare(token.LET, local, nil))
+			l.imports = append(l.imports, statement(bind))
 		}
 	case exportNames:
 		for _, n := range d.names {

@@ -78,6 +78,13 @@ func ClientOptions(cfg *config.Config, version string) mcpclient.Options {
 	return mcpclient.Options{StateDir: cfg.StateDir, Version: version, Builtins: cfg.Builtins()}
 }
 
+// Connect connects, in the background, outside servers that ToolOptions.Outside left out. It skips built-in ones.
+func (t *Tools) Connect(servers []config.Server) {
+	for _, server := range servers {
+		t.builtins.Clients.Add(server)
+	}
+}
+
 // Close ends the plugins, the workers and the servers, and then the Core.
 func (t *Tools) Close() { t.closers.close() }
 

@@ -56,8 +56,8 @@ function makeRegExp(pattern, flags) {
     const groups = match.groups && Object.setPrototypeOf(Object.fromEntries(names.flatMap((name, i) => (name ? [[name, indices[i + 1]]] : []))), null)
     return Object.assign(match, { indices: Object.assign(indices, { groups }) })
   }
-  // matchAll works on a copy, which it makes with this constructor.
-  const constructor = { [Symbol.species]: function () { return makeRegExp(given, flags) } }
+  // matchAll and split work on a copy, which they make with this constructor.
+  const constructor = { [Symbol.species]: function (/** @type {unknown} */ _, /** @type {string} */ others) { return makeRegExp(source, others + 'd') } }
   return Object.defineProperties(regexp, { exec: { value: exec }, hasIndices: { value: true }, constructor: { value: constructor } })
 }
 

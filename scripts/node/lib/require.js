@@ -15,6 +15,8 @@ const parts = {
 const files = new Map()
 /** @type {{ id: string, exports: any }} */
 const main = { id: '.', exports: {} }
+/** @type {Map<unknown, (() => void)[]>} for the exports of each file that is still loading, what to bind when it is done */
+const loading = new Map()
 const isModule = Symbol('ES module')
 
 /** @param {string} specifier */
@@ -47,7 +49,16 @@ function load(path) {
   if (!path.endsWith('.json')) {
     const folder = require('./path').dirname(path)
     const local = requireFrom(folder)
-    native.evaluate(path, text).call(loaded.exports, loaded.exports, local, loaded, path, folder, linker(local, loaded.exports, () => path))
+    const { exports } = loaded
+    /** @type {(() => void)[]} */
+    const waiting = []
+    loading.set(exports, waiting)
+    try {
+      native.evaluate(path, text).call(exports, exports, local, loaded, path, folder, linker(local, exports, () => path))
+    } finally {
+      loading.delete(exports)
+    }
+    for (const bind of waiting) bind()
   }
   return loaded.exports
 }
@@ -84,6 +95,17 @@ function linker(from, exports, pathOf) {
   const link = (/** @type {unknown} */ specifier) => Promise.resolve().then(() => link.import(String(specifier)))
   /** @param {string} specifier */
   link.import = (specifier) => namespaceOf(from(specifier.startsWith('file:') ? require('./url').fileURLToPath(specifier) : specifier))
+  /** Sets an imported name. In a circle only functions are ready, so it is set again. @param {string} specifier @param {() => void} bind */
+  link.setName = (specifier, bind) => {
+    const waiting = loading.get(link.import(specifier))
+    if (!waiting) return bind()
+    waiting.push(bind)
+    try {
+      bind()
+    } catch {
+      // The name is not yet initialised.
+    }
+  }
   /** @param {string} name @param {() => unknown} get */
   link.export = (name, get) => void Object.defineProperties(exports, { [isModule]: { value: true }, [name]: { get, enumerable: true } })
   /** @param {string} specifier */
