@@ -2,11 +2,12 @@ package engine
 
 import (
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/dop251/goja"
 	"github.com/dop251/goja/ast"
+	"github.com/dop251/goja/file"
+	"github.com/dop251/goja/parser"
 	"github.com/evanw/esbuild/pkg/api"
 	"github.com/go-sourcemap/sourcemap"
 
@@ -72,9 +73,9 @@ func compileBody(name, opening, code string, adjust func(*ast.BlockStatement)) (
 	}
 	function, err := language.ParseFunction(bundleName, opening, string(lowered.Code))
 	if err != nil {
-		return nil, unsupported(err)
+		return nil, unsupported(err, lowered.Map)
 	}
-	setSourceMap(function.Tree, lowered.Map)
+	setSourceMap(function.Tree.File, lowered.Map)
 	return compile(function)
 }
 
@@ -82,22 +83,34 @@ func compileBody(name, opening, code string, adjust func(*ast.BlockStatement)) (
 func parseMapped(source Source) (*ast.Program, error) {
 	tree, err := language.Parse(bundleName, source.Code)
 	if err != nil {
-		return nil, unsupported(err)
+		return nil, unsupported(err, []byte(source.Map))
 	}
-	setSourceMap(tree, []byte(source.Map))
+	setSourceMap(tree.File, []byte(source.Map))
 	return tree, nil
 }
 
 // setSourceMap gives what esbuild wrote the user's file names and lines.
-func setSourceMap(tree *ast.Program, text []byte) {
+func setSourceMap(parsed *file.File, text []byte) {
 	if places, err := sourcemap.Parse("", text); err == nil {
-		tree.File.SetSourceMap(places)
+		parsed.SetSourceMap(places)
 	}
 }
 
 // unsupported is the error for code that esbuild takes and goja does not.
-func unsupported(err error) *Error {
-	return &Error{Message: fmt.Sprint("SyntaxError: this engine cannot run the code: ", err)}
+func unsupported(err error, sourceMap []byte) *Error {
+	const prefix = "SyntaxError: this engine cannot run the code: "
+	failures, _ := errors.AsType[parser.ErrorList](err)
+	if len(failures) == 0 {
+		return &Error{Message: prefix + err.Error()}
+	}
+	first := failures[0]
+	setSourceMap(first.File, sourceMap)
+	return &Error{Message: prefix + first.Message, Frames: framesAt(first.File, first.Offset)}
+}
+
+func framesAt(parsed *file.File, offset int) []Frame {
+	place := parsed.Position(offset)
+	return []Frame{{File: plainFileName(place.Filename), Line: place.Line}}
 }
 
 // compileTree changes the tree.
@@ -108,9 +121,7 @@ func compileTree(tree *ast.Program, module bool) (*Program, error) {
 	}
 	compiled, err := goja.CompileAST(tree, module)
 	if syntax, ok := errors.AsType[*goja.CompilerSyntaxError](err); ok && syntax.File != nil {
-		place := syntax.File.Position(syntax.Offset)
-		frame := Frame{File: plainFileName(place.Filename), Line: place.Line}
-		return nil, &Error{Message: "SyntaxError: " + syntax.Message, Frames: []Frame{frame}}
+		return nil, &Error{Message: "SyntaxError: " + syntax.Message, Frames: framesAt(syntax.File, syntax.Offset)}
 	}
 	if err != nil {
 		return nil, &Error{Message: err.Error()}
