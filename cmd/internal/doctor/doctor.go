@@ -3,25 +3,18 @@ package doctor
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"iter"
 	"maps"
 	"os"
 	"slices"
-	"time"
 
 	"mcp-agent/cmd/internal/app"
 	"mcp-agent/runtime/config"
-	"mcp-agent/runtime/llm"
 	"mcp-agent/runtime/sandbox"
 	"mcp-agent/runtime/tools"
 	"mcp-agent/runtime/tools/mcpclient"
 )
-
-// modelPatience allows for a local model that must first be loaded.
-const modelPatience = 2 * time.Minute
 
 // The statuses of a Finding.
 const (
@@ -67,19 +60,23 @@ func Examine(ctx context.Context, cfg *config.Config, version string) iter.Seq[F
 
 func examinations(cfg *config.Config, version string) []examination {
 	state := examineStateDir(cfg) // first, since servers keep their tokens there
+	box := &toolbox{rules: tools.NewHub(tools.RulesOf(cfg.Approval), nil)}
 	list := []examination{
-		func(ctx context.Context) []Finding { return append(examineFiles(ctx, cfg), state...) },
+		box.from(func(ctx context.Context) ([]Finding, *tools.Catalog) {
+			findings, builtins := examineFiles(ctx, cfg)
+			return append(findings, state...), builtins
+		}),
 		examineSandbox,
 	}
 	if cfg.Require("llm", "models") == nil { // otherwise examineFiles names the variable
-		list = append(list, examineModel("model", cfg.LLM))
+		list = append(list, examineModel("model", cfg.LLM, box))
 		for _, alias := range slices.Sorted(maps.Keys(cfg.Models)) {
-			list = append(list, examineModel("model "+alias, cfg.Models[alias]))
+			list = append(list, examineModel("model "+alias, cfg.Models[alias], box))
 		}
 	}
 	for _, server := range cfg.Servers {
 		if server.Enabled && server.Kind != config.Builtin && cfg.Require("mcp") == nil {
-			list = append(list, examineServer(cfg, server, version))
+			list = append(list, box.from(examineServer(cfg, server, version)))
 		}
 	}
 	if cfg.Require("terminals", "mcp") == nil {
@@ -89,7 +86,7 @@ func examinations(cfg *config.Config, version string) []examination {
 }
 
 // examineFiles is the command check, which covers the built-in servers.
-func examineFiles(ctx context.Context, cfg *config.Config) []Finding {
+func examineFiles(ctx context.Context, cfg *config.Config) ([]Finding, *tools.Catalog) {
 	builtins := &tools.Catalog{}
 	err := cfg.Require(config.Sections...)
 	if err == nil {
@@ -103,7 +100,7 @@ func examineFiles(ctx context.Context, cfg *config.Config) []Finding {
 	for _, server := range builtins.Servers {
 		findings = append(findings, found("server "+server.Name, "built in, "+countTools(builtins, server.Name), server.Err)...)
 	}
-	return findings
+	return findings, builtins
 }
 
 func examineStateDir(cfg *config.Config) []Finding {
@@ -118,33 +115,8 @@ func examineStateDir(cfg *config.Config) []Finding {
 	return found("state folder", cfg.StateDir, err)
 }
 
-// examineModel asks for a tool call, since a model that makes none can only chat.
-func examineModel(name string, model config.Model) examination {
-	return func(ctx context.Context) []Finding {
-		ctx, cancel := context.WithTimeout(ctx, modelPatience)
-		defer cancel()
-		model.Fallback = nil
-		client := llm.New(model, nil)
-		defer client.Close()
-		start := time.Now()
-		reply, err := client.Chat(ctx, llm.Request{
-			History: llm.NewHistory([]llm.Message{{Role: llm.RoleUser, Content: "Call the tool ping."}}),
-			Tools:   llm.EncodeTools([]llm.ToolSpec{{Name: "ping", Description: "Tests the connection.", Schema: json.RawMessage(`{"type":"object"}`)}}),
-			NoRetry: true,
-		})
-		if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-			err = fmt.Errorf("%s gave no answer within %s; check its server's log, or choose a smaller model", model.Model, modelPatience)
-		}
-		detail := fmt.Sprintf("%s answered in %s", model.Model, time.Since(start).Round(time.Millisecond))
-		if err == nil && len(reply.Message.ToolCalls) == 0 {
-			return []Finding{{name, Doubtful, detail + ", but did not call the tool that it was asked to; choose a model that can use tools"}}
-		}
-		return found(name, detail+" and can call tools", err)
-	}
-}
-
-func examineServer(cfg *config.Config, server config.Server, version string) examination {
-	return func(ctx context.Context) []Finding {
+func examineServer(cfg *config.Config, server config.Server, version string) func(context.Context) ([]Finding, *tools.Catalog) {
+	return func(ctx context.Context) ([]Finding, *tools.Catalog) {
 		hub := tools.NewHub(tools.Rules{}, nil)
 		options := app.ClientOptions(cfg, version)
 		options.Fresh = true
@@ -152,7 +124,7 @@ func examineServer(cfg *config.Config, server config.Server, version string) exa
 		defer clients.Close()
 		name := "server " + server.Name
 		if hub.Wait(ctx); ctx.Err() != nil {
-			return found(name, "", context.Cause(ctx))
+			return found(name, "", context.Cause(ctx)), hub.Catalog()
 		}
 		published := hub.Catalog().Servers[0]
 		detail := fmt.Sprintf("%s, MCP %s, %s", server.Kind, clients.Protocol(server.Name), countTools(hub.Catalog(), server.Name))
@@ -161,10 +133,10 @@ func examineServer(cfg *config.Config, server config.Server, version string) exa
 				return tools.Match(glob, tool.Name) || tools.Match(glob, server.Name+"."+tool.Name)
 			}
 			if published.Err == nil && !slices.ContainsFunc(published.Tools, matches) {
-				return []Finding{{name, Doubtful, fmt.Sprintf("%s; %q in its allowed_tools or denied_tools matches none", detail, glob)}}
+				return []Finding{{name, Doubtful, fmt.Sprintf("%s; %q in its allowed_tools or denied_tools matches none", detail, glob)}}, hub.Catalog()
 			}
 		}
-		return found(name, detail, published.Err)
+		return found(name, detail, published.Err), hub.Catalog()
 	}
 }
 
