@@ -9,7 +9,7 @@ VERSION := $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 BUILD = go build -trimpath -ldflags='-s -w -X main.version=$(VERSION)'
 SYSTEMS = linux_amd64 linux_arm64 darwin_amd64 darwin_arm64 windows_amd64 windows_arm64
 
-.PHONY: build build-upstream dist run test race race-core lint bench-setup bench
+.PHONY: build build-upstream dist run test test-sdks race race-core lint bench-setup bench
 
 build:
 	@$(BUILD) -o bin/ ./cmd/mcp-agent
@@ -39,6 +39,10 @@ run: build
 
 test:
 	$(TEST)
+
+# The model vendors' SDKs check the fake model. They are large, and so have a module of their own.
+test-sdks:
+	cd testdata/sdks && go test -count=1 ./...
 
 # With the detector in it, wazero's compiler takes minutes over a guest. These parts use no sync type, whose code would
 # lose the detector everywhere and cause false reports.
