@@ -51,7 +51,7 @@ func policyCommand(files *config.Options) *cobra.Command {
 	replay.Flags().StringVar(&since, "since", "24h", "how far back, as a `DURATION`")
 	command.AddCommand(&cobra.Command{
 		Use: "check", Short: "Load the policy and list its handlers", Args: cobra.NoArgs,
-		RunE: withPolicy(func(_ context.Context, program *policy.Program) error { return listHandlers(program, asJSON) }),
+		RunE: withPolicy(func(ctx context.Context, program *policy.Program) error { return checkPolicy(ctx, program, asJSON) }),
 	}, &cobra.Command{
 		Use: "test", Short: "Run autopilot.test.js with a fake clock, and scripted tools and model", Args: cobra.NoArgs,
 		RunE: withPolicy(func(ctx context.Context, program *policy.Program) error { return testPolicy(ctx, program, asJSON) }),
@@ -60,6 +60,21 @@ func policyCommand(files *config.Options) *cobra.Command {
 }
 
 func showHelp(command *cobra.Command, _ []string) error { return command.Help() }
+
+func checkPolicy(ctx context.Context, program *policy.Program, asJSON bool) error {
+	if err := listHandlers(program, asJSON); err != nil {
+		return err
+	}
+	notes, err := program.Advice(ctx)
+	for _, note := range notes {
+		if asJSON {
+			err = printJSON(map[string]any{"note": note})
+		} else {
+			printText("note: " + logs.Clean(note.Error()))
+		}
+	}
+	return err
+}
 
 func listHandlers(program *policy.Program, asJSON bool) error {
 	out := newListing(asJSON)

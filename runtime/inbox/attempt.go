@@ -74,6 +74,10 @@ func (a *attempt) runHandler(h *handler, alone bool) (json.RawMessage, error) {
 	result, err := h.source.Handle(a.ctx, Job{
 		Handler: h.index, Input: a.input(h.Batch > 0), Alone: alone, Host: a.host, Record: a.fetch, Abort: a.cancel,
 		Memo: a.journal.memo(), KeepMemo: a.keepMemo,
+		Pause: func() func() {
+			a.timeLeft.pause()
+			return a.timeLeft.resume
+		},
 	})
 	marker.Stop()
 	a.timeLeft.pause()

@@ -77,6 +77,8 @@ type Job struct {
 	// wake it. Of the calls tools.call, fetch, agent.run and agent.handle, begun is how many the guest has made, and
 	// answered how many answers it has consumed. It may arrive before the calls that it counts, and must not block.
 	Idle func(begun, answered int)
+	// Pause, which may be nil, stops the run's time limit while the guest waits for other runs to free memory.
+	Pause func() (resume func())
 	// Abort ends the calls in flight, which otherwise outlast the guest. The run then fails with the cause.
 	Abort func(cause error)
 }

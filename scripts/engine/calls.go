@@ -115,13 +115,9 @@ func (vm *VM) startCalls(noTimers bool) *hostCall {
 		call := c.queued[0]
 		c.queued = c.queued[:0]
 		c.begun++
-		vm.beforeCalls()
 		vm.reportIdle()
 		call.answer, call.err = vm.options.Call(call.abort, call.name, call.args)
 		return call
-	}
-	if len(c.queued) > 0 {
-		vm.beforeCalls()
 	}
 	for len(c.queued) > 0 && c.running < maxParallelCalls {
 		if c.answered == nil {
@@ -143,12 +139,6 @@ func (vm *VM) startCalls(noTimers bool) *hostCall {
 		}()
 	}
 	return nil
-}
-
-func (vm *VM) beforeCalls() {
-	if vm.options.BeforeCalls != nil {
-		vm.options.BeforeCalls()
-	}
 }
 
 func (vm *VM) reportIdle() {

@@ -19,6 +19,7 @@ type Program struct {
 	code   *goja.Program // evaluates to the function that is the program's body
 	sites  *language.Sites
 	module bool
+	top    *topLevel // of a bundle
 }
 
 // Source is JavaScript that goja can parse, as Bundle makes it. It can travel to a worker as JSON.
@@ -34,7 +35,12 @@ func Compile(source Source) (*Program, error) {
 	if err != nil {
 		return nil, err
 	}
-	return compileTree(tree, false)
+	top := readTopLevel(tree)
+	program, err := compileTree(tree, false)
+	if err == nil {
+		program.top = top
+	}
+	return program, err
 }
 
 // CompileScript takes what a model writes for Node: CommonJS, an ES module or TypeScript, with await and return

@@ -121,6 +121,9 @@ func (vm *VM) failure(err error) error {
 		return vm.halted
 	}
 	if overflow, ok := errors.AsType[*goja.StackOverflowError](err); ok {
+		if vm.reuse != nil { // no finally block has run
+			vm.reuse.spoil(&Note{Text: "a run overflowed the stack"})
+		}
 		return &Error{Message: "RangeError: " + language.OverflowMessage + overflowAdvice(), Frames: parseFrames(stackText(overflow.Stack()))}
 	}
 	if exception, ok := errors.AsType[*goja.Exception](err); ok {

@@ -30,18 +30,22 @@ func (vm *VM) onDemand(create members) *goja.Object {
 	object = vm.Runtime.CreateObject(vm.lazy(func(name string) goja.Value {
 		value := create(name)
 		if value != nil {
-			define(object, name, value)
+			vm.defineOnFirstUse(object, name, value)
 		}
 		return value
 	}))
 	return object
 }
 
+func (vm *VM) defineOnFirstUse(object *goja.Object, name string, value goja.Value) {
+	vm.onFirstUse(func() { define(object, name, value) })
+}
+
 // global makes a global on its first use, and keeps it.
 func (vm *VM) global(name string) goja.Value {
 	value := vm.newGlobal(name)
 	if value != nil {
-		define(vm.Runtime.GlobalObject(), name, value)
+		vm.defineOnFirstUse(vm.Runtime.GlobalObject(), name, value)
 	}
 	return value
 }
@@ -86,7 +90,7 @@ func (vm *VM) library(file string) *goja.Object {
 		}
 		module = vm.Runtime.NewObject()
 		vm.modules[file] = module
-		define(module, "exports", vm.load(file, module))
+		vm.onFirstUse(func() { define(module, "exports", vm.load(file, module)) })
 	}
 	return module.Get("exports").(*goja.Object)
 }
@@ -103,7 +107,11 @@ func (vm *VM) load(file string, module *goja.Object) goja.Value {
 	require := vm.Runtime.ToValue(func(c goja.FunctionCall) goja.Value {
 		return vm.library(c.Argument(0).String()[len("./"):])
 	})
-	vm.invoke(must(vm.Runtime.RunProgram(program)), nil, module, require)
+	wrapper := must(vm.Runtime.RunProgram(program))
+	if vm.reuse != nil {
+		vm.reuse.wrappers = append(vm.reuse.wrappers, wrapper)
+	}
+	vm.invoke(wrapper, nil, module, require)
 	return module.Get("exports")
 }
 

@@ -63,6 +63,9 @@ func (vm *VM) busy() bool { return vm.timers.held > 0 || len(vm.calls.awaited) >
 
 // step waits for one timer or host call, and runs what it sets off.
 func (vm *VM) step() error {
+	if vm.options.BeforeWait != nil {
+		vm.options.BeforeWait(len(vm.calls.queued) > 0)
+	}
 	timer := vm.timers.next()
 	if call := vm.startCalls(timer == nil); call != nil {
 		return vm.settle(call)

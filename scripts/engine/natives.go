@@ -7,7 +7,6 @@ import (
 	"maps"
 	"reflect"
 	"slices"
-	"time"
 
 	"github.com/dop251/goja"
 
@@ -83,9 +82,7 @@ func (vm *VM) plainNative(name string) any {
 	case "randomFill":
 		return vm.randomFill
 	case "startTimer":
-		return func(callback goja.Value, milliseconds int) *timer {
-			return vm.timers.start(callable(callback), time.Duration(milliseconds)*time.Millisecond)
-		}
+		return vm.startTimer
 	case "stopTimer":
 		return vm.timers.stop
 	case "userFrames":
@@ -154,6 +151,7 @@ func (vm *VM) environment() goja.Value {
 }
 
 func (vm *VM) randomFill(bytes []byte) error {
+	vm.noteRandom()
 	source := vm.options.Random
 	if source == nil {
 		source = rand.Reader

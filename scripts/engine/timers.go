@@ -26,6 +26,9 @@ type timer struct {
 	serial    int
 	index     int // in the queue; -1 once it has fired or been stopped
 	held      bool
+	// These are known in a VM that may be reused.
+	startedAt place
+	byPackage bool
 }
 
 // start queues a callback. A delay of zero is setImmediate.
@@ -70,6 +73,15 @@ func (t *timers) next() *timer {
 		return nil
 	}
 	return t.queue[0]
+}
+
+func (vm *VM) startTimer(callback goja.Value, milliseconds int) *timer {
+	started := vm.timers.start(callable(callback), time.Duration(milliseconds)*time.Millisecond)
+	if vm.reuse != nil {
+		packages, at := vm.callers()
+		started.startedAt, started.byPackage = at, len(packages) > 0
+	}
+	return started
 }
 
 func (vm *VM) fire(timer *timer) error {

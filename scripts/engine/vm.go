@@ -4,7 +4,9 @@
 package engine
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"time"
 
@@ -20,8 +22,9 @@ type Options struct {
 	// Call carries every host call, those of tools, fetch and fs too. The default is the job's CallUntil.
 	// Calls that return a promise overlap, on several goroutines.
 	Call func(abort <-chan struct{}, call string, args []byte) ([]byte, error)
-	// BeforeCalls is called, on the VM's goroutine, before calls that return a promise are started.
-	BeforeCalls func()
+	// BeforeWait is called, on the VM's goroutine, before it waits for a timer or an answer. calling is set if it is
+	// about to start calls that return a promise.
+	BeforeWait func(calling bool)
 	// Idle is called before the VM waits with no timer that could wake it. Of the calls that return a promise,
 	// begun is how many it has started, and answered how many it has taken the answer of.
 	Idle func(begun, answered int)
@@ -31,15 +34,18 @@ type Options struct {
 	Env map[string]string
 	// Print gets what console and process.stdout write, line ends included. An error ends the run.
 	Print func(stream Stream, text string) error
-	// CPU limits the time spent running JavaScript; waiting for the host or a timer does not count.
-	CPU time.Duration
+	// CPU limits the processor time that the VM itself spends running JavaScript. OverCPU replaces the error for that.
+	CPU     time.Duration
+	OverCPU error
 	// Now is the clock of Date.
 	Now func() time.Time
 	// Random feeds Math.random and crypto.
 	Random io.Reader
+	// Reusable prepares for Keep, and needs Now and Random.
+	Reusable bool
 }
 
-// VM is a fresh JavaScript world for one job. An error from Run, Call, Await or Drain is an *Error when the script
+// VM is a JavaScript world for one job, or with Keep for several in turn. An error from Run, Call, Await or Drain is an *Error when the script
 // threw; otherwise a limit or the job's end has stopped the VM for good.
 type VM struct {
 	Runtime *goja.Runtime
@@ -47,6 +53,7 @@ type VM struct {
 	job     *sandbox.Job
 	options Options
 	meter   *meter
+	// release stops the job's end from interrupting. It is nil once the VM is closed.
 	release func() bool
 	halted  error
 
@@ -54,44 +61,80 @@ type VM struct {
 	language *language.Support
 	modules  map[string]*goja.Object
 	indent   int // of console.group
+	loading  int // how many calls of onFirstUse are running
+	reuse    *reuse
 }
 
 // New makes a VM that is interrupted when the job's context ends. Its globals are made when first used.
 func New(job *sandbox.Job, options Options) *VM {
-	if options.Call == nil {
-		options.Call = job.CallUntil
-	}
 	rt := goja.New()
-	vm := &VM{Runtime: rt, job: job, options: options}
+	vm := &VM{Runtime: rt}
 	vm.language = language.Install(rt, vm.export)
 	rt.SetParserOptions(parser.WithDisableSourceMaps) // or eval would read the file that a comment names
 	rt.SetPromiseRejectionTracker(vm.trackRejection)
 	if options.Now != nil {
-		rt.SetTimeSource(options.Now)
+		rt.SetTimeSource(vm.now)
 	}
 	if options.Random != nil {
 		rt.SetRandSource(vm.randomFloat)
 	}
 	_ = rt.GlobalObject().SetPrototype(vm.lazy(vm.global)) // a fresh object takes any prototype
-	vm.release = context.AfterFunc(job.Context(), func() { rt.Interrupt(job.Context().Err()) })
-	if options.CPU > 0 {
-		vm.meter = startMeter(options.CPU, func(err error) {
-			job.Overrun(err)
-			rt.Interrupt(err)
-		})
+	vm.attach(job, options)
+	if options.Reusable {
+		vm.prepareReuse()
 	}
 	return vm
 }
 
-// Close releases the VM's timers.
+func (vm *VM) attach(job *sandbox.Job, options Options) {
+	if options.Call == nil {
+		options.Call = job.CallUntil
+	}
+	vm.job, vm.options = job, options
+	vm.release = context.AfterFunc(job.Context(), func() { vm.Runtime.Interrupt(job.Context().Err()) })
+	if options.CPU > 0 {
+		vm.meter = startMeter(options.CPU, func() {
+			err := options.OverCPU
+			if err == nil {
+				err = fmt.Errorf("%w: more than %v of CPU", sandbox.ErrTimeLimit, options.CPU)
+			}
+			job.Overrun(err)
+			vm.Runtime.Interrupt(err)
+		})
+	}
+}
+
+// Close parts the VM from its job. A VM that the job's end or a limit has interrupted by then stays stopped,
+// and Stopped says why.
 func (vm *VM) Close() {
-	vm.release()
-	vm.meter.stop()
+	if vm.release == nil {
+		return
+	}
+	ended, exceeded := !vm.release(), vm.meter.stop()
+	if (ended || exceeded) && vm.halted == nil {
+		vm.halted = cmp.Or(vm.job.Context().Err(), sandbox.ErrTimeLimit)
+	}
+	vm.release, vm.meter = nil, nil
+}
+
+// Stopped returns what has stopped the VM for good, or nil.
+func (vm *VM) Stopped() error { return vm.halted }
+
+// now is the clock of Date. The Node layer's loading reads the real one, since not every job does it.
+func (vm *VM) now() time.Time {
+	if vm.loading > 0 {
+		return time.Now()
+	}
+	vm.noteClock()
+	return vm.options.Now()
 }
 
 // Run evaluates a program, and awaits its value.
 func (vm *VM) Run(program *Program) (goja.Value, error) {
 	vm.language.Load(program.sites)
+	if vm.reuse != nil {
+		vm.reuse.top = program.top
+	}
 	body, err := vm.Runtime.RunProgram(program.code)
 	if err != nil {
 		return nil, vm.failure(err)
@@ -101,7 +144,11 @@ func (vm *VM) Run(program *Program) (goja.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	return vm.Await(value)
+	value, err = vm.Await(value)
+	if vm.reuse != nil {
+		vm.reuse.readers = value
+	}
+	return value, err
 }
 
 // Call calls a function and then the microtasks that it queued. Pass the result to Await.

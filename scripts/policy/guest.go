@@ -3,13 +3,9 @@ package policy
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"strings"
 	"sync"
-	"time"
-
-	"github.com/dop251/goja"
+	"sync/atomic"
 
 	"mcp-agent/runtime/sandbox"
 	"mcp-agent/scripts/engine"
@@ -19,10 +15,10 @@ import (
 const WorkerKind = "policy"
 
 const (
-	cpuLimit    = 5 * time.Second
-	outputLimit = 8 << 20
 	// keptPrograms covers the running policy, the one before it, and a proposal with its tests.
 	keptPrograms = 4
+	// maxDetour bounds the runs in a row for which a handler that changes its VM gets one that is not recorded.
+	maxDetour = 255
 )
 
 // header is the first line of a job's payload. The rest is its input.
@@ -44,53 +40,184 @@ type code struct {
 	Env    map[string]string
 }
 
+// compiled is a policy in a worker, with what its jobs have shown of it.
 type compiled struct {
 	id      string
 	program *engine.Program
 	env     map[string]string
+
+	// vmBytes is the size of a VM, or 0 until the first has been measured.
+	vmBytes atomic.Int64
+
+	mu sync.Mutex
+	// doubted is set if no VM can serve more than one job.
+	doubted bool
+	detours map[handlerKey]*detour
+	told    map[engine.Note]bool
 }
 
-// guest is the worker's side. It compiles a policy once, and evaluates it in a fresh VM for each job.
+// detour is for a handler that has changed its VM. Recording one costs more than making it, so for a while, which grows
+// if it happens again, its runs get VMs that are neither recorded nor kept.
+type detour struct{ left, next int }
+
+// guest is the worker's side. It compiles a policy once, and evaluates it again only for want of an unchanged VM.
 type guest struct {
+	pool *pool
+
 	mu       sync.Mutex
 	programs []*compiled
 }
 
 // NewWorker makes the Handler of WorkerKind.
-func NewWorker() sandbox.Handler { return new(guest).handle }
+func NewWorker() sandbox.Handler { return (&guest{pool: newPool()}).handle }
 
 func (g *guest) handle(job *sandbox.Job) ([]byte, error) {
 	if path, isDraft := strings.CutPrefix(job.Method, "draft:"); isDraft {
 		return nil, engine.TryBundle(path, string(job.Payload))
 	}
 	line, input, _ := bytes.Cut(job.Payload, []byte("\n"))
-	r := &realm{job: job}
-	if err := json.Unmarshal(line, &r.header); err != nil {
+	t := task{job: job}
+	if err := json.Unmarshal(line, &t.header); err != nil {
 		return nil, err
 	}
-	program, err := g.program(job, r.Program)
+	program, err := g.program(job, t.Program)
 	if err != nil {
 		return nil, err
 	}
-	if job.Method == "hook" {
-		limit := time.AfterFunc(hookLimit, func() { job.Overrun(errSlowHook) })
-		defer limit.Stop()
-	}
-	r.vm = engine.New(job, r.options(program.env))
-	defer r.vm.Close()
-	if _, err := r.vm.Run(program.program); err != nil {
+	var topLevel *replayed
+	topLevel, t.replayed = decodeMemo(t.Memo)
+	t.lease = &lease{handlerKey: handlerKey{program, t.Handler, t.Label}, topLevel: string(topLevel.encode()), repeat: t.Repeat}
+	reusable := job.Method != "test" && !topLevel.shared && program.worthKeeping(t.lease.handlerKey)
+	t.lease.fresh = !reusable || job.Method == "describe" || job.Method == "check"
+	err = g.pool.acquire(job.Context(), t.lease, func() (ended func()) {
+		job.Notify("pause", nil)
+		return func() { job.Notify("resume", nil) }
+	})
+	if err != nil {
 		return nil, err
 	}
-	r.registered = true
-	switch job.Method {
-	case "describe":
-		return json.Marshal(r.description)
-	case "hook":
-		return r.runHooks(input)
-	case "test":
-		return nil, r.runTest()
+	var kept *realm
+	defer func() { g.pool.release(t.lease, kept) }()
+	r := t.lease.realm
+	if r == nil {
+		if r, err = evaluate(t, program, topLevel, reusable || job.Method == "check"); err != nil {
+			return nil, err
+		}
 	}
-	return r.runHandler(input)
+	var result []byte
+	result, kept, err = r.do(t, input)
+	return result, err
+}
+
+// do does a job, and returns the realm if it can do another.
+func (r *realm) do(t task, input []byte) (result []byte, kept *realm, err error) {
+	switch t.job.Method {
+	case "describe":
+		if r.reusable && r.vm.Doubt() == nil {
+			kept = r // it is recorded by its first run, which a brief command never has
+		}
+		result, err = json.Marshal(r.description)
+		return result, kept, err
+	case "check":
+		result, err = json.Marshal(r.advice())
+		return result, nil, err
+	}
+	if r.reusable && !r.recorded {
+		r.record(t.job)
+	}
+	t.lease.expect(computingPatience)
+	r.begin(t)
+	defer r.vm.Close() // on a panic too
+	switch t.job.Method {
+	case "hook":
+		result, err = r.runHooks(input)
+	case "test":
+		err = r.runTest()
+	default:
+		result, err = r.runHandler(input)
+	}
+	if !r.reusable {
+		return result, nil, err
+	}
+	unchanged, reason := r.vm.Release()
+	r.program.learn(t.lease.handlerKey, unchanged)
+	if reason != nil {
+		r.program.tell(t.job, *reason, afterChange)
+	}
+	if unchanged {
+		r.task, kept = task{}, r
+	}
+	return result, kept, err
+}
+
+// What follows from a note.
+const (
+	afterDoubt  = ", so every run evaluates the top level anew, which is slower"
+	afterChange = "; no other run sees that, since the top level is then evaluated anew, which is slower"
+)
+
+// record takes the snapshot against which each job is checked.
+func (r *realm) record(job *sandbox.Job) {
+	var doubt *engine.Note
+	r.bytes, doubt = r.vm.Keep(r.functions())
+	r.recorded, r.reusable = true, doubt == nil
+	r.program.vmBytes.Store(int64(max(r.bytes, 1)))
+	if doubt != nil {
+		r.program.mu.Lock()
+		r.program.doubted = true
+		r.program.mu.Unlock()
+		r.program.tell(job, *doubt, afterDoubt)
+	}
+}
+
+// advice says what keeps runs from sharing an evaluation.
+func (r *realm) advice() (notes []engine.Note) {
+	if _, doubt := r.vm.Keep(r.functions()); doubt != nil {
+		doubt.Text += afterDoubt
+		return []engine.Note{*doubt}
+	}
+	for _, note := range r.vm.LastingAssignments() {
+		note.Text += afterChange
+		notes = append(notes, *note)
+	}
+	return notes
+}
+
+// worthKeeping reports whether a handler's next run should have a VM that may serve others.
+func (c *compiled) worthKeeping(key handlerKey) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if d := c.detours[key]; d != nil && d.left > 0 {
+		d.left--
+		return false
+	}
+	return !c.doubted
+}
+
+// learn notes whether a handler's run has left its VM unchanged.
+func (c *compiled) learn(key handlerKey, unchanged bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch d := c.detours[key]; {
+	case d == nil && !unchanged:
+		c.detours[key] = &detour{next: 1}
+	case d == nil:
+	case unchanged:
+		d.next /= 2
+	default:
+		d.left, d.next = d.next, min(2*d.next+1, maxDetour)
+	}
+}
+
+// tell passes a note to the agent's log, once.
+func (c *compiled) tell(job *sandbox.Job, note engine.Note, consequence string) {
+	c.mu.Lock()
+	told := c.told[note]
+	c.told[note] = true
+	c.mu.Unlock()
+	if !told {
+		job.Notify("note", []byte(note.Error()+consequence))
+	}
 }
 
 func (g *guest) program(job *sandbox.Job, id string) (*compiled, error) {
@@ -113,108 +240,7 @@ func (g *guest) program(job *sandbox.Job, id string) (*compiled, error) {
 	if err != nil {
 		return nil, err
 	}
-	g.programs = append([]*compiled{{id, program, given.Env}}, g.programs[:min(len(g.programs), keptPrograms-1)]...)
+	added := &compiled{id: id, program: program, env: given.Env, detours: map[handlerKey]*detour{}, told: map[engine.Note]bool{}}
+	g.programs = append([]*compiled{added}, g.programs[:min(len(g.programs), keptPrograms-1)]...)
 	return g.programs[0], nil
-}
-
-// realm is one evaluation of the policy.
-type realm struct {
-	header
-	job *sandbox.Job
-	vm  *engine.VM
-
-	// registered is set once the top level has run.
-	registered  bool
-	handlers    []registration
-	hooks       []registration
-	tests       []registration
-	description description
-
-	replayed replayed
-	printed  int
-}
-
-func (r *realm) options(env map[string]string) engine.Options {
-	r.replayed = restoreReplayed(r.Memo)
-	options := engine.Options{Call: r.call, Globals: r.global, Env: env, Print: r.print, CPU: cpuLimit, Now: r.replayed.now, Random: &r.replayed, BeforeCalls: r.saveMemo}
-	if r.Repeat {
-		options.Idle = func(begun, answered int) { r.job.Notify("idle", fmt.Appendf(nil, "[%d,%d]", begun, answered)) }
-	}
-	if r.Now != 0 {
-		options.Now = func() time.Time { return time.UnixMilli(r.Now) }
-	}
-	return options
-}
-
-var errTopLevel = errors.New("top-level code only registers handlers and hooks; use state, tools, fetch, emit, send and agent inside one")
-
-func (r *realm) call(abort <-chan struct{}, name string, args []byte) ([]byte, error) {
-	if !r.registered {
-		return nil, errTopLevel
-	}
-	return r.job.CallUntil(abort, name, args)
-}
-
-// saveMemo has the parent store the clock and the randomness that the next calls' arguments may hold.
-func (r *realm) saveMemo() {
-	if !r.registered {
-		return
-	}
-	if memo := r.replayed.takeUnsaved(); memo != nil {
-		r.job.Notify("memo", memo)
-	}
-}
-
-func (r *realm) print(_ engine.Stream, text string) error {
-	if r.printed += len(text); r.printed > outputLimit {
-		return errors.New("the run printed more than the limit of 8 MiB")
-	}
-	if r.registered || r.job.Method == "describe" { // the top level runs again for every job
-		r.job.Notify("print", []byte(text))
-	}
-	return nil
-}
-
-func (r *realm) runHandler(input []byte) ([]byte, error) {
-	if r.Handler >= len(r.handlers) || r.handlers[r.Handler].label != r.Label {
-		return nil, fmt.Errorf("the handler for %q is not where it was when the policy was loaded; the top level must register the same handlers every time", r.Label)
-	}
-	value, err := r.vm.FromJSON(input)
-	if err != nil {
-		return nil, err
-	}
-	r.addReply(value.(*goja.Object))
-	if value, err = r.settle(r.handlers[r.Handler].function, value); err != nil {
-		return nil, err
-	}
-	return r.vm.ToJSON(value)
-}
-
-// settle calls a function, and waits for its promise and for whatever it has left running.
-func (r *realm) settle(function goja.Value, args ...goja.Value) (goja.Value, error) {
-	value, err := r.vm.Call(function, args...)
-	if err == nil {
-		value, err = r.vm.Await(value)
-	}
-	if err == nil {
-		err = r.vm.Drain()
-	}
-	return value, err
-}
-
-// addReply gives an event, or each of a batch, its reply method, which JSON and loops over keys do not see.
-func (r *realm) addReply(input *goja.Object) {
-	events := []*goja.Object{input}
-	if input.ClassName() == "Array" {
-		events = events[:0]
-		r.vm.Runtime.ForOf(input, func(event goja.Value) bool {
-			events = append(events, event.(*goja.Object))
-			return true
-		})
-	}
-	for _, event := range events {
-		id := event.Get("id")
-		reply := r.vm.Runtime.ToValue(func(call goja.FunctionCall) goja.Value { return r.vm.CallHost("reply", call.Argument(0), id) })
-		_ = event.DefineDataProperty("reply", reply, goja.FLAG_TRUE, goja.FLAG_TRUE, goja.FLAG_FALSE) // a fresh object takes any property
-	}
 }

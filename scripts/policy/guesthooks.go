@@ -14,7 +14,7 @@ import (
 
 const hookLimit = time.Second
 
-var errSlowHook = errors.New("it ran over the limit of one second")
+var errSlowHook = errors.New("it computed for over the limit of one second")
 
 // hookAnswers are the keys that each hook may return.
 var hookAnswers = map[string][]string{

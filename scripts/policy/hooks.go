@@ -13,6 +13,9 @@ import (
 	"mcp-agent/runtime/tools"
 )
 
+// errStuckHook is for a hook that waits. The worker stops one that computes.
+var errStuckHook = fmt.Errorf("it did not answer within %v", loadLimit)
+
 // hooks are a program's hooks, which read the state of an inbox.
 type hooks struct {
 	*Program
@@ -42,8 +45,7 @@ func (h hooks) run(ctx context.Context, name string, input map[string]any, answe
 	if err != nil {
 		return err
 	}
-	// The worker keeps the limit, since starting it may take a while. This is for one that cannot.
-	ctx, cancel := context.WithTimeoutCause(ctx, loadLimit, errSlowHook)
+	ctx, cancel := context.WithTimeoutCause(ctx, loadLimit, errStuckHook)
 	defer cancel()
 	payload := h.payload(header{Label: name}, encoded)
 	host := h.host(func(_ context.Context, call string, args []byte) ([]byte, error) {

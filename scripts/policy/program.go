@@ -1,6 +1,6 @@
 // Package policy runs the owner's autopilot.js: its handlers and hooks, and rehearsals of them.
 //
-// The files named guest*, globals and replayed run in workers, and the rest in the agent's process.
+// The files named guest*, realm, globals and replayed run in workers, and the rest in the agent's process.
 package policy
 
 import (
@@ -10,6 +10,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -23,6 +24,7 @@ import (
 )
 
 const (
+	workerMemory = 512 << 20
 	// aloneAtOnce bounds the processes that a dead worker's runs take when each is repeated alone.
 	aloneAtOnce = 8
 	// loadLimit is for a top level that waits. One that computes meets the CPU limit first.
@@ -42,7 +44,7 @@ type Runner struct {
 
 // NewRunner returns a runner that passes the lines which policies print to print.
 func NewRunner(cfg *config.Config, print func(line string)) *Runner {
-	limits := sandbox.Limits{Memory: 512 << 20, TimeZone: cfg.Agent.Location.String()}
+	limits := sandbox.Limits{Memory: workerMemory, TimeZone: cfg.Agent.Location.String()}
 	return &Runner{
 		config: cfg, limits: limits, print: print, alone: make(chan struct{}, aloneAtOnce),
 		handlers: sandbox.NewPool(WorkerKind, limits), hooks: sandbox.NewPool(WorkerKind, limits),
@@ -87,6 +89,20 @@ func (r *Runner) load(ctx context.Context, source engine.Source, env map[string]
 	return p, err
 }
 
+// Advice names the lines that make runs slower, because they keep them from sharing one evaluation of the top level.
+func (p *Program) Advice(ctx context.Context) (notes []engine.Note, err error) {
+	if p.code == nil {
+		return nil, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, loadLimit)
+	defer cancel()
+	answer, err := p.runner.handlers.Run(ctx, "check", p.payload(header{}, nil), p.host(nil))
+	if err == nil {
+		err = json.Unmarshal(answer, &notes)
+	}
+	return notes, err
+}
+
 func (p *Program) payload(h header, input []byte) []byte {
 	if h.Program = p.id; p.now != nil {
 		h.Now = p.now().UnixMilli()
@@ -104,6 +120,9 @@ func (p *Program) host(rest sandbox.Host) sandbox.Host {
 		case call == "print":
 			p.runner.print(strings.TrimSuffix(string(args), "\n"))
 			return nil, nil
+		case call == "note":
+			slog.Info("the policy could be faster", "reason", string(args))
+			return nil, nil
 		case rest == nil:
 			return nil, errTopLevel
 		case strings.HasPrefix(call, "fs"):
@@ -119,9 +138,13 @@ func (p *Program) source() inbox.Source {
 
 func (p *Program) handle(ctx context.Context, job inbox.Job) (json.RawMessage, error) {
 	run := p.runner.handlers.Run
+	paused := pauser{pause: job.Pause}
+	defer paused.set(false)
 	if job.Alone {
+		paused.set(true)
 		select {
 		case p.runner.alone <- struct{}{}:
+			paused.set(false)
 			defer func() { <-p.runner.alone }()
 		case <-ctx.Done():
 			return nil, ctx.Err()
@@ -132,6 +155,9 @@ func (p *Program) handle(ctx context.Context, job inbox.Job) (json.RawMessage, e
 		switch call {
 		case "memo":
 			job.KeepMemo(args)
+			return nil, nil
+		case "pause", "resume":
+			paused.set(call == "pause")
 			return nil, nil
 		case "idle":
 			var counts [2]int
@@ -154,6 +180,22 @@ func (p *Program) handle(ctx context.Context, job inbox.Job) (json.RawMessage, e
 		return nil, fmt.Errorf("%w: %w", inbox.ErrNeighbour, err)
 	}
 	return result, err
+}
+
+// pauser stops a run's time limit while it waits for a worker or a VM.
+type pauser struct {
+	pause  func() (resume func())
+	resume func()
+}
+
+func (p *pauser) set(paused bool) {
+	if p.resume != nil {
+		p.resume()
+		p.resume = nil
+	}
+	if paused && p.pause != nil {
+		p.resume = p.pause()
+	}
 }
 
 func diedShared(err error) bool {

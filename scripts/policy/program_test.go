@@ -5,9 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -16,10 +18,12 @@ import (
 	"mcp-agent/runtime/inbox"
 	"mcp-agent/runtime/sandbox"
 	"mcp-agent/scripts/engine"
+	"mcp-agent/testdata/harness"
 )
 
 func TestMain(m *testing.M) {
 	sandbox.Main(map[string]func() sandbox.Handler{WorkerKind: NewWorker})
+	slog.SetDefault(slog.New(slog.DiscardHandler))
 	os.Exit(m.Run())
 }
 
@@ -31,10 +35,23 @@ func testRunner(t testing.TB) *Runner {
 	return runner
 }
 
-// loadPolicy loads code that may import the packages of testdata/node.
+// loadPolicy loads code that may import what `packages` has, and the npm packages of testdata/node.
 func loadPolicy(t testing.TB, runner *Runner, code string) *Program {
 	t.Helper()
-	path, _ := filepath.Abs("../../testdata/node/autopilot.js")
+	dir := t.TempDir()
+	for name, text := range packages {
+		path := filepath.Join(dir, name)
+		harness.Check(t, os.MkdirAll(filepath.Dir(path), 0o700))
+		harness.Check(t, os.WriteFile(path, []byte(text), 0o600))
+	}
+	for _, name := range []string{"zod", "date-fns", "lodash-es"} {
+		if strings.Contains(code, "'"+name+"'") {
+			if err := os.Symlink(harness.NeedNPM(t, name), filepath.Join(dir, "node_modules", name)); err != nil {
+				t.Skip(err)
+			}
+		}
+	}
+	path := filepath.Join(dir, "autopilot.js")
 	source, _, err := engine.Bundle(path, map[string]string{path: code})
 	if err != nil {
 		t.Fatal(err)
@@ -144,7 +161,7 @@ func TestARepeatGetsTheSameClockHoweverOftenItIsRead(t *testing.T) {
 }
 
 func TestAStoredClockOfFormat3IsReplayed(t *testing.T) {
-	clock := restoreReplayed(json.RawMessage(`{"clock":[5,5,7]}`))
+	_, clock := decodeMemo(json.RawMessage(`{"clock":[5,5,7]}`))
 	got := []int64{clock.now().UnixMilli(), clock.now().UnixMilli(), clock.now().UnixMilli()}
 	if !slices.Equal(got, []int64{5, 5, 7}) || time.Since(clock.now()) > time.Minute {
 		t.Errorf("got %v", got)

@@ -17,6 +17,8 @@ type replayed struct {
 	seed     []byte
 	random   *rand.ChaCha8
 	unsaved  bool
+	// shared is set for values that the top level and the run take from one list.
+	shared bool
 }
 
 // reading is a time in Unix milliseconds, and how often in a row the clock gave it.
@@ -25,28 +27,61 @@ type reading struct {
 	count int
 }
 
-// memo is the stored form of replayed.
-type memo struct {
+// storedValues is the stored form of replayed.
+type storedValues struct {
 	// Readings has two numbers for each reading: its distance from the one before, and its count.
 	Readings []int64 `json:"readings,omitempty"`
-	// Clock, in stores of format 3, has each single reading.
-	Clock []int64 `json:"clock,omitempty"`
-	Seed  []byte  `json:"seed,omitempty"`
+	Seed     []byte  `json:"seed,omitempty"`
 }
 
-func restoreReplayed(saved json.RawMessage) (r replayed) {
-	if len(saved) == 0 {
-		return r
+// memo is what a run leaves for its repeats. The top level has values of its own, since not every run evaluates it.
+type memo struct {
+	TopLevel json.RawMessage `json:"top,omitempty"`
+	Run      json.RawMessage `json:"run,omitempty"`
+	// Stores of format 3 have one Seed and one Clock of single readings for the two together. Such a run goes on in Shared.
+	Shared json.RawMessage `json:"shared,omitempty"`
+	Clock  []int64         `json:"clock,omitempty"`
+	Seed   []byte          `json:"seed,omitempty"`
+}
+
+func encodeMemo(topLevel string, run *replayed) []byte {
+	m := memo{TopLevel: json.RawMessage(topLevel), Run: run.encode()}
+	if run.shared {
+		m = memo{Shared: m.Run}
 	}
+	encoded, _ := json.Marshal(m) // its parts are JSON
+	return encoded
+}
+
+// decodeMemo takes an empty memo too. For one of format 3 it returns the same values twice.
+func decodeMemo(saved json.RawMessage) (topLevel, run *replayed) {
 	var m memo
-	_ = json.Unmarshal(saved, &m) // only takeUnsaved writes it
-	r.seed = m.Seed
-	for _, at := range m.Clock {
-		r.readings = append(r.readings, reading{at, 1})
+	if len(saved) > 0 {
+		_ = json.Unmarshal(saved, &m) // only a worker writes it
 	}
-	for i, at := 0, int64(0); i+1 < len(m.Readings); i += 2 {
-		at += m.Readings[i]
-		r.readings = append(r.readings, reading{at, int(m.Readings[i+1])})
+	if m.Clock == nil && m.Seed == nil && m.Shared == nil {
+		return decodeReplayed(m.TopLevel), decodeReplayed(m.Run)
+	}
+	both := &replayed{seed: m.Seed}
+	if m.Shared != nil {
+		both = decodeReplayed(m.Shared)
+	}
+	both.shared = true
+	for _, at := range m.Clock {
+		both.readings = append(both.readings, reading{at, 1})
+	}
+	return both, both
+}
+
+func decodeReplayed(saved json.RawMessage) *replayed {
+	var stored storedValues
+	if len(saved) > 0 {
+		_ = json.Unmarshal(saved, &stored) // only encode writes it
+	}
+	r := &replayed{seed: stored.Seed}
+	for i, at := 0, int64(0); i+1 < len(stored.Readings); i += 2 {
+		at += stored.Readings[i]
+		r.readings = append(r.readings, reading{at, int(stored.Readings[i+1])})
 	}
 	return r
 }
@@ -85,18 +120,17 @@ func (r *replayed) Read(into []byte) (int, error) {
 	return r.random.Read(into)
 }
 
-// takeUnsaved returns the memo for a repeat, or nil if it has not changed since it was last taken.
-func (r *replayed) takeUnsaved() []byte {
-	if !r.unsaved {
+// encode returns nil if there are no values.
+func (r *replayed) encode() json.RawMessage {
+	if r.readings == nil && r.seed == nil {
 		return nil
 	}
-	r.unsaved = false
-	m := memo{Seed: r.seed}
+	stored := storedValues{Seed: r.seed}
 	var before int64
 	for _, read := range r.readings {
-		m.Readings = append(m.Readings, read.time-before, int64(read.count))
+		stored.Readings = append(stored.Readings, read.time-before, int64(read.count))
 		before = read.time
 	}
-	encoded, _ := json.Marshal(m) // numbers and bytes
+	encoded, _ := json.Marshal(stored) // numbers and bytes
 	return encoded
 }

@@ -1,0 +1,184 @@
+package snapshot
+
+import (
+	"slices"
+	"unsafe"
+
+	"github.com/dop251/goja"
+	"github.com/dop251/goja/unistring"
+)
+
+// objectRecord is an object's prototype and table of properties.
+type objectRecord struct {
+	object     *object
+	was        object
+	prototype  *goja.Object
+	symbols    *orderedMap
+	entries    []entry
+	privates   int32
+	origin     Origin
+	extensible bool
+	// public is set for a package's object.
+	public bool
+}
+
+type entry struct {
+	name  unistring.String
+	value goja.Value
+}
+
+func (r *objectRecord) base() *base { return (*base)(r.was.self[1]) }
+
+func (r *objectRecord) take() {
+	r.was = *r.object
+	b := r.base()
+	r.prototype, r.symbols, r.privates, r.extensible = b.prototype, b.symValues, int32(len(b.privateElements)), b.extensible
+	r.entries = make([]entry, len(b.propNames))
+	for i, name := range b.propNames {
+		r.entries[i] = entry{name, b.values[name]}
+	}
+}
+
+func (r *objectRecord) unchanged() bool {
+	b := r.base()
+	if *r.object != r.was || b.prototype != r.prototype || b.symValues != r.symbols || b.extensible != r.extensible ||
+		len(b.privateElements) != int(r.privates) || len(b.propNames) != len(r.entries) {
+		return false
+	}
+	for i := range r.entries {
+		if e := &r.entries[i]; b.propNames[i] != e.name || !same(b.values[e.name], e.value) {
+			return false
+		}
+	}
+	return true
+}
+
+// onlyCached reports whether a package's object has changed only as one does that works out its parts on first use:
+// an accessor or hidden property may have become anything, and an empty or missing one an object.
+func (r *objectRecord) onlyCached() bool {
+	b := r.base()
+	if r.object.self != r.was.self || b.prototype != r.prototype {
+		return false
+	}
+	for _, old := range r.entries {
+		if !isCache(old.value, b.values[old.name]) {
+			return false
+		}
+	}
+	for _, name := range b.propNames {
+		isOld := slices.ContainsFunc(r.entries, func(old entry) bool { return old.name == name })
+		if !isOld && !isCache(nil, b.values[name]) {
+			return false
+		}
+	}
+	return true
+}
+
+func isCache(before, after goja.Value) bool {
+	if same(before, after) || asProperty(before) != nil {
+		return true
+	}
+	_, isObject := after.(*goja.Object)
+	wasEmpty := before == nil || goja.IsUndefined(before) || goja.IsNull(before)
+	return wasEmpty && (isObject || asProperty(after) != nil)
+}
+
+// methodRecord is a function of the language or the library that has only its name and length. These make up most of
+// a runtime, and reading those two would triple the cost of a comparison, so it is noticed only if one goes.
+type methodRecord struct {
+	method    *base
+	prototype *goja.Object
+}
+
+func isPlainMethod(b *base) bool {
+	return len(b.propNames) == 2 && b.extensible && b.symValues == nil && b.privateElements == nil
+}
+
+func (r methodRecord) unchanged() bool {
+	return r.method.prototype == r.prototype && isPlainMethod(r.method)
+}
+
+// propertyRecord is an accessor, or a value with its attributes.
+type propertyRecord struct {
+	property *property
+	was      property
+	origin   Origin
+}
+
+// propertyWords is a property as plain memory, which is quicker to compare.
+type propertyWords [unsafe.Sizeof(property{}) / unsafe.Sizeof(uintptr(0))]uintptr
+
+func (r *propertyRecord) unchanged() bool {
+	p, was := r.property, &r.was
+	if *(*propertyWords)(unsafe.Pointer(p)) == *(*propertyWords)(unsafe.Pointer(was)) {
+		return true
+	}
+	return same(p.value, was.value) && p.getterFunc == was.getterFunc && p.setterFunc == was.setterFunc &&
+		p.writable == was.writable && p.configurable == was.configurable && p.enumerable == was.enumerable && p.accessor == was.accessor
+}
+
+// record is any other piece of state, with the test that it is as it was.
+type record struct {
+	unchanged func() bool
+	origin    Origin
+}
+
+// listRecord is for an array's elements, a scope's variables or an object's private fields.
+func listRecord(list *[]goja.Value) func() bool {
+	was := slices.Clone(*list)
+	return func() bool { return slices.EqualFunc(*list, was, same) }
+}
+
+func memoryRecord(at unsafe.Pointer, size uintptr) func() bool {
+	memory := unsafe.Slice((*byte)(at), size)
+	return bytesRecord(&memory)
+}
+
+func bytesRecord(bytes *[]byte) func() bool {
+	was := string(*bytes)
+	return func() bool { return string(*bytes) == was }
+}
+
+// pairs lists keys and values in turn.
+func (m *orderedMap) pairs() (pairs []goja.Value) {
+	for e := m.iterFirst; e != nil; e = e.iterNext {
+		pairs = append(pairs, e.key, e.value)
+	}
+	return pairs
+}
+
+func mapRecord(m *orderedMap, pairs []goja.Value) func() bool {
+	return func() bool {
+		rest := pairs
+		for e := m.iterFirst; e != nil; e = e.iterNext {
+			if len(rest) == 0 || !same(e.key, rest[0]) || !same(e.value, rest[1]) {
+				return false
+			}
+			rest = rest[2:]
+		}
+		return len(rest) == 0
+	}
+}
+
+func (w *weakEntries) values() map[*weakEntry]goja.Value {
+	w.Lock()
+	defer w.Unlock()
+	values := make(map[*weakEntry]goja.Value, len(w.m))
+	for _, e := range w.m {
+		values[e] = e.value
+	}
+	return values
+}
+
+func weakRecord(w *weakEntries, was map[*weakEntry]goja.Value) func() bool {
+	return func() bool {
+		w.Lock()
+		defer w.Unlock()
+		for _, e := range w.m {
+			if !same(e.value, was[e]) {
+				return false
+			}
+		}
+		return len(w.m) == len(was)
+	}
+}
