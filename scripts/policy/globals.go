@@ -35,8 +35,13 @@ func (r *realm) global(vm *engine.VM, name string) goja.Value {
 		return vm.Runtime.ToValue(r.hook)
 	case "test":
 		return vm.Runtime.ToValue(r.test)
-	case "emit", "cancel", "send":
+	case "emit", "send":
 		return vm.Sync(name)
+	case "cancel":
+		return vm.Func(name, func(call goja.FunctionCall) goja.Value {
+			r.refuseOptions("cancel(key)", call.Argument(1))
+			return vm.CallHost(name, call.Argument(0))
+		})
 	case "state":
 		return r.stateObject("state.")
 	case "agent":
@@ -51,11 +56,17 @@ func (r *realm) global(vm *engine.VM, name string) goja.Value {
 func (r *realm) stateObject(prefix string) *goja.Object {
 	state := r.vm.Runtime.NewObject()
 	for _, method := range []string{"get", "set", "delete", "keys"} {
+		usage := "state." + method + "(key)"
 		_ = state.Set(method, func(call goja.FunctionCall) goja.Value {
 			key, value := call.Argument(0), call.Argument(1)
+			if method == "set" {
+				r.refuseOptions("state.set(key, value)", call.Argument(2))
+			} else {
+				r.refuseOptions(usage, value)
+			}
 			switch {
 			case method == "keys":
-				return r.vm.CallHost(prefix+method, call.Arguments...)
+				return r.vm.CallHost(prefix+method, key)
 			case !goja.IsString(key) && !goja.IsNumber(key):
 				r.throw("state.%s needs a string as its key, and got %s", method, key)
 			case method == "set" && !goja.IsUndefined(value):
@@ -68,6 +79,15 @@ func (r *realm) stateObject(prefix string) *goja.Object {
 		})
 	}
 	return state
+}
+
+// refuseOptions is for the argument after a call's last. Other values pass, since forEach and map add an index.
+func (r *realm) refuseOptions(usage string, extra goja.Value) {
+	if options, isObject := extra.(*goja.Object); isObject && options.ClassName() == "Object" {
+		if names := options.Keys(); len(names) > 0 {
+			r.throw("there is no option %q: write %s", names[0], usage)
+		}
+	}
 }
 
 // refuseLossy catches the values that JSON would store as {} or null without a word.

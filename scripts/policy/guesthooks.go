@@ -24,7 +24,9 @@ var hookAnswers = map[string][]string{
 }
 
 func (r *realm) hook(call goja.FunctionCall) goja.Value {
-	entry, _ := r.registering("hook(name, fn)", call.Arguments)
+	const usage = "hook(name, fn)"
+	entry, options := r.registering(usage, call.Arguments)
+	r.readOptions(usage, options, nil)
 	if hookAnswers[entry.label] == nil {
 		r.throw("there is no hook %q; there are beforeTurn, beforeTool and afterTool", entry.label)
 	}

@@ -11,9 +11,11 @@ import (
 // A VM costs megabytes, and a policy with packages many milliseconds, so a job first waits for one that is about to
 // come back. One that computes, awaits or is being made for longer than these times is no longer counted on.
 const (
-	computingPatience = 100 * time.Millisecond
+	computingPatience = time.Second
 	awaitingPatience  = 10 * time.Millisecond
-	makingPatience    = time.Second
+	makingPatience    = 5 * time.Second
+	// firstPatience is how long a job waits whose handler has no VM at all.
+	firstPatience = 200 * time.Millisecond
 )
 
 const (
@@ -58,7 +60,7 @@ type lease struct {
 	// realm is nil if the job is to make one.
 	realm *realm
 	bytes int
-	// due is when the VM is no longer about to come back.
+	// due is when the VM is no longer about to come back, or until then, when the job has waited for firstPatience.
 	due     atomic.Int64
 	overdue bool
 	granted chan struct{}
@@ -69,8 +71,11 @@ type lease struct {
 
 var poolEpoch = time.Now()
 
+// poolNow is a monotonic time that fits an atomic.
+func poolNow() int64 { return int64(time.Since(poolEpoch)) }
+
 // expect says how much longer others should wait for this VM.
-func (l *lease) expect(patience time.Duration) { l.due.Store(int64(time.Since(poolEpoch) + patience)) }
+func (l *lease) expect(patience time.Duration) { l.due.Store(poolNow() + int64(patience)) }
 
 func newPool() *pool {
 	return &pool{leases: map[*lease]struct{}{}, holders: map[handlerKey]int{}, prompt: map[*compiled]int{}}
@@ -85,7 +90,12 @@ func (p *pool) acquire(ctx context.Context, l *lease, starved func() (ended func
 		return nil
 	}
 	l.granted, l.starved = make(chan struct{}), make(chan struct{})
-	p.waiting = append(p.waiting, l)
+	l.expect(firstPatience)
+	if p.holders[l.handlerKey] == 0 && !slices.ContainsFunc(p.waiting, func(other *lease) bool { return other.handlerKey == l.handlerKey }) {
+		p.waiting = slices.Insert(p.waiting, 0, l) // ahead of another handler's backlog
+	} else {
+		p.waiting = append(p.waiting, l)
+	}
 	if p.recheck == nil {
 		p.recheck = time.AfterFunc(awaitingPatience/2, p.findOverdue)
 	}
@@ -136,7 +146,10 @@ func (p *pool) mayMake(l *lease) bool {
 		return p.prompt[l.program] == 0
 	}
 	choosy := l.fresh || l.topLevel != "" // so none that comes back will do
-	return choosy && p.holders[l.handlerKey] == 0 || p.prompt[l.program] < min(max(promptBytes/l.bytes, minPrompt), maxPrompt)
+	if p.holders[l.handlerKey] == 0 && (choosy || l.granted != nil && l.due.Load() < poolNow()) {
+		return true
+	}
+	return p.prompt[l.program] < min(max(promptBytes/l.bytes, minPrompt), maxPrompt)
 }
 
 func decrement[K comparable](counts map[K]int, key K) {
@@ -216,7 +229,7 @@ func (p *pool) serveWaiting() {
 }
 
 func (p *pool) findOverdue() {
-	now := int64(time.Since(poolEpoch))
+	now := poolNow()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for l := range p.leases {
@@ -230,7 +243,7 @@ func (p *pool) findOverdue() {
 	case len(p.waiting) == 0:
 		p.recheck = nil
 	case len(p.prompt) == 0: // they wait for memory, which release will tell them of
-		p.recheck.Reset(computingPatience)
+		p.recheck.Reset(firstPatience)
 	default:
 		p.recheck.Reset(awaitingPatience / 2)
 	}

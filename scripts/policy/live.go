@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"mcp-agent/runtime/agent"
+	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/inbox"
 	"mcp-agent/runtime/store"
 	"mcp-agent/runtime/tools"
@@ -56,14 +57,16 @@ type Live struct {
 	watched []string
 	stamp   string // of the watched files, when they were last read
 	problem error
+	// filled are the files of the policy in force that had any text.
+	filled []string
 }
 
-// Reload puts the saved policy in force. If it is broken, the old one stays.
+// Reload puts the saved policy in force. If it is broken, missing or empty, the old one stays.
 func (l *Live) Reload(ctx context.Context) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	began := time.Now()
-	program, files, err := l.Runner.Saved(ctx)
+	program, files, err := l.read(ctx)
 	l.watched, l.problem = files, err
 	if err != nil { // what mends it may be an import that has yet to be written
 		l.watched = slices.Concat(files, foldersBeside(append(files, l.Runner.config.PolicyFile())))
@@ -76,10 +79,41 @@ func (l *Live) Reload(ctx context.Context) error {
 		return err
 	}
 	l.imports.Store(&files)
+	l.filled = slices.DeleteFunc(slices.Clone(files), isBlank)
 	guards := hooks{program, l.Inbox}
 	l.Hub.SetHooks(guards.forTools())
 	l.Agent.SetBeforeTurn(guards.forTurns())
 	return l.Inbox.SetSource(program.source())
+}
+
+// read is Saved, but refuses a policy that has lost a file or its text, as happens for a moment in a change of branch.
+// It needs the lock.
+func (l *Live) read(ctx context.Context) (*Program, []string, error) {
+	blankBefore := slices.DeleteFunc(slices.Clone(l.filled), func(path string) bool { return !isBlank(path) })
+	program, files, err := l.Runner.Saved(ctx)
+	if err != nil {
+		return nil, files, err
+	}
+	if len(files) == 0 && len(l.Files()) > 0 {
+		return nil, nil, fmt.Errorf("the policy %s is missing; to do without one, put only a comment in it", l.Runner.config.PolicyFile())
+	}
+	for _, path := range l.filled {
+		if slices.Contains(files, path) && (slices.Contains(blankBefore, path) || isBlank(path)) {
+			return nil, files, fmt.Errorf("the policy's file %s is empty; if that is meant, put a comment in it", path)
+		}
+	}
+	return program, files, nil
+}
+
+// isBlank reports whether a file has only white space, or cannot be read.
+func isBlank(path string) bool {
+	const mostBlanks = 4 << 10 // so that a large package is not read again
+	info, err := os.Stat(path)
+	if err != nil || info.Size() > mostBlanks {
+		return err != nil
+	}
+	text, _ := config.ReadText(path)
+	return strings.TrimSpace(text) == ""
 }
 
 // foldersBeside returns the files' folders, and those directly in them.

@@ -165,7 +165,10 @@ func (r *realm) addReply(input *goja.Object) {
 	}
 	for _, event := range events {
 		id := event.Get("id")
-		reply := r.vm.Runtime.ToValue(func(call goja.FunctionCall) goja.Value { return r.vm.CallHost("reply", call.Argument(0), id) })
+		reply := r.vm.Runtime.ToValue(func(call goja.FunctionCall) goja.Value {
+			r.refuseOptions("event.reply(text)", call.Argument(1))
+			return r.vm.CallHost("reply", call.Argument(0), id)
+		})
 		_ = event.DefineDataProperty("reply", reply, goja.FLAG_TRUE, goja.FLAG_TRUE, goja.FLAG_FALSE) // a fresh object takes any property
 	}
 }
