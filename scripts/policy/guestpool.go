@@ -105,7 +105,7 @@ func (p *pool) acquire(ctx context.Context, l *lease, starved func() (ended func
 		case <-l.granted:
 			return nil
 		case <-hunger:
-			defer starved()() //nolint:gocritic // it happens once
+			defer starved()() // this case is taken once
 		case <-ctx.Done():
 			p.withdraw(l)
 			return ctx.Err()
