@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"mcp-agent/runtime/config"
-	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/run"
 	"mcp-agent/runtime/sandbox"
 )
 
@@ -25,7 +25,7 @@ const (
 type call struct {
 	*plugin
 	// job serves the agent's API. A tool's has no Input, and that of a call that only describes is empty.
-	job inbox.Job
+	job run.Job
 
 	// serving keeps the worker to one request at a time, which guards the rest.
 	serving  sync.Mutex
@@ -168,7 +168,7 @@ func (c *call) explainText(text string) string {
 	return c.redact(text)
 }
 
-// passedOn is an error in a guest's words. It keeps the identity of its cause, on which the inbox decides whether a
+// passedOn is an error in a guest's words. It keeps the identity of its cause, on which the queue decides whether a
 // run waits or fails.
 type passedOn struct {
 	text  string

@@ -13,7 +13,7 @@ import (
 	"sync"
 
 	"mcp-agent/runtime/config"
-	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/queue"
 	"mcp-agent/runtime/sandbox"
 	"mcp-agent/runtime/sandbox/guard"
 	"mcp-agent/runtime/tools"
@@ -33,16 +33,16 @@ type Options struct {
 	Config *config.Config
 	Hub    *tools.Hub
 	// Inbox may be nil, and then plugins have no state and handle no events.
-	Inbox *inbox.Inbox
+	Queue *queue.Queue
 	// Protected are the files that no grant opens.
 	Protected guard.Protected
 }
 
-// Folder keeps the hub and the inbox in step with the plugins folder.
+// Folder keeps the hub and the queue in step with the plugins folder.
 type Folder struct {
 	dir, agentDir string
 	hub           *tools.Hub
-	inbox         *inbox.Inbox
+	queue         *queue.Queue
 	protected     guard.Protected
 	cache         *cache
 	// report hears of each plugin that failed to load.
@@ -74,7 +74,7 @@ func Load(ctx context.Context, options Options) *Folder {
 func newFolder(ctx context.Context, options Options) *Folder {
 	c := options.Config
 	f := &Folder{
-		dir: Dir(c), agentDir: c.Dir, hub: options.Hub, inbox: options.Inbox, protected: options.Protected,
+		dir: Dir(c), agentDir: c.Dir, hub: options.Hub, queue: options.Queue, protected: options.Protected,
 		cache:   &cache{dir: filepath.Join(c.StateDir, "cache", "plugins"), prepare: c.EnsureStateDir},
 		report:  logFailure,
 		loading: make(chan struct{}, runtime.GOMAXPROCS(0)),

@@ -9,22 +9,22 @@ import (
 	"slices"
 
 	"mcp-agent/runtime/config"
-	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/run"
 	"mcp-agent/wasm/engine"
 )
 
 func sourceName(plugin string) string { return "plugin." + plugin }
 
-func (p *plugin) listSubscriptions(ctx context.Context) (list []inbox.Subscription, err error) {
+func (p *plugin) listSubscriptions(ctx context.Context) (list []run.Subscription, err error) {
 	if err := p.ask(ctx, subscriptionsExport, "", &list); err != nil {
 		return nil, err
 	}
-	return list, inbox.Source{Subscriptions: list, Grants: &inbox.Grants{}}.Check()
+	return list, run.Source{Subscriptions: list, Grants: &run.Grants{}}.Check()
 }
 
-func (p *plugin) source() inbox.Source {
-	grants := &inbox.Grants{Tools: p.settings.Tools, Events: p.settings.Events, Send: p.settings.Send, Model: p.settings.Model}
-	return inbox.Source{Name: sourceName(p.name), Subscriptions: p.manifest.Subscriptions, Grants: grants, Handle: p.handle}
+func (p *plugin) source() run.Source {
+	grants := &run.Grants{Tools: p.settings.Tools, Events: p.settings.Events, Send: p.settings.Send, Model: p.settings.Model}
+	return run.Source{Name: sourceName(p.name), Subscriptions: p.manifest.Subscriptions, Grants: grants, Handle: p.handle}
 }
 
 // deafHandlers explains each subscription to events that the plugin is not granted.
@@ -36,15 +36,15 @@ func deafHandlers(name string, manifest *Manifest, settings config.Plugin) (warn
 	return warnings
 }
 
-func (p *plugin) handle(ctx context.Context, job inbox.Job) (json.RawMessage, error) {
+func (p *plugin) handle(ctx context.Context, job run.Job) (json.RawMessage, error) {
 	subscription := p.manifest.Subscriptions[job.Handler]
 	p, err := p.acquire()
 	if err != nil {
 		return nil, err
 	}
 	defer p.release()
-	// The version may have been replaced since the inbox chose the handler.
-	job.Handler = slices.IndexFunc(p.manifest.Subscriptions, func(s inbox.Subscription) bool { return reflect.DeepEqual(s, subscription) })
+	// The version may have been replaced since the queue chose the handler.
+	job.Handler = slices.IndexFunc(p.manifest.Subscriptions, func(s run.Subscription) bool { return reflect.DeepEqual(s, subscription) })
 	if job.Handler < 0 {
 		return nil, errors.New("the plugin was replaced by a version without this handler")
 	}
@@ -59,9 +59,9 @@ func (p *plugin) handle(ctx context.Context, job inbox.Job) (json.RawMessage, er
 }
 
 // transact gives a tool the agent's API, if its plugin can use that.
-func (p *plugin) transact(ctx context.Context, run func(context.Context, inbox.Job) error) error {
-	if !p.manifest.Stateful || p.folder.inbox == nil {
-		return run(ctx, inbox.Job{})
+func (p *plugin) transact(ctx context.Context, use func(context.Context, run.Job) error) error {
+	if !p.manifest.Stateful || p.folder.queue == nil {
+		return use(ctx, run.Job{})
 	}
-	return p.folder.inbox.Transact(ctx, p.source(), run)
+	return p.folder.queue.Runs.Transact(ctx, p.source(), use)
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/BurntSushi/toml"
 
 	"mcp-agent/runtime/config"
-	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/run"
 	"mcp-agent/wasm/engine"
 )
 
@@ -42,13 +42,13 @@ const (
 
 // Manifest is what a plugin offers.
 type Manifest struct {
-	SHA256        string               `json:"sha256"`
-	Kind          Kind                 `json:"kind"`
-	Description   string               `json:"description,omitempty"`
-	Tools         []ToolInfo           `json:"tools,omitempty"`
-	Subscriptions []inbox.Subscription `json:"subscriptions,omitempty"`
-	HasResources  bool                 `json:"has_resources,omitempty"`
-	HasPrompts    bool                 `json:"has_prompts,omitempty"`
+	SHA256        string             `json:"sha256"`
+	Kind          Kind               `json:"kind"`
+	Description   string             `json:"description,omitempty"`
+	Tools         []ToolInfo         `json:"tools,omitempty"`
+	Subscriptions []run.Subscription `json:"subscriptions,omitempty"`
+	HasResources  bool               `json:"has_resources,omitempty"`
+	HasPrompts    bool               `json:"has_prompts,omitempty"`
 	// Stateful is set if it imports the agent's API, and so may change its state or emit.
 	Stateful bool `json:"stateful,omitempty"`
 }

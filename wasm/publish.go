@@ -35,8 +35,8 @@ func (f *Folder) publish(s *slot, manifest *Manifest) error {
 		return nil
 	}
 	p := f.newPlugin(s.source, manifest, s.settings)
-	if f.inbox != nil && (len(manifest.Subscriptions) > 0 || old != nil) {
-		if err := f.inbox.SetSource(p.source()); err != nil {
+	if f.queue != nil && (len(manifest.Subscriptions) > 0 || old != nil) {
+		if err := f.queue.SetSource(p.source()); err != nil {
 			f.withdraw(s) // it must not go on under grants that are gone
 			return err
 		}
@@ -59,8 +59,8 @@ func (f *Folder) withdraw(s *slot) {
 		f.hub.Remove(s.source.name)
 	}
 	if s.current != nil {
-		if f.inbox != nil {
-			f.inbox.RemoveSource(sourceName(s.source.name))
+		if f.queue != nil {
+			f.queue.RemoveSource(sourceName(s.source.name))
 		}
 		f.cache.touch(s.current.manifest.SHA256)
 		s.current.retire(nil)

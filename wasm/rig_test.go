@@ -7,7 +7,9 @@ import (
 	"testing"
 
 	"mcp-agent/runtime/config"
-	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/outbox"
+	"mcp-agent/runtime/queue"
+	"mcp-agent/runtime/run"
 	"mcp-agent/runtime/sandbox"
 	"mcp-agent/runtime/sandbox/guard"
 	"mcp-agent/runtime/store"
@@ -71,7 +73,7 @@ func (r *rig) start() {
 	harness.Check(r.t, err)
 	r.t.Cleanup(func() { harness.Check(r.t, database.Close()) })
 	r.Folder = Load(r.t.Context(), Options{
-		Config: c, Hub: hub, Inbox: inbox.New(inbox.Options{Config: c, Store: database, Hub: hub}),
+		Config: c, Hub: hub, Queue: queue.New(run.Options{Config: c, Store: database, Hub: hub, Outbox: outbox.New(c, database, store.Now), Now: store.Now}),
 		Protected: guard.Protected{Hidden: []string{c.File, c.StateDir}, Guarded: func() []string { return []string{Dir(c)} }},
 	})
 	r.t.Cleanup(r.Close)

@@ -10,7 +10,7 @@ import (
 	"unicode/utf8"
 	"unsafe"
 
-	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/run"
 	"mcp-agent/runtime/tools"
 	"mcp-agent/runtime/tools/mcpclient"
 	"mcp-agent/wasm/engine"
@@ -59,7 +59,7 @@ func (p *plugin) runTool(ctx context.Context, jobFor func(Kind) (method string, 
 	if err != nil {
 		return result, err
 	}
-	err = p.transact(ctx, func(ctx context.Context, job inbox.Job) (err error) {
+	err = p.transact(ctx, func(ctx context.Context, job run.Job) (err error) {
 		result, err = (&call{plugin: p, job: job}).tool(ctx, method, input)
 		if err == nil && result.IsError {
 			return errToolFailed

@@ -11,7 +11,9 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 
-	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/events"
+	"mcp-agent/runtime/queue"
+	"mcp-agent/runtime/run"
 	"mcp-agent/runtime/schedule"
 	"mcp-agent/runtime/store"
 	"mcp-agent/runtime/tools"
@@ -43,13 +45,13 @@ type timerArgs struct {
 }
 
 // optionalDuration takes "" for none, as models write the arguments that they do not need.
-type optionalDuration inbox.Duration
+type optionalDuration run.Duration
 
 func (d *optionalDuration) UnmarshalJSON(value []byte) error {
 	if string(value) == `""` || string(value) == "null" {
 		return nil
 	}
-	return json.Unmarshal(value, (*inbox.Duration)(d))
+	return json.Unmarshal(value, (*run.Duration)(d))
 }
 
 func (c clock) set(ctx context.Context, args timerArgs) (tools.Result, error) {
@@ -66,14 +68,14 @@ func (c clock) set(ctx context.Context, args timerArgs) (tools.Result, error) {
 		return tools.Result{}, err
 	}
 	caller := tools.CallerOf(ctx)
-	if caller.Cause == inbox.TimerFired && caller.Author == tools.Untrusted && (args.Cron != "" || due.Sub(now) < refireAfter) {
+	if caller.Cause == events.TimerFired && caller.Author == tools.Untrusted && (args.Cron != "" || due.Sub(now) < refireAfter) {
 		return tools.Result{}, errors.New("this turn was begun by a timer that has just fired; it may only set a one-off timer at least 5 minutes ahead")
 	}
 	timer := store.Timer{
 		Due: store.At(due), Cron: args.Cron, Zone: zone.String(), Chat: caller.Chat, Guest: caller.Guest, Message: args.Message,
 		Reminder: caller.Guest || !c.IsAutopilot(caller.Chat),
 	}
-	if err := c.Store.Commit(func(tx *store.Tx) { timer.ID = tx.AddTimer(timer) }); err != nil {
+	if timer.ID, err = c.Store.AddTimer(ctx, timer); err != nil {
 		return tools.Result{}, err
 	}
 	return tools.Result{
@@ -113,12 +115,12 @@ func guestChat(ctx context.Context) string {
 }
 
 func (c clock) list(ctx context.Context, _ struct{}) (tools.Result, error) {
-	var timers []store.Timer
-	if err := c.Store.Write(func(tx *store.Tx) { timers = tx.Timers(guestChat(ctx), listed+1) }); err != nil {
+	timers, err := c.Store.Timers(ctx, guestChat(ctx), listed+1)
+	if err != nil {
 		return tools.Result{}, err
 	}
 	shown := append([]store.Timer{}, timers[:min(len(timers), listed)]...)
-	text := inbox.DescribeTimers(shown)
+	text := queue.DescribeTimers(shown)
 	if len(timers) > listed {
 		text += fmt.Sprintf("\n[Only the next %d are shown.]", listed)
 	}
@@ -126,8 +128,7 @@ func (c clock) list(ctx context.Context, _ struct{}) (tools.Result, error) {
 }
 
 func (c clock) cancel(ctx context.Context, args struct{ ID int64 }) (tools.Result, error) {
-	var found bool
-	err := c.Store.Commit(func(tx *store.Tx) { found = tx.DeleteTimer(args.ID, guestChat(ctx)) })
+	found, err := c.Store.DeleteTimer(ctx, args.ID, guestChat(ctx))
 	if err == nil && !found {
 		err = fmt.Errorf("there is no timer %d; list_timers shows them", args.ID)
 	}

@@ -17,10 +17,10 @@ const (
 )
 
 // Search finds past messages, best first.
-type Search func(query string, limit int) ([]store.Hit, error)
+type Search func(ctx context.Context, query string, limit int) ([]store.Hit, error)
 
-func (s *server) recall(_ context.Context, args struct{ Query string }) (tools.Result, error) {
-	hits, err := s.search(args.Query, maxHits)
+func (s *server) recall(ctx context.Context, args struct{ Query string }) (tools.Result, error) {
+	hits, err := s.search(ctx, args.Query, maxHits)
 	if len(hits) == 0 {
 		return tools.Textf("No past conversation has those words."), err
 	}

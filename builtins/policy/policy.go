@@ -97,7 +97,7 @@ func (s server) review(ctx context.Context, args json.RawMessage) (tools.Review,
 			}
 			ctx, cancel := context.WithTimeoutCause(ctx, replayLimit, errLongReplay)
 			defer cancel()
-			report, err := draft.Replay(ctx, s.live.Inbox, time.Now().Add(-replayed))
+			report, err := draft.Replay(ctx, s.live.Queue, time.Now().Add(-replayed))
 			if err != nil {
 				return preview + "\nThe replay failed: " + err.Error()
 			}

@@ -1,9 +1,12 @@
 package bench
 
 import (
+	"database/sql"
 	"strings"
 	"testing"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"mcp-agent/runtime/store"
 	"mcp-agent/testdata/harness"
@@ -38,13 +41,17 @@ func BenchmarkEventsWithFullStore(b *testing.B) {
 	}
 	postEvents(b, full.folder, "schedule", timers/100, inTurn(laneCount))
 	full.waitUntilDone()
-	harness.Check(b, full.store.Write(func(tx *store.Tx) {
-		for i := range timers {
-			tx.AddTimer(store.Timer{Due: store.Now().Add(24*time.Hour + time.Duration(i)*time.Second), Message: "Water the plants."})
-		}
-	}))
-	var pending int64
-	harness.Check(b, full.store.Read(func(tx *store.Tx) { pending = tx.UnfinishedEvents() }))
+	var adding errgroup.Group
+	adding.SetLimit(500) // so that they share their syncs
+	for i := range timers {
+		adding.Go(func() error {
+			_, err := full.store.AddTimer(b.Context(), store.Timer{Due: store.Now().Add(24*time.Hour + time.Duration(i)*time.Second), Message: "Water the plants."})
+			return err
+		})
+	}
+	harness.Check(b, adding.Wait())
+	pending, err := full.store.UnfinishedEvents(b.Context())
+	harness.Check(b, err)
 	if pending != timers {
 		b.Fatalf("%d delayed events are pending, want %d", pending, timers)
 	}
@@ -82,8 +89,8 @@ func (c *counter) round() time.Duration {
 	elapsed := time.Since(start)
 
 	c.posted += eventsPerRound
-	var entries []store.StateEntry
-	harness.Check(c.b, c.store.Read(func(tx *store.Tx) { entries = tx.AllState() }))
+	entries, err := c.store.AllState(c.b.Context())
+	harness.Check(c.b, err)
 	counted := 0
 	for _, entry := range entries {
 		var count int
@@ -96,10 +103,14 @@ func (c *counter) round() time.Duration {
 	return elapsed
 }
 
+// waitUntilDone asks the store's file itself, since the product has no need to know this.
 func (c *counter) waitUntilDone() {
+	db, err := sql.Open("sqlite", c.folder.Path(".mcp-agent/"+store.FileName)+"?_pragma=busy_timeout(5000)")
+	harness.Check(c.b, err)
+	defer db.Close()
 	deadline := time.Now().Add(harness.Patience)
 	for busy := true; busy; time.Sleep(2 * time.Millisecond) {
-		harness.Check(c.b, c.store.Read(func(tx *store.Tx) { busy = len(tx.BusyHandlers()) > 0 }))
+		harness.Check(c.b, db.QueryRow("SELECT EXISTS (SELECT 1 FROM lanes)").Scan(&busy))
 		if time.Now().After(deadline) {
 			c.b.Fatal("the events were not handled in time")
 		}

@@ -19,7 +19,9 @@ import (
 
 	"mcp-agent/builtins/nodejs"
 	"mcp-agent/runtime/config"
-	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/outbox"
+	"mcp-agent/runtime/queue"
+	"mcp-agent/runtime/run"
 	"mcp-agent/runtime/sandbox"
 	"mcp-agent/runtime/store"
 	"mcp-agent/runtime/tools"
@@ -120,8 +122,8 @@ func pluginHub(b *testing.B, module []byte, moreConfig string) (*tools.Hub, *con
 	harness.Check(b, err)
 	b.Cleanup(func() { harness.Check(b, database.Close()) })
 	hub := tools.NewHub(tools.Rules{}, nil)
-	events := inbox.New(inbox.Options{Config: c, Store: database, Hub: hub})
-	b.Cleanup(wasm.Load(b.Context(), wasm.Options{Config: c, Hub: hub, Inbox: events}).Close)
+	events := queue.New(run.Options{Config: c, Store: database, Hub: hub, Outbox: outbox.New(c, database, store.Now), Now: store.Now})
+	b.Cleanup(wasm.Load(b.Context(), wasm.Options{Config: c, Hub: hub, Queue: events}).Close)
 	return hub, c
 }
 

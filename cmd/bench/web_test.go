@@ -67,14 +67,16 @@ func startWebAgent(b *testing.B, paragraphs int, pause time.Duration) *webAgent 
 func (a *webAgent) seed(chat string, messages int) {
 	db, err := store.Open(a.Path(".mcp-agent"))
 	harness.Check(a.b, err)
-	harness.Check(a.b, db.Write(func(tx *store.Tx) {
-		session := tx.AddSession(chat, false, store.Now())
-		for range messages / 2 {
-			for _, message := range []llm.Message{{Role: llm.RoleUser, Content: "And then?"}, {Role: llm.RoleAssistant, Content: paragraph}} {
-				tx.AddMessage(session.ID, store.Message{Time: store.Now(), Body: store.Encode(message)})
-			}
+	session, err := db.AddSession(a.b.Context(), chat, false, store.Now())
+	harness.Check(a.b, err)
+	step := store.Step{Session: session.ID}
+	for range messages / 2 {
+		for _, message := range []llm.Message{{Role: llm.RoleUser, Content: "And then?"}, {Role: llm.RoleAssistant, Content: paragraph}} {
+			step.Messages = append(step.Messages, store.Message{Time: store.Now(), Body: store.Encode(message)})
 		}
-	}))
+	}
+	_, err = db.AppendMessages(a.b.Context(), step, store.Now())
+	harness.Check(a.b, err)
 	harness.Check(a.b, db.Close())
 }
 

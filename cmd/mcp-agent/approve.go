@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"os"
 
@@ -13,14 +14,14 @@ import (
 
 func approveCommand(files *config.Options) *cobra.Command {
 	var asJSON, always, session bool
-	command := eachID(files, "approve [ID...]", "Approve a request; with no ID, list them", "a request", func(a *app.Core, id int64) error {
+	command := eachID(files, "approve [ID...]", "Approve a request; with no ID, list them", "a request", func(ctx context.Context, a *app.Core, id int64) error {
 		answer := approval.Once
 		if always {
 			answer = approval.Always
 		} else if session {
 			answer = approval.Session
 		}
-		return answerRequest(a, id, answer)
+		return answerRequest(ctx, a, id, answer)
 	})
 	answer := command.RunE
 	command.Args = cobra.ArbitraryArgs
@@ -28,7 +29,7 @@ func approveCommand(files *config.Options) *cobra.Command {
 		if len(args) > 0 {
 			return answer(command, args)
 		}
-		return withCore(*files, nil, func(a *app.Core) error { return listRequests(a, asJSON) })
+		return withCore(*files, nil, func(a *app.Core) error { return listRequests(command.Context(), a, asJSON) })
 	}
 	command.Flags().BoolVar(&asJSON, "json", false, "list one JSON object a line")
 	command.Flags().BoolVar(&session, "session", false, "also approve calls like it in that session")
@@ -37,17 +38,17 @@ func approveCommand(files *config.Options) *cobra.Command {
 }
 
 func denyCommand(files *config.Options) *cobra.Command {
-	return eachID(files, "deny ID...", "Refuse a request", "a request", func(a *app.Core, id int64) error { return answerRequest(a, id, approval.No) })
+	return eachID(files, "deny ID...", "Refuse a request", "a request", func(ctx context.Context, a *app.Core, id int64) error { return answerRequest(ctx, a, id, approval.No) })
 }
 
-func answerRequest(a *app.Core, id int64, answer approval.Answer) error {
-	outcome, err := a.Desk.Answer(id, answer)
+func answerRequest(ctx context.Context, a *app.Core, id int64, answer approval.Answer) error {
+	outcome, err := a.Approvals.Answer(ctx, id, answer)
 	printText(outcome)
 	return err
 }
 
-func listRequests(a *app.Core, asJSON bool) error {
-	requests, err := a.Desk.Requests()
+func listRequests(ctx context.Context, a *app.Core, asJSON bool) error {
+	requests, err := a.Approvals.Requests(ctx)
 	if err != nil {
 		return err
 	}

@@ -21,7 +21,7 @@ import (
 	"mcp-agent/cmd/internal/logs"
 	"mcp-agent/runtime/agent"
 	"mcp-agent/runtime/config"
-	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/events"
 	"mcp-agent/runtime/llm"
 	"mcp-agent/runtime/tools"
 )
@@ -103,11 +103,11 @@ func checkMode(mode string) error {
 // attach adds an image or a text to the turn. Standard input has no name.
 func attach(turn *agent.Turn, name string, file io.Reader) error {
 	shown := cmp.Or(name, "standard input")
-	data, err := io.ReadAll(io.LimitReader(file, inbox.MaxAttachment+1))
+	data, err := io.ReadAll(io.LimitReader(file, events.MaxAttachment+1))
 	if err != nil {
 		return err
 	}
-	if len(data) > inbox.MaxAttachment {
+	if len(data) > events.MaxAttachment {
 		return usagef("%s is over the limit of 32 MiB; name its path in the question, and the agent will read it in pages", shown)
 	}
 	switch kind := http.DetectContentType(data); {

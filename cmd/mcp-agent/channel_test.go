@@ -95,17 +95,20 @@ func (r *channelRig) ask(text, answer string) platforms.Sent {
 	return r.Await(chatOwner, answer)
 }
 
-func (r *channelRig) inStore(work func(*store.Tx)) {
+func (r *channelRig) inStore(work func(*store.Store) error) {
 	r.t.Helper()
 	db, err := store.Open(r.Path(".mcp-agent"))
 	harness.Check(r.t, err)
-	harness.Check(r.t, errors.Join(db.Write(work), db.Close()))
+	harness.Check(r.t, errors.Join(work(db), db.Close()))
 }
 
-func (r *channelRig) heldLetter(chat string) (letter store.Letter) {
+func (r *channelRig) heldLetter(chat string) (letter store.OutboxMessage) {
 	r.t.Helper()
 	r.agent.Until("a held letter", func() bool {
-		r.inStore(func(tx *store.Tx) { letter, _ = tx.NextLetter(chat) })
+		r.inStore(func(db *store.Store) (err error) {
+			letter, err = db.NextOutboxMessage(r.t.Context(), chat)
+			return err
+		})
 		return letter.Error != ""
 	})
 	return letter
@@ -213,10 +216,11 @@ func TestChannelHoldsARefusedReminder(t *testing.T) {
 		r.Output("call", "time.set_timer", `{"message": "tea", "after": "1s"}`)
 		mustHold(t, r.heldLetter(p.Type()+":"+chatOwner).Text, "Reminder: tea")
 		r.agent.Expect("a message is held in the outbox")
-		r.inStore(func(tx *store.Tx) {
-			for i := range 12 { // more than one message of the user's makes room for
-				tx.AddTimer(store.Timer{Due: store.Now(), Reminder: true, Message: fmt.Sprint("cake ", i, ".")})
+		r.inStore(func(db *store.Store) (err error) {
+			for i := 0; i < 12 && err == nil; i++ { // more than one message of the user's makes room for
+				_, err = db.AddTimer(t.Context(), store.Timer{Due: store.Now(), Reminder: true, Message: fmt.Sprint("cake ", i, ".")})
 			}
+			return err
 		})
 		r.agent.Until("every timer", func() bool { return !strings.Contains(r.Output("call", "time.list_timers"), "cake") })
 		mustEqual(t, "messages so far", len(r.Sent()), 1)

@@ -9,7 +9,7 @@ import (
 
 	"mcp-agent/cmd/internal/app"
 	"mcp-agent/runtime/config"
-	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/events"
 	"mcp-agent/runtime/store"
 	"mcp-agent/scripts/policy"
 )
@@ -22,12 +22,12 @@ func emitCommand(files *config.Options) *cobra.Command {
 		Example: `  mcp-agent emit backup '{"ok": true}'`,
 		Args:    cobra.RangeArgs(1, 2),
 		RunE: func(command *cobra.Command, args []string) error {
-			text, err := jsonArgument(args[1:], inbox.MaxEventSize)
+			text, err := jsonArgument(args[1:], events.MaxSize)
 			if err != nil {
 				return err
 			}
-			event := store.Event{Type: inbox.WebhookType(args[0])}
-			if event.Data, err = inbox.EventData(text); err != nil {
+			event := store.Event{Type: events.WebhookType(args[0])}
+			if event.Data, err = events.Data(text); err != nil {
 				return usagef(`%w; write the data in single quotes, such as '{"ok": true}'`, err)
 			}
 			if rest, doubled := strings.CutPrefix(args[0], "webhook."); doubled {
@@ -39,7 +39,7 @@ func emitCommand(files *config.Options) *cobra.Command {
 				})
 			}
 			return withCore(*files, nil, func(a *app.Core) error {
-				id, _, err := a.Inbox.Accept(event)
+				id, _, err := a.Queue.Accept(command.Context(), event)
 				if err != nil {
 					return err
 				}

@@ -1,19 +1,21 @@
 package main
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
+	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"mcp-agent/cmd/internal/app"
 	"mcp-agent/runtime/config"
-	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/run"
 	"mcp-agent/runtime/store"
 )
 
@@ -47,25 +49,69 @@ func eventsCommand(files *config.Options) *cobra.Command {
 	command.Flags().BoolVarP(&options.follow, "follow", "f", false, "go on, printing each new event and each change of status")
 	command.PersistentFlags().BoolVar(&options.json, "json", false, "one JSON object a line")
 	command.AddCommand(
-		eachID(files, "show ID...", "Show an event with its handlers, calls and messages", "an event", func(a *app.Core, id int64) error {
-			return showEvent(a, id, options.json)
+		eachID(files, "show ID...", "Show an event with its handlers, calls and messages", "an event", func(ctx context.Context, a *app.Core, id int64) error {
+			return showEvent(ctx, a, id, options.json)
 		}),
-		eachID(files, "retry ID...", "Run an event's failed handlers again", "an event", func(a *app.Core, id int64) error { return a.Inbox.Retry(id) }),
-		eachID(files, "drop ID...", "Give up on an event", "an event", func(a *app.Core, id int64) error { return a.Inbox.Drop(id) }),
+		retryCommand(files),
+		eachID(files, "drop ID...", "Give up on an event", "an event", func(ctx context.Context, a *app.Core, id int64) error { return a.Queue.Drop(ctx, id) }),
 	)
 	return command
 }
 
+func retryCommand(files *config.Options) *cobra.Command {
+	var fresh bool
+	command := eachID(files, "retry ID...", "Run an event's failed handlers again", "an event", func(ctx context.Context, a *app.Core, id int64) error {
+		if fresh {
+			if err := confirmFresh(ctx, a, id); err != nil {
+				return err
+			}
+		}
+		return a.Queue.Retry(ctx, id, fresh)
+	})
+	command.Flags().BoolVar(&fresh, "fresh", false, "forget the calls that they have made, and so make them again")
+	return command
+}
+
+// confirmFresh shows the acts that a fresh start may repeat, and asks if there is someone to answer.
+func confirmFresh(ctx context.Context, a *app.Core, id int64) error {
+	acts, err := a.Store.ActsToRepeat(ctx, id)
+	if len(acts) == 0 {
+		return err
+	}
+	text := fmt.Sprintf("Event %d starts anew, so these calls may be made again:\n", id)
+	for _, call := range acts {
+		text += field(call.Kind+" "+call.Name, string(call.Args))
+	}
+	printText(text)
+	if !isTerminal(os.Stdin) || !isTerminal(os.Stdout) {
+		return nil
+	}
+	fmt.Print("Go on? [y/N] ")
+	answer := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(os.Stdin).ReadString('\n')
+		answer <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case <-ctx.Done():
+	case word := <-answer:
+		if word == "y" || word == "yes" {
+			return nil
+		}
+	}
+	return fmt.Errorf("event %d was left as it is", id)
+}
+
 // eachID makes a command that does the same for each of its arguments.
-func eachID(files *config.Options, use, short, kind string, do func(*app.Core, int64) error) *cobra.Command {
+func eachID(files *config.Options, use, short, kind string, do func(context.Context, *app.Core, int64) error) *cobra.Command {
 	return &cobra.Command{
 		Use: use, Short: short, Args: cobra.MinimumNArgs(1),
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: func(command *cobra.Command, args []string) error {
 			return withCore(*files, nil, func(a *app.Core) (failures error) {
 				for _, arg := range args {
 					id, err := parseID(kind, arg)
 					if err == nil {
-						err = do(a, id)
+						err = do(command.Context(), a, id)
 					}
 					failures = errors.Join(failures, err)
 				}
@@ -87,17 +133,13 @@ type eventPrinter struct {
 	config *config.Config
 	out    *listing
 	status store.Status
-	last   int64
 	// unfinished are those that --follow watches for a change.
 	unfinished map[int64]store.Status
 }
 
 func listEvents(ctx context.Context, a *app.Storage, options eventsOptions) error {
 	p := &eventPrinter{config: a.Config, out: newListing(options.json), status: store.Status(options.status), unfinished: map[int64]store.Status{}}
-	err := a.Store.Read(func(tx *store.Tx) {
-		p.print(tx, tx.EventIDs(p.status, 0, options.limit))
-		p.last = tx.LastEventID()
-	})
+	last, err := a.Store.EachEvent(ctx, store.EventFilter{Status: p.status, Limit: options.limit}, p.print)
 	for pause := followTime; ; {
 		if err = errors.Join(err, p.out.flush()); err != nil || !options.follow {
 			return err
@@ -108,34 +150,27 @@ func listEvents(ctx context.Context, a *app.Storage, options eventsOptions) erro
 		case <-time.After(pause):
 		}
 		start := time.Now()
-		err = a.Store.Read(p.printNews)
+		last, err = a.Store.EachEvent(context.WithoutCancel(ctx), store.EventFilter{After: last, Changed: p.unfinished}, p.print)
 		pause = max(followTime, 4*time.Since(start)) // following a long backlog must leave the machine to the agent
 	}
 }
 
-func (p *eventPrinter) printNews(tx *store.Tx) {
-	changed := slices.DeleteFunc(slices.Sorted(maps.Keys(p.unfinished)), func(id int64) bool { return tx.EventStatus(id) == p.unfinished[id] })
-	p.print(tx, append(changed, tx.EventIDs("", p.last, 0)...))
-}
-
-func (p *eventPrinter) print(tx *store.Tx, ids []int64) {
-	for _, id := range ids {
-		event, found := tx.Listed(id)
-		if p.last, p.unfinished[id] = max(p.last, id), event.Status; !found || event.Status.Finished() {
-			delete(p.unfinished, id)
-		}
-		if found && (p.status == "" || p.status == event.Status) {
-			outcome := string(cmp.Or(event.Result, event.Data))
-			if event.Error != nil {
-				outcome = *event.Error
-			}
-			p.out.add(event, event.ID, localTime(p.config, event.Time), event.Status, event.Type, outcome)
-		}
+func (p *eventPrinter) print(event store.Listed) {
+	if p.unfinished[event.ID] = event.Status; event.Status.Finished() {
+		delete(p.unfinished, event.ID)
 	}
+	if p.status != "" && p.status != event.Status {
+		return
+	}
+	outcome := string(cmp.Or(event.Result, event.Data))
+	if event.Error != nil {
+		outcome = *event.Error
+	}
+	p.out.add(event, event.ID, localTime(p.config, event.Time), event.Status, event.Type, outcome)
 }
 
-func showEvent(a *app.Core, id int64, asJSON bool) error {
-	trace, err := a.Inbox.Trace(id)
+func showEvent(ctx context.Context, a *app.Core, id int64, asJSON bool) error {
+	trace, err := run.TraceOf(ctx, a.Store, id)
 	if err != nil {
 		return err
 	}
@@ -150,16 +185,16 @@ func showEvent(a *app.Core, id int64, asJSON bool) error {
 	return nil
 }
 
-func describeHandlers(trace inbox.Trace) (text string) {
-	for _, run := range trace.Handlers {
-		text += fmt.Sprintf("%s: %s\n", cmp.Or(run.Handler, "no handler"), run.Status) + field("key", run.Key)
-		for _, call := range run.Calls {
-			text += field(call.Kind+" "+call.Name, fmt.Sprintf("%s → %s", call.Args, inbox.Outcome(call)))
+func describeHandlers(trace run.Trace) (text string) {
+	for _, handler := range trace.Handlers {
+		text += fmt.Sprintf("%s: %s\n", cmp.Or(handler.Handler, "no handler"), handler.Status) + field("key", handler.Key)
+		for _, call := range handler.Calls {
+			text += field(call.Kind+" "+call.Name, fmt.Sprintf("%s → %s", call.Args, run.Outcome(call)))
 		}
-		for _, line := range run.Lines() {
+		for _, line := range handler.Lines() {
 			text += "  " + line + "\n"
 		}
-		text += field("result", string(run.Result)) + field("error", run.Error)
+		text += field("result", string(handler.Result)) + field("error", handler.Error)
 	}
 	return text
 }

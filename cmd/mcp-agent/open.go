@@ -21,7 +21,7 @@ func withStorage(files config.Options, work func(*app.Storage) error) error {
 	return work(storage)
 }
 
-// withCore runs a command that needs the inbox or the approvals, and these sections of the config, but no tools.
+// withCore runs a command that needs the queue or the approvals, and these sections of the config, but no tools.
 func withCore(files config.Options, sections []string, work func(*app.Core) error) error {
 	cfg, err := app.LoadConfig(files, sections...)
 	if err != nil {

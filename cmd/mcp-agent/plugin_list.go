@@ -11,7 +11,7 @@ import (
 	"mcp-agent/cmd/internal/app"
 	"mcp-agent/cmd/internal/logs"
 	"mcp-agent/runtime/config"
-	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/run"
 	"mcp-agent/wasm"
 )
 
@@ -86,7 +86,7 @@ func listPlugins(plugins []wasm.Status, asJSON bool) error {
 	return err
 }
 
-func describeSubscription(s inbox.Subscription) string {
+func describeSubscription(s run.Subscription) string {
 	if s.Every != "" {
 		return "every " + s.Every
 	}

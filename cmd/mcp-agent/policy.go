@@ -13,7 +13,7 @@ import (
 	"mcp-agent/cmd/internal/app"
 	"mcp-agent/cmd/internal/logs"
 	"mcp-agent/runtime/config"
-	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/run"
 	"mcp-agent/runtime/store"
 	"mcp-agent/scripts/policy"
 )
@@ -86,7 +86,7 @@ func listHandlers(program *policy.Program, asJSON bool) error {
 		if s.Batch > 0 {
 			details = append(details, "batch "+config.FormatDuration(time.Duration(s.Batch)))
 		}
-		out.add(s, inbox.Source{}.HandlerName(s), strings.Join(details, ", "))
+		out.add(s, run.Source{}.HandlerName(s), strings.Join(details, ", "))
 	}
 	for _, hook := range program.Hooks {
 		out.add(map[string]string{"hook": hook}, "hook "+hook, "")
@@ -129,7 +129,7 @@ func withRehearsal(ctx context.Context, files config.Options, work func(*app.Cor
 }
 
 func replayEvents(ctx context.Context, a *app.Core, program *policy.Program, age time.Duration, asJSON bool) error {
-	report, err := program.Replay(ctx, a.Inbox, time.Now().Add(-age))
+	report, err := program.Replay(ctx, a.Queue, time.Now().Add(-age))
 	if err != nil {
 		return err
 	}
@@ -145,13 +145,13 @@ func replayEvents(ctx context.Context, a *app.Core, program *policy.Program, age
 }
 
 func dryRun(ctx context.Context, a *app.Core, program *policy.Program, event store.Event, asJSON bool) error {
-	trace, changes, err := program.DryRun(ctx, a.Inbox, event)
+	trace, changes, err := program.DryRun(ctx, a.Queue, event)
 	if err != nil {
 		return err
 	}
 	if asJSON {
 		return printJSON(struct {
-			inbox.Trace
+			run.Trace
 			State []store.StateEntry `json:"state"`
 		}{trace, append([]store.StateEntry{}, changes...)})
 	}

@@ -50,7 +50,7 @@ func serve(ctx context.Context, a *app.Tools, address, mode string) error {
 		return server.ServeStdio(ctx, os.Stdin, os.Stdout)
 	}
 	configured := os.Getenv("MCP_AGENT_SERVE_TOKEN")
-	token, err := a.Store.Token("serve", configured)
+	token, err := a.Store.Token(ctx, "serve", configured)
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"strings"
 
@@ -17,30 +18,32 @@ func sessionsCommand(files *config.Options) *cobra.Command {
 	var asJSON bool
 	command := &cobra.Command{
 		Use: "sessions", Short: "List the conversations, the latest first", Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			return withStorage(*files, func(a *app.Storage) error { return listSessions(a, asJSON) })
+		RunE: func(command *cobra.Command, _ []string) error {
+			return withStorage(*files, func(a *app.Storage) error { return listSessions(command.Context(), a, asJSON) })
 		},
 	}
 	command.PersistentFlags().BoolVar(&asJSON, "json", false, "one JSON object a line")
 	for _, action := range []struct {
 		name, short string
-		do          func(*app.Storage, store.Session) error
+		do          func(context.Context, *app.Storage, store.Session) error
 	}{
-		{"show", "Print a conversation", func(a *app.Storage, s store.Session) error { return printSession(a, s, asJSON) }},
-		{"export", "Print a conversation's messages, one JSON object a line", func(a *app.Storage, s store.Session) error { return printSession(a, s, true) }},
-		{"delete", "Delete a conversation", func(a *app.Storage, s store.Session) error {
-			return a.Store.Commit(func(tx *store.Tx) { tx.DeleteSession(s.ID) })
+		{"show", "Print a conversation", func(ctx context.Context, a *app.Storage, s store.Session) error {
+			return printSession(ctx, a, s, asJSON)
+		}},
+		{"export", "Print a conversation's messages, one JSON object a line", func(ctx context.Context, a *app.Storage, s store.Session) error { return printSession(ctx, a, s, true) }},
+		{"delete", "Delete a conversation", func(ctx context.Context, a *app.Storage, s store.Session) error {
+			return a.Store.DeleteSession(ctx, s.ID)
 		}},
 	} {
 		command.AddCommand(&cobra.Command{
 			Use: action.name + " ID|NAME", Short: action.short, Args: cobra.ExactArgs(1),
-			RunE: func(_ *cobra.Command, args []string) error {
+			RunE: func(command *cobra.Command, args []string) error {
 				return withStorage(*files, func(a *app.Storage) error {
-					session, err := findSession(a, args[0])
+					session, err := findSession(command.Context(), a, args[0])
 					if err != nil {
 						return err
 					}
-					return action.do(a, session)
+					return action.do(command.Context(), a, session)
 				})
 			},
 		})
@@ -48,37 +51,33 @@ func sessionsCommand(files *config.Options) *cobra.Command {
 	return command
 }
 
-func listSessions(a *app.Storage, asJSON bool) error {
+func listSessions(ctx context.Context, a *app.Storage, asJSON bool) error {
 	out := newListing(asJSON)
-	err := a.Store.Read(func(tx *store.Tx) {
-		for _, session := range tx.Sessions("*", -1) {
-			out.add(session, session.ID, localTime(a.Config, session.Updated), session.Name, session.Title)
-		}
-	})
+	sessions, err := a.Store.Sessions(ctx)
+	for _, session := range sessions {
+		out.add(session, session.ID, localTime(a.Config, session.Updated), session.Name, session.Title)
+	}
 	return cmp.Or(err, out.flush())
 }
 
-func findSession(a *app.Storage, idOrName string) (session store.Session, err error) {
-	found := false
-	err = a.Store.Read(func(tx *store.Tx) {
-		if id, err := parseID("", idOrName); err == nil {
-			session, found = tx.Session(id)
+func findSession(ctx context.Context, a *app.Storage, idOrName string) (session store.Session, err error) {
+	if id, notID := parseID("", idOrName); notID == nil {
+		session, err = a.Store.Session(ctx, id)
+	}
+	for _, name := range []string{idOrName, "ask/" + idOrName} {
+		if session.ID == 0 && err == nil {
+			session, err = a.Store.CurrentSession(ctx, name)
 		}
-		for _, name := range []string{idOrName, "ask/" + idOrName} {
-			if !found {
-				session, found = tx.CurrentSession(name)
-			}
-		}
-	})
-	if err == nil && !found {
+	}
+	if session.ID == 0 && err == nil {
 		err = fmt.Errorf("there is no session %q; `mcp-agent sessions` lists them", idOrName)
 	}
 	return session, err
 }
 
-func printSession(a *app.Storage, session store.Session, asJSON bool) error {
-	var messages []store.Message
-	if err := a.Store.Read(func(tx *store.Tx) { messages = tx.Messages(session.ID, 0) }); err != nil {
+func printSession(ctx context.Context, a *app.Storage, session store.Session, asJSON bool) error {
+	messages, err := a.Store.Messages(ctx, session.ID)
+	if err != nil {
 		return err
 	}
 	out := newListing(true)

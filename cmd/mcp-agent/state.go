@@ -11,7 +11,7 @@ import (
 
 	"mcp-agent/cmd/internal/app"
 	"mcp-agent/runtime/config"
-	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/run"
 	"mcp-agent/runtime/store"
 )
 
@@ -20,7 +20,7 @@ func stateCommand(files *config.Options, asJSON *bool) *cobra.Command {
 	// call makes one call of the host API, as a handler would.
 	call := func(ctx context.Context, name string, args ...any) (answer []byte, err error) {
 		err = withCore(*files, nil, func(a *app.Core) error {
-			return a.Inbox.Transact(ctx, inbox.Source{Name: spaceOf(plugin)}, func(ctx context.Context, job inbox.Job) error {
+			return a.Queue.Runs.Transact(ctx, run.Source{Name: spaceOf(plugin)}, func(ctx context.Context, job run.Job) error {
 				answer, err = job.Host(ctx, name, []byte(store.Encode(args)))
 				return err
 			})
@@ -41,7 +41,7 @@ func stateCommand(files *config.Options, asJSON *bool) *cobra.Command {
 			if len(args) > 0 {
 				return get(command, args)
 			}
-			return withStorage(*files, func(a *app.Storage) error { return listState(a, spaceOf(plugin), *asJSON) })
+			return withStorage(*files, func(a *app.Storage) error { return listState(command.Context(), a, spaceOf(plugin), *asJSON) })
 		},
 	}
 	command.PersistentFlags().StringVar(&plugin, "plugin", "", "the state of the plugin of this `NAME`")
@@ -71,14 +71,8 @@ func spaceOf(plugin string) string {
 	return "plugin." + plugin
 }
 
-func listState(a *app.Storage, space string, asJSON bool) error {
+func listState(ctx context.Context, a *app.Storage, space string, asJSON bool) error {
 	out := newListing(asJSON)
-	err := a.Store.Read(func(tx *store.Tx) {
-		for _, name := range tx.StateKeys(space, "") {
-			key := store.StateKey{Space: space, Key: name}
-			value := tx.State(key)
-			out.add(store.StateEntry{StateKey: key, Value: value}, name, value)
-		}
-	})
+	err := a.Store.EachState(ctx, space, func(entry store.StateEntry) { out.add(entry, entry.Key, entry.Value) })
 	return cmp.Or(err, out.flush())
 }

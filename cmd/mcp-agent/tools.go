@@ -14,7 +14,7 @@ import (
 	"mcp-agent/cmd/internal/app"
 	"mcp-agent/cmd/internal/logs"
 	"mcp-agent/runtime/config"
-	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/events"
 	"mcp-agent/runtime/tools"
 )
 
@@ -59,7 +59,7 @@ func callCommand(files *config.Options) *cobra.Command {
 		Example: `  mcp-agent call filesystem.read_file '{"path": "README.md"}'`,
 		Args:    cobra.RangeArgs(1, 2),
 		RunE: func(command *cobra.Command, args []string) error {
-			arguments, err := jsonArgument(args[1:], inbox.MaxAttachment)
+			arguments, err := jsonArgument(args[1:], events.MaxAttachment)
 			if err != nil {
 				return err
 			}

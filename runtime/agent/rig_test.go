@@ -94,7 +94,7 @@ func (c *countedSessions) Sync(ctx context.Context) error {
 
 func newRig(t *testing.T) *rig {
 	dir := t.TempDir()
-	db, err := store.OpenScratch(dir)
+	db, err := store.OpenScratch()
 	check(t, err)
 	t.Cleanup(func() { _ = db.Close() })
 	r := &rig{t: t, config: &config.Config{}, hub: tools.NewHub(tools.Rules{Mode: tools.FullAccess}, nil)}

@@ -1,7 +1,7 @@
 package approval
 
 import (
-	"errors"
+	"context"
 	"fmt"
 	"slices"
 
@@ -32,20 +32,25 @@ type Open struct {
 }
 
 // Requests lists the open requests, oldest first.
-func (d *Desk) Requests() (requests []Open, err error) {
-	err = d.store.Write(func(tx *store.Tx) {
-		expire(tx, d.Now())
-		for _, approval := range tx.Approvals(store.Asked) {
-			request := Open{ID: approval.ID, Time: approval.Time}
-			_ = approval.Request.Decode(&request.Request) // only file writes it
-			if askers := tx.Askers(approval.ID); len(askers) > 0 {
-				first := decodeAsker(askers[0])
-				request.Chat, request.Guest, request.Session = first.Chat, first.Guest, askers[0].Session
-			}
-			requests = append(requests, request)
+func (s *Service) Requests(ctx context.Context) (requests []Open, err error) {
+	asked, err := s.store.Approvals(ctx, store.Asked)
+	for _, approval := range asked {
+		if approval.Expired(s.now()) {
+			continue
 		}
-	})
+		request := Open{ID: approval.ID, Time: approval.Time, Request: decodeRequest(approval)}
+		if len(approval.Askers) > 0 {
+			first := decodeAsker(approval.Askers[0])
+			request.Chat, request.Guest, request.Session = first.Chat, first.Guest, approval.Askers[0].Session
+		}
+		requests = append(requests, request)
+	}
 	return requests, err
+}
+
+func decodeRequest(approval store.Approval) (request tools.Request) {
+	_ = approval.Request.Decode(&request) // only file writes it
+	return request
 }
 
 func decodeAsker(stored store.Asker) (decoded asker) {
@@ -53,51 +58,43 @@ func decodeAsker(stored store.Asker) (decoded asker) {
 	return decoded
 }
 
-// Answer settles a request, and returns a sentence that says what will happen.
-func (d *Desk) Answer(id int64, answer Answer) (outcome string, err error) {
+// Answer durably settles a request, and returns a sentence that says what will happen.
+func (s *Service) Answer(ctx context.Context, id int64, answer Answer) (outcome string, err error) {
 	if !slices.Contains([]Answer{Once, Session, Always, No}, answer) {
 		return "", fmt.Errorf("%q is no answer; there are once, session and always", answer)
 	}
-	var refusal error
-	err = d.store.Commit(func(tx *store.Tx) {
-		expire(tx, d.Now())
-		approval, found := tx.Approval(id)
-		switch {
-		case !found:
-			refusal = fmt.Errorf("there is no request %d", id)
-		case approval.Status != store.Asked:
-			refusal = fmt.Errorf("request %d is no longer open: it was answered, withdrawn, or is over 24 hours old", id)
-		default:
-			outcome = d.settle(tx, approval, answer)
-		}
-	})
-	d.announceAnswer()
-	return outcome, errors.Join(err, refusal)
+	approval, err := s.look(ctx, id)
+	if err != nil {
+		return "", err
+	} else if approval.ID == 0 {
+		return "", fmt.Errorf("there is no request %d", id)
+	}
+	request := decodeRequest(approval)
+	change, outcome := store.ApprovalChange{ID: id, From: store.Asked, To: store.Denied}, "Denied "+request.Tool+"."
+	if answer != No {
+		change.To = store.Approved
+		change.Grants, outcome = grantsFor(request, answer, attendedSessions(approval.Askers))
+	}
+	if changed, err := s.store.ChangeApproval(ctx, change); err != nil {
+		return "", err
+	} else if !changed {
+		return "", fmt.Errorf("request %d is no longer open: it was answered, withdrawn, or is over 24 hours old", id)
+	}
+	s.announceAnswer()
+	return outcome, nil
 }
 
-func (d *Desk) settle(tx *store.Tx, approval store.Approval, answer Answer) string {
-	var request tools.Request
-	_ = approval.Request.Decode(&request) // only file writes it
-	askers := tx.Askers(approval.ID)
-	if answer == No {
-		tx.MoveApproval(approval.ID, store.Asked, store.Denied, "")
-		for _, waiter := range askers {
-			tx.WakeRun(waiter.Run, d.Now())
-		}
-		return "Denied " + request.Tool + "."
-	}
-	tx.MoveApproval(approval.ID, store.Asked, store.Approved, "")
-	var sessions []int64
+func attendedSessions(askers []store.Asker) (sessions []int64) {
 	for _, waiter := range askers {
 		if waiter.Session != 0 && !decodeAsker(waiter).Unattended {
 			sessions = append(sessions, waiter.Session)
 		}
 	}
-	return grant(tx, request, answer, sessions)
+	return sessions
 }
 
-// grant stores the lasting part of a yes, and says how far it reaches.
-func grant(tx *store.Tx, request tools.Request, answer Answer, sessions []int64) string {
+// grantsFor returns the lasting part of a yes, and a sentence that says how far it reaches.
+func grantsFor(request tools.Request, answer Answer, sessions []int64) (grants []store.Grant, outcome string) {
 	covered := request.Tool
 	if request.Scope != "" {
 		covered += " for " + request.Scope
@@ -107,15 +104,14 @@ func grant(tx *store.Tx, request tools.Request, answer Answer, sessions []int64)
 	}
 	switch {
 	case !request.MayLast && answer != Once:
-		return "Approved " + request.Tool + " once: this kind of call asks every time."
+		return nil, "Approved " + request.Tool + " once: this kind of call asks every time."
 	case answer == Always:
-		tx.AddGrant(store.Grant{Tool: request.Tool, Scope: request.Scope})
-		return "Approved " + covered + ", always."
+		return []store.Grant{{Tool: request.Tool, Scope: request.Scope}}, "Approved " + covered + ", always."
 	case answer == Session && len(sessions) > 0:
 		for _, session := range sessions {
-			tx.AddGrant(store.Grant{Tool: request.Tool, Scope: request.Scope, Session: session})
+			grants = append(grants, store.Grant{Tool: request.Tool, Scope: request.Scope, Session: session})
 		}
-		return "Approved " + covered + " in this session."
+		return grants, "Approved " + covered + " in this session."
 	}
-	return "Approved " + request.Tool + " once."
+	return nil, "Approved " + request.Tool + " once."
 }

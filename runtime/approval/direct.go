@@ -20,7 +20,7 @@ type Direct struct {
 
 // Covers implements tools.Approver.
 func (d *Direct) Covers(ctx context.Context, request tools.Request) bool {
-	return NewDesk(d.Store).Covers(ctx, request)
+	return covers(ctx, d.Store, request)
 }
 
 // Ask implements tools.Approver.
@@ -38,5 +38,6 @@ func (d *Direct) Ask(ctx context.Context, request tools.Request) (*tools.Result,
 	if session := grantSession(tools.CallerOf(ctx)); session != 0 {
 		sessions = append(sessions, session)
 	}
-	return nil, d.Store.Write(func(tx *store.Tx) { grant(tx, request, answer, sessions) })
+	grants, _ := grantsFor(request, answer, sessions)
+	return nil, d.Store.AddGrants(ctx, grants)
 }

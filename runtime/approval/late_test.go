@@ -10,18 +10,18 @@ import (
 	"mcp-agent/runtime/tools"
 )
 
-func newTestDesk(t *testing.T) *Desk {
+func newTestService(t *testing.T) *Service {
 	db, err := store.Open(t.TempDir())
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = db.Close() })
-	return NewDesk(db)
+	return New(db, store.Now, func() {})
 }
 
 func TestLateCallHasNoMoreRightsThanItsAsker(t *testing.T) {
-	desk := newTestDesk(t)
-	hub := tools.NewHub(tools.Rules{Mode: tools.FullAccess}, desk)
+	approvals := newTestService(t)
+	hub := tools.NewHub(tools.Rules{Mode: tools.FullAccess}, approvals)
 	var inner, off error
 	nothing := func(context.Context, json.RawMessage) (tools.Result, error) { return tools.Result{}, nil }
 	hub.Set(tools.Server{Name: "off", Tools: []tools.Tool{{Name: "act", Run: nothing}}})
@@ -31,10 +31,10 @@ func TestLateCallHasNoMoreRightsThanItsAsker(t *testing.T) {
 		return tools.Result{}, nil
 	}}}})
 	_, _ = hub.Call(tools.WithCaller(t.Context(), tools.Caller{Mode: tools.AskAll, Off: []string{"off"}}), "s.script", nil)
-	if _, err := desk.Answer(1, Once); err != nil {
+	if _, err := approvals.Answer(t.Context(), 1, Once); err != nil {
 		t.Fatal(err)
 	}
-	desk.RunApproved(t.Context(), hub)
+	approvals.RunApproved(t.Context(), hub)
 	_, asked := errors.AsType[*tools.Pending](inner)
 	if _, refused := errors.AsType[*tools.Refusal](off); !asked || !refused {
 		t.Errorf("its own calls gave %v and %v", inner, off)
@@ -42,13 +42,15 @@ func TestLateCallHasNoMoreRightsThanItsAsker(t *testing.T) {
 }
 
 func TestYesToAStoppedTurnApprovesNoLaterCall(t *testing.T) {
-	desk, request := newTestDesk(t), tools.Request{Tool: "s.act", Args: []byte("{}")}
-	self, err := desk.file(tools.Caller{}, request)
-	if _, answerErr := desk.Answer(self.Approval, Once); err != nil || answerErr != nil {
+	approvals, request := newTestService(t), tools.Request{Tool: "s.act", Args: []byte("{}")}
+	self, err := approvals.file(t.Context(), tools.Caller{}, request)
+	if _, answerErr := approvals.Answer(t.Context(), self.Approval, Once); err != nil || answerErr != nil {
 		t.Fatal(err, answerErr)
 	}
-	desk.withdraw(self)
-	if _, err := desk.Ask(t.Context(), request); err == nil {
+	if err := approvals.store.RemoveAsker(t.Context(), self); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := approvals.Ask(t.Context(), request); err == nil {
 		t.Error("the later call ran without being asked")
 	}
 }

@@ -31,17 +31,11 @@ func (o Open) Describe() string {
 	return text.String()
 }
 
-// Question is the letter that asks.
+// Question is the message that asks.
 func (o Open) Question() string {
 	answers := fmt.Sprintf("/approve %d", o.ID)
 	if o.MayLast {
 		answers += fmt.Sprintf(" (once), /approve %d session, /approve %[1]d always", o.ID)
 	}
 	return fmt.Sprintf("Approval %d is needed.\n%s\nAnswer %s or /deny %[1]d", o.ID, o.Describe(), answers)
-}
-
-// RequestID returns the id in the text of a letter of LetterKind, or 0.
-func RequestID(question string) (id int64) {
-	_, _ = fmt.Sscanf(question, "Approval %d is needed.", &id)
-	return id
 }

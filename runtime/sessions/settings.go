@@ -1,6 +1,8 @@
 package sessions
 
 import (
+	"context"
+
 	"mcp-agent/runtime/agent"
 	"mcp-agent/runtime/store"
 )
@@ -12,11 +14,10 @@ func SettingsOf(stored store.Session) (settings agent.Settings) {
 }
 
 // ChangeSettings changes the settings of the session in use under a name, from its next turn on.
-func ChangeSettings(db *store.Store, name string, change func(*agent.Settings)) error {
-	return db.Write(func(tx *store.Tx) {
-		stored := tx.EnsureSession(name, false, store.Now())
+func ChangeSettings(ctx context.Context, db *store.Store, name string, change func(*agent.Settings)) error {
+	return db.ChangeSessionSettings(ctx, name, func(stored store.Session) store.JSON {
 		settings := SettingsOf(stored)
 		change(&settings)
-		tx.SetSessionSettings(stored.ID, store.Encode(settings))
-	})
+		return store.Encode(settings)
+	}, store.Now())
 }

@@ -1,5 +1,10 @@
 package store
 
+import (
+	"context"
+	"time"
+)
+
 // ApprovalStatus is how far a request for approval has come.
 type ApprovalStatus string
 
@@ -12,6 +17,9 @@ const (
 	Ran      ApprovalStatus = "ran"
 )
 
+// ApprovalLifetime is how long a request can be answered.
+const ApprovalLifetime = 24 * time.Hour
+
 // Approval is a stored request.
 type Approval struct {
 	ID     int64
@@ -20,44 +28,13 @@ type Approval struct {
 	// Digest is the same for identical requests.
 	Digest          string
 	Request, Result JSON
+	// Askers wait for its outcome, the first first.
+	Askers []Asker
 }
 
-func (a *Approval) columns() []any {
-	return []any{&a.ID, &a.Time, &a.Status, &a.Digest, &a.Request, &a.Result}
-}
-
-// AddApproval stores a new request and returns its id.
-func (tx *Tx) AddApproval(a Approval) int64 {
-	_, id := tx.exec("INSERT INTO approvals VALUES (NULL, ?, ?, ?, ?, '')", a.Time, Asked, a.Digest, a.Request)
-	return id
-}
-
-// Approval returns the request with this id.
-func (tx *Tx) Approval(id int64) (Approval, bool) {
-	return first(tx, (*Approval).columns, "SELECT * FROM approvals WHERE id = ?", id)
-}
-
-// Approvals returns the requests with this status, oldest first.
-func (tx *Tx) Approvals(status ApprovalStatus) []Approval {
-	return all(tx, (*Approval).columns, "SELECT * FROM approvals WHERE status = ? ORDER BY id", status)
-}
-
-// IdenticalApproval returns the id of a request with this digest that has yet to run, or whose outcome the asker,
-// a run outside any session, has yet to collect. It is 0 if there is none.
-func (tx *Tx) IdenticalApproval(digest string, asker Asker) int64 {
-	return tx.number(`SELECT id FROM approvals a WHERE digest = ?1 AND (status IN ('asked', 'approved') OR ?2 != 0 AND ?3 = 0
-		AND EXISTS (SELECT 1 FROM askers WHERE approval = a.id AND run = ?2 AND session = 0)) ORDER BY id`, digest, asker.Run, asker.Session)
-}
-
-// MoveApproval changes a request's status and result, and reports whether it still had the status from.
-func (tx *Tx) MoveApproval(id int64, from, to ApprovalStatus, result JSON) bool {
-	rows, _ := tx.exec("UPDATE approvals SET status = ?, result = ? WHERE id = ? AND status = ?", to, result, id, from)
-	return rows > 0
-}
-
-// ExpireApprovals denies the requests that were asked before a time.
-func (tx *Tx) ExpireApprovals(before Time, result JSON) {
-	tx.exec("UPDATE approvals SET status = 'denied', result = ? WHERE status = 'asked' AND time < ?", result, before)
+// Expired reports whether nobody answered in time.
+func (a Approval) Expired(now Time) bool {
+	return a.Status == Asked && a.Time.Add(ApprovalLifetime) < now
 }
 
 // Asker is a turn or a run that asked for an approval.
@@ -66,60 +43,109 @@ type Asker struct {
 	Caller                 JSON
 }
 
-// AddAsker notes who waits for an approval.
-func (tx *Tx) AddAsker(a Asker) {
-	tx.exec("INSERT OR IGNORE INTO askers VALUES (?, ?, ?, ?)", a.Approval, a.Run, a.Session, a.Caller)
+// FileApproval durably adds an asker to an identical request that has yet to run, or whose outcome that run has yet to
+// collect. If there is none, it stores the request with the message that asks it. It returns the request's id.
+func (s *Store) FileApproval(ctx context.Context, a Approval, asker Asker, question func(id int64) OutboxMessage) (id int64, err error) {
+	err = s.writeDurably(ctx, func(tx *tx) {
+		id = tx.number(`SELECT id FROM approvals a WHERE digest = ?1 AND (status = 'asked' AND time >= ?4 OR status = 'approved'
+			OR ?2 != 0 AND ?3 = 0 AND EXISTS (SELECT 1 FROM askers WHERE approval = a.id AND run = ?2 AND session = 0)) ORDER BY id`,
+			a.Digest, asker.Run, asker.Session, a.Time.Add(-ApprovalLifetime))
+		if id == 0 {
+			id = tx.insert("INSERT INTO approvals (time, status, digest, request) VALUES (?, ?, ?, ?)", a.Time, Asked, a.Digest, a.Request)
+			tx.addOutboxMessage(question(id))
+		}
+		tx.exec("INSERT INTO askers VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING", id, asker.Run, asker.Session, asker.Caller)
+	})
+	return id, err
 }
 
-// RemoveAsker notes that the asker has had the outcome.
-func (tx *Tx) RemoveAsker(a Asker) {
-	tx.exec("DELETE FROM askers WHERE approval = ? AND run = ? AND session = ?", a.Approval, a.Run, a.Session)
+// Approval returns the request with this id. Its ID is 0 if there is none.
+func (s *Store) Approval(ctx context.Context, id int64) (approval Approval, err error) {
+	err = s.view(ctx, func(tx *tx) {
+		for _, approval = range tx.approvalsWhere("id = ?", id) {
+			return
+		}
+	})
+	return approval, err
+}
+
+// Approvals returns the requests with this status, oldest first.
+func (s *Store) Approvals(ctx context.Context, status ApprovalStatus) (approvals []Approval, err error) {
+	err = s.view(ctx, func(tx *tx) { approvals = tx.approvalsWhere("status = ?", status) })
+	return approvals, err
+}
+
+func (tx *tx) approvalsWhere(condition string, arg any) []Approval {
+	approvals := all(tx, func(a *Approval) []any { return []any{&a.ID, &a.Time, &a.Status, &a.Digest, &a.Request, &a.Result} },
+		"SELECT id, time, status, digest, request, result FROM approvals WHERE "+condition+" ORDER BY id", arg)
+	for i := range approvals {
+		approvals[i].Askers = tx.askers(approvals[i].ID)
+	}
+	return approvals
+}
+
+func (tx *tx) askers(approval int64) []Asker {
+	return all(tx, func(a *Asker) []any { return []any{&a.Approval, &a.Run, &a.Session, &a.Caller} },
+		"SELECT approval, run, session, caller FROM askers WHERE approval = ? ORDER BY rowid", approval)
+}
+
+// ApprovalChange moves a request from one status to another.
+type ApprovalChange struct {
+	ID       int64
+	From, To ApprovalStatus
+	Result   JSON
+	// Grants are the lasting part of a yes.
+	Grants []Grant
+	// Tell, if set, returns the messages for the askers that are not runs waiting for the outcome.
+	Tell func([]Asker) []OutboxMessage
+}
+
+// ChangeApproval durably applies a change, and reports whether the request still had the status From.
+// Once it is denied or has run, the runs that wait for it are due.
+func (s *Store) ChangeApproval(ctx context.Context, change ApprovalChange) (changed bool, err error) {
+	err = s.writeDurably(ctx, func(tx *tx) {
+		changed = tx.exec("UPDATE approvals SET status = ?, result = ? WHERE id = ? AND status = ?", change.To, change.Result, change.ID, change.From) > 0
+		if !changed {
+			return
+		}
+		tx.addGrants(change.Grants)
+		if change.To != Denied && change.To != Ran {
+			return
+		}
+		var others []Asker
+		for _, asker := range tx.askers(change.ID) {
+			if asker.Session == 0 && tx.runStatus(asker.Run) == Waiting {
+				tx.wakeRun(asker.Run)
+			} else {
+				others = append(others, asker)
+			}
+		}
+		if change.Tell != nil {
+			for _, message := range change.Tell(others) {
+				tx.addOutboxMessage(message)
+			}
+		}
+	})
+	return changed, err
+}
+
+// RemoveAsker notes that the asker has had the outcome, or wants it no more.
+func (s *Store) RemoveAsker(ctx context.Context, a Asker) error {
+	return s.write(ctx, func(tx *tx) {
+		tx.exec("DELETE FROM askers WHERE approval = ? AND run = ? AND session = ?", a.Approval, a.Run, a.Session)
+		tx.withdrawUnwanted(a.Approval)
+	})
 }
 
 // withdrawRequests denies the open requests that only this run was waiting for.
-func (tx *Tx) withdrawRequests(run int64) {
+func (tx *tx) withdrawRequests(run int64) {
 	for _, id := range all(tx, single[int64], "DELETE FROM askers WHERE run = ? RETURNING approval", run) {
-		tx.WithdrawUnwanted(id)
+		tx.withdrawUnwanted(id)
 	}
 }
 
-// WithdrawUnwanted denies a request that has no asker left. A yes that has just come must not be left for some later call.
-func (tx *Tx) WithdrawUnwanted(id int64) {
+// withdrawUnwanted denies a request that has no asker left. A yes that has just come must not be left for some later call.
+func (tx *tx) withdrawUnwanted(id int64) {
 	tx.exec(`UPDATE approvals SET status = 'denied' WHERE id = ?1 AND status IN ('asked', 'approved')
 		AND NOT EXISTS (SELECT 1 FROM askers WHERE approval = ?1)`, id)
-}
-
-// Askers returns those who wait for an approval, the first first.
-func (tx *Tx) Askers(approval int64) []Asker {
-	return all(tx, func(a *Asker) []any { return []any{&a.Approval, &a.Run, &a.Session, &a.Caller} },
-		"SELECT * FROM askers WHERE approval = ? ORDER BY rowid", approval)
-}
-
-// Grant is a lasting answer. Session 0 is "always".
-type Grant struct {
-	ID          int64
-	Tool, Scope string
-	Session     int64
-}
-
-// AddGrant stores a lasting answer.
-func (tx *Tx) AddGrant(g Grant) {
-	tx.exec("INSERT OR IGNORE INTO grants VALUES (NULL, ?, ?, ?)", g.Tool, g.Scope, g.Session)
-}
-
-// Granted reports whether the tool and scope are approved always, or for this session.
-func (tx *Tx) Granted(g Grant) bool {
-	return tx.number("SELECT 1 FROM grants WHERE tool = ? AND scope = ? AND session IN (0, ?)", g.Tool, g.Scope, g.Session) == 1
-}
-
-// Grants returns the lasting answers that hold in a session.
-func (tx *Tx) Grants(session int64) []Grant {
-	return all(tx, func(g *Grant) []any { return []any{&g.ID, &g.Tool, &g.Scope, &g.Session} },
-		"SELECT * FROM grants WHERE session IN (0, ?) ORDER BY id", session)
-}
-
-// Revoke removes a lasting answer, and reports whether there was one.
-func (tx *Tx) Revoke(id int64) bool {
-	rows, _ := tx.exec("DELETE FROM grants WHERE id = ?", id)
-	return rows > 0
 }

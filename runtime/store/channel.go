@@ -1,5 +1,7 @@
 package store
 
+import "context"
+
 // Stage is how far a chat channel's message has come.
 type Stage int
 
@@ -37,84 +39,112 @@ func (m *ChannelMessage) columns() []any {
 	return []any{&m.Seq, &m.Channel, &m.ID, &m.Chat, &m.Urgent, &m.Time, &m.Stage, &m.Token, &m.Tries, &m.Replies, &m.Body}
 }
 
-func (tx *Tx) channelMessage(where string, args ...any) (ChannelMessage, bool) {
-	return first(tx, (*ChannelMessage).columns, "SELECT "+channelMessageColumns+" FROM channel_messages WHERE "+where+" LIMIT 1", args...)
+// channelMessage returns the first that meets a condition. Its Seq is 0 if there is none.
+func (s *Store) channelMessage(ctx context.Context, where string, args ...any) (ChannelMessage, error) {
+	return query(ctx, s, func(tx *tx) ChannelMessage {
+		message, _ := first(tx, (*ChannelMessage).columns, "SELECT "+channelMessageColumns+" FROM channel_messages WHERE "+where+" LIMIT 1", args...)
+		return message
+	})
 }
 
-// AddChannelMessage stores a message, and reports false if its id came before.
-func (tx *Tx) AddChannelMessage(m ChannelMessage) bool {
-	rows, _ := tx.exec("INSERT OR IGNORE INTO channel_messages ("+channelMessageColumns+") VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, 0, 0, ?)",
-		m.Channel, m.ID, m.Chat, m.Urgent, m.Time, m.Stage, m.Token, m.Body)
-	return rows > 0
+// Arrival is a message that a platform has brought.
+type Arrival struct {
+	ChannelMessage
+	// Fingerprint, if set, tells a copy that has another ID. A copy is stored as dealt with.
+	Fingerprint string
+	// Offer, if set, is the pairing code to send to its sender.
+	Offer *PairingOffer
 }
 
-// ChannelMessage finds a message by the platform's id for it.
-func (tx *Tx) ChannelMessage(channel, id string) (ChannelMessage, bool) {
-	return tx.channelMessage("channel = ? AND id = ?", channel, id)
+// AddArrivals durably stores messages with settings, such as a platform's cursor. It returns those that are new.
+func (s *Store) AddArrivals(ctx context.Context, arrivals []Arrival, settings map[string]string) (added []ChannelMessage, err error) {
+	err = s.writeDurably(ctx, func(tx *tx) {
+		for _, arrival := range arrivals {
+			mark := ChannelMessage{Channel: arrival.Channel, ID: "fingerprint/" + arrival.Fingerprint, Time: arrival.Time, Stage: DealtWith}
+			if arrival.Fingerprint != "" && !tx.addChannelMessage(mark) {
+				arrival.Stage = DealtWith // but kept, for its token and for quotes of it
+			}
+			if tx.addChannelMessage(arrival.ChannelMessage) && (arrival.Offer == nil || tx.offerPairing(*arrival.Offer)) {
+				added = append(added, arrival.ChannelMessage)
+			}
+		}
+		for name, value := range settings {
+			tx.setSetting(name, value)
+		}
+	})
+	return added, err
+}
+
+// AddChannelMessage stores a message, unless its id came before.
+func (s *Store) AddChannelMessage(ctx context.Context, m ChannelMessage) error {
+	return s.write(ctx, func(tx *tx) { tx.addChannelMessage(m) })
+}
+
+func (tx *tx) addChannelMessage(m ChannelMessage) (isNew bool) {
+	return tx.exec("INSERT INTO channel_messages (channel, id, chat, urgent, time, stage, token, body) VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
+		m.Channel, m.ID, m.Chat, m.Urgent, m.Time, m.Stage, m.Token, m.Body) > 0
+}
+
+// ChannelMessage finds a message by the platform's id for it. Here and below, a Seq of 0 means that there is none.
+func (s *Store) ChannelMessage(ctx context.Context, channel, id string) (ChannelMessage, error) {
+	return s.channelMessage(ctx, "channel = ? AND id = ?", channel, id)
 }
 
 // ChannelMessageOf finds the message that became an event, whose delivery is the channel, a line break and the id.
-func (tx *Tx) ChannelMessageOf(channel string, event int64) (ChannelMessage, bool) {
-	return tx.channelMessage("channel = ?1 AND id = (SELECT substr(delivery, length(?1) + 2) FROM events WHERE events.id = ?2)", channel, event)
+func (s *Store) ChannelMessageOf(ctx context.Context, channel string, event int64) (ChannelMessage, error) {
+	return s.channelMessage(ctx, "channel = ?1 AND id = (SELECT substr(delivery, length(?1) + 2) FROM events WHERE events.id = ?2)", channel, event)
 }
 
 // ChannelLanes returns the lanes of a channel in which messages wait.
-func (tx *Tx) ChannelLanes(channel string) []ChannelLane {
-	return all(tx, func(l *ChannelLane) []any { return []any{&l.Chat, &l.Urgent} },
-		"SELECT DISTINCT chat, urgent FROM channel_messages WHERE stage < 2 AND +channel = ?", channel)
+func (s *Store) ChannelLanes(ctx context.Context, channel string) ([]ChannelLane, error) {
+	return query(ctx, s, func(tx *tx) []ChannelLane {
+		return all(tx, func(l *ChannelLane) []any { return []any{&l.Chat, &l.Urgent} },
+			"SELECT DISTINCT chat, urgent FROM channel_messages WHERE stage < 2 AND +channel = ?", channel)
+	})
 }
 
 // NextChannelMessage returns the first message that waits in a lane.
-func (tx *Tx) NextChannelMessage(lane ChannelLane) (ChannelMessage, bool) {
-	return tx.channelMessage("chat = ? AND urgent = ? AND stage < 2 ORDER BY seq", lane.Chat, lane.Urgent)
+func (s *Store) NextChannelMessage(ctx context.Context, lane ChannelLane) (ChannelMessage, error) {
+	return s.channelMessage(ctx, "chat = ? AND urgent = ? AND stage < 2 ORDER BY seq", lane.Chat, lane.Urgent)
 }
 
-// MoveChannelMessage sets a message's stage.
-func (tx *Tx) MoveChannelMessage(seq int64, stage Stage) {
-	tx.exec("UPDATE channel_messages SET stage = ? WHERE seq = ?", stage, seq)
+// MoveChannelMessage sets a message's stage, and puts the replies to it in the outbox. Begun is durable.
+func (s *Store) MoveChannelMessage(ctx context.Context, seq int64, stage Stage, replies ...OutboxMessage) error {
+	return s.submit(ctx, stage == Begun, func(tx *tx) {
+		tx.exec("UPDATE channel_messages SET stage = ? WHERE seq = ?", stage, seq)
+		for _, reply := range replies {
+			tx.addOutboxMessage(reply)
+		}
+	})
 }
 
 // LastRepliable returns a chat's newest message since a time that has a token and fewer replies than limit.
-func (tx *Tx) LastRepliable(chat string, since Time, limit int) (ChannelMessage, bool) {
-	return tx.channelMessage("chat = ? AND token != '' AND time >= ? AND replies < ? ORDER BY time DESC, seq DESC", chat, since, limit)
+func (s *Store) LastRepliable(ctx context.Context, chat string, since Time, limit int) (ChannelMessage, error) {
+	return s.channelMessage(ctx, "chat = ? AND token != '' AND time >= ? AND replies < ? ORDER BY time DESC, seq DESC", chat, since, limit)
 }
 
-// CountReplies adds to a message's tries and replies.
-func (tx *Tx) CountReplies(seq int64, tries, replies int) {
-	tx.exec("UPDATE channel_messages SET tries = tries + ?, replies = replies + ? WHERE seq = ?", tries, replies, seq)
+// TakeReply counts a reply to a message, and keeps a note of it as a setting.
+func (s *Store) TakeReply(ctx context.Context, seq int64, setting, note string) error {
+	return s.write(ctx, func(tx *tx) {
+		tx.exec("UPDATE channel_messages SET tries = tries + 1, replies = replies + 1 WHERE seq = ?", seq)
+		tx.setSetting(setting, note)
+	})
 }
 
-// DropTokens notes that a chat's messages up to this one take no more replies.
-func (tx *Tx) DropTokens(chat string, upTo int64) {
-	tx.exec("UPDATE channel_messages SET token = '' WHERE chat = ? AND token != '' AND +seq <= ?", chat, upTo)
+// ReturnReply takes back a reply that the platform turned down. With closed, the chat's messages up to that one take no more.
+func (s *Store) ReturnReply(ctx context.Context, chat string, seq int64, setting string, closed bool) error {
+	return s.write(ctx, func(tx *tx) {
+		tx.exec("UPDATE channel_messages SET replies = replies - 1 WHERE seq = ?", seq)
+		tx.setSetting(setting, "")
+		if closed {
+			tx.exec("UPDATE channel_messages SET token = '' WHERE chat = ? AND token != '' AND +seq <= ?", chat, seq)
+		}
+	})
 }
 
 // PruneChannelMessages deletes the messages from before a time that have been dealt with.
-func (tx *Tx) PruneChannelMessages(before Time) {
-	tx.exec(`DELETE FROM channel_messages WHERE stage = 2 AND seq < ifnull(
-		(SELECT seq FROM channel_messages WHERE time >= ? ORDER BY seq LIMIT 1), (SELECT max(seq) FROM channel_messages))`, before)
-}
-
-// Pairing is a stranger's code. Whoever runs `pair` with it makes them the owner of that account's channel.
-type Pairing struct {
-	Code, Account, Sender, Chat string
-	// Told is when the stranger was last sent the code.
-	Time, Told Time
-}
-
-// Pairings deletes the codes from before a time, and returns the rest.
-func (tx *Tx) Pairings(since Time) []Pairing {
-	tx.exec("DELETE FROM pairings WHERE time < ?", since)
-	return all(tx, func(p *Pairing) []any { return []any{&p.Code, &p.Account, &p.Sender, &p.Chat, &p.Time, &p.Told} },
-		"SELECT code, account, sender, chat, time, told FROM pairings")
-}
-
-// SavePairing stores a code.
-func (tx *Tx) SavePairing(p Pairing) {
-	tx.exec("INSERT OR REPLACE INTO pairings VALUES (?, ?, ?, ?, ?, ?)", p.Code, p.Account, p.Sender, p.Chat, p.Time, p.Told)
-}
-
-// DropPairings deletes an account's codes.
-func (tx *Tx) DropPairings(account string) {
-	tx.exec("DELETE FROM pairings WHERE account = ?", account)
+func (s *Store) PruneChannelMessages(ctx context.Context, before Time) error {
+	return s.write(ctx, func(tx *tx) {
+		tx.exec("DELETE FROM channel_messages WHERE stage = 2 AND time < ? AND seq < (SELECT max(seq) FROM channel_messages)", before)
+	})
 }

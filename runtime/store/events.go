@@ -2,7 +2,10 @@ package store
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"strconv"
+	"time"
 )
 
 // Event is something that arrived. Its JSON is what handlers get.
@@ -53,57 +56,140 @@ func (e *Event) columns() []any {
 		(*string)(&e.Headers), (*string)(&e.Data)}
 }
 
-// AddEvent stores an event and returns its id, which is new unless it has one. It needs runs, or to be left Unrouted.
-func (tx *Tx) AddEvent(e *Event) int64 {
-	_, id := tx.exec("INSERT INTO events VALUES (nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+// DuplicateWindow is how long a sender's delivery id marks a repeat.
+const DuplicateWindow = 72 * time.Hour
+
+// ErrNotFound is for an id or a name that the store does not have.
+var ErrNotFound = errors.New("not found")
+
+// Route is a lane that an event goes to, and when its run there may start.
+type Route struct {
+	Lane
+	Due Time
+}
+
+// RoutedEvent is an event with where it goes.
+type RoutedEvent struct {
+	Event
+	// Routes are its handlers' lanes. With none, the event is dropped until it is retried.
+	Routes []Route
+	// RouteAt, if set, leaves finding the handlers until then.
+	RouteAt Time
+}
+
+// noHandler is the reason for dropping an event that has no routes.
+const noHandler = "no handler takes it; add one, and retry the event"
+
+// AddEvent stores an event durably. If its Delivery came before, it returns the earlier event's id instead.
+func (s *Store) AddEvent(ctx context.Context, event RoutedEvent) (id int64, duplicate bool, err error) {
+	err = s.writeDurably(ctx, func(tx *tx) {
+		if id = tx.delivered(event.Delivery, event.Time); id != 0 {
+			duplicate = true
+			return
+		}
+		id = tx.addEvent(&event, event.Time)
+	})
+	return id, duplicate, err
+}
+
+// ImportEvent stores an event under its own id, as if it had arrived now.
+func (s *Store) ImportEvent(ctx context.Context, event RoutedEvent, now Time) (id int64, err error) {
+	err = s.write(ctx, func(tx *tx) { id = tx.addEvent(&event, now) })
+	return id, err
+}
+
+// Delivered returns the id of the event that came with a delivery id within the DuplicateWindow, or 0.
+func (s *Store) Delivered(ctx context.Context, delivery string, now Time) (int64, error) {
+	return query(ctx, s, func(tx *tx) int64 { return tx.delivered(delivery, now) })
+}
+
+func (tx *tx) delivered(delivery string, now Time) int64 {
+	if delivery == "" {
+		return 0
+	}
+	return tx.number("SELECT id FROM events WHERE delivery = ? AND time >= ?", delivery, int64(now.Add(-DuplicateWindow)))
+}
+
+func (tx *tx) addEvent(e *RoutedEvent, now Time) int64 {
+	id := tx.insert("INSERT INTO events VALUES (nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
 		e.ID, e.Type, int64(e.Time), e.Origin, e.Chat, e.Sender, e.Owner, e.Group, int64(e.Depth),
 		nullable(e.Key), nullable(e.Delivery), string(e.Headers), string(e.Data))
+	if e.RouteAt != 0 {
+		tx.exec("INSERT INTO unrouted VALUES (?, ?)", id, e.RouteAt)
+	} else {
+		tx.route(id, e.Routes, now)
+	}
 	return id
 }
 
-// Event returns the event with this id.
-func (tx *Tx) Event(id int64) (Event, bool) {
-	return first(tx, (*Event).columns, "SELECT "+eventColumns+" FROM events e WHERE id = ?", id)
-}
-
-// Delivered returns the id of the event that came with this delivery id since the given time, or 0.
-func (tx *Tx) Delivered(delivery string, since Time) int64 {
-	return tx.number("SELECT id FROM events WHERE delivery = ? AND time >= ?", delivery, since)
-}
-
-// KeyedEvent returns the id of the latest event with this key, or 0.
-func (tx *Tx) KeyedEvent(key string) int64 {
-	return tx.number("SELECT id FROM events WHERE key = ? ORDER BY id DESC LIMIT 1", key)
-}
-
-// LeaveUnrouted has the event matched with handlers when it is due.
-func (tx *Tx) LeaveUnrouted(event int64, due Time) {
-	tx.exec("INSERT INTO unrouted VALUES (?, ?)", event, due)
-}
-
-// TakeUnrouted returns the ids of up to limit unrouted events that are due, which the caller must route.
-func (tx *Tx) TakeUnrouted(now Time, limit int) []int64 {
-	ids := all(tx, single[int64], "SELECT event FROM unrouted WHERE due <= ? ORDER BY due, event LIMIT ? + 0", now, limit)
-	for _, id := range ids {
-		tx.exec("DELETE FROM unrouted WHERE event = ?", id)
+func (tx *tx) route(event int64, routes []Route, now Time) {
+	for _, route := range routes {
+		tx.addRun(event, route, now)
 	}
-	return ids
+	if len(routes) == 0 {
+		tx.dropUnrouted(event, noHandler, now, now)
+	}
+}
+
+// dropUnrouted ends an event that no handler has seen. A run with no handler holds its status, and has started if
+// handlers were looked for.
+func (tx *tx) dropUnrouted(event int64, reason string, started, now Time) {
+	tx.exec(`INSERT INTO runs (event, handler, lane, status, queued, due, finished, started, error)
+		VALUES (?1, '', '', 'dropped', ?2, ?2, ?2, ?3, ?4)`, event, now, started, reason)
+}
+
+// Event returns the event with this id, or ErrNotFound.
+func (s *Store) Event(ctx context.Context, id int64) (Event, error) {
+	return query(ctx, s, func(tx *tx) Event { return tx.event(id) })
+}
+
+func (tx *tx) event(id int64) Event {
+	event, found := first(tx, (*Event).columns, "SELECT "+eventColumns+" FROM events e WHERE id = ?", id)
+	if !found {
+		tx.refuse(ErrNotFound)
+	}
+	return event
+}
+
+// A page of events ends at either of these, which keeps memory and transactions small.
+const pageRows, pageBytes = 500, 8 << 20
+
+// DueEvents returns a page of the unrouted events that are due, in order.
+func (s *Store) DueEvents(ctx context.Context, now Time) ([]Event, error) {
+	return query(ctx, s, func(tx *tx) (events []Event) {
+		var event Event
+		size := 0
+		tx.each("SELECT "+eventColumns+" FROM unrouted u JOIN events e ON e.id = u.event WHERE u.due <= ? ORDER BY u.due, u.event",
+			[]any{now}, event.columns(), func() bool {
+				events, size = append(events, event), size+len(event.Data)
+				return len(events) < pageRows && size < pageBytes
+			})
+		return events
+	})
+}
+
+// RouteEvents gives unrouted events their runs. One that has been dropped or routed meanwhile is passed over.
+func (s *Store) RouteEvents(ctx context.Context, events []RoutedEvent, now Time) error {
+	return s.write(ctx, func(tx *tx) {
+		for _, event := range events {
+			if tx.exec("DELETE FROM unrouted WHERE event = ?", event.ID) > 0 {
+				tx.route(event.ID, event.Routes, now)
+			}
+		}
+	})
 }
 
 // StoredEvents is at least the number of events, and is quick however many there are.
-func (tx *Tx) StoredEvents() int64 {
-	return tx.number("SELECT (SELECT max(id) FROM events) - (SELECT min(id) FROM events) + 1")
+func (s *Store) StoredEvents(ctx context.Context) (int64, error) {
+	return query(ctx, s, func(tx *tx) int64 {
+		return tx.number("SELECT (SELECT max(id) FROM events) - (SELECT min(id) FROM events) + 1")
+	})
 }
 
 // UnfinishedEvents counts the events that are pending, running or waiting.
-func (tx *Tx) UnfinishedEvents() int64 {
-	return tx.number(`SELECT (SELECT count(*) FROM unrouted) +
-		(SELECT count(DISTINCT event) FROM runs INDEXED BY runs_unfinished WHERE finished IS NULL)`)
-}
-
-// NextDue returns the first time after now at which a lane, delayed event, schedule or timer is due, or 0.
-func (tx *Tx) NextDue(now Time) Time {
-	return Time(tx.number(`SELECT min(due) FROM (
-		SELECT min(due) due FROM lanes WHERE due > ?1 UNION ALL SELECT min(due) FROM unrouted WHERE due > ?1 UNION ALL
-		SELECT min(due) FROM schedules WHERE due > ?1 UNION ALL SELECT min(due) FROM timers WHERE due > ?1)`, now))
+func (s *Store) UnfinishedEvents(ctx context.Context) (int64, error) {
+	return query(ctx, s, func(tx *tx) int64 {
+		return tx.number(`SELECT (SELECT count(*) FROM unrouted) +
+			(SELECT count(DISTINCT event) FROM runs INDEXED BY runs_unfinished WHERE finished IS NULL)`)
+	})
 }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"cmp"
+	"context"
 	"slices"
 )
 
@@ -17,12 +18,22 @@ type Listed struct {
 	Runs []Run `json:"-"`
 }
 
-// Listed returns the event with this id.
-func (tx *Tx) Listed(id int64) (Listed, bool) {
-	event, found := tx.Event(id)
-	listed := Listed{Event: event, Runs: tx.Runs(id)}
+// Listed returns the event with this id, or ErrNotFound.
+func (s *Store) Listed(ctx context.Context, id int64) (listed Listed, err error) {
+	err = s.view(ctx, func(tx *tx) { listed = tx.listed(id) })
+	return listed, err
+}
+
+func (tx *tx) listed(id int64) Listed {
+	listed := Listed{Event: tx.event(id), Runs: tx.runs(id)}
 	listed.Status = statusOf(listed.Runs)
-	for _, run := range listed.Runs {
+	for i := range listed.Runs {
+		run := &listed.Runs[i]
+		if run.Status == Waiting {
+			if run.WaitsFor = tx.awaitedBy(run.leader); run.WaitsFor != nil {
+				run.Error = run.WaitsFor.String()
+			}
+		}
 		listed.Result = cmp.Or(listed.Result, run.Result)
 		if listed.Error == nil && run.Error != "" {
 			listed.Error = &run.Error
@@ -31,11 +42,21 @@ func (tx *Tx) Listed(id int64) (Listed, bool) {
 	if len(listed.Runs) == 0 {
 		listed.Due = Time(tx.number("SELECT due FROM unrouted WHERE event = ?", id))
 	}
-	return listed, found
+	return listed
 }
 
-// EventStatus is the Status that Listed would give, for much less reading.
-func (tx *Tx) EventStatus(id int64) Status {
+// EventWithCalls returns an event and, for each of its runs, the calls that it made. It may return ErrNotFound.
+func (s *Store) EventWithCalls(ctx context.Context, id int64) (listed Listed, calls [][]Record, err error) {
+	err = s.view(ctx, func(tx *tx) {
+		listed = tx.listed(id)
+		for _, run := range listed.Runs {
+			calls = append(calls, slices.DeleteFunc(tx.records(run.ID), func(r Record) bool { return !r.IsCall() }))
+		}
+	})
+	return listed, calls, err
+}
+
+func (tx *tx) eventStatus(id int64) Status {
 	return statusOf(all(tx, func(r *Run) []any { return []any{(*string)(&r.Status)} }, "SELECT status FROM runs WHERE event = ?", id))
 }
 
@@ -48,11 +69,39 @@ func statusOf(runs []Run) Status {
 	return Pending
 }
 
-// EventIDs returns, oldest first, the last limit events after the given id that have the status.
-// No status means any, and no limit all.
-func (tx *Tx) EventIDs(status Status, after int64, limit int) []int64 {
-	query, args := "SELECT id FROM events WHERE id > ?1 ORDER BY id DESC", []any{after}
-	if status != "" {
+// EventFilter selects the last Limit events after an id that have the Status. No status means any, and no limit all.
+type EventFilter struct {
+	Status Status
+	After  int64
+	Limit  int
+	// Changed also selects each of these events if its status is no longer the one given.
+	Changed map[int64]Status
+}
+
+// EachEvent visits the selected events, oldest first, and returns the id of the newest event in the store.
+// visit runs inside the read, so it must not use the store.
+func (s *Store) EachEvent(ctx context.Context, filter EventFilter, visit func(Listed)) (newest int64, err error) {
+	err = s.view(ctx, func(tx *tx) {
+		ids := tx.eventIDs(filter)
+		for id, status := range filter.Changed {
+			if tx.eventStatus(id) != status && tx.exists("SELECT 1 FROM events WHERE id = ?", id) {
+				ids = append(ids, id)
+			}
+		}
+		slices.Sort(ids)
+		for _, id := range ids {
+			if listed := tx.listed(id); tx.err == nil {
+				visit(listed)
+			}
+		}
+		newest = tx.lastEventID()
+	})
+	return newest, err
+}
+
+func (tx *tx) eventIDs(filter EventFilter) (ids []int64) {
+	query, args := "SELECT id FROM events WHERE id > ?1 ORDER BY id DESC", []any{filter.After}
+	if status := filter.Status; status != "" {
 		// An event has a status if one of its runs has, and none has one of higher precedence.
 		query = `SELECT DISTINCT event FROM runs r WHERE event > ?1 AND status = ?2 AND NOT EXISTS (
 			SELECT 1 FROM runs WHERE event = r.event AND instr(?3, status))`
@@ -64,18 +113,20 @@ func (tx *Tx) EventIDs(status Status, after int64, limit int) []int64 {
 		query += " ORDER BY event DESC"
 		args = append(args, status, string(Encode(Statuses[:slices.Index(Statuses, status)])))
 	}
-	var ids []int64
 	var id int64
 	tx.each(query, args, single(&id), func() bool {
 		ids = append(ids, id)
-		return len(ids) != limit
+		return len(ids) != filter.Limit
 	})
-	slices.Reverse(ids)
 	return ids
 }
 
-// LastEventID returns the id of the newest event, or 0.
-func (tx *Tx) LastEventID() int64 { return tx.number("SELECT max(id) FROM events") }
+// LastEventID returns the id of the newest event, which is also how many there have ever been.
+func (s *Store) LastEventID(ctx context.Context) (int64, error) {
+	return query(ctx, s, (*tx).lastEventID)
+}
+
+func (tx *tx) lastEventID() int64 { return tx.number("SELECT max(id) FROM events") }
 
 // HandledEvent is an event with the time at which it met its handlers.
 type HandledEvent struct {
@@ -83,8 +134,11 @@ type HandledEvent struct {
 	Queued Time
 }
 
-// HandledSince returns the events with a run that was done or failed since then, in the order that they were queued.
-func (tx *Tx) HandledSince(since Time) []HandledEvent {
-	return all(tx, func(e *HandledEvent) []any { return []any{&e.ID, &e.Queued} },
-		"SELECT event, min(queued) FROM runs WHERE finished >= ? AND status != 'dropped' GROUP BY event ORDER BY min(id)", since)
+// HandledSince returns the events with a run that was done or failed since then, and those that no handler took, in
+// the order that they were queued.
+func (s *Store) HandledSince(ctx context.Context, since Time) ([]HandledEvent, error) {
+	return query(ctx, s, func(tx *tx) []HandledEvent {
+		return all(tx, func(e *HandledEvent) []any { return []any{&e.ID, &e.Queued} },
+			"SELECT event, min(queued) FROM runs WHERE finished >= ? AND (status != 'dropped' OR handler = '' AND started != 0) GROUP BY event ORDER BY min(id)", since)
+	})
 }

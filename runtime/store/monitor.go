@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"slices"
 	"sort"
 	"strings"
@@ -31,8 +32,13 @@ type EventQuery struct {
 const usedModel = "EXISTS (SELECT 1 FROM runs r JOIN records c ON c.run = r.id WHERE r.event = e.id AND c.kind = 'turn')"
 
 // EventRows lists events, newest first.
-func (tx *Tx) EventRows(query EventQuery) []EventRow {
-	before := tx.LastEvent() + 1
+func (s *Store) EventRows(ctx context.Context, query EventQuery) (rows []EventRow, err error) {
+	err = s.view(ctx, func(tx *tx) { rows = tx.eventRows(query) })
+	return rows, err
+}
+
+func (tx *tx) eventRows(query EventQuery) []EventRow {
+	before := tx.lastEventID() + 1
 	if query.Before > 0 {
 		before = min(before, query.Before)
 	}
@@ -53,8 +59,8 @@ func (tx *Tx) EventRows(query EventQuery) []EventRow {
 	var row EventRow
 	var statuses string
 	tx.each(`SELECT id, type, time, substr(data, 1, 200), `+usedModel+`,
-			ifnull((SELECT group_concat(status) FROM runs WHERE event = e.id), 'pending'),
-			ifnull((SELECT max(finished) FROM runs WHERE event = e.id), 0)
+			coalesce((SELECT group_concat(status) FROM runs WHERE event = e.id), 'pending'),
+			coalesce((SELECT max(finished) FROM runs WHERE event = e.id), 0)
 		FROM events e WHERE id > ? AND id < ? AND instr(lower(type), lower(?)) AND `+condition+` ORDER BY id DESC LIMIT ?`,
 		[]any{after, before, query.Type, query.Limit}, []any{&row.ID, &row.Type, &row.Time, &row.Preview, &row.Model, &statuses, &row.Finished},
 		func() bool {
@@ -65,21 +71,20 @@ func (tx *Tx) EventRows(query EventQuery) []EventRow {
 	return rows
 }
 
-// LastEvent is the id of the newest event, which is also how many there have ever been.
-func (tx *Tx) LastEvent() int64 { return tx.number("SELECT max(id) FROM events") }
-
 // Backlog counts what is not done.
 type Backlog struct {
 	Pending int64 `json:"pending"`
 	Running int64 `json:"running"`
 	Waiting int64 `json:"waiting"`
 	Failed  int64 `json:"failed"`
-	Letters int64 `json:"letters"`
+	Unsent  int64 `json:"unsent"`
 }
 
-// Backlog counts the runs by status, with each delayed event as a pending one, and the letters that have not gone out.
-func (tx *Tx) Backlog() Backlog {
-	backlog, _ := first(tx, func(b *Backlog) []any { return []any{&b.Pending, &b.Running, &b.Waiting, &b.Failed, &b.Letters} }, `
+// Backlog counts the runs by status, with each delayed event as a pending one, and the messages that have not gone out.
+func (s *Store) Backlog(ctx context.Context) (Backlog, error) { return query(ctx, s, (*tx).backlog) }
+
+func (tx *tx) backlog() Backlog {
+	backlog, _ := first(tx, func(b *Backlog) []any { return []any{&b.Pending, &b.Running, &b.Waiting, &b.Failed, &b.Unsent} }, `
 		SELECT count(*) FILTER (WHERE status = 'pending') + (SELECT count(*) FROM unrouted),
 			count(*) FILTER (WHERE status = 'running'), count(*) FILTER (WHERE status = 'waiting'),
 			(SELECT count(*) FROM runs WHERE status = 'failed'),
@@ -97,16 +102,21 @@ type Bucket struct {
 }
 
 // Buckets divides the time from a moment into count stretches. Its cost does not grow with the number of events.
-func (tx *Tx) Buckets(from, width Time, count int) []Bucket {
+func (s *Store) Buckets(ctx context.Context, from, width Time, count int) (buckets []Bucket, err error) {
+	err = s.view(ctx, func(tx *tx) { buckets = tx.buckets(from, width, count) })
+	return buckets, err
+}
+
+func (tx *tx) buckets(from, width Time, count int) []Bucket {
 	buckets := make([]Bucket, count)
-	next := tx.LastEvent() + 1
+	next := tx.lastEventID() + 1
 	for i := count - 1; i >= 0; i-- {
 		start := from + Time(i)*width
 		firstID := tx.firstEventSince(start, next)
 		buckets[i], next = Bucket{Time: start, Events: next - firstID}, firstID
 	}
 	var index, events, tokens int64
-	tx.each(`SELECT (e.time - ?1) / ?2, count(DISTINCT e.id), ifnull(sum(nullif(c.answer, '') ->> 'tokens'), 0)
+	tx.each(`SELECT (e.time - ?1) / ?2, count(DISTINCT e.id), coalesce(sum(nullif(c.answer, '') ->> 'tokens'), 0)
 		FROM records c INDEXED BY records_turns JOIN runs r ON r.id = c.run JOIN events e ON e.id = r.event
 		WHERE c.kind = 'turn' AND c.started >= ?1 AND e.time >= ?1 GROUP BY 1`, []any{from, width}, []any{&index, &events, &tokens}, func() bool {
 		if index < int64(count) {
@@ -118,7 +128,7 @@ func (tx *Tx) Buckets(from, width Time, count int) []Bucket {
 }
 
 // firstEventSince searches the ids below end, which rise with time.
-func (tx *Tx) firstEventSince(moment Time, end int64) int64 {
+func (tx *tx) firstEventSince(moment Time, end int64) int64 {
 	since := func(id int64) bool {
 		return Time(tx.number("SELECT time FROM events WHERE id <= ? ORDER BY id DESC LIMIT 1", id)) >= moment
 	}
@@ -128,19 +138,21 @@ func (tx *Tx) firstEventSince(moment Time, end int64) int64 {
 	return int64(sort.Search(int(end), func(id int) bool { return since(int64(id)) }))
 }
 
-// LetterRow is a letter in a list, with the beginning of its text.
-type LetterRow struct {
-	Letter
+// OutboxRow is an outbox message in a list, with the beginning of its text.
+type OutboxRow struct {
+	OutboxMessage
 	// Status is "waiting", "held" for a digest, or "sent".
 	Status string `json:"status"`
 }
 
-// LetterRows returns up to limit letters that wait, and the last limit of all, newest first.
-func (tx *Tx) LetterRows(limit int) []LetterRow {
-	return all(tx, func(l *LetterRow) []any { return []any{&l.ID, &l.Time, &l.Kind, &l.Chat, &l.Error, &l.Text, &l.Status} }, `
-		SELECT id, time, kind, chat, error, substr(text, 1, 500), iif(sent IS NULL, 'waiting', iif(sent = 0, 'held', 'sent')) FROM outbox
-		WHERE id IN (SELECT * FROM (SELECT id FROM outbox WHERE sent IS NULL LIMIT ?1) UNION SELECT * FROM (SELECT id FROM outbox ORDER BY id DESC LIMIT ?1))
-		ORDER BY id DESC`, limit)
+// OutboxRows returns up to limit messages that wait, and the last limit of all, newest first.
+func (s *Store) OutboxRows(ctx context.Context, limit int) ([]OutboxRow, error) {
+	return query(ctx, s, func(tx *tx) []OutboxRow {
+		return all(tx, func(m *OutboxRow) []any { return []any{&m.ID, &m.Time, &m.Kind, &m.Chat, &m.Error, &m.Text, &m.Status} }, `
+			SELECT id, time, kind, chat, error, substr(text, 1, 500), CASE WHEN sent IS NULL THEN 'waiting' WHEN sent = 0 THEN 'held' ELSE 'sent' END FROM outbox
+			WHERE id IN (SELECT * FROM (SELECT id FROM outbox WHERE sent IS NULL LIMIT ?1) UNION SELECT * FROM (SELECT id FROM outbox ORDER BY id DESC LIMIT ?1))
+			ORDER BY id DESC`, limit)
+	})
 }
 
 // StateRow is a key with the beginning of its value.
@@ -150,7 +162,9 @@ type StateRow struct {
 }
 
 // StateRows returns the first limit entries whose keys contain a text.
-func (tx *Tx) StateRows(search string, limit int) []StateRow {
-	return all(tx, func(s *StateRow) []any { return []any{&s.Space, &s.Key, &s.Value} },
-		"SELECT space, key, substr(value, 1, 2000) FROM state WHERE instr(lower(key), lower(?)) ORDER BY space, key LIMIT ?", search, limit)
+func (s *Store) StateRows(ctx context.Context, search string, limit int) ([]StateRow, error) {
+	return query(ctx, s, func(tx *tx) []StateRow {
+		return all(tx, func(r *StateRow) []any { return []any{&r.Space, &r.Key, &r.Value} },
+			"SELECT space, key, substr(value, 1, 2000) FROM state WHERE instr(lower(key), lower(?)) ORDER BY space, key LIMIT ?", search, limit)
+	})
 }

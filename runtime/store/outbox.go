@@ -1,9 +1,25 @@
 package store
 
-import "slices"
+import (
+	"context"
+	"slices"
+	"strings"
+)
 
-// Letter is a message on its way to a chat.
-type Letter struct {
+// The kinds of outbox message. Only sends count towards hourly_sends.
+const (
+	KindSend     = "send"
+	KindReply    = "reply"
+	KindReminder = "reminder"
+	KindNotice   = "notice"
+	KindDigest   = "digest"
+	KindApproval = "approval"
+	// KindRefusal tells of another message that was refused for good.
+	KindRefusal = "refusal"
+)
+
+// OutboxMessage is a message on its way to a chat.
+type OutboxMessage struct {
 	ID   int64  `json:"id"`
 	Time Time   `json:"time"`
 	Kind string `json:"kind"`
@@ -14,8 +30,11 @@ type Letter struct {
 	// Error is why the last try at delivering it failed.
 	Error string `json:"error,omitempty"`
 	Text  string `json:"text"`
-	// Event is the one that the letter answers, if any.
-	Event int64 `json:"event,omitempty"`
+	// Event is the one that the message answers, if any. With Failure, it tells why that failed.
+	Event   int64 `json:"event,omitempty"`
+	Failure bool  `json:"-"`
+	// Approval is the request that a message of KindApproval asks about.
+	Approval int64 `json:"-"`
 	// Files is a list of paths, which only chat channels deliver.
 	Files JSON `json:"files,omitempty"`
 	// Progress is how much has been delivered: the bytes of Text, and then one for each file.
@@ -25,101 +44,134 @@ type Letter struct {
 // OwnersSession stands for the session of whichever chat turns out to reach the owner.
 const OwnersSession = "*"
 
-const letterColumns = "id, time, kind, chat, session, error, text, event, files, progress"
+const outboxColumns = "id, time, kind, chat, session, error, text, event, failure, approval, files, progress"
 
-func (l *Letter) columns() []any {
-	return []any{&l.ID, &l.Time, &l.Kind, &l.Chat, &l.Session, &l.Error, &l.Text, &l.Event, &l.Files, &l.Progress}
+func (m *OutboxMessage) columns() []any {
+	return []any{&m.ID, &m.Time, &m.Kind, &m.Chat, &m.Session, &m.Error, &m.Text, &m.Event, &m.Failure, &m.Approval, &m.Files, &m.Progress}
 }
 
-// AddLetter puts a letter in the outbox, and returns its id.
-func (tx *Tx) AddLetter(l Letter) int64 {
-	_, id := tx.exec("INSERT INTO outbox (time, kind, chat, session, text, event, files) VALUES (?, ?, ?, ?, ?, ?, ?)",
-		l.Time, l.Kind, l.Chat, l.Session, l.Text, l.Event, l.Files)
-	return id
+// AddOutboxMessage durably puts a message in the outbox, and returns its id.
+func (s *Store) AddOutboxMessage(ctx context.Context, message OutboxMessage) (id int64, err error) {
+	err = s.writeDurably(ctx, func(tx *tx) { id = tx.addOutboxMessage(message) })
+	return id, err
 }
 
-// AddressLetters gives the owner's chat and its session to the letters that were waiting for one.
-func (tx *Tx) AddressLetters(chat, session string) {
-	tx.exec("UPDATE outbox SET chat = ?1, session = iif(session = ?3, ?2, session) WHERE chat = '' AND sent IS NULL", chat, session, OwnersSession)
+func (tx *tx) addOutboxMessage(m OutboxMessage) int64 {
+	return tx.insert("INSERT INTO outbox (time, kind, chat, session, text, event, failure, approval, files) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+		m.Time, m.Kind, m.Chat, m.Session, m.Text, m.Event, m.Failure, m.Approval, m.Files)
 }
 
-// UnsentChats returns the chats that have letters waiting.
-func (tx *Tx) UnsentChats() []string {
-	return all(tx, single[string], `WITH RECURSIVE waiting (name) AS (
-			SELECT min(chat) FROM outbox WHERE sent IS NULL
-			UNION ALL SELECT (SELECT min(chat) FROM outbox WHERE sent IS NULL AND chat > name) FROM waiting WHERE name IS NOT NULL)
-		SELECT name FROM waiting WHERE name IS NOT NULL`)
+// AddressOwnersMessages gives the owner's chat and its session to the messages that were waiting for one.
+func (s *Store) AddressOwnersMessages(ctx context.Context, chat, session string) error {
+	return s.write(ctx, func(tx *tx) {
+		tx.exec("UPDATE outbox SET chat = ?1, session = CASE session WHEN ?3 THEN ?2 ELSE session END WHERE chat = '' AND sent IS NULL", chat, session, OwnersSession)
+	})
 }
 
-// NextLetter returns the first letter that waits for a chat.
-func (tx *Tx) NextLetter(chat string) (Letter, bool) {
-	return first(tx, (*Letter).columns, "SELECT "+letterColumns+" FROM outbox WHERE chat = ? AND sent IS NULL ORDER BY id LIMIT 1", chat)
+// UnsentChats returns the chats that have messages waiting, and whether any message is held for a digest.
+func (s *Store) UnsentChats(ctx context.Context) (chats []string, held bool, err error) {
+	err = s.view(ctx, func(tx *tx) {
+		chat, found := first(tx, single[string], "SELECT chat FROM outbox WHERE sent IS NULL ORDER BY chat LIMIT 1")
+		for found {
+			chats = append(chats, chat)
+			chat, found = first(tx, single[string], "SELECT chat FROM outbox WHERE sent IS NULL AND chat > ? ORDER BY chat LIMIT 1", chat)
+		}
+		held = tx.exists("SELECT 1 FROM outbox INDEXED BY outbox_held WHERE sent = 0")
+	})
+	return chats, held, err
+}
+
+// NextOutboxMessage returns the first message that waits for a chat. Its ID is 0 if there is none.
+func (s *Store) NextOutboxMessage(ctx context.Context, chat string) (OutboxMessage, error) {
+	return query(ctx, s, func(tx *tx) OutboxMessage { return tx.nextOutboxMessage(chat) })
+}
+
+func (tx *tx) nextOutboxMessage(chat string) OutboxMessage {
+	message, _ := first(tx, (*OutboxMessage).columns, "SELECT "+outboxColumns+" FROM outbox WHERE chat = ? AND sent IS NULL ORDER BY id LIMIT 1", chat)
+	return message
+}
+
+// SendsBetween counts the messages of KindSend that were delivered after one time and up to another.
+func (s *Store) SendsBetween(ctx context.Context, after, until Time) (int, error) {
+	return query(ctx, s, func(tx *tx) int {
+		return int(tx.number("SELECT count(*) FROM outbox WHERE kind = 'send' AND sent > ? AND sent <= ?", after, until))
+	})
 }
 
 // HoldSends sets a chat's waiting sends aside for a digest.
-func (tx *Tx) HoldSends(chat string) {
-	tx.exec("UPDATE outbox SET sent = 0 WHERE chat = ? AND sent IS NULL AND kind = 'send' AND files = '' AND progress = 0", chat)
+func (s *Store) HoldSends(ctx context.Context, chat string) error {
+	return s.write(ctx, func(tx *tx) {
+		tx.exec("UPDATE outbox SET sent = 0 WHERE chat = ? AND sent IS NULL AND kind = 'send' AND files = '' AND progress = 0", chat)
+	})
 }
 
-// TakeLastTexts marks as sent the letters at the end of a chat's queue that are whole and only text, if there are
-// several, and returns their texts. A request for approval always stands alone.
-func (tx *Tx) TakeLastTexts(chat string, now Time) []string {
+// FirstHeld returns the oldest held message of one of the chats that have any. Its ID is 0 if there is none.
+func (s *Store) FirstHeld(ctx context.Context) (OutboxMessage, error) {
+	return query(ctx, s, func(tx *tx) OutboxMessage {
+		message, _ := first(tx, (*OutboxMessage).columns, "SELECT "+outboxColumns+" FROM outbox INDEXED BY outbox_held WHERE sent = 0 LIMIT 1")
+		return message
+	})
+}
+
+// DigestHeld replaces a chat's held sends with one message, which digest writes from the first limit texts and their whole count.
+func (s *Store) DigestHeld(ctx context.Context, chat string, limit int, digest func(texts []string, count int64) string, now Time) error {
+	return s.write(ctx, func(tx *tx) {
+		texts := all(tx, single[string], "SELECT text FROM outbox WHERE chat = ? AND sent = 0 ORDER BY id LIMIT ?", chat, limit)
+		if count := tx.exec("UPDATE outbox SET sent = ?, kind = 'digested' WHERE chat = ? AND sent = 0", now, chat); count > 0 {
+			tx.addOutboxMessage(OutboxMessage{Time: now, Kind: KindDigest, Chat: chat, Text: digest(texts, count)})
+		}
+	})
+}
+
+// JoinLastTexts makes one message of those at the end of a chat's queue that are whole and only text.
+// A request for approval always stands alone.
+func (s *Store) JoinLastTexts(ctx context.Context, chat string, now Time) error {
 	const waiting = " WHERE chat = ?1 AND sent IS NULL"
-	after := tx.number("SELECT max(id) FROM outbox"+waiting+" AND (files != '' OR progress > 0 OR kind = 'approval')", chat)
-	texts := all(tx, single[string], "SELECT text FROM outbox"+waiting+" AND id > ?2 ORDER BY id", chat, after)
-	if len(texts) < 2 {
-		return nil
-	}
-	tx.exec("UPDATE outbox SET sent = ?3, error = ''"+waiting+" AND id > ?2", chat, after, now)
-	return texts
+	return s.write(ctx, func(tx *tx) {
+		after := tx.number("SELECT max(id) FROM outbox"+waiting+" AND (files != '' OR progress > 0 OR kind = 'approval')", chat)
+		if texts := all(tx, single[string], "SELECT text FROM outbox"+waiting+" AND id > ?2 ORDER BY id", chat, after); len(texts) > 1 {
+			tx.exec("UPDATE outbox SET sent = ?3, error = ''"+waiting+" AND id > ?2", chat, after, now)
+			tx.addOutboxMessage(OutboxMessage{Time: now, Kind: KindDigest, Chat: chat, Text: strings.Join(texts, "\n\n")})
+		}
+	})
 }
 
-// FirstHeld returns the oldest held letter of one of the chats that have any.
-func (tx *Tx) FirstHeld() (Letter, bool) {
-	return first(tx, (*Letter).columns, "SELECT "+letterColumns+" FROM outbox INDEXED BY outbox_held WHERE sent = 0 LIMIT 1")
+// FinishDelivery takes a message out of the queue. With a reason it was given up, and the notices tell of that.
+func (s *Store) FinishDelivery(ctx context.Context, id int64, reason string, now Time, notices ...OutboxMessage) error {
+	return s.write(ctx, func(tx *tx) {
+		tx.exec("UPDATE outbox SET sent = ?, error = ? WHERE id = ?", now, reason, id)
+		for _, notice := range notices {
+			tx.addOutboxMessage(notice)
+		}
+	})
 }
 
-// TakeHeld marks a chat's held sends as sent. It returns the texts of the first limit, and how many there were.
-func (tx *Tx) TakeHeld(chat string, limit int, now Time) (texts []string, count int64) {
-	texts = all(tx, single[string], "SELECT text FROM outbox WHERE chat = ? AND sent = 0 ORDER BY id LIMIT ?", chat, limit)
-	count, _ = tx.exec("UPDATE outbox SET sent = ?, kind = 'digested' WHERE chat = ? AND sent = 0", now, chat)
-	return texts, count
+// SetDeliveryError notes why a message that stays in the queue could not be delivered.
+func (s *Store) SetDeliveryError(ctx context.Context, id int64, reason string) error {
+	return s.write(ctx, func(tx *tx) { tx.exec("UPDATE outbox SET error = ? WHERE id = ?", reason, id) })
 }
 
-// MarkSent notes that a letter was delivered.
-func (tx *Tx) MarkSent(id int64, now Time) {
-	tx.exec("UPDATE outbox SET sent = ?, error = '' WHERE id = ?", now, id)
+// SetDeliveryProgress notes how much of a message was delivered.
+func (s *Store) SetDeliveryProgress(ctx context.Context, id int64, progress int) error {
+	return s.write(ctx, func(tx *tx) { tx.exec("UPDATE outbox SET progress = ? WHERE id = ?", progress, id) })
 }
 
-// MarkProgress notes how much of a letter was delivered.
-func (tx *Tx) MarkProgress(id int64, progress int) {
-	tx.exec("UPDATE outbox SET progress = ? WHERE id = ?", progress, id)
+// DeliveryStatus tells whether a message still waits, and why it, or the one ahead of it, was not delivered.
+func (s *Store) DeliveryStatus(ctx context.Context, id int64) (waiting bool, reason string, err error) {
+	err = s.view(ctx, func(tx *tx) {
+		var chat string
+		tx.each("SELECT chat, coalesce(sent, 0) = 0, CASE sent WHEN 0 THEN 'hourly_sends is spent' ELSE error END FROM outbox WHERE id = ?",
+			[]any{id}, []any{&chat, &waiting, &reason}, func() bool { return false })
+		if waiting && reason == "" {
+			reason = tx.nextOutboxMessage(chat).Error
+		}
+	})
+	return waiting, reason, err
 }
 
-// Fate tells whether a letter still waits, and why it was not delivered, if so.
-func (tx *Tx) Fate(id int64) (waiting bool, reason string) {
-	tx.each("SELECT ifnull(sent, 0) = 0, iif(sent = 0, 'hourly_sends is spent', error) FROM outbox WHERE id = ?", []any{id}, []any{&waiting, &reason}, func() bool { return false })
-	return waiting, reason
-}
-
-// MarkUndelivered notes why a letter could not be delivered.
-func (tx *Tx) MarkUndelivered(id int64, reason string) {
-	tx.exec("UPDATE outbox SET error = ? WHERE id = ?", reason, id)
-}
-
-// SendsSince counts the letters of the kind "send" that were delivered after a time.
-func (tx *Tx) SendsSince(since Time) int {
-	return int(tx.number("SELECT count(*) FROM outbox WHERE kind = 'send' AND sent > ?", since))
-}
-
-// Unnoted returns the last limit letters that have yet to join a session's history, oldest first.
-func (tx *Tx) Unnoted(session string, limit int) []Letter {
-	letters := all(tx, (*Letter).columns, "SELECT "+letterColumns+" FROM outbox WHERE session = ? AND session != '' ORDER BY id DESC LIMIT ? + 0", session, limit)
-	slices.Reverse(letters)
-	return letters
-}
-
-// MarkNoted notes that the letters up to an id have joined a session's history.
-func (tx *Tx) MarkNoted(session string, upTo int64) {
-	tx.exec("UPDATE outbox SET session = '' WHERE session = ? AND session != '' AND id <= ?", session, upTo)
+// unnoted returns the last limit messages that have yet to join a session's history, oldest first.
+func (tx *tx) unnoted(session string, limit int) []OutboxMessage {
+	messages := all(tx, (*OutboxMessage).columns, "SELECT "+outboxColumns+" FROM outbox WHERE session = ? AND session != '' ORDER BY id DESC LIMIT ? + 0", session, limit)
+	slices.Reverse(messages)
+	return messages
 }

@@ -1,13 +1,29 @@
 package store
 
-// Record is a tool call, fetch or turn of a run. A repeated run, a replay and a trace all read it.
+import "context"
+
+// The kinds of record. The first three are calls.
+const (
+	ToolRecord  = "tool"
+	FetchRecord = "fetch"
+	TurnRecord  = "turn"
+	// MemoRecord has the clock readings and the random seed of a script.
+	MemoRecord = "memo"
+	// ReadRecord and ListingRecord have what state.get and state.keys gave a run that has acted.
+	ReadRecord    = "read"
+	ListingRecord = "listing"
+)
+
+// Record is something that a run got from outside. A repeat of the run, a replay and a trace all read it.
 type Record struct {
 	// Key is the same for the same call in a repeat of the run.
 	Key  string `json:"-"`
 	Kind string `json:"kind"`
 	Name string `json:"name"`
-	// Acts is set for a call that is not read-only.
-	Acts    bool `json:"acts"`
+	// Acts is set once a call that is not read-only may have left.
+	Acts bool `json:"acts"`
+	// Asked is set once such a call has been put to the owner, whose yes makes it.
+	Asked   bool `json:"-"`
 	Started Time `json:"started"`
 	// Finished is 0 while the outcome is unknown.
 	Finished Time   `json:"finished,omitempty"`
@@ -18,16 +34,87 @@ type Record struct {
 	Approval int64 `json:"-"`
 }
 
-// SaveRecord stores a record, in place of one with the same key.
-func (tx *Tx) SaveRecord(run int64, r Record) {
-	tx.exec(`INSERT INTO records VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET acts = excluded.acts,
-		started = excluded.started, finished = excluded.finished, error = excluded.error, answer = excluded.answer, approval = excluded.approval`,
-		run, r.Key, r.Kind, r.Name, r.Acts, r.Started, r.Finished, r.Error, r.Args, r.Answer, r.Approval)
+// IsCall reports whether the record is of a tool call, a fetch or a turn.
+func (r Record) IsCall() bool {
+	return r.Kind == ToolRecord || r.Kind == FetchRecord || r.Kind == TurnRecord
+}
+
+// SaveRecords stores a claim's records, each in place of one with the same key. A dropped run's are stored too.
+func (s *Store) SaveRecords(ctx context.Context, claim *Claim, records []Record) error {
+	return s.write(ctx, func(tx *tx) {
+		if !tx.exists("SELECT 1 FROM lanes WHERE handler = ? AND lane = ? AND node = ?", claim.Handler, claim.Key, int64(claim.Node)) {
+			tx.refuse(ErrLost)
+		}
+		tx.saveRecords(claim.Run(), records)
+	})
+}
+
+// BeginAct comes before a call that acts. It checks the state that the run has written, reserves those keys for it,
+// and durably stores the records. It refuses with ErrLost or a *Conflict, and the call must then not be made.
+func (s *Store) BeginAct(ctx context.Context, claim *Claim, state StateChange, records []Record) error {
+	return s.writeDurably(ctx, func(tx *tx) {
+		tx.checkClaim(claim)
+		tx.checkState(state)
+		for _, write := range state.Writes {
+			tx.reserve(StateKey{state.Space, write.Key}, claim.Run())
+		}
+		tx.saveRecords(claim.Run(), records)
+	})
+}
+
+func (tx *tx) saveRecords(run int64, records []Record) {
+	for _, r := range records {
+		tx.exec(`INSERT INTO records (run, key, kind, name, acts, asked, started, finished, error, args, answer, approval)
+			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (run, key) DO UPDATE SET acts = excluded.acts, asked = excluded.asked,
+			started = excluded.started, finished = excluded.finished, error = excluded.error, answer = excluded.answer, approval = excluded.approval`,
+			run, r.Key, r.Kind, r.Name, r.Acts, r.Asked, int64(r.Started), int64(r.Finished), r.Error, string(r.Args), string(r.Answer), r.Approval)
+	}
 }
 
 // Records returns a run's records in the order that they were made.
-func (tx *Tx) Records(run int64) []Record {
+func (s *Store) Records(ctx context.Context, run int64) ([]Record, error) {
+	return query(ctx, s, func(tx *tx) []Record { return tx.records(run) })
+}
+
+const recordColumns = "key, kind, name, acts, asked, started, finished, error, args, answer, approval"
+
+func (tx *tx) records(run int64) []Record {
 	return all(tx, func(r *Record) []any {
-		return []any{&r.Key, &r.Kind, &r.Name, &r.Acts, &r.Started, &r.Finished, &r.Error, &r.Args, &r.Answer, &r.Approval}
-	}, "SELECT key, kind, name, acts, started, finished, error, args, answer, approval FROM records WHERE run = ? ORDER BY id", run)
+		return []any{&r.Key, &r.Kind, &r.Name, &r.Acts, &r.Asked, &r.Started, &r.Finished, &r.Error, &r.Args, &r.Answer, &r.Approval}
+	}, "SELECT "+recordColumns+" FROM records WHERE run = ? ORDER BY id", run)
+}
+
+func (tx *tx) hasActed(run int64) bool {
+	return tx.exists("SELECT 1 FROM records WHERE run = ? AND (acts OR asked)", run)
+}
+
+func (tx *tx) copyRecords(from, to int64, now Time) {
+	tx.exec("INSERT INTO records (run, "+recordColumns+") SELECT ?, "+recordColumns+" FROM records WHERE run = ? ORDER BY id", to, from)
+	tx.exec("UPDATE runs SET started = ? WHERE id = ?", now, to)
+}
+
+// forgetReads lets a run that turns out not to have acted read the state afresh.
+func (tx *tx) forgetReads(run int64) {
+	tx.exec("DELETE FROM records WHERE run = ? AND kind IN ('read', 'listing')", run)
+}
+
+// forgetFailedCalls has a retry make again the calls that were refused, denied or answered with an error. An act that
+// got no answer may have taken effect, so its record stays.
+func (tx *tx) forgetFailedCalls(run int64) {
+	tx.exec(`DELETE FROM records WHERE run = ? AND kind IN ('tool', 'fetch') AND error != ''
+		AND NOT (acts AND kind = 'fetch' AND answer = '')
+		AND NOT EXISTS (SELECT 1 FROM approvals WHERE id = approval AND status != 'denied')`, run)
+	if !tx.hasActed(run) {
+		tx.forgetReads(run)
+	}
+}
+
+// deleteRecords also takes the sessions that the run's turns had to themselves.
+func (tx *tx) deleteRecords(run int64) {
+	if tx.exec("DELETE FROM records WHERE run = ?", run) == 0 {
+		return
+	}
+	for _, session := range all(tx, single[int64], "SELECT id FROM sessions WHERE name >= ?1 AND name < ?1 || x'ff'", RunSessionPrefix(run)) {
+		tx.deleteSession(session)
+	}
 }

@@ -1,57 +1,51 @@
 package store
 
 import (
+	"context"
 	"fmt"
-	"time"
 )
-
-// DuplicateWindow is how long a sender's delivery id marks a repeat.
-const DuplicateWindow = 72 * time.Hour
 
 // RunSessionPrefix starts the names of the sessions that belong to one run, and go when it does.
 func RunSessionPrefix(run int64) string {
 	return fmt.Sprintf("run/%d/", run)
 }
 
-// PruneEvents looks at some hundred events after an id, and deletes those that were done or dropped before a time.
-// It returns the id to go on from, or 0 at the end. The newest event and run stay, so that no id is used twice.
-func (tx *Tx) PruneEvents(after int64, before, now Time) (next int64) {
-	type candidate struct {
-		id      int64
-		time    Time
-		expired bool
+// Prune deletes the events that were done or dropped before a time, and the sent messages, answered requests and
+// state history from before it. Unlike other operations it is many short transactions, so that others go between.
+func (s *Store) Prune(ctx context.Context, before, now Time) error {
+	err := s.write(ctx, func(tx *tx) {
+		before := min(before, now.Add(-DuplicateWindow))
+		tx.exec("DELETE FROM outbox WHERE sent BETWEEN 1 AND ?", before)
+		tx.exec("DELETE FROM approvals WHERE time < ? AND status IN ('denied', 'ran')", before)
+		tx.exec("DELETE FROM askers WHERE approval NOT IN (SELECT id FROM approvals)")
+		tx.exec("DELETE FROM state_history WHERE hour < ?", before.Hour())
+	})
+	for last, more := (pruneCandidate{}), true; more && err == nil; {
+		err = s.write(ctx, func(tx *tx) { last, more = tx.pruneEvents(last, before, now) })
 	}
-	candidates := all(tx, func(c *candidate) []any { return []any{&c.id, &c.time, &c.expired} }, `
-		SELECT id, time, ifnull((delivery IS NULL OR time < ?3) AND (
-			SELECT min(status IN ('done', 'dropped') AND finished < ?2 AND id < (SELECT max(id) FROM runs)) FROM runs WHERE event = e.id), 0)
-		FROM events e WHERE id > ?1 AND id < (SELECT max(id) FROM events) ORDER BY id LIMIT 200`, after, before, now.Add(-DuplicateWindow))
-	for _, event := range candidates {
-		if event.time >= before {
-			return 0
-		}
-		if next = event.id; event.expired {
-			tx.deleteEvent(event.id)
-		}
-	}
-	return next
+	return err
 }
 
-func (tx *Tx) deleteEvent(id int64) {
-	for _, run := range all(tx, single[int64], "DELETE FROM runs WHERE event = ? RETURNING id", id) {
-		if records, _ := tx.exec("DELETE FROM records WHERE run = ?", run); records == 0 {
+type pruneCandidate struct {
+	id      int64
+	time    Time
+	expired bool
+}
+
+// pruneEvents looks at some old events after the last one. The newest event and run stay, so that no id is used twice.
+func (tx *tx) pruneEvents(last pruneCandidate, before, now Time) (_ pruneCandidate, more bool) {
+	candidates := all(tx, func(c *pruneCandidate) []any { return []any{&c.id, &c.time, &c.expired} }, `
+		SELECT id, time, coalesce((delivery IS NULL OR time < ?4) AND id < (SELECT max(id) FROM events) AND (
+			SELECT min(status IN ('done', 'dropped') AND finished < ?3 AND id < (SELECT max(id) FROM runs)) FROM runs WHERE event = e.id), FALSE)
+		FROM events e WHERE (time, id) > (?1, ?2) AND time < ?3 ORDER BY time, id LIMIT 200`, last.time, last.id, before, now.Add(-DuplicateWindow))
+	for _, last = range candidates {
+		if !last.expired {
 			continue
 		}
-		for _, session := range all(tx, single[int64], "SELECT id FROM sessions WHERE name >= ?1 AND name < ?1 || x'ff'", RunSessionPrefix(run)) {
-			tx.DeleteSession(session)
+		for _, run := range all(tx, single[int64], "DELETE FROM runs WHERE event = ? RETURNING id", last.id) {
+			tx.deleteRecords(run)
 		}
+		tx.exec("DELETE FROM events WHERE id = ?", last.id)
 	}
-	tx.exec("DELETE FROM events WHERE id = ?", id)
-}
-
-// PruneLogs deletes the sent letters, answered requests and state history from before a time.
-func (tx *Tx) PruneLogs(before Time) {
-	tx.exec("DELETE FROM outbox WHERE sent BETWEEN 1 AND ?", before)
-	tx.exec("DELETE FROM approvals WHERE time < ? AND status IN ('denied', 'ran')", before)
-	tx.exec("DELETE FROM askers WHERE approval NOT IN (SELECT id FROM approvals)")
-	tx.exec("DELETE FROM state_history WHERE hour < ?", before.Hour())
+	return last, len(candidates) > 0
 }

@@ -1,6 +1,9 @@
 package store
 
-import "slices"
+import (
+	"context"
+	"time"
+)
 
 // Status is how far a run, or an event with all its runs, has come.
 type Status string
@@ -21,165 +24,217 @@ var Statuses = []Status{Running, Waiting, Pending, Failed, Done, Dropped}
 // Finished reports whether nothing more will happen by itself.
 func (s Status) Finished() bool { return s == Done || s == Failed || s == Dropped }
 
-// Lane is a handler and a key. Its runs go one at a time, in the order of their ids.
-type Lane struct {
-	Handler string `json:"handler"`
-	Key     string `json:"key,omitempty"`
-}
-
 // Run is one handler's work on one event.
 type Run struct {
 	ID      int64 `json:"-"`
 	EventID int64 `json:"-"`
 	Lane
 	Status Status `json:"status"`
-	// Tries counts those that have failed.
+	// Tries counts those that have failed, and Cuts the nodes in a row that ended while they had the run.
 	Tries  int  `json:"failed_tries,omitempty"`
+	Cuts   int  `json:"-"`
 	Queued Time `json:"-"`
 	Due    Time `json:"-"`
-	// Started is 0 until the run has lasted long enough, or called anything, to be marked as running.
+	// Started is when it was last claimed, or 0.
 	Started  Time   `json:"started,omitempty"`
 	Finished Time   `json:"finished,omitempty"`
 	Error    string `json:"error,omitempty"`
 	Result   JSON   `json:"result,omitempty"`
+	// WaitsFor is set while another run has reserved a state key that this one writes.
+	WaitsFor *Reservation `json:"waits_for,omitempty"`
 	// Effects are its sends and emits.
 	Effects JSON `json:"-"`
+
+	// leader is the first run of its batch, or else the run itself.
+	leader int64
 }
 
-// Work is an unfinished run with its event.
-type Work struct {
-	Run   Run
-	Event Event
+// Emit is an event that a run adds. With no Type, it only drops the pending event that has the Key.
+type Emit = RoutedEvent
+
+// Commit is all that a run has done.
+type Commit struct {
+	// Claim is nil for work outside any event, such as a plugin's tool. Its commit is durable.
+	Claim *Claim
+	// Status is Done or Failed.
+	Status          Status
+	Tries           int
+	Error           string
+	Result, Effects JSON
+
+	State    StateChange
+	Emits    []Emit
+	Messages []OutboxMessage
+
+	// KeepLane claims what is next in the lane, with a window of Batch, if that is due.
+	KeepLane bool
+	Batch    time.Duration
 }
 
-// AddRun puts a pending run at the end of its lane.
-func (tx *Tx) AddRun(event int64, lane Lane, now, due Time) {
-	tx.exec("INSERT INTO runs (event, handler, lane, status, queued, due) VALUES (?, ?, ?, 'pending', ?, ?)",
-		event, lane.Handler, lane.Key, int64(now), int64(due))
-	tx.exec("INSERT OR IGNORE INTO lanes VALUES (?, ?, ?)", lane.Handler, lane.Key, int64(due))
-}
-
-// CloseEvent finishes an event that no handler will see.
-func (tx *Tx) CloseEvent(event int64, status Status, reason string, now Time) {
-	tx.exec("INSERT INTO runs (event, handler, lane, status, queued, due, finished, error) VALUES (?1, '', '', ?2, ?3, ?3, ?3, ?4)",
-		event, status, now, reason)
-}
-
-// MoveRun gives a run to another lane. It keeps its id, and so its place in the order of arrival.
-func (tx *Tx) MoveRun(run Run, lane Lane, due Time) {
-	tx.exec("UPDATE runs SET handler = ?, lane = ?, due = ?, tries = 0, error = '', status = iif(status = 'running', status, 'pending') WHERE id = ?",
-		lane.Handler, lane.Key, due, run.ID)
-	tx.SettleLane(lane)
-	tx.SettleLane(run.Lane)
-}
-
-// DeleteRun forgets a run whose handler is gone, when its event has others.
-func (tx *Tx) DeleteRun(run Run) {
-	tx.exec("DELETE FROM runs WHERE id = ?", run.ID)
-	tx.exec("DELETE FROM records WHERE run = ?", run.ID)
-	tx.SettleLane(run.Lane)
-}
-
-// StartRuns marks an unfinished run, or those of a batch, as running.
-func (tx *Tx) StartRuns(ids []int64, tries int, now Time) {
-	var batch any
-	if len(ids) > 1 {
-		batch = ids[0]
+// CommitRun ends a claim's runs, and applies their state, events and messages. It returns the lane's next claim, or
+// nil if it has released the lane. It refuses with ErrLost or a *Conflict, and the claim then stands.
+func (s *Store) CommitRun(ctx context.Context, c Commit, now Time) (next *Claim, err error) {
+	err = s.submit(ctx, c.Claim == nil, func(tx *tx) {
+		if c.Claim != nil {
+			tx.checkClaim(c.Claim)
+		}
+		tx.applyState(c.State, now)
+		if c.Claim != nil {
+			tx.finishRuns(&c, now)
+		}
+		for i := range c.Emits {
+			tx.emit(&c.Emits[i], now)
+		}
+		for _, message := range c.Messages {
+			tx.addOutboxMessage(message)
+		}
+		switch {
+		case c.Claim == nil:
+		case c.KeepLane:
+			next = tx.claimFront(c.Claim.Lane, c.Claim.Node, c.Batch, now)
+		default:
+			tx.releaseLane(c.Claim.Lane)
+		}
+	})
+	if err != nil {
+		return nil, err
 	}
-	for _, id := range ids {
-		tx.exec("UPDATE runs SET status = 'running', tries = ?, started = ?, batch = ? WHERE id = ? AND finished IS NULL", tries, now, batch, id)
+	return next, nil
+}
+
+func (tx *tx) finishRuns(c *Commit, now Time) {
+	effects := c.Effects
+	for i := range c.Claim.Work {
+		tx.exec("UPDATE runs SET status = ?, tries = ?, finished = ?, error = ?, result = ?, effects = ? WHERE id = ?",
+			string(c.Status), int64(c.Tries), int64(now), c.Error, string(c.Result), string(effects), c.Claim.Work[i].Run.ID)
+		effects = "" // a batch's are with its first run
+	}
+	tx.releaseKeys(c.Claim.Run())
+}
+
+func (tx *tx) emit(event *Emit, now Time) {
+	if event.Key != "" {
+		reason := "replaced by a newer event with its key"
+		if event.Type == "" {
+			reason = "cancelled"
+		}
+		if id := tx.number("SELECT id FROM events WHERE key = ? ORDER BY id DESC LIMIT 1", event.Key); id != 0 {
+			tx.dropEvent(id, reason, now, Pending, Waiting)
+		}
+	}
+	if event.Type != "" {
+		tx.addEvent(event, now)
 	}
 }
 
-// withBatches returns an event's runs, and the others of any batch that one has started in. Apart, those would not
-// know of the calls that the batch has made.
-func (tx *Tx) withBatches(event int64) []Run {
+// Postponement leaves a claim's runs at the front of their lane, to be repeated.
+type Postponement struct {
+	Claim *Claim
+	// Status is Pending or Waiting.
+	Status Status
+	Tries  int
+	Error  string
+	// Due is when to repeat them at the latest. The outcome of the Approval, or the reservation of the StateKey
+	// for them, makes them due at once.
+	Due      Time
+	Approval int64
+	StateKey *StateKey
+	// Forget are the keys of records to delete.
+	Forget []string
+}
+
+// PostponeRun ends a claim and releases its lane, or refuses with ErrLost. A run that has acted keeps its reservations.
+func (s *Store) PostponeRun(ctx context.Context, p Postponement, now Time) error {
+	return s.write(ctx, func(tx *tx) {
+		tx.checkClaim(p.Claim)
+		if p.Approval != 0 && tx.exists("SELECT 1 FROM approvals WHERE id = ? AND status IN ('denied', 'ran')", p.Approval) {
+			p.Due = now
+		}
+		for _, work := range p.Claim.Work {
+			tx.exec("UPDATE runs SET status = ?, tries = ?, cuts = 0, due = ?, error = ? WHERE id = ? AND finished IS NULL",
+				p.Status, p.Tries, p.Due, p.Error, work.Run.ID)
+		}
+		run := p.Claim.Run()
+		for _, key := range p.Forget {
+			tx.exec("DELETE FROM records WHERE run = ? AND key = ?", run, key)
+		}
+		acted := tx.hasActed(run)
+		if !acted {
+			tx.forgetReads(run)
+		}
+		switch {
+		case p.StateKey != nil:
+			tx.awaitKey(run, *p.StateKey, acted)
+		case acted:
+			tx.exec("DELETE FROM state_waits WHERE run = ?", run)
+		default:
+			tx.releaseKeys(run)
+		}
+		tx.releaseLane(p.Claim.Lane)
+	})
+}
+
+// wakeRun makes a waiting run due.
+func (tx *tx) wakeRun(id int64) {
+	// Its time of arrival is in the past, and gives it its old place among the lanes that are due.
+	for _, lane := range all(tx, (*Lane).columns, "UPDATE runs SET due = queued WHERE id = ? AND status = 'waiting' RETURNING handler, lane", id) {
+		tx.settleLane(lane)
+	}
+}
+
+// WakeWaitingRuns makes due every run that waits, but for those in line for a state key.
+func (s *Store) WakeWaitingRuns(ctx context.Context, now Time) error {
+	return s.write(ctx, func(tx *tx) {
+		for _, id := range all(tx, single[int64], `SELECT id FROM runs WHERE status = 'waiting' AND id NOT IN (SELECT run FROM state_waits) AND id IN (
+			SELECT (SELECT min(id) FROM runs r WHERE r.handler = l.handler AND r.lane = l.lane AND finished IS NULL) FROM lanes l WHERE due > ?)`, now) {
+			tx.wakeRun(id)
+		}
+	})
+}
+
+// CorrectDueTimes makes due what was queued or postponed at a time that has not come, since the clock was set back.
+func (s *Store) CorrectDueTimes(ctx context.Context, now Time) error {
+	return s.write(ctx, func(tx *tx) {
+		if !tx.exists("SELECT 1 FROM events WHERE time > ?1 UNION ALL SELECT 1 FROM lanes WHERE due > ?1", now) {
+			return
+		}
+		tx.exec("UPDATE unrouted SET due = ?1 WHERE due > ?1 AND due = (SELECT time FROM events WHERE id = event)", now)
+		tx.exec(`UPDATE runs INDEXED BY runs_unfinished SET queued = ?1, due = ?1 WHERE finished IS NULL AND (queued > ?1 OR started > ?1)`, now)
+		for _, lane := range all(tx, (*Lane).columns, "SELECT handler, lane FROM lanes WHERE due > ?", now) {
+			tx.settleLane(lane)
+		}
+	})
+}
+
+// StoppedRuns returns those of the runs that are no longer running.
+func (s *Store) StoppedRuns(ctx context.Context, ids []int64) (stopped []int64, err error) {
+	err = s.view(ctx, func(tx *tx) {
+		for _, id := range ids {
+			if tx.runStatus(id) != Running {
+				stopped = append(stopped, id)
+			}
+		}
+	})
+	return stopped, err
+}
+
+// runStatus is "" if there is no such run.
+func (tx *tx) runStatus(id int64) Status {
+	status, _ := first(tx, single[string], "SELECT status FROM runs WHERE id = ?", id)
+	return Status(status)
+}
+
+// runs returns an event's runs.
+func (tx *tx) runs(event int64) []Run { return tx.runsWhere("event = ?", event) }
+
+// runsWithBatches adds the others of any batch that one of them has started in, which share its records.
+func (tx *tx) runsWithBatches(event int64) []Run {
 	return tx.runsWhere("event = ?1 OR batch IN (SELECT batch FROM runs WHERE event = ?1)", event)
 }
 
-// PostponeRun stores the Status, Tries, Due and Error of a run that will be repeated, unless it has been dropped.
-func (tx *Tx) PostponeRun(run Run) {
-	tx.exec("UPDATE runs SET status = ?, tries = ?, due = ?, error = ? WHERE id = ? AND finished IS NULL",
-		run.Status, run.Tries, run.Due, run.Error, run.ID)
-}
-
-// FinishRun stores how a run ended. Its lane is left for SettleLane.
-func (tx *Tx) FinishRun(run *Run) {
-	tx.exec("UPDATE runs SET status = ?, tries = ?, finished = ?, error = ?, result = ?, effects = ? WHERE id = ?",
-		string(run.Status), int64(run.Tries), int64(run.Finished), run.Error, string(run.Result), string(run.Effects), run.ID)
-}
-
-// Runs returns an event's runs.
-func (tx *Tx) Runs(event int64) []Run { return tx.runsWhere("event = ?", event) }
-
-func (tx *Tx) runsWhere(condition string, event int64) []Run {
+func (tx *tx) runsWhere(condition string, event int64) []Run {
 	return all(tx, func(r *Run) []any {
-		return []any{&r.ID, &r.EventID, &r.Handler, &r.Key, &r.Status, &r.Tries, &r.Queued, &r.Due, &r.Started, &r.Finished, &r.Error, &r.Result, &r.Effects}
-	}, `SELECT id, event, handler, lane, status, tries, queued, due, started, ifnull(finished, 0), error, result, effects
+		return []any{&r.ID, &r.EventID, &r.Handler, &r.Key, &r.Status, &r.Tries, &r.Queued, &r.Due, &r.Started, &r.Finished, &r.Error, &r.Result, &r.Effects, &r.leader}
+	}, `SELECT id, event, handler, lane, status, tries, queued, due, started, coalesce(finished, 0), error, result, effects, coalesce(batch, id)
 		FROM runs WHERE `+condition+" ORDER BY id", event)
-}
-
-// RunStatus returns a run's status, or "" if there is no such run.
-func (tx *Tx) RunStatus(id int64) Status {
-	status, _ := first(tx, single[Status], "SELECT status FROM runs WHERE id = ?", id)
-	return status
-}
-
-// DropEvent ends an event's runs that have one of the statuses, or the event itself if it is unrouted.
-// It reports whether there was anything to drop.
-func (tx *Tx) DropEvent(event int64, reason string, now Time, statuses ...Status) (dropped bool) {
-	if rows, _ := tx.exec("DELETE FROM unrouted WHERE event = ?", event); rows > 0 {
-		tx.CloseEvent(event, Dropped, reason, now)
-		return true
-	}
-	for _, run := range tx.withBatches(event) {
-		if slices.Contains(statuses, run.Status) {
-			run.Status, run.Error, run.Finished, dropped = Dropped, reason, now, true
-			tx.FinishRun(&run)
-			tx.SettleLane(run.Lane)
-			if run.Started != 0 {
-				tx.withdrawRequests(run.ID)
-			}
-		}
-	}
-	return dropped
-}
-
-// RetryEvent makes an event's failed, waiting and dropped runs pending, and reports whether it had any.
-// They keep the records of the calls that succeeded or await approval, and of turns, which resume.
-func (tx *Tx) RetryEvent(event int64, now Time) (retried bool) {
-	for _, run := range tx.withBatches(event) {
-		switch {
-		case run.Status != Failed && run.Status != Waiting && run.Status != Dropped:
-			continue
-		case run.Handler == "":
-			tx.DeleteRun(run)
-			tx.LeaveUnrouted(event, now)
-		default:
-			tx.exec("UPDATE runs SET status = 'pending', tries = 0, due = ?, finished = NULL, error = '' WHERE id = ?", now, run.ID)
-			tx.exec(`DELETE FROM records WHERE run = ? AND kind NOT IN ('turn', 'memo') AND (finished = 0 OR error != '')
-				AND NOT EXISTS (SELECT 1 FROM approvals WHERE id = approval AND status != 'denied')`, run.ID)
-			tx.SettleLane(run.Lane)
-		}
-		retried = true
-	}
-	return retried
-}
-
-// WakeRun makes a waiting run due now.
-func (tx *Tx) WakeRun(id int64, now Time) {
-	tx.wake(all(tx, (*Lane).columns, "UPDATE runs SET due = ? WHERE id = ? AND status = 'waiting' RETURNING handler, lane", now, id))
-}
-
-// WakeAllRuns makes every waiting run due now.
-func (tx *Tx) WakeAllRuns(now Time) {
-	tx.wake(all(tx, (*Lane).columns, `UPDATE runs SET due = ?1 WHERE status = 'waiting' AND id IN (
-		SELECT (SELECT min(id) FROM runs r WHERE r.handler = l.handler AND r.lane = l.lane AND finished IS NULL)
-		FROM lanes l WHERE due > ?1) RETURNING handler, lane`, now))
-}
-
-func (tx *Tx) wake(lanes []Lane) {
-	for _, lane := range lanes {
-		tx.SettleLane(lane)
-	}
 }

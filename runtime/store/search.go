@@ -1,7 +1,8 @@
 package store
 
 import (
-	"strconv"
+	"cmp"
+	"context"
 	"strings"
 	"unicode"
 )
@@ -13,47 +14,47 @@ type Hit struct {
 	Role, Text string
 }
 
-// SearchMessages returns the best matches for any of the query's words among what the owner and the model have said.
+// SearchMessages returns the best matches for any of the words among what the owner and the model have said.
 // The index is brought up to date here and not at each step, where it would cost more than the step.
-func (s *Store) SearchMessages(query string, limit int) (hits []Hit, err error) {
+func (s *Store) SearchMessages(ctx context.Context, words string, limit int) ([]Hit, error) {
 	var terms []string
-	for word := range strings.FieldsFuncSeq(query, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsNumber(r) }) {
+	for word := range strings.FieldsFuncSeq(words, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsNumber(r) }) {
 		terms = append(terms, phrases(word)...)
 	}
 	if len(terms) == 0 {
 		return nil, nil
 	}
-	for more := true; more && err == nil; {
-		err = s.Write(func(tx *Tx) { more = tx.indexMessages() })
+	for {
+		more, err := query(ctx, s, func(tx *tx) bool { return tx.exists("SELECT 1 FROM unindexed_messages") })
+		if err == nil && !more {
+			break
+		}
+		if err = cmp.Or(err, s.write(ctx, (*tx).indexMessages)); err != nil {
+			return nil, err
+		}
 	}
-	if err != nil {
-		return nil, err
-	}
-	err = s.Read(func(tx *Tx) {
-		hits = all(tx, func(h *Hit) []any { return []any{&h.Session, &h.Time, &h.Role, &h.Text} },
+	return query(ctx, s, func(tx *tx) []Hit {
+		return all(tx, func(h *Hit) []any { return []any{&h.Session, &h.Time, &h.Role, &h.Text} },
 			`SELECT m.session, m.time, m.body ->> 'role', m.body ->> 'content' FROM message_words w JOIN messages m ON m.id = w.rowid
 			WHERE message_words MATCH ? ORDER BY w.rank LIMIT ?`, strings.Join(terms, " OR "), limit)
 	})
-	return hits, err
 }
 
-// indexMessages indexes some of the messages that are new, and reports whether there may be more.
-func (tx *Tx) indexMessages() bool {
+// indexMessages indexes a page of the messages that are new.
+func (tx *tx) indexMessages() {
 	type unindexed struct {
 		id   int64
 		text string
 	}
-	last, _ := strconv.ParseInt(tx.Setting("indexed_message"), 10, 64)
 	messages := all(tx, func(m *unindexed) []any { return []any{&m.id, &m.text} },
-		`SELECT m.id, iif(s.guest OR m.body ->> 'role' = 'tool', '', ifnull(m.body ->> 'content', ''))
-		FROM messages m JOIN sessions s ON s.id = m.session WHERE m.id > ? ORDER BY m.id LIMIT 500`, last)
+		`SELECT u.id, CASE WHEN s.guest OR m.body ->> 'role' = 'tool' THEN '' ELSE coalesce(m.body ->> 'content', '') END
+		FROM unindexed_messages u LEFT JOIN messages m ON m.id = u.id LEFT JOIN sessions s ON s.id = m.session ORDER BY u.id LIMIT ?`, pageRows)
 	for _, message := range messages {
-		if last = message.id; message.text != "" {
+		tx.exec("DELETE FROM unindexed_messages WHERE id = ?", message.id)
+		if message.text != "" {
 			tx.exec("INSERT INTO message_words (rowid, words) VALUES (?, ?)", message.id, spaceOut(message.text))
 		}
 	}
-	tx.SetSetting("indexed_message", strconv.FormatInt(last, 10))
-	return len(messages) > 0
 }
 
 // spaceOut makes each character of a script without spaces a word of its own.

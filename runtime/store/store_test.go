@@ -29,7 +29,7 @@ func TestNewerStoreIsRefusedUntouched(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "状态 #1?%20")
 	check(t, os.Mkdir(dir, 0o700))
 	db := openIn(t, dir)
-	check(t, db.Write(func(tx *Tx) { tx.exec("PRAGMA user_version = 999") }))
+	check(t, db.write(t.Context(), func(tx *tx) { tx.exec("PRAGMA user_version = 999") }))
 	check(t, db.Close())
 	before, err := os.ReadFile(filepath.Join(dir, FileName))
 	check(t, err)
@@ -47,7 +47,7 @@ func TestCommitsWorkOnABackupAndThroughALink(t *testing.T) {
 	check(t, errors.Join(err, db.Close(), os.Symlink(backup, filepath.Join(dir, FileName))))
 	db = openIn(t, dir)
 	defer db.Close()
-	check(t, db.Commit(func(tx *Tx) { tx.SetSetting("restored", "yes") }))
+	check(t, db.writeDurably(t.Context(), func(tx *tx) { tx.setSetting("restored", "yes") }))
 }
 
 func TestNothingIsCommittedToADeletedStore(t *testing.T) {
@@ -55,50 +55,32 @@ func TestNothingIsCommittedToADeletedStore(t *testing.T) {
 	db := openIn(t, dir)
 	defer db.Close()
 	check(t, os.RemoveAll(dir))
-	if err := db.Commit(func(tx *Tx) { tx.SetSetting("lost", "yes") }); err == nil || !strings.Contains(err.Error(), "restart") {
+	if err := db.writeDurably(t.Context(), func(tx *tx) { tx.setSetting("lost", "yes") }); err == nil || !strings.Contains(err.Error(), "restart") {
 		t.Errorf("the commit gave %v", err)
 	}
-}
-
-func TestQueuedWritesOutlastAFullDiskInOrder(t *testing.T) {
-	db, key := openIn(t, t.TempDir()), StateKey{Key: "k"}
-	defer db.Close()
-	check(t, db.Write(func(tx *Tx) { tx.number("PRAGMA max_page_count = 1") })) // which holds it at its present size
-	big := JSON(`"` + strings.Repeat("x", 100_000) + `"`)
-	db.Queue(func(tx *Tx) { tx.SetState(key, big) })
-	if err := db.Commit(func(tx *Tx) { tx.SetSetting("later", "yes") }); err == nil || !strings.Contains(err.Error(), "disk is full") {
-		t.Fatalf("a later write gave %v", err)
-	}
-	_, err := db.writer.tx.conn.ExecContext(t.Context(), "PRAGMA max_page_count = 100000")
-	check(t, err)
-	check(t, db.Write(func(tx *Tx) {
-		if tx.State(key) != big || tx.Setting("later") != "" {
-			t.Error("the queued write is missing, or the refused one is there")
-		}
-	}))
 }
 
 func TestSearchFindsTheOwnersWordsInEnglishAndChinese(t *testing.T) {
 	db := openIn(t, t.TempDir())
 	defer db.Close()
 	var owners Session
-	check(t, db.Write(func(tx *Tx) {
+	check(t, db.write(t.Context(), func(tx *tx) {
 		say := func(session Session, role, text string) {
-			tx.AddMessage(session.ID, Message{Body: Encode(map[string]string{"role": role, "content": text})})
+			tx.addMessage(session.ID, Message{Body: Encode(map[string]string{"role": role, "content": text})})
 		}
-		owners = tx.AddSession("console", false, 1)
+		owners = tx.addSession("console", false, 1)
 		say(owners, "user", "我下周要去上海出差")
 		say(owners, "assistant", "The meetings are booked.")
 		say(owners, "tool", "meeting 上海")
-		say(tx.AddSession("qq:g/1", true, 1), "user", "meeting 上海")
+		say(tx.addSession("qq:g/1", true, 1), "user", "meeting 上海")
 	}))
 	for query, want := range map[string]int{"上海": 1, "什么时候去上海": 1, `meeting" OR (`: 1, "海上": 0, "?": 0} {
-		if hits, err := db.SearchMessages(query, 10); err != nil || len(hits) != want {
+		if hits, err := db.SearchMessages(t.Context(), query, 10); err != nil || len(hits) != want {
 			t.Errorf("%s gave %v, %v", query, hits, err)
 		}
 	}
-	check(t, db.Write(func(tx *Tx) { tx.DeleteSession(owners.ID) }))
-	if hits, err := db.SearchMessages("上海", 10); err != nil || len(hits) != 0 {
+	check(t, db.DeleteSession(t.Context(), owners.ID))
+	if hits, err := db.SearchMessages(t.Context(), "上海", 10); err != nil || len(hits) != 0 {
 		t.Errorf("a deleted session gave %v, %v", hits, err)
 	}
 }
@@ -113,15 +95,16 @@ func TestAppendJSONMatchesMarshal(t *testing.T) {
 	}
 }
 
-func TestLateLetterStillFindsItsAnswer(t *testing.T) {
+func TestLateDeliveryStillFindsItsAnswer(t *testing.T) {
 	db := openIn(t, t.TempDir())
 	defer db.Close()
-	check(t, db.Write(func(tx *Tx) {
+	check(t, db.write(t.Context(), func(tx *tx) {
+		tx.addSession("web", false, 0)
 		for moment := range Time(1000) {
-			tx.AddMessage(1, Message{Time: moment, Body: Encode(map[string]string{"role": "assistant", "content": fmt.Sprint(moment)})})
+			tx.addMessage(1, Message{Time: moment, Body: Encode(map[string]string{"role": "assistant", "content": fmt.Sprint(moment)})})
 		}
-		if id := tx.EchoedBy(1, Letter{Time: 6, Text: "5"}); id != 6 {
-			t.Errorf("the letter is echoed by message %d, want 6", id)
+		if _, id := tx.findEcho("web", OutboxMessage{Time: 6, Text: "5"}); id != 6 {
+			t.Errorf("the delivery is echoed by message %d, want 6", id)
 		}
 	}))
 }

@@ -3,40 +3,67 @@ package store
 import (
 	"context"
 	"database/sql"
-	"encoding/json"
-	"time"
 )
 
-// Tx is a transaction, valid only inside the function that it is passed to. After a statement fails, the rest do
-// nothing and return zero values; the transaction is rolled back and the Store's method returns the error.
-type Tx struct {
+// tx is a connection with its prepared statements. After a statement fails, the rest of the transaction's do nothing
+// and return zero values, so an operation reads as a plain list of steps.
+type tx struct {
 	conn       *sql.Conn
 	statements map[string]*sql.Stmt
 	err        error
+	// changes counts the rows that exec and insert have changed.
+	changes int64
 }
 
-func (tx *Tx) transact(begin string, work func(*Tx)) error {
+// refusal is an operation's own no, such as a conflict, as opposed to a failure of the store.
+type refusal struct{ error }
+
+// refuse rolls the operation back, and has it return err.
+func (tx *tx) refuse(err error) {
+	if tx.err == nil {
+		tx.err = refusal{err}
+	}
+}
+
+func (tx *tx) transact(begin string, work func(*tx)) error {
 	tx.err = nil
-	tx.exec(begin)
-	if tx.err != nil {
+	if tx.control(begin); tx.err != nil {
 		return tx.err
 	}
 	work(tx)
-	tx.exec("COMMIT")
-	if tx.err != nil {
+	if tx.control("COMMIT"); tx.err != nil {
 		_, _ = tx.conn.ExecContext(context.Background(), "ROLLBACK") // fails where SQLite has rolled back by itself
 	}
 	return tx.err
 }
 
-func (tx *Tx) close() {
+// savepoint undoes work if it fails, and returns why. The transaction goes on, unless SQLite has had to end it.
+func (tx *tx) savepoint(work func(*tx)) error {
+	if tx.control("SAVEPOINT operation"); tx.err != nil {
+		return tx.err
+	}
+	work(tx)
+	failure := tx.err
+	if failure != nil {
+		tx.err = nil
+		if tx.control("ROLLBACK TO operation"); tx.err != nil {
+			if _, refused := failure.(refusal); !refused { //nolint:errorlint // refuse does not wrap it
+				tx.err = failure
+			}
+		}
+	}
+	tx.control("RELEASE operation")
+	return failure
+}
+
+func (tx *tx) close() {
 	for _, statement := range tx.statements {
 		_ = statement.Close()
 	}
 	_ = tx.conn.Close()
 }
 
-func (tx *Tx) prepared(query string) *sql.Stmt {
+func (tx *tx) prepared(query string) *sql.Stmt {
 	statement := tx.statements[query]
 	if statement == nil && tx.err == nil {
 		if statement, tx.err = tx.conn.PrepareContext(context.Background(), query); tx.err == nil {
@@ -46,23 +73,49 @@ func (tx *Tx) prepared(query string) *sql.Stmt {
 	return statement
 }
 
-// exec returns the number of rows changed, and the id of the last one inserted.
-func (tx *Tx) exec(query string, args ...any) (rows, id int64) {
+// exec returns the number of rows changed.
+func (tx *tx) exec(query string, args ...any) int64 {
+	result := tx.result(query, args)
+	if result == nil {
+		return 0
+	}
+	rows, _ := result.RowsAffected()
+	return rows
+}
+
+// insert adds one row, and returns its id.
+func (tx *tx) insert(query string, args ...any) int64 {
+	result := tx.result(query, args)
+	if result == nil {
+		return 0
+	}
+	id, _ := result.LastInsertId()
+	return id
+}
+
+func (tx *tx) result(query string, args []any) sql.Result {
 	statement := tx.prepared(query)
 	if tx.err != nil {
-		return 0, 0
+		return nil
 	}
-	var result sql.Result
-	if result, tx.err = statement.ExecContext(context.Background(), args...); tx.err != nil {
-		return 0, 0
+	result, err := statement.ExecContext(context.Background(), args...)
+	if tx.err = err; err != nil {
+		return nil
 	}
-	rows, _ = result.RowsAffected()
-	id, _ = result.LastInsertId()
-	return rows, id
+	rows, _ := result.RowsAffected()
+	tx.changes += rows
+	return result
+}
+
+// control runs a statement that changes no row.
+func (tx *tx) control(query string) {
+	if statement := tx.prepared(query); tx.err == nil {
+		_, tx.err = statement.ExecContext(context.Background())
+	}
 }
 
 // each scans every row into columns and calls visit, until that returns false.
-func (tx *Tx) each(query string, args, columns []any, visit func() bool) {
+func (tx *tx) each(query string, args, columns []any, visit func() bool) {
 	statement := tx.prepared(query)
 	if tx.err != nil {
 		return
@@ -84,7 +137,7 @@ func (tx *Tx) each(query string, args, columns []any, visit func() bool) {
 }
 
 // all returns every row, scanned into the columns of a T.
-func all[T any](tx *Tx, columns func(*T) []any, query string, args ...any) []T {
+func all[T any](tx *tx, columns func(*T) []any, query string, args ...any) []T {
 	var list []T
 	var row T
 	tx.each(query, args, columns(&row), func() bool {
@@ -95,7 +148,7 @@ func all[T any](tx *Tx, columns func(*T) []any, query string, args ...any) []T {
 }
 
 // first returns the first row, if there is one.
-func first[T any](tx *Tx, columns func(*T) []any, query string, args ...any) (row T, found bool) {
+func first[T any](tx *tx, columns func(*T) []any, query string, args ...any) (row T, found bool) {
 	tx.each(query, args, columns(&row), func() bool {
 		found = true
 		return false
@@ -106,7 +159,7 @@ func first[T any](tx *Tx, columns func(*T) []any, query string, args ...any) (ro
 func single[T any](value *T) []any { return []any{value} }
 
 // number returns the first column of the first row; no row and NULL are 0.
-func (tx *Tx) number(query string, args ...any) int64 {
+func (tx *tx) number(query string, args ...any) int64 {
 	value, _ := first(tx, single[sql.NullInt64], query, args...)
 	return value.Int64
 }
@@ -118,66 +171,8 @@ func nullable(text string) any {
 	return text
 }
 
-// Time is a moment in Unix milliseconds, which is RFC 3339 in JSON.
-type Time int64
-
-// At converts to a Time.
-func At(moment time.Time) Time { return Time(moment.UnixMilli()) }
-
-// Now is the wall clock's Time.
-func Now() Time { return At(time.Now()) }
-
-// Time converts back.
-func (t Time) Time() time.Time { return time.UnixMilli(int64(t)) }
-
-// Add returns the Time that much later.
-func (t Time) Add(duration time.Duration) Time { return t + Time(duration.Milliseconds()) }
-
-// MarshalText writes the time in UTC, as JavaScript's toISOString does.
-func (t Time) MarshalText() ([]byte, error) {
-	return t.Time().UTC().AppendFormat(nil, "2006-01-02T15:04:05.000Z"), nil
-}
-
-// JSON is JSON text as it is stored. The empty string stands for no value.
-type JSON string
-
-// MarshalJSON writes the text as it is.
-func (j JSON) MarshalJSON() ([]byte, error) {
-	if j == "" {
-		return []byte("null"), nil
-	}
-	return []byte(j), nil
-}
-
-// Encode returns a value that cannot fail to marshal, such as a struct of strings and numbers, as JSON.
-func Encode(value any) JSON {
-	text, err := json.Marshal(value)
-	if err != nil {
-		panic(err)
-	}
-	return JSON(text)
-}
-
-// Decode reads the JSON into value, which no JSON at all leaves as it is.
-func (j JSON) Decode(value any) error {
-	if j == "" {
-		return nil
-	}
-	return json.Unmarshal([]byte(j), value)
-}
-
-// Setting returns a named value, or "".
-func (tx *Tx) Setting(name string) string {
-	value, _ := first(tx, single[string], "SELECT value FROM settings WHERE name = ?", name)
-	return value
-}
-
-// SetSetting stores a named value.
-func (tx *Tx) SetSetting(name, value string) {
-	tx.exec("INSERT OR REPLACE INTO settings VALUES (?, ?)", name, value)
-}
-
-// ForeignVersion changes whenever another process has written. It means that only in a Write.
-func (tx *Tx) ForeignVersion() int64 {
-	return tx.number("PRAGMA data_version")
+// exists reports whether the query has a row.
+func (tx *tx) exists(query string, args ...any) bool {
+	_, found := first(tx, single[any], query, args...)
+	return found
 }

@@ -1,151 +1,161 @@
 package store
 
 import (
+	"context"
 	"errors"
-	"log/slog"
+	"os"
 	"slices"
 	"sync"
-	"time"
+	"sync/atomic"
 )
 
-const (
-	// gatherTime lets queued writes that nobody waits for share a commit. A crash loses at most this much of them.
-	gatherTime = 2 * time.Millisecond
-	retryTime  = time.Second
-)
+var errClosed = errors.New("it is closed")
 
-var errClosed = errors.New("the store is closed")
-
-type write struct {
-	change func(*Tx)
-	looks  bool       // it is answered as soon as it has run
-	done   chan error // nil when nobody waits
-	// committed, if set, runs before any write of the transaction is answered.
-	committed func()
+// operation is one caller's transaction.
+type operation struct {
+	change  func(*tx)
+	durable bool
+	err     error
+	done    sync.WaitGroup
 }
 
-func (item write) answer(err error) {
-	if item.done != nil {
-		item.done <- err
-	}
-}
-
-// writer owns the one writing connection, and commits all the writes that have gathered as one transaction.
+// writer owns the one writing connection. It commits the operations that have gathered as one group, so that they
+// share a sync. Each has a savepoint, so that one that fails takes no other with it.
 type writer struct {
-	tx      *Tx
-	explain func(error) error
+	path string
+	// synced is set while no commit of this process has followed the last sync.
+	synced atomic.Bool
 
 	mu      sync.Mutex
-	pending []write
-	refusal error // why no more writes are taken
+	pending []*operation
+	closed  bool
+	wake    chan struct{}
+	stopped chan struct{}
 
-	queued, awaited chan struct{}
-	stopped         chan error
+	// These belong to the writer's goroutine.
+	tx      *tx
+	syncing bool // the connection's setting
 }
 
-func newWriter(explain func(error) error) *writer {
-	return &writer{explain: explain, queued: make(chan struct{}, 1), awaited: make(chan struct{}, 1), stopped: make(chan error, 1)}
+func startWriter(tx *tx, path string) *writer {
+	w := &writer{tx: tx, path: path, wake: make(chan struct{}, 1), stopped: make(chan struct{})}
+	go w.work()
+	return w
 }
 
-func (w *writer) add(item write) {
+func (w *writer) submit(op *operation) error {
+	op.done.Add(1)
 	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.refusal != nil {
-		item.answer(w.refusal)
-		return
+	if w.closed {
+		w.mu.Unlock()
+		return errClosed
 	}
-	w.pending = append(w.pending, item)
-	if item.done != nil {
-		signal(w.awaited)
-	} else if len(w.pending) == 1 {
-		signal(w.queued)
-	}
-}
-
-// refuse takes the place of work when the store cannot be opened.
-func (w *writer) refuse(err error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	for _, item := range w.pending {
-		item.answer(err)
-	}
-	w.pending, w.refusal = nil, err
-}
-
-func (w *writer) stop() error {
-	w.mu.Lock()
-	w.refusal = errClosed
+	w.pending = append(w.pending, op)
 	w.mu.Unlock()
-	signal(w.awaited)
-	return <-w.stopped
+	w.signal()
+	op.done.Wait()
+	return op.err
 }
 
-func signal(wake chan struct{}) {
+func (w *writer) signal() {
 	select {
-	case wake <- struct{}{}:
+	case w.wake <- struct{}{}:
 	default:
 	}
 }
 
-func (w *writer) work(tx *Tx) {
-	w.tx = tx
-	var group []write // starts with the queued writes of a group that failed
-	for {
-		w.sleep(len(group) > 0)
-		failedBefore := len(group) > 0
+func (w *writer) stop() {
+	w.mu.Lock()
+	w.closed = true
+	w.mu.Unlock()
+	w.signal()
+	<-w.stopped
+}
+
+func (w *writer) work() {
+	defer close(w.stopped)
+	defer w.tx.close()
+	for closed := false; !closed; {
+		<-w.wake
 		w.mu.Lock()
-		group = append(group, w.pending...)
-		clear(w.pending)
-		w.pending = w.pending[:0]
-		closed := w.refusal != nil
+		group := w.pending
+		w.pending, closed = nil, w.closed
 		w.mu.Unlock()
-
-		err := w.explain(w.commit(group))
-		for _, item := range group {
-			if item.committed != nil {
-				item.committed()
+		if len(group) == 0 {
+			continue
+		}
+		err := w.commit(group)
+		for _, op := range group {
+			if err != nil {
+				op.err = err
 			}
-		}
-		group = slices.DeleteFunc(group, func(item write) bool {
-			item.answer(err)
-			return item.done != nil || err == nil
-		})
-		if closed {
-			w.tx.close()
-			w.stopped <- err
-			return
-		}
-		if len(group) > 0 && !failedBefore {
-			slog.Error("writes are held until the store works again", "error", err)
+			op.done.Done()
 		}
 	}
 }
 
-func (w *writer) sleep(retrying bool) {
-	delay := retryTime
-	if !retrying {
-		select {
-		case <-w.awaited:
-			return
-		case <-w.queued:
-			delay = gatherTime
+// commit returns an error if the whole group has failed.
+func (w *writer) commit(group []*operation) error {
+	durable := slices.ContainsFunc(group, func(op *operation) bool { return op.durable })
+	if durable {
+		if _, err := os.Stat(w.path); err != nil { // SQLite would go on writing to a file that has no name
+			return err
 		}
 	}
-	select {
-	case <-w.awaited:
-	case <-time.After(delay):
+	if err := w.setSyncing(durable); err != nil {
+		return err
 	}
+	changed, committing := false, false
+	err := w.tx.transact("BEGIN IMMEDIATE", func(tx *tx) {
+		for _, op := range group {
+			before := tx.changes
+			if len(group) == 1 {
+				op.change(tx)
+			} else {
+				op.err = tx.savepoint(op.change)
+			}
+			changed = changed || op.err == nil && tx.changes > before
+		}
+		if durable && !changed && !w.synced.Load() {
+			tx.touch() // SQLite does not sync a commit that writes nothing
+		}
+		committing = tx.err == nil
+	})
+	switch {
+	case err == nil && (durable || changed):
+		w.synced.Store(durable)
+	case err != nil && committing && durable:
+		w.overwriteFailedCommit()
+	}
+	return err
 }
 
-func (w *writer) commit(group []write) error {
-	if len(group) == 0 {
+// setSyncing chooses whether SQLite syncs its log at a commit. It can be changed only between transactions.
+func (w *writer) setSyncing(on bool) error {
+	if on == w.syncing {
 		return nil
 	}
-	return w.tx.transact("BEGIN IMMEDIATE", func(tx *Tx) {
-		for _, item := range group {
-			if item.change(tx); item.looks {
-				item.done <- w.explain(tx.err)
-			}
-		}
-	})
+	pragma := "PRAGMA synchronous = NORMAL"
+	if on {
+		pragma = "PRAGMA synchronous = FULL"
+	}
+	_, err := w.tx.conn.ExecContext(context.Background(), pragma)
+	if err == nil {
+		w.syncing = on
+	}
+	return err
+}
+
+// overwriteFailedCommit makes a refusal final. A commit whose sync has failed is whole in the log, where recovery
+// from a crash would find it, until the next commit takes its place.
+func (w *writer) overwriteFailedCommit() {
+	if w.setSyncing(false) == nil {
+		w.synced.Store(false)
+		_ = w.tx.transact("BEGIN IMMEDIATE", (*tx).touch) // there is nothing more to try
+	}
+}
+
+// touch makes the smallest change.
+func (tx *tx) touch() {
+	tx.exec("INSERT INTO settings VALUES ('touched', 1) ON CONFLICT (name) DO UPDATE SET value = settings.value + 1")
 }

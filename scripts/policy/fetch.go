@@ -6,7 +6,7 @@ import (
 	"errors"
 	"net/http"
 
-	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/run"
 	"mcp-agent/runtime/sandbox"
 	"mcp-agent/runtime/sandbox/guard"
 	"mcp-agent/scripts/system"
@@ -14,7 +14,7 @@ import (
 
 // fetch reaches any host, since the owner wrote the call. It outlives its worker, so that a repeat of the run finds the
 // answer, unless the policy aborts it.
-func fetch(call context.Context, job inbox.Job, args []byte) ([]byte, error) {
+func fetch(call context.Context, job run.Job, args []byte) ([]byte, error) {
 	var method string
 	_ = json.Unmarshal(args, &[]any{&method}) // Fetch reports bad arguments
 	acts := method != http.MethodGet && method != http.MethodHead

@@ -9,7 +9,7 @@ import (
 
 	"github.com/dop251/goja"
 
-	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/run"
 	"mcp-agent/scripts/engine"
 )
 
@@ -21,7 +21,7 @@ type registration struct {
 
 // description is what a policy, or its test file, registers.
 type description struct {
-	Subscriptions []inbox.Subscription
+	Subscriptions []run.Subscription
 	Hooks         []string
 	Tests         []testCase
 }
@@ -139,7 +139,7 @@ func (r *realm) subscribe(kind string, args []goja.Value) goja.Value {
 	if r.job.Method != "describe" {
 		return goja.Undefined()
 	}
-	var s inbox.Subscription
+	var s run.Subscription
 	switch kind {
 	case "on":
 		s.On = entry.label
@@ -153,7 +153,7 @@ func (r *realm) subscribe(kind string, args []goja.Value) goja.Value {
 	}
 	// Checked here too, where the error gets the line of the call.
 	r.description.Subscriptions = append(r.description.Subscriptions, s)
-	if err := (inbox.Source{Subscriptions: r.description.Subscriptions}).Check(); err != nil {
+	if err := (run.Source{Subscriptions: r.description.Subscriptions}).Check(); err != nil {
 		r.throw("%v", err)
 	}
 	return goja.Undefined()

@@ -9,17 +9,17 @@ import (
 	"strings"
 
 	"mcp-agent/runtime/agent"
-	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/run"
 	"mcp-agent/runtime/tools"
 )
 
 // errStuckHook is for a hook that waits. The worker stops one that computes.
 var errStuckHook = fmt.Errorf("it did not answer within %v", loadLimit)
 
-// hooks are a program's hooks, which read the state of an inbox.
+// hooks are a program's hooks, which read the state that runs have.
 type hooks struct {
 	*Program
-	inbox *inbox.Inbox
+	runs *run.Runner
 }
 
 // forTools leaves out a hook that the policy does not have, so that it costs nothing.
@@ -48,8 +48,8 @@ func (h hooks) run(ctx context.Context, name string, input map[string]any, answe
 	ctx, cancel := context.WithTimeoutCause(ctx, loadLimit, errStuckHook)
 	defer cancel()
 	payload := h.payload(header{Label: name}, encoded)
-	host := h.host(func(_ context.Context, call string, args []byte) ([]byte, error) {
-		return h.inbox.ReadState(call, args)
+	host := h.host(func(ctx context.Context, call string, args []byte) ([]byte, error) {
+		return h.runs.ReadState(ctx, call, args)
 	})
 	answer, err := h.runner.hooks.Run(ctx, "hook", payload, host)
 	if diedShared(err) {

@@ -16,7 +16,7 @@ import (
 
 	"mcp-agent/runtime/agent"
 	"mcp-agent/runtime/config"
-	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/queue"
 	"mcp-agent/runtime/store"
 	"mcp-agent/runtime/tools"
 	"mcp-agent/scripts/engine"
@@ -48,7 +48,7 @@ func (r *Runner) Saved(ctx context.Context) (*Program, []string, error) {
 type Live struct {
 	Runner *Runner
 	Hub    *tools.Hub
-	Inbox  *inbox.Inbox
+	Queue  *queue.Queue
 	Agent  *agent.Agent
 
 	imports atomic.Pointer[[]string]
@@ -80,10 +80,10 @@ func (l *Live) Reload(ctx context.Context) error {
 	}
 	l.imports.Store(&files)
 	l.filled = slices.DeleteFunc(slices.Clone(files), isBlank)
-	guards := hooks{program, l.Inbox}
+	guards := hooks{program, l.Queue.Runs}
 	l.Hub.SetHooks(guards.forTools())
 	l.Agent.SetBeforeTurn(guards.forTurns())
-	return l.Inbox.SetSource(program.source())
+	return l.Queue.SetSource(program.source())
 }
 
 // read is Saved, but refuses a policy that has lost a file or its text, as happens for a moment in a change of branch.
@@ -192,8 +192,8 @@ func (l *Live) reloadAndTell(ctx context.Context) {
 		l.Runner.print("The policy was reloaded.")
 	case ctx.Err() == nil && (before == nil || before.Error() != err.Error()):
 		slog.Warn("the old policy stays in force", "error", err)
-		if l.Inbox.OwnerChat() != "console" { // where the warning is already on the screen
-			_ = l.Inbox.Post(ctx, store.Letter{Kind: inbox.KindNotice, Text: "The old policy stays in force, because " + err.Error()})
+		if l.Queue.Runs.Outbox.OwnerChat() != "console" { // where the warning is already on the screen
+			_, _ = l.Queue.Runs.Outbox.Post(ctx, store.OutboxMessage{Kind: store.KindNotice, Text: "The old policy stays in force, because " + err.Error()})
 		}
 	}
 }

@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"mcp-agent/runtime/config"
-	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/run"
 	"mcp-agent/runtime/sandbox"
 	"mcp-agent/runtime/sandbox/guard"
 	"mcp-agent/runtime/store"
@@ -73,16 +73,16 @@ func (r *Runner) load(ctx context.Context, source engine.Source, env map[string]
 	p.id = fmt.Sprintf("%.8x", sha256.Sum256(p.code))
 	ctx, cancel := context.WithTimeout(ctx, loadLimit)
 	defer cancel()
-	run := r.handlers.Run
+	start := r.handlers.Run
 	if r.loaded.Swap(true) { // a broken edit must not take running handlers with it
 		worker, err := sandbox.Start(WorkerKind, r.limits)
 		if err != nil {
 			return nil, err
 		}
 		defer worker.Close()
-		run = worker.Run
+		start = worker.Run
 	}
-	answer, err := run(ctx, "describe", p.payload(header{}, nil), p.host(nil))
+	answer, err := start(ctx, "describe", p.payload(header{}, nil), p.host(nil))
 	if err == nil {
 		err = json.Unmarshal(answer, &p.description)
 	}
@@ -132,12 +132,12 @@ func (p *Program) host(rest sandbox.Host) sandbox.Host {
 	}
 }
 
-func (p *Program) source() inbox.Source {
-	return inbox.Source{Subscriptions: p.Subscriptions, Handle: p.handle}
+func (p *Program) source() run.Source {
+	return run.Source{Subscriptions: p.Subscriptions, Concurrent: true, Handle: p.handle}
 }
 
-func (p *Program) handle(ctx context.Context, job inbox.Job) (json.RawMessage, error) {
-	run := p.runner.handlers.Run
+func (p *Program) handle(ctx context.Context, job run.Job) (json.RawMessage, error) {
+	start := p.runner.handlers.Run
 	paused := pauser{pause: job.Pause}
 	defer paused.set(false)
 	if job.Alone {
@@ -149,7 +149,7 @@ func (p *Program) handle(ctx context.Context, job inbox.Job) (json.RawMessage, e
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
-		run = p.runner.handlers.RunAlone
+		start = p.runner.handlers.RunAlone
 	}
 	host := func(ctx context.Context, call string, args []byte) ([]byte, error) {
 		switch call {
@@ -175,9 +175,9 @@ func (p *Program) handle(ctx context.Context, job inbox.Job) (json.RawMessage, e
 	}
 	subscription := p.Subscriptions[job.Handler]
 	h := header{Handler: job.Handler, Label: cmp.Or(subscription.On, subscription.Every, "otherwise"), Memo: job.Memo, Repeat: job.Repeat}
-	result, err := run(ctx, "run", p.payload(h, job.Input), p.host(host))
+	result, err := start(ctx, "run", p.payload(h, job.Input), p.host(host))
 	if diedShared(err) {
-		return nil, fmt.Errorf("%w: %w", inbox.ErrNeighbour, err)
+		return nil, fmt.Errorf("%w: %w", run.ErrNeighbour, err)
 	}
 	return result, err
 }

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"mcp-agent/runtime/config"
-	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/run"
 	"mcp-agent/runtime/sandbox"
 	"mcp-agent/scripts/engine"
 	"mcp-agent/testdata/harness"
@@ -64,8 +64,8 @@ func loadPolicy(t testing.TB, runner *Runner, code string) *Program {
 }
 
 // jobFor has one host for the calls and the fetches of a handler.
-func jobFor(handler int, host func(call string, args []byte) ([]byte, error)) inbox.Job {
-	return inbox.Job{
+func jobFor(handler int, host func(call string, args []byte) ([]byte, error)) run.Job {
+	return run.Job{
 		Handler: handler, Input: json.RawMessage(`{"id":1,"data":{}}`), KeepMemo: func(json.RawMessage) {},
 		Host: func(_ context.Context, call string, args []byte) ([]byte, error) { return host(call, args) },
 		Record: func(args []byte, _ bool, _ func(context.Context) ([]byte, error)) ([]byte, error) {

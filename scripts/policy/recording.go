@@ -8,7 +8,8 @@ import (
 	"slices"
 	"sync"
 
-	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/outbox"
+	"mcp-agent/runtime/run"
 	"mcp-agent/runtime/store"
 	"mcp-agent/runtime/tools"
 	"mcp-agent/scripts/system"
@@ -26,10 +27,10 @@ type recording struct {
 
 // answer is that of the very same call, else that of a call of the same name, else a stand-in.
 func (r *recording) answer(guards hooks, work []store.Work, call store.Record) ([]byte, error) {
-	if before := guards.forTools().Before; before != nil && call.Kind == inbox.ToolCall {
+	if before := guards.forTools().Before; before != nil && call.Kind == store.ToolRecord {
 		args := json.RawMessage("{}")
-		_ = inbox.ParseArgs("", []byte(call.Args), new(string), &args) // the inbox has read them
-		ctx := tools.WithCaller(context.Background(), tools.Caller{Terminal: inbox.Autopilot, Unattended: true})
+		_ = run.ParseArgs("", []byte(call.Args), new(string), &args) // the run has read them
+		ctx := tools.WithCaller(context.Background(), tools.Caller{Terminal: outbox.Autopilot, Unattended: true})
 		if verdict, err := before(ctx, call.Name, args); err != nil || verdict.Deny != "" {
 			return nil, cmp.Or[error](err, &tools.Refusal{Tool: call.Name, Reason: verdict.Deny})
 		}
@@ -42,9 +43,9 @@ func (r *recording) answer(guards hooks, work []store.Work, call store.Record) (
 		return nil, errors.New(record.Error)
 	case found:
 		return []byte(record.Answer), nil
-	case call.Kind == inbox.Turn:
-		return []byte(store.Encode(inbox.TurnRecord{Value: json.RawMessage(`"(the model's answer)"`)})), nil
-	case call.Kind == inbox.Fetch:
+	case call.Kind == store.TurnRecord:
+		return []byte(store.Encode(run.TurnRecord{Value: json.RawMessage(`"(the model's answer)"`)})), nil
+	case call.Kind == store.FetchRecord:
 		return system.Fetch(context.Background(), &script{pages: []page{{"*", "{}", 200}}}, []byte(call.Args))
 	}
 	return []byte(store.Encode("(the result of " + call.Name + ")")), nil
@@ -66,15 +67,12 @@ func (r *recording) find(work []store.Work, call store.Record) (record store.Rec
 
 func (r *recording) load(work []store.Work) error {
 	var records []store.Record
-	err := r.live.Read(func(tx *store.Tx) {
-		for _, w := range work {
-			for _, run := range tx.Runs(w.Event.ID) {
-				records = append(records, tx.Records(run.ID)...)
-			}
+	for _, w := range work {
+		_, calls, err := r.live.EventWithCalls(context.Background(), w.Event.ID)
+		if err != nil && !errors.Is(err, store.ErrNotFound) { // the event of a dry run is not stored
+			return err
 		}
-	})
-	if err != nil {
-		return err
+		records = append(records, slices.Concat(calls...)...)
 	}
 	r.run, r.byKey, r.byName = work[0].Run.ID, map[string]store.Record{}, map[string]store.Record{}
 	for _, record := range slices.Backward(records) { // so that the first wins

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"mcp-agent/runtime/agent"
-	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/run"
 	"mcp-agent/runtime/store"
 	"mcp-agent/runtime/tools"
 )
@@ -29,7 +29,7 @@ type Report struct {
 	TurnsAfter  int `json:"turns_after"`
 }
 
-func (r *Report) compare(before, after inbox.Trace) {
+func (r *Report) compare(before, after run.Trace) {
 	was, turnsBefore := conduct(before)
 	would, turnsAfter := conduct(after)
 	r.Events, r.TurnsBefore, r.TurnsAfter = r.Events+1, r.TurnsBefore+turnsBefore, r.TurnsAfter+turnsAfter
@@ -47,27 +47,27 @@ func (r *Report) compare(before, after inbox.Trace) {
 }
 
 // conduct is what the policy did with an event, a line for each thing that a replay compares.
-func conduct(trace inbox.Trace) (lines []string, turns int) {
-	for _, run := range trace.Handlers {
-		if strings.HasPrefix(run.Handler, "plugin.") {
+func conduct(trace run.Trace) (lines []string, turns int) {
+	for _, handler := range trace.Handlers {
+		if strings.HasPrefix(handler.Handler, "plugin.") {
 			continue
 		}
-		for _, call := range run.Calls {
+		for _, call := range handler.Calls {
 			line := fmt.Sprintf("%s %s %s", call.Kind, call.Name, call.Args)
 			if call.Name == "agent.handle" {
 				line = "turn agent.handle" // its argument is only the event again
 			}
-			if lines = append(lines, line); call.Kind == inbox.Turn {
+			if lines = append(lines, line); call.Kind == store.TurnRecord {
 				turns++
 			}
 		}
-		lines = append(lines, run.Lines()...)
-		if run.Result != "" {
-			lines = append(lines, "result "+string(run.Result))
+		lines = append(lines, handler.Lines()...)
+		if handler.Result != "" {
+			lines = append(lines, "result "+string(handler.Result))
 		}
-		if run.Status == store.Failed {
-			message, _, _ := strings.Cut(run.Error, "\n") // the lines of a stack move with any edit
-			lines = append(lines, "failed: "+strings.TrimSuffix(message, inbox.ActedNote))
+		if handler.Status == store.Failed {
+			message, _, _ := strings.Cut(handler.Error, "\n") // the lines of a stack move with any edit
+			lines = append(lines, "failed: "+strings.TrimSuffix(message, run.ActedNote))
 		}
 	}
 	return lines, turns

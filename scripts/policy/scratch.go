@@ -2,73 +2,62 @@ package policy
 
 import (
 	"context"
-	"errors"
-	"os"
-	"sync/atomic"
 	"time"
 
 	"mcp-agent/runtime/agent"
 	"mcp-agent/runtime/approval"
-	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/outbox"
+	"mcp-agent/runtime/queue"
+	"mcp-agent/runtime/run"
 	"mcp-agent/runtime/store"
 	"mcp-agent/runtime/tools"
 )
 
-// scratch is a real inbox on a store of its own, with a clock that moves only when it is told to.
+// scratch is a real queue on a store of its own, with a clock that moves only when it is told to.
 // So a rehearsal has the lanes, batches, retries and limits that the agent has, and touches nothing.
 type scratch struct {
-	dir   string
-	store *store.Store
-	desk  *approval.Desk
-	hub   *tools.Hub
-	inbox *inbox.Inbox
+	run.Options
+	queue *queue.Rehearsal
+	clock queue.Clock
 	hooks hooks
-	clock atomic.Int64
 }
 
-func newScratch(program *Program, start time.Time, rehearsal inbox.Rehearsal, turn func(context.Context, agent.Turn) (agent.Outcome, error)) (*scratch, error) {
-	s := &scratch{}
-	s.clock.Store(start.UnixMilli())
-	var err error
-	if s.dir, err = os.MkdirTemp("", "mcp-agent-rehearsal-"); err != nil {
+// scratchOptions say what takes the world's place in a rehearsal.
+type scratchOptions struct {
+	start   time.Time
+	replay  bool
+	standIn func([]store.Work, store.Record) func() ([]byte, error)
+	turn    func(context.Context, agent.Turn) (agent.Outcome, error)
+}
+
+func newScratch(ctx context.Context, program *Program, options scratchOptions) (*scratch, error) {
+	db, err := store.OpenScratch()
+	if err != nil {
 		return nil, err
 	}
-	if s.store, err = store.OpenScratch(s.dir); err != nil {
-		return nil, errors.Join(err, os.RemoveAll(s.dir))
+	s, cfg := &scratch{}, program.runner.config
+	s.clock.Set(store.At(options.start))
+	approvals := approval.New(db, s.clock.Now, func() {})
+	s.Options = run.Options{
+		Config: cfg, Store: db, Hub: tools.NewHub(tools.RulesOf(cfg.Approval), approvals), Approvals: approvals,
+		Outbox: outbox.New(cfg, db, s.clock.Now), Turn: options.turn, Now: s.clock.Now, StandIn: options.standIn,
 	}
-	cfg := program.runner.config
-	rehearsal.Now = func() time.Time { return s.now().Time() }
-	s.desk = approval.NewDesk(s.store)
-	s.desk.Now = s.now
-	s.hub = tools.NewHub(tools.RulesOf(cfg.Approval), s.desk)
-	s.inbox = inbox.New(inbox.Options{Config: cfg, Store: s.store, Hub: s.hub, Desk: s.desk, Turn: turn, Rehearsal: &rehearsal})
+	q := queue.New(s.Options)
 
 	rehearsed := *program
-	rehearsed.now = rehearsal.Now
-	s.hooks = hooks{&rehearsed, s.inbox}
-	s.hub.SetHooks(s.hooks.forTools())
-	if err := s.inbox.SetSource(rehearsed.source()); err != nil {
+	rehearsed.now = func() time.Time { return s.Now().Time() }
+	s.hooks = hooks{&rehearsed, q.Runs}
+	s.Hub.SetHooks(s.hooks.forTools())
+	if err = q.SetSource(rehearsed.source()); err == nil {
+		s.queue, err = q.Rehearse(ctx, &s.clock, options.replay)
+	}
+	if err != nil {
 		s.close()
 		return nil, err
 	}
 	return s, nil
 }
 
-func (s *scratch) now() store.Time { return store.Time(s.clock.Load()) }
-
-// advance does all that is due up to a time, each thing at its own moment.
-func (s *scratch) advance(ctx context.Context, until store.Time) error {
-	for {
-		next, err := s.inbox.Settle(ctx)
-		if err != nil || next == 0 || next > until {
-			s.clock.Store(int64(max(until, s.now())))
-			return err
-		}
-		s.clock.Store(int64(next))
-	}
-}
-
 func (s *scratch) close() {
-	_ = s.store.Close() // nothing in it is kept
-	_ = os.RemoveAll(s.dir)
+	_ = s.Store.Close() // nothing in it is kept
 }

@@ -12,7 +12,6 @@ import (
 	"sync"
 
 	"mcp-agent/runtime/agent"
-	"mcp-agent/runtime/inbox"
 	"mcp-agent/runtime/store"
 	"mcp-agent/runtime/tools"
 	"mcp-agent/scripts/system"
@@ -87,7 +86,7 @@ func (s *script) addPage(parse parser) error {
 }
 
 func (s *script) standInForFetch(_ []store.Work, call store.Record) func() ([]byte, error) {
-	if call.Kind != inbox.Fetch {
+	if call.Kind != store.FetchRecord {
 		return nil
 	}
 	return func() ([]byte, error) {

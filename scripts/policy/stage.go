@@ -11,7 +11,9 @@ import (
 	"time"
 
 	"mcp-agent/runtime/approval"
-	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/events"
+	"mcp-agent/runtime/outbox"
+	"mcp-agent/runtime/run"
 	"mcp-agent/runtime/store"
 	"mcp-agent/runtime/tools"
 )
@@ -20,23 +22,23 @@ import (
 type stage struct {
 	*scratch
 	*script
-	letters      []store.Letter
+	delivered    []store.OutboxMessage
 	failuresSeen bool
 }
 
 func newStage(ctx context.Context, program *Program, start time.Time) (s *stage, err error) {
 	s = &stage{script: &script{tools: map[string]tools.Server{}}}
-	if s.scratch, err = newScratch(program, start, inbox.Rehearsal{Stand: s.standInForFetch}, s.turn); err != nil {
+	if s.scratch, err = newScratch(ctx, program, scratchOptions{start: start, standIn: s.standInForFetch, turn: s.turn}); err != nil {
 		return nil, err
 	}
 	s.beforeTurn = s.hooks.forTurns()
 	for _, name := range program.runner.config.TerminalTypes() {
-		s.inbox.Attach(inbox.Terminal{Name: name, Deliver: func(_ context.Context, letter store.Letter) error {
-			s.letters = append(s.letters, letter)
+		s.Outbox.Attach(outbox.Terminal{Name: name, Deliver: func(_ context.Context, message store.OutboxMessage) error {
+			s.delivered = append(s.delivered, message)
 			return nil
 		}})
 	}
-	if err := s.advance(ctx, s.now()); err != nil { // which starts the schedules
+	if err := s.queue.Advance(ctx, s.Now()); err != nil { // which starts the schedules
 		s.close()
 		return nil, err
 	}
@@ -50,13 +52,13 @@ func (s *stage) host(ctx context.Context, call string, args []byte) ([]byte, err
 	}
 	if strings.HasPrefix(member, "state.") {
 		var answer []byte
-		err := s.inbox.Transact(ctx, inbox.Source{}, func(ctx context.Context, job inbox.Job) (err error) {
+		err := s.queue.Runs.Transact(ctx, run.Source{}, func(ctx context.Context, job run.Job) (err error) {
 			answer, err = job.Host(ctx, member, args)
 			return err
 		})
 		return answer, err
 	}
-	answer, err := s.answer(ctx, member, func(parameters ...any) error { return inbox.ParseArgs(call, args, parameters...) })
+	answer, err := s.answer(ctx, member, func(parameters ...any) error { return run.ParseArgs(call, args, parameters...) })
 	if err != nil || answer == nil {
 		return nil, err
 	}
@@ -77,13 +79,13 @@ func (s *stage) answer(ctx context.Context, member string, parse parser) (any, e
 	case "chat":
 		return s.chat(ctx, parse)
 	case "advance":
-		var duration inbox.Duration
+		var duration run.Duration
 		if err := parse(&duration); err != nil {
 			return nil, err
 		}
-		return nil, s.advance(ctx, s.now().Add(time.Duration(duration)))
+		return nil, s.queue.Advance(ctx, s.Now().Add(time.Duration(duration)))
 	case "tool":
-		return nil, s.addTool(s.hub, parse)
+		return nil, s.addTool(s.Hub, parse)
 	case "model":
 		return nil, s.addAnswer(parse)
 	case "fetch":
@@ -101,10 +103,10 @@ func (s *stage) answer(ctx context.Context, member string, parse parser) (any, e
 	case "turns":
 		return s.turns, nil
 	case "approvals":
-		return s.desk.Requests()
+		return s.Approvals.Requests(ctx)
 	}
 	s.failuresSeen = true
-	return s.failures()
+	return s.failures(ctx)
 }
 
 func (s *stage) event(ctx context.Context, parse parser) (any, error) {
@@ -123,13 +125,13 @@ func (s *stage) event(ctx context.Context, parse parser) (any, error) {
 }
 
 func (s *stage) chat(ctx context.Context, parse parser) (any, error) {
-	message := inbox.Message{Attachments: []inbox.Attachment{}}
+	message := events.Message{Attachments: []events.Attachment{}}
 	var options struct{ Guest, Group, Mentioned bool }
 	if err := parse(&message.Text, &options); err != nil {
 		return nil, err
 	}
-	event := store.Event{Type: inbox.ChatMessage, Chat: "console", Owner: !options.Guest, Group: options.Group}
-	if word, rest, isCommand := inbox.SplitCommand(message.Text); isCommand && event.Owner && s.inbox.Wants("command."+word) {
+	event := store.Event{Type: events.ChatMessage, Chat: "console", Owner: !options.Guest, Group: options.Group}
+	if word, rest, isCommand := events.SplitCommand(message.Text); isCommand && event.Owner && s.queue.Wants("command."+word) {
 		event.Type, message.Text = "command."+word, rest
 	}
 	message.Mentioned = options.Mentioned
@@ -139,12 +141,12 @@ func (s *stage) chat(ctx context.Context, parse parser) (any, error) {
 
 // arrive returns the event as it stands once all that is due has been done.
 func (s *stage) arrive(ctx context.Context, event store.Event) (listed store.Listed, err error) {
-	id, _, err := s.inbox.Accept(event)
+	id, _, err := s.queue.Accept(ctx, event)
 	if err == nil {
-		err = s.advance(ctx, s.now())
+		err = s.queue.Advance(ctx, s.Now())
 	}
 	if err == nil {
-		err = s.store.Write(func(tx *store.Tx) { listed, _ = tx.Listed(id) })
+		listed, err = s.Store.Listed(ctx, id)
 	}
 	return listed, err
 }
@@ -157,7 +159,7 @@ func (s *stage) callAsModel(ctx context.Context, parse parser) (any, error) {
 		return nil, err
 	}
 	caller := tools.Caller{Terminal: "console", Chat: "console", Guest: options.Guest, Mode: tools.FullAccess}
-	result, err := s.hub.Call(tools.WithCaller(ctx, caller), name, args)
+	result, err := s.Hub.Call(tools.WithCaller(ctx, caller), name, args)
 	if err == nil && result.IsError {
 		err = errors.New(result.Text)
 	}
@@ -165,36 +167,39 @@ func (s *stage) callAsModel(ctx context.Context, parse parser) (any, error) {
 }
 
 func (s *stage) answerRequest(ctx context.Context, answer approval.Answer) error {
-	requests, err := s.desk.Requests()
+	requests, err := s.Approvals.Requests(ctx)
 	if len(requests) == 0 {
 		return cmp.Or(err, errors.New("no request for approval is open"))
 	}
-	if _, err := s.desk.Answer(requests[0].ID, answer); err != nil {
+	if _, err := s.Approvals.Answer(ctx, requests[0].ID, answer); err != nil {
 		return err
 	}
-	s.desk.RunApproved(ctx, s.hub)
-	return s.advance(ctx, s.now())
+	s.Approvals.RunApproved(ctx, s.Hub)
+	return s.queue.Advance(ctx, s.Now())
 }
 
 func (s *stage) sends(parse parser) (texts []string, err error) {
 	var to string
 	err = parse(&to)
-	for _, letter := range s.letters {
-		if slices.Contains([]string{inbox.KindSend, inbox.KindReply, inbox.KindDigest}, letter.Kind) && (to == "" || to == letter.Chat) {
-			texts = append(texts, letter.Text)
+	for _, message := range s.delivered {
+		if slices.Contains([]string{store.KindSend, store.KindReply, store.KindDigest}, message.Kind) && (to == "" || to == message.Chat) {
+			texts = append(texts, message.Text)
 		}
 	}
 	return texts, err
 }
 
 // failures are the errors of the handlers that have failed, or are about to be tried again.
-func (s *stage) failures() (reasons []string, err error) {
-	err = s.store.Write(func(tx *store.Tx) {
-		for _, id := range slices.Concat(tx.EventIDs(store.Failed, 0, 0), tx.EventIDs(store.Pending, 0, 0)) {
-			if event, _ := tx.Listed(id); event.Error != nil && !slices.Contains(reasons, *event.Error) {
+func (s *stage) failures(ctx context.Context) (reasons []string, err error) {
+	for _, status := range []store.Status{store.Failed, store.Pending} {
+		_, err = s.Store.EachEvent(ctx, store.EventFilter{Status: status}, func(event store.Listed) {
+			if event.Error != nil && !slices.Contains(reasons, *event.Error) {
 				reasons = append(reasons, *event.Error)
 			}
+		})
+		if err != nil {
+			break
 		}
-	})
+	}
 	return reasons, err
 }

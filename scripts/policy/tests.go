@@ -105,7 +105,7 @@ func (p *Program) runTest(ctx context.Context, tests *Program, index int) error 
 	if stage.failuresSeen {
 		return err
 	}
-	failures, storeErr := stage.failures()
+	failures, storeErr := stage.failures(context.WithoutCancel(ctx))
 	for _, failure := range failures {
 		err = errors.Join(err, errors.New("a handler failed: "+failure))
 	}

@@ -14,11 +14,11 @@ import (
 	"unicode"
 
 	"mcp-agent/runtime/config"
-	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/events"
 	"mcp-agent/runtime/tools"
 )
 
-var errTooLarge = Failf(Refused, "it is over the limit of %d MiB", inbox.MaxAttachment>>20)
+var errTooLarge = Failf(Refused, "it is over the limit of %d MiB", events.MaxAttachment>>20)
 
 // File is one to send.
 type File struct {
@@ -44,9 +44,9 @@ func imageExtension(mime string) string {
 
 // SaveAttachment saves a file from a chat in dir. The saved name starts with a digest of id, so that a sender can
 // neither replace another file nor make one that some program looks for by name.
-func SaveAttachment(dir, id, name string, data []byte) (inbox.Attachment, error) {
-	if len(data) > inbox.MaxAttachment {
-		return inbox.Attachment{}, errTooLarge
+func SaveAttachment(dir, id, name string, data []byte) (events.Attachment, error) {
+	if len(data) > events.MaxAttachment {
+		return events.Attachment{}, errTooLarge
 	}
 	mime := File{Data: data}.MIME()
 	if name = safeName(name); path.Ext(name) == "" {
@@ -54,12 +54,12 @@ func SaveAttachment(dir, id, name string, data []byte) (inbox.Attachment, error)
 	}
 	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
 		if err := config.WriteFile(filepath.Join(dir, ".gitignore"), []byte("*\n")); err != nil {
-			return inbox.Attachment{}, err
+			return events.Attachment{}, err
 		}
 	}
 	digest := sha256.Sum256([]byte(id))
 	saved := filepath.Join(dir, fmt.Sprintf("%x-%s", digest[:6], name))
-	return inbox.Attachment{Name: name, MIME: mime, Path: saved}, config.WriteFile(saved, data)
+	return events.Attachment{Name: name, MIME: mime, Path: saved}, config.WriteFile(saved, data)
 }
 
 // safeName is a sender's name for a file, as every file system takes it.

@@ -1,5 +1,5 @@
 // Package channel is what the chat platforms share: who is heard, pairing, storing a message before it is
-// acknowledged, attachments, and delivering letters in parts. A platform adds only its protocol.
+// acknowledged, attachments, and delivering messages in parts. A platform adds only its protocol.
 package channel
 
 import (
@@ -8,7 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/outbox"
 	"mcp-agent/runtime/store"
 	"mcp-agent/terminals/chat"
 )
@@ -80,10 +80,10 @@ func (c *Channel) Refresh() {
 	}
 }
 
-// Attach makes the channel one of the inbox's ways to people.
-func (c *Channel) Attach() error {
-	_, err := c.StoredOwner()
-	c.Service.Inbox.Attach(inbox.Terminal{Name: c.Name, Autopilot: c.Autopilot, OwnerChat: c.ownerChat, Deliver: c.deliver})
+// Attach makes the channel one of the outbox's ways to people.
+func (c *Channel) Attach(ctx context.Context) error {
+	_, err := c.StoredOwner(ctx)
+	c.Service.Outbox.Attach(outbox.Terminal{Name: c.Name, Autopilot: c.Autopilot, OwnerChat: c.ownerChat, Deliver: c.deliver})
 	return err
 }
 
@@ -96,17 +96,20 @@ func (c *Channel) Owner() string {
 }
 
 // StoredOwner is Owner after a look at the store, where another process may have put one.
-func (c *Channel) StoredOwner() (owner string, err error) {
+func (c *Channel) StoredOwner(ctx context.Context) (string, error) {
 	c.Refresh()
-	err = c.Service.Store.Read(func(tx *store.Tx) { owner = c.readOwner(tx) })
-	return owner, err
+	return c.readOwner(ctx)
 }
 
-func (c *Channel) readOwner(tx *store.Tx) string {
+func (c *Channel) readOwner(ctx context.Context) (string, error) {
 	if c.Owner() == "" {
-		c.paired.Store(new(tx.Setting(stateName(c.account(), ownerState))))
+		paired, err := c.Service.Store.Setting(ctx, stateName(c.account(), ownerState))
+		if err != nil {
+			return "", err
+		}
+		c.paired.Store(&paired)
 	}
-	return c.Owner()
+	return c.Owner(), nil
 }
 
 func (c *Channel) ownerChat() string {
@@ -143,18 +146,10 @@ func addressOf(chatName string) (address Address) {
 func stateName(account, key string) string { return "channel/" + account + "/" + key }
 
 // State reads what was stored under a key into value.
-func (c *Channel) State(key string, value any) error {
-	var stored store.JSON
-	if err := c.Service.Store.Write(func(tx *store.Tx) { stored = c.state(tx, key) }); err != nil {
+func (c *Channel) State(ctx context.Context, key string, value any) error {
+	stored, err := c.Service.Store.Setting(ctx, stateName(c.account(), key))
+	if err != nil {
 		return err
 	}
-	return stored.Decode(value)
-}
-
-func (c *Channel) state(tx *store.Tx, key string) store.JSON {
-	return store.JSON(tx.Setting(stateName(c.account(), key)))
-}
-
-func (c *Channel) setState(tx *store.Tx, key string, value any) {
-	tx.SetSetting(stateName(c.account(), key), string(store.Encode(value)))
+	return store.JSON(stored).Decode(value)
 }

@@ -11,12 +11,11 @@ import (
 	"path/filepath"
 
 	"mcp-agent/runtime/agent"
-	"mcp-agent/runtime/approval"
-	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/outbox"
 	"mcp-agent/runtime/store"
 )
 
-// Outgoing is one message: a part of a letter's text, or one of its files.
+// Outgoing is one message: a part of an outbox message's text, or one of its files.
 type Outgoing struct {
 	Chat string
 	To   Address
@@ -30,26 +29,26 @@ type Outgoing struct {
 	Request int64
 	// Answers is the message that it replies to, if that is known.
 	Answers Message
-	// More is set if the letter has further messages.
+	// More is set if the outbox message has further messages.
 	More bool
 }
 
 // shortestPart is where halving a part that is too long ends.
 const shortestPart = 200
 
-// partLimit is the length of a letter's parts. It is stored once it has been halved: a part whose outcome is unknown
+// partLimit is the length of an outbox message's parts. It is stored once it has been halved: a part whose outcome is unknown
 // must be cut the same way at the next try, or the platform would not know it again.
 type partLimit struct {
-	Letter int64
-	Units  int
+	Message int64 `json:"Letter"` // the name that stores have for it
+	Units   int
 }
 
 func (d *delivery) partState() string { return "parts/" + d.common.Chat }
 
-// delivery is one try at a letter, from where the last one ended.
+// delivery is one try at an outbox message, from where the last one ended.
 type delivery struct {
 	*Channel
-	letter store.Letter
+	whole  store.OutboxMessage
 	files  []string
 	common Outgoing
 	parts  partLimit
@@ -57,9 +56,9 @@ type delivery struct {
 	refusal error
 }
 
-func (c *Channel) deliver(ctx context.Context, letter store.Letter) error {
-	d := &delivery{Channel: c, letter: letter}
-	err := d.prepare()
+func (c *Channel) deliver(ctx context.Context, whole store.OutboxMessage) error {
+	d := &delivery{Channel: c, whole: whole}
+	err := d.prepare(ctx)
 	if err == nil {
 		err = d.sendText(ctx)
 	}
@@ -69,30 +68,32 @@ func (c *Channel) deliver(ctx context.Context, letter store.Letter) error {
 	if err != nil {
 		c.asked.Delete(d.common.Chat)
 		failure := FailureOf(err)
-		return &inbox.Undelivered{Reason: err.Error(), Wait: failure.Wait, Throttled: failure.Kind == Throttled, Closed: failure.Kind == Closed}
+		return &outbox.Undelivered{Reason: err.Error(), Wait: failure.Wait, Throttled: failure.Kind == Throttled, Closed: failure.Kind == Closed}
 	}
 	if d.refusal != nil {
 		c.asked.Delete(d.common.Chat)
-		return &inbox.Undelivered{Reason: d.refusal.Error(), Final: true}
+		return &outbox.Undelivered{Reason: d.refusal.Error(), Final: true}
 	}
 	return nil
 }
 
-func (d *delivery) prepare() error {
-	_ = d.letter.Files.Decode(&d.files) // only send_message writes it
-	d.common = Outgoing{To: addressOf(d.letter.Chat), Plain: d.letter.Kind == approval.LetterKind}
-	err := d.Service.Store.Look(func(tx *store.Tx) {
-		d.common.To.ID = cmp.Or(d.common.To.ID, d.readOwner(tx))
-		d.common.Chat = d.chatName(d.common.To)
-		if _ = d.state(tx, d.partState()).Decode(&d.parts); d.parts.Letter != d.letter.ID {
-			d.parts = partLimit{d.letter.ID, d.Platform.TextLimit()}
-		}
-		if row, found := tx.ChannelMessageOf(d.Name, d.letter.Event); found && row.Chat == d.letter.Chat {
-			_ = row.Body.Decode(&d.common.Answers) // only take writes it
-		}
-	})
-	if err == nil && d.common.To.ID == "" {
-		return d.errNoOwner()
+func (d *delivery) prepare(ctx context.Context) error {
+	_ = d.whole.Files.Decode(&d.files) // only send_message writes it
+	d.common = Outgoing{To: addressOf(d.whole.Chat), Plain: d.whole.Kind == store.KindApproval}
+	owner, err := d.readOwner(ctx)
+	if d.common.To.ID = cmp.Or(d.common.To.ID, owner); d.common.To.ID == "" {
+		return cmp.Or(err, d.errNoOwner())
+	}
+	d.common.Chat = d.chatName(d.common.To)
+	if err := d.State(ctx, d.partState(), &d.parts); err != nil {
+		return err
+	}
+	if d.parts.Message != d.whole.ID {
+		d.parts = partLimit{d.whole.ID, d.Platform.TextLimit()}
+	}
+	answered, err := d.Service.Store.ChannelMessageOf(ctx, d.Name, d.whole.Event)
+	if answered.Chat == d.whole.Chat {
+		_ = answered.Body.Decode(&d.common.Answers) // only Take writes it
 	}
 	return err
 }
@@ -102,23 +103,23 @@ func (c *Channel) errNoOwner() error {
 }
 
 func (d *delivery) sendText(ctx context.Context) error {
-	text := d.letter.Text
-	parts := NewSplitter(text, min(d.letter.Progress, len(text)))
-	for d.letter.Progress < len(text) {
+	text := d.whole.Text
+	parts := NewSplitter(text, min(d.whole.Progress, len(text)))
+	for d.whole.Progress < len(text) {
 		message := d.common
 		var end int
 		if message.Text, end = parts.Peek(d.parts.Units); message.Plain && end == len(text) {
-			message.Request = approval.RequestID(text)
+			message.Request = d.whole.Approval
 		}
 		err := d.send(ctx, message, end)
 		if FailureOf(err).Kind == TooLong && d.parts.Units > shortestPart {
 			d.parts.Units /= 2
-			if err := d.Service.Store.Write(func(tx *store.Tx) { d.setState(tx, d.partState(), d.parts) }); err != nil {
+			if err := d.Service.Store.SetSetting(ctx, stateName(d.account(), d.partState()), string(store.Encode(d.parts))); err != nil {
 				return err
 			}
 			continue
 		}
-		if err := d.advance(end, err); err != nil {
+		if err := d.advance(ctx, end, err); err != nil {
 			return err
 		}
 		parts.Advance(end)
@@ -127,8 +128,8 @@ func (d *delivery) sendText(ctx context.Context) error {
 }
 
 func (d *delivery) sendFiles(ctx context.Context) error {
-	for _, path := range d.files[d.letter.Progress-len(d.letter.Text):] {
-		message, end := d.common, d.letter.Progress+1
+	for _, path := range d.files[d.whole.Progress-len(d.whole.Text):] {
+		message, end := d.common, d.whole.Progress+1
 		data, err := os.ReadFile(path)
 		if errors.Is(err, fs.ErrNotExist) {
 			err = Failf(Refused, "the outbox's copy of %s is gone", filepath.Base(path))
@@ -136,10 +137,10 @@ func (d *delivery) sendFiles(ctx context.Context) error {
 			message.File = &File{Name: filepath.Base(path), Data: data}
 			err = d.send(ctx, message, end)
 		}
-		if err := d.advance(end, err); err != nil {
+		if err := d.advance(ctx, end, err); err != nil {
 			return err
 		}
-		if err := d.Service.Store.Sync(); err != nil {
+		if err := d.Service.Store.Sync(ctx); err != nil {
 			return err
 		}
 		_ = os.RemoveAll(filepath.Dir(path)) // at worst the copy stays
@@ -147,12 +148,12 @@ func (d *delivery) sendFiles(ctx context.Context) error {
 	return nil
 }
 
-// send delivers the message that takes the letter's progress to end.
+// send delivers the message that takes the outbox message's progress to end.
 func (d *delivery) send(ctx context.Context, message Outgoing, end int) error {
 	if message.Text == "" && message.File == nil {
 		return nil
 	}
-	key := sha256.Sum256(fmt.Appendln(nil, d.letter.Chat, d.letter.ID, d.letter.Time, d.letter.Progress, end))
+	key := sha256.Sum256(fmt.Appendln(nil, d.whole.Chat, d.whole.ID, d.whole.Time, d.whole.Progress, end))
 	message.Key, message.More = fmt.Sprintf("%x", key[:16]), end < d.size()
 	// The answer to a request can be here before the platform has confirmed the send.
 	if d.asked.Delete(message.Chat); message.Request != 0 {
@@ -166,15 +167,15 @@ func (d *delivery) send(ctx context.Context, message Outgoing, end int) error {
 	if err == nil && id != "" && message.Text != "" { // for quotes that give only the id
 		row := store.ChannelMessage{Channel: d.Name, ID: id, Time: store.Now(), Stage: store.DealtWith}
 		row.Chat, row.Body = message.Chat, store.Encode(Message{Text: agent.Abridge(message.Text, quoteBytes)})
-		d.Service.Store.Queue(func(tx *store.Tx) { tx.AddChannelMessage(row) })
+		_ = d.Service.Store.AddChannelMessage(ctx, row) // without it, such a quote is reported as unknown
 	}
 	return err
 }
 
-func (d *delivery) size() int { return len(d.letter.Text) + len(d.files) }
+func (d *delivery) size() int { return len(d.whole.Text) + len(d.files) }
 
-// advance moves past a message, unless its failure is one that holds the letter.
-func (d *delivery) advance(end int, failure error) error {
+// advance moves past a message, unless its failure is one that holds the outbox message.
+func (d *delivery) advance(ctx context.Context, end int, failure error) error {
 	switch FailureOf(failure).Kind {
 	case Refused, Unexplained, TooLong:
 		d.refusal = cmp.Or(d.refusal, failure)
@@ -183,11 +184,9 @@ func (d *delivery) advance(end int, failure error) error {
 			return failure
 		}
 	}
-	if d.letter.Progress = end; end == d.size() && d.files == nil {
+	if d.whole.Progress = end; end == d.size() && d.files == nil {
 		return nil // the outbox marks it as sent
 	}
-	// A crash before this is committed repeats the part under its key. TakeReply commits it before the next is sent.
-	id := d.letter.ID
-	d.Service.Store.Queue(func(tx *store.Tx) { tx.MarkProgress(id, end) })
-	return nil
+	// A crash before this is stored repeats the part under its key.
+	return store.Retry(ctx, func(ctx context.Context) error { return d.Service.Store.SetDeliveryProgress(ctx, d.whole.ID, end) })
 }

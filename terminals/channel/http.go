@@ -16,7 +16,7 @@ import (
 
 	"mcp-agent/runtime/agent"
 	"mcp-agent/runtime/config"
-	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/events"
 )
 
 const (
@@ -24,7 +24,7 @@ const (
 	// MediaTimeout is for a request that carries a file.
 	MediaTimeout = 5 * time.Minute
 	// maxBody leaves room for the padding of an encrypted attachment.
-	maxBody = inbox.MaxAttachment + 16
+	maxBody = events.MaxAttachment + 16
 )
 
 // NewClient returns a client that goes through the proxy, or with "" through the environment's.

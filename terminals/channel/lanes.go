@@ -65,12 +65,11 @@ func (c *Channel) workLanes(ctx context.Context) {
 			return
 		case <-tidy.C:
 			tidy.Reset(time.Hour)
-			c.Service.Store.Queue(func(tx *store.Tx) {
-				tx.PruneChannelMessages(store.Now().Add(-store.DuplicateWindow))
-				for _, lane := range tx.ChannelLanes(c.Name) { // left by an earlier process
-					c.lanes.add(lane)
-				}
-			})
+			_ = c.Service.Store.PruneChannelMessages(ctx, store.Now().Add(-store.DuplicateWindow)) // or next time
+			left, _ := c.Service.Store.ChannelLanes(ctx, c.Name)                                   // by an earlier process
+			for _, lane := range left {
+				c.lanes.add(lane)
+			}
 		case <-c.lanes.wake:
 			for _, lane := range c.lanes.claim() {
 				workers.Go(func() { c.workLane(ctx, lane) })
@@ -82,9 +81,8 @@ func (c *Channel) workLanes(ctx context.Context) {
 func (c *Channel) workLane(ctx context.Context, lane store.ChannelLane) {
 	for c.lanes.again(lane) {
 		for found := true; found && ctx.Err() == nil; {
-			var row store.ChannelMessage
-			err := c.Service.Store.Write(func(tx *store.Tx) { row, found = tx.NextChannelMessage(lane) })
-			if err == nil && found {
+			row, err := c.Service.Store.NextChannelMessage(ctx, lane)
+			if found = row.Seq != 0; found {
 				err = c.receive(ctx, row)
 			}
 			if err != nil && ctx.Err() == nil {

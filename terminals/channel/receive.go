@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"mcp-agent/runtime/agent"
-	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/events"
 	"mcp-agent/runtime/store"
 	"mcp-agent/terminals/chat"
 )
@@ -21,54 +21,49 @@ func (c *Channel) receive(ctx context.Context, row store.ChannelMessage) error {
 	var message stored
 	_ = row.Body.Decode(&message) // only take writes it
 	if row.Stage == store.Begun {
-		c.finish(row, fmt.Sprintf("The agent stopped while it ran %q. Send that again if it had no effect.", agent.Abridge(message.Text, 100)))
-		return nil
+		return c.finish(ctx, row, fmt.Sprintf("The agent stopped while it ran %q. Send that again if it had no effect.", agent.Abridge(message.Text, 100)))
 	}
 	incoming := chat.Incoming{Chat: row.Chat, Sender: message.Sender, Owner: message.Owner, Group: message.From.Group, Delivery: row.ID}
 	incoming.Text, incoming.Mentioned = message.Text, message.Mentioned
 	var err error
 	if chat.IsCommand(message.Text) { // the inbox knows a repeated message, but a command would run twice
-		err = c.Service.Store.Commit(func(tx *store.Tx) { tx.MoveChannelMessage(row.Seq, store.Begun) })
+		err = c.Service.Store.MoveChannelMessage(ctx, row.Seq, store.Begun)
 	} else {
-		incoming.Kept = true
 		err = c.complete(ctx, &incoming, message.Message)
 	}
 	if err != nil {
 		return err
 	}
 	receipt, err := c.Service.Receive(ctx, incoming)
-	if errors.Is(err, inbox.ErrTooLarge) {
+	if errors.Is(err, events.ErrTooLarge) {
 		receipt.Reply = err.Error()
 	} else if err != nil {
 		return err
 	}
-	c.finish(row, receipt.Reply)
-	return nil
+	return c.finish(ctx, row, receipt.Reply)
 }
 
-func (c *Channel) finish(row store.ChannelMessage, reply string) {
-	now := store.Now()
-	c.Service.Store.Queue(func(tx *store.Tx) {
-		tx.MoveChannelMessage(row.Seq, store.DealtWith)
-		if reply != "" {
-			tx.AddLetter(store.Letter{Time: now, Kind: inbox.KindReply, Chat: row.Chat, Text: reply})
-		}
-	})
+func (c *Channel) finish(ctx context.Context, row store.ChannelMessage, reply string) error {
+	var replies []store.OutboxMessage
 	if reply != "" {
-		c.Service.Inbox.Wake()
+		replies = append(replies, store.OutboxMessage{Time: store.Now(), Kind: store.KindReply, Chat: row.Chat, Text: reply})
+		defer c.Service.Outbox.Wake()
 	}
+	return store.Retry(ctx, func(ctx context.Context) error {
+		return c.Service.Store.MoveChannelMessage(ctx, row.Seq, store.DealtWith, replies...)
+	})
 }
 
 // complete adds what a message only refers to: the text that it quotes, and its files.
 func (c *Channel) complete(ctx context.Context, incoming *chat.Incoming, message Message) error {
 	if message.Quote == "" && message.QuoteID != "" {
 		var quoted Message
-		if err := c.Service.Store.Look(func(tx *store.Tx) {
-			if row, _ := tx.ChannelMessage(c.Name, message.QuoteID); row.Chat == incoming.Chat {
-				_ = row.Body.Decode(&quoted) // only this package writes it
-			}
-		}); err != nil {
+		row, err := c.Service.Store.ChannelMessage(ctx, c.Name, message.QuoteID)
+		if err != nil {
 			return err
+		}
+		if row.Chat == incoming.Chat {
+			_ = row.Body.Decode(&quoted) // only this package writes it
 		}
 		message.Quote, message.Media = quoted.Text, append(message.Media, quoted.Media...)
 	}
@@ -93,7 +88,7 @@ func (c *Channel) complete(ctx context.Context, incoming *chat.Incoming, message
 	return nil
 }
 
-func (c *Channel) fetch(ctx context.Context, id string, media Media) (inbox.Attachment, error) {
+func (c *Channel) fetch(ctx context.Context, id string, media Media) (events.Attachment, error) {
 	c.downloads <- struct{}{}
 	defer func() { <-c.downloads }()
 	ctx, cancel := context.WithTimeout(ctx, MediaTimeout) // for all tries, since the chat's later messages wait
@@ -104,7 +99,7 @@ func (c *Channel) fetch(ctx context.Context, id string, media Media) (inbox.Atta
 		return err
 	}, func(failure Failure) bool { return failure.Kind == Mendable || failure.Kind == Throttled })
 	if err != nil {
-		return inbox.Attachment{}, err
+		return events.Attachment{}, err
 	}
 	return SaveAttachment(c.Attachments(), id, media.Name, data)
 }

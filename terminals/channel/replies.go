@@ -1,6 +1,7 @@
 package channel
 
 import (
+	"context"
 	"time"
 
 	"mcp-agent/runtime/store"
@@ -29,45 +30,39 @@ func replyState(chatName string) string { return "reply/" + chatName }
 
 // TakeReply gives a message its place: in the window of the one that it answers, or else in the newest that has room.
 // The place is stored, so a try after a crash or a lost response gets the same.
-func (c *Channel) TakeReply(message Outgoing, window Window) (reply Reply, err error) {
-	err = c.Service.Store.Write(func(tx *store.Tx) {
-		_ = c.state(tx, replyState(message.Chat)).Decode(&reply) // only this file writes it
-		if reply.Again = reply.Key == message.Key; reply.Again {
-			return
-		}
-		since := store.Now().Add(-window.Lasts)
-		row, _ := tx.ChannelMessage(c.Name, message.Answers.ID)
-		if row.Token == "" || row.Time < since || row.Replies >= window.Replies {
-			row, _ = tx.LastRepliable(message.Chat, since, window.Replies)
-		}
-		if reply = (Reply{}); row.Token != "" {
-			reply = Reply{Token: row.Token, Number: row.Tries + 1, Count: row.Replies + 1, Key: message.Key, Seq: row.Seq}
-			tx.CountReplies(row.Seq, 1, 1)
-			c.setState(tx, replyState(message.Chat), reply)
-		}
-	})
-	return reply, err
+func (c *Channel) TakeReply(ctx context.Context, message Outgoing, window Window) (reply Reply, err error) {
+	if err := c.State(ctx, replyState(message.Chat), &reply); err != nil {
+		return Reply{}, err
+	}
+	if reply.Again = reply.Key == message.Key; reply.Again {
+		return reply, nil
+	}
+	db, since := c.Service.Store, store.Now().Add(-window.Lasts)
+	row, err := db.ChannelMessage(ctx, c.Name, message.Answers.ID)
+	if err == nil && (row.Token == "" || row.Time < since || row.Replies >= window.Replies) {
+		row, err = db.LastRepliable(ctx, message.Chat, since, window.Replies)
+	}
+	if row.Token == "" {
+		return Reply{}, err
+	}
+	// A chat's messages are sent one at a time, so nothing else has counted a reply since that read.
+	reply = Reply{Token: row.Token, Number: row.Tries + 1, Count: row.Replies + 1, Key: message.Key, Seq: row.Seq}
+	return reply, db.TakeReply(ctx, row.Seq, stateName(c.account(), replyState(message.Chat)), string(store.Encode(reply)))
 }
 
 // ReturnReply gives back the place of a message that the platform has turned down.
 // With closed, its window and all older ones take no more.
-func (c *Channel) ReturnReply(message Outgoing, reply Reply, closed bool) {
+func (c *Channel) ReturnReply(ctx context.Context, message Outgoing, reply Reply, closed bool) {
 	if reply.Token == "" {
 		return
 	}
-	c.Service.Store.Queue(func(tx *store.Tx) {
-		tx.CountReplies(reply.Seq, 0, -1)
-		c.setState(tx, replyState(message.Chat), nil)
-		if closed {
-			tx.DropTokens(message.Chat, reply.Seq)
-		}
-	})
+	// If this fails, the window only seems to have one place less.
+	_ = c.Service.Store.ReturnReply(context.WithoutCancel(ctx), message.Chat, reply.Seq, stateName(c.account(), replyState(message.Chat)), closed)
 }
 
 // LastToken returns the token of a chat's newest message, or "".
-func (c *Channel) LastToken(chatName string) (string, error) {
-	var row store.ChannelMessage
-	err := c.Service.Store.Read(func(tx *store.Tx) { row, _ = tx.LastRepliable(chatName, 0, Unlimited) })
+func (c *Channel) LastToken(ctx context.Context, chatName string) (string, error) {
+	row, err := c.Service.Store.LastRepliable(ctx, chatName, 0, Unlimited)
 	return row.Token, err
 }
 

@@ -15,12 +15,12 @@ import (
 // FinalWait is the pause after a refusal that only the owner or the platform can mend.
 const FinalWait = 15 * time.Minute
 
-// deliveryLock is held by whichever process delivers the channels' letters.
+// deliveryLock is held by whichever process delivers the channels' messages.
 func deliveryLock(stateDir string) *flock.Flock {
 	return flock.New(filepath.Join(stateDir, "channels.lock"))
 }
 
-// TakeOver makes this process the one that delivers the channels' letters, until release.
+// TakeOver makes this process the one that delivers the channels' messages, until release.
 func TakeOver(stateDir string) (release func(), err error) {
 	lock := deliveryLock(stateDir)
 	return func() { _ = lock.Close() }, lock.Lock()

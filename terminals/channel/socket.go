@@ -9,7 +9,7 @@ import (
 
 	"github.com/gorilla/websocket"
 
-	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/events"
 )
 
 const socketTimeout = 15 * time.Second
@@ -39,7 +39,7 @@ func Dial(ctx context.Context, address string) (socket *Socket, refusal http.Hea
 	if err != nil {
 		return nil, refusal, unreachable(parsed.Host, err)
 	}
-	conn.SetReadLimit(inbox.MaxEventSize)
+	conn.SetReadLimit(events.MaxSize)
 	const backlog = 64
 	frames := make(chan []byte, backlog)
 	socket = &Socket{Frames: frames, conn: conn, closed: make(chan struct{})}

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"mcp-agent/runtime/config"
-	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/outbox"
 )
 
 // Spec is a channel as the config has it. A terminal and servers with one account are one channel.
@@ -79,7 +79,7 @@ func (types Types) Specs(cfg *config.Config) ([]Spec, error) {
 		}
 		spec, err := parseServer(types.Find(server.Command[0]), server)
 		if err == nil {
-			spec.Autopilot = count[inbox.Autopilot] > 0
+			spec.Autopilot = count[outbox.Autopilot] > 0
 			specs, err = merge(specs, spec)
 		}
 		if err != nil {
@@ -97,7 +97,7 @@ func merge(specs []Spec, server Spec) ([]Spec, error) {
 	})
 	if index < 0 {
 		taken := slices.ContainsFunc(specs, func(s Spec) bool { return s.Name == server.Name })
-		if taken || strings.Contains(server.Name, ":") || slices.Contains([]string{"console", "web", inbox.Autopilot}, server.Name) {
+		if taken || strings.Contains(server.Name, ":") || slices.Contains([]string{"console", "web", outbox.Autopilot}, server.Name) {
 			return nil, errors.New("its name also names its chats, so it must differ from every terminal's and hold no colon; give it another name")
 		}
 		return append(specs, server), nil

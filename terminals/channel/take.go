@@ -1,12 +1,13 @@
 package channel
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
 	"slices"
 	"strings"
 
-	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/events"
 	"mcp-agent/runtime/store"
 )
 
@@ -52,35 +53,39 @@ func (c *Channel) Take(cursor any, messages ...Message) error {
 	if cursor == nil && len(messages) == 0 {
 		return nil
 	}
-	var added []store.ChannelMessage
-	err := c.Service.Store.Commit(func(tx *store.Tx) {
-		owner := c.readOwner(tx)
-		for _, message := range messages {
-			if row, isNew := c.take(tx, message, owner); isNew {
-				added = append(added, row)
-			}
+	ctx := context.Background() // what a platform has handed over is stored, even while the agent stops
+	owner, err := c.readOwner(ctx)
+	if err != nil {
+		return err
+	}
+	var arrivals []store.Arrival
+	for _, message := range messages {
+		if arrival, heard := c.arrival(message, owner); heard {
+			arrivals = append(arrivals, arrival)
 		}
-		if cursor != nil {
-			c.setState(tx, CursorState, cursor)
-		}
-	})
+	}
+	settings := map[string]string{}
+	if cursor != nil {
+		settings[stateName(c.account(), CursorState)] = string(store.Encode(cursor))
+	}
+	added, err := c.Service.Store.AddArrivals(ctx, arrivals, settings)
 	if err != nil {
 		return err
 	}
 	for _, row := range added {
 		c.taken.Add(1)
-		c.Service.Inbox.Reopen(row.Chat)
+		c.Service.Outbox.Reopen(row.Chat)
 		if row.Stage == store.Arrived {
 			c.lanes.add(row.ChannelLane)
 		} else {
-			c.Service.Inbox.Wake() // for the pairing code
+			c.Service.Outbox.Wake() // for the pairing code
 		}
 	}
 	return nil
 }
 
-func (c *Channel) take(tx *store.Tx, message Message, owner string) (row store.ChannelMessage, isNew bool) {
-	row = store.ChannelMessage{Channel: c.Name, ID: message.ID, Time: store.Now(), Token: message.Token}
+func (c *Channel) arrival(message Message, owner string) (row store.Arrival, heard bool) {
+	row.ChannelMessage = store.ChannelMessage{Channel: c.Name, ID: message.ID, Time: store.Now(), Token: message.Token}
 	row.Chat = c.chatName(message.From)
 	message.Text, message.Mentioned = strings.TrimSpace(message.Text), message.Mentioned || !message.From.Group
 	if message.Text == "" && message.Media == nil && message.Quote == "" && message.QuoteID == "" {
@@ -92,24 +97,16 @@ func (c *Channel) take(tx *store.Tx, message Message, owner string) (row store.C
 		slog.Info("a message was ignored", "chat", row.Chat, "sender", message.Sender)
 		return row, false
 	case unpaired:
-		row.Stage = store.DealtWith
-		return row, tx.AddChannelMessage(row) && c.offerCode(tx, row.Chat, message.Sender)
+		row.Stage, row.Offer = store.DealtWith, c.pairingOffer(row.Chat, message.Sender)
+		return row, true
 	case theOwner:
 		message.Text = c.asAnswer(row.Chat, message.Text)
 	}
-	word, _, isCommand := inbox.SplitCommand(message.Text)
+	word, _, isCommand := events.SplitCommand(message.Text)
 	row.Urgent = isCommand && slices.Contains([]string{"stop", "approve", "deny"}, strings.ToLower(word))
 	row.Body = store.Encode(stored{message, standing == theOwner})
-	if c.isCopy(tx, message) {
-		row.Stage = store.DealtWith // but kept, for its token and for quotes of it
-	}
-	return row, tx.AddChannelMessage(row)
-}
-
-// isCopy notes a message's fingerprint, and reports whether it came before.
-func (c *Channel) isCopy(tx *store.Tx, message Message) bool {
-	mark := store.ChannelMessage{Channel: c.Name, ID: "fingerprint/" + message.Fingerprint, Time: store.Now(), Stage: store.DealtWith}
-	return message.Fingerprint != "" && !tx.AddChannelMessage(mark)
+	row.Fingerprint = message.Fingerprint
+	return row, true
 }
 
 type standing int

@@ -15,7 +15,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"mcp-agent/runtime/config"
-	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/run"
 	"mcp-agent/runtime/store"
 	"mcp-agent/runtime/tools"
 )
@@ -56,7 +56,7 @@ func (c *Channel) SendTool(read ReadFile) tools.Tool {
 
 // resolve returns the name of the chat that to means.
 func (c *Channel) resolve(ctx context.Context, to string) (string, error) {
-	if _, err := c.StoredOwner(); err != nil {
+	if _, err := c.StoredOwner(ctx); err != nil {
 		return "", err
 	}
 	asking, group := tools.CallerOf(ctx).Chat, c.Settings().GroupID
@@ -90,7 +90,7 @@ func (c *Channel) sendMessage(ctx context.Context, args sendArgs, read ReadFile)
 	switch {
 	case strings.TrimSpace(args.Text) == "" && len(args.Files) == 0:
 		return tools.Result{}, errors.New("give text, files or both")
-	case len(args.Text) > inbox.MaxStateValue:
+	case len(args.Text) > run.MaxStateValue:
 		return tools.Result{}, errors.New("the text is over the limit of 1 MiB; send it as a file")
 	case len(args.Files) > mostFiles:
 		return tools.Result{}, fmt.Errorf("a message takes at most %d files", mostFiles)
@@ -100,25 +100,25 @@ func (c *Channel) sendMessage(ctx context.Context, args sendArgs, read ReadFile)
 		return tools.Result{}, err
 	}
 	caller := tools.CallerOf(ctx)
-	letter := store.Letter{Kind: inbox.KindReply, Chat: chatName, Text: args.Text}
+	message := store.OutboxMessage{Kind: store.KindReply, Chat: chatName, Text: args.Text}
 	if caller.Unattended {
-		letter.Kind = inbox.KindSend
+		message.Kind = store.KindSend
 	}
-	if !c.Service.Inbox.Attached(c.Name) {
-		if err := c.Attach(); err != nil {
+	if _, attached := c.Service.Outbox.Terminal(c.Name); !attached {
+		if err := c.Attach(ctx); err != nil {
 			return tools.Result{}, err
 		}
 	}
-	if session := c.Service.Inbox.SessionOf(chatName); chatName == c.ownerChat() && session != caller.Session && args.Text != "" {
-		letter.Session = session // so that the owner can refer to it there
+	if session := c.Service.Outbox.SessionOf(chatName); chatName == c.ownerChat() && session != caller.Session && args.Text != "" {
+		message.Session = session // so that the owner can refer to it there
 	}
 	copies, err := c.copyFiles(ctx, args.Files, read)
 	var id int64
 	if len(copies) > 0 {
-		letter.Files = store.Encode(copies)
+		message.Files = store.Encode(copies)
 	}
 	if err == nil {
-		id, err = c.Service.Inbox.PostTracked(ctx, letter)
+		id, err = c.Service.Outbox.Post(ctx, message)
 	}
 	if err != nil {
 		for _, path := range copies {
@@ -129,7 +129,7 @@ func (c *Channel) sendMessage(ctx context.Context, args sendArgs, read ReadFile)
 	return c.outcome(ctx, id, chatName)
 }
 
-// copyFiles keeps the files as they are now, since the letter may go out much later.
+// copyFiles keeps the files as they are now, since the message may go out much later.
 func (c *Channel) copyFiles(ctx context.Context, paths []string, read ReadFile) (copies []string, err error) {
 	for _, path := range paths {
 		data, err := read(ctx, path)
@@ -148,21 +148,14 @@ func (c *Channel) copyFiles(ctx context.Context, paths []string, read ReadFile) 
 	return copies, nil
 }
 
-// outcome waits a little for a letter to go out. With no agent running, this process delivers it.
+// outcome waits a little for a message to go out. With no agent running, this process delivers it.
 func (c *Channel) outcome(ctx context.Context, id int64, chatName string) (tools.Result, error) {
 	deadline := time.Now().Add(outcomeWait)
 	for pause := time.Millisecond; ; pause = min(2*pause, 100*time.Millisecond) {
 		if err := c.flushIfAlone(ctx, chatName); err != nil {
 			return tools.Result{}, err
 		}
-		var waiting bool
-		var reason string
-		err := c.Service.Store.Look(func(tx *store.Tx) {
-			if waiting, reason = tx.Fate(id); waiting && reason == "" {
-				ahead, _ := tx.NextLetter(chatName)
-				reason = ahead.Error
-			}
-		})
+		waiting, reason, err := c.Service.Store.DeliveryStatus(context.WithoutCancel(ctx), id)
 		switch {
 		case err != nil:
 			return tools.Result{}, err
@@ -179,7 +172,7 @@ func (c *Channel) outcome(ctx context.Context, id int64, chatName string) (tools
 }
 
 func (c *Channel) flushIfAlone(ctx context.Context, chatName string) error {
-	if c.Service.Inbox.Working() {
+	if c.Service.Outbox.Working() {
 		return nil
 	}
 	lock := deliveryLock(c.Service.Config.StateDir)
@@ -188,6 +181,6 @@ func (c *Channel) flushIfAlone(ctx context.Context, chatName string) error {
 	if !alone {
 		return err
 	}
-	c.Service.Inbox.Flush(ctx, chatName)
-	return c.Service.Store.Sync()
+	c.Service.Outbox.Flush(ctx, chatName)
+	return c.Service.Store.Sync(context.WithoutCancel(ctx))
 }

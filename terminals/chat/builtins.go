@@ -10,8 +10,7 @@ import (
 	"strings"
 
 	"mcp-agent/runtime/config"
-	"mcp-agent/runtime/inbox"
-	"mcp-agent/runtime/store"
+	"mcp-agent/runtime/queue"
 )
 
 const listedTimers = 50
@@ -28,19 +27,18 @@ func (c *invocation) skills(ctx context.Context) (string, error) {
 	return c.callTool(ctx, server+".read_skill", map[string]string{"name": c.rest})
 }
 
-func (c *invocation) timers(context.Context) (string, error) {
+func (c *invocation) timers(ctx context.Context) (string, error) {
 	if len(c.args) == 2 && c.args[0] == "cancel" {
-		return c.cancelTimer(c.args[1])
+		return c.cancelTimer(ctx, c.args[1])
 	}
 	if len(c.args) > 0 {
 		return "", errors.New("write /timers, or /timers cancel ID")
 	}
-	var timers []store.Timer
-	err := c.Store.Write(func(tx *store.Tx) { timers = tx.Timers("", listedTimers+1) })
+	timers, err := c.Store.Timers(ctx, "", listedTimers+1)
 	var items []string
 	for i := range min(len(timers), listedTimers) {
 		// Markdown would take "3. " for a list, and number it anew.
-		items = append(items, strings.Replace(inbox.DescribeTimers(timers[i:i+1]), ". ", ", ", 1))
+		items = append(items, strings.Replace(queue.DescribeTimers(timers[i:i+1]), ". ", ", ", 1))
 	}
 	if len(timers) > listedTimers {
 		items = append(items, fmt.Sprintf("Only the next %d are shown.", listedTimers))
@@ -48,13 +46,13 @@ func (c *invocation) timers(context.Context) (string, error) {
 	return list(items, "There are no timers."), err
 }
 
-func (c *invocation) cancelTimer(text string) (string, error) {
+func (c *invocation) cancelTimer(ctx context.Context, text string) (string, error) {
 	id, err := parseID(text)
 	if err != nil {
 		return "", err
 	}
-	var found bool
-	if err = c.Store.Commit(func(tx *store.Tx) { found = tx.DeleteTimer(id, "") }); err == nil && !found {
+	found, err := c.Store.DeleteTimer(ctx, id, "")
+	if err == nil && !found {
 		err = fmt.Errorf("there is no timer %d; /timers lists them", id)
 	}
 	return fmt.Sprintf("Cancelled timer %d.", id), err

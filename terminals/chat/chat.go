@@ -10,7 +10,10 @@ import (
 	"mcp-agent/runtime/agent"
 	"mcp-agent/runtime/approval"
 	"mcp-agent/runtime/config"
-	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/events"
+	"mcp-agent/runtime/outbox"
+	"mcp-agent/runtime/queue"
+	"mcp-agent/runtime/run"
 	"mcp-agent/runtime/sessions"
 	"mcp-agent/runtime/store"
 	"mcp-agent/runtime/tools"
@@ -19,13 +22,14 @@ import (
 
 // Service is the running agent, as terminals see it.
 type Service struct {
-	Config  *config.Config
-	Store   *store.Store
-	Hub     *tools.Hub
-	Agent   *agent.Agent
-	Inbox   *inbox.Inbox
-	Desk    *approval.Desk
-	Clients *mcpclient.Clients
+	Config    *config.Config
+	Store     *store.Store
+	Hub       *tools.Hub
+	Agent     *agent.Agent
+	Queue     *queue.Queue
+	Approvals *approval.Service
+	Outbox    *outbox.Outbox
+	Clients   *mcpclient.Clients
 }
 
 // Incoming is a person's message.
@@ -35,14 +39,12 @@ type Incoming struct {
 	Owner, Group bool
 	// Delivery is the platform's id for the message, which makes a repeat of it harmless.
 	Delivery string
-	// Kept is set if the terminal has synced the message to the store, and would bring it again after a power cut.
-	Kept bool
-	inbox.Message
+	events.Message
 }
 
 // Receipt says what became of a message.
 type Receipt struct {
-	// Event is its id in the inbox, or 0 if a slash command dealt with it. The answer comes by the outbox.
+	// Event is its id in the queue, or 0 if a slash command dealt with it. The answer comes by the outbox.
 	Event int64
 	// Reply is a slash command's answer, which the terminal shows.
 	Reply string
@@ -50,9 +52,9 @@ type Receipt struct {
 
 // Receive runs a slash command at once, ahead of any running turn. Anything else is stored before it returns.
 func (s *Service) Receive(ctx context.Context, message Incoming) (Receipt, error) {
-	word, rest, isCommand := inbox.SplitCommand(message.Text)
+	word, rest, isCommand := events.SplitCommand(message.Text)
 	if !isCommand {
-		return s.accept(inbox.ChatMessage, message)
+		return s.accept(ctx, events.ChatMessage, message)
 	}
 	if command, known := findCommand(word); known {
 		if !message.Owner && !command.Open {
@@ -66,41 +68,37 @@ func (s *Service) Receive(ctx context.Context, message Incoming) (Receipt, error
 		call.receipt.Reply = reply
 		return call.receipt, nil
 	}
-	if eventType := "command." + word; message.Owner && s.Inbox.Wants(eventType) {
+	if eventType := "command." + word; message.Owner && s.Queue.Wants(eventType) {
 		message.Text = rest
-		return s.accept(eventType, message)
+		return s.accept(ctx, eventType, message)
 	}
-	return s.accept(inbox.ChatMessage, message)
+	return s.accept(ctx, events.ChatMessage, message)
 }
 
-func (s *Service) accept(eventType string, message Incoming) (receipt Receipt, err error) {
+func (s *Service) accept(ctx context.Context, eventType string, message Incoming) (receipt Receipt, err error) {
 	if message.Attachments == nil {
-		message.Attachments = []inbox.Attachment{}
+		message.Attachments = []events.Attachment{}
 	}
 	event := store.Event{
 		Type: eventType, Data: store.Encode(message.Message),
 		Chat: message.Chat, Sender: message.Sender, Owner: message.Owner, Group: message.Group,
 	}
-	if len(message.Text) > inbox.MaxEventSize {
-		return Receipt{}, fmt.Errorf("the message is over the limit of 4 MiB; attach it as a file: %w", inbox.ErrTooLarge)
+	if len(message.Text) > events.MaxSize {
+		return Receipt{}, fmt.Errorf("the message is over the limit of 4 MiB; attach it as a file: %w", events.ErrTooLarge)
 	}
 	if message.Delivery != "" {
-		event.Delivery = inbox.TerminalOf(message.Chat) + "\n" + message.Delivery // no HTTP header can hold a line break
+		event.Delivery = outbox.TerminalOf(message.Chat) + "\n" + message.Delivery // no HTTP header can hold a line break
 	}
-	accept := s.Inbox.Accept
-	if message.Kept {
-		accept = s.Inbox.AcceptKept
-	}
-	receipt.Event, _, err = accept(event)
+	receipt.Event, _, err = s.Queue.Accept(ctx, event)
 	return receipt, err
 }
 
 // Session returns the name of the session that a message belongs to.
 func (s *Service) Session(message Incoming) string {
 	if !message.Owner {
-		return inbox.GuestSession(message.Chat, message.Sender)
+		return run.GuestSession(message.Chat, message.Sender)
 	}
-	return cmp.Or(message.Session, s.Inbox.SessionOf(message.Chat))
+	return cmp.Or(message.Session, s.Outbox.SessionOf(message.Chat))
 }
 
 // Stop ends the turn of the session that a message belongs to, as /stop does, and reports whether there was one.
@@ -113,10 +111,8 @@ type Status struct {
 }
 
 // Status describes the session that a message belongs to. It starts none.
-func (s *Service) Status(message Incoming) (Status, error) {
-	var session store.Session
-	name := s.Session(message)
-	err := s.Store.Write(func(tx *store.Tx) { session, _ = tx.CurrentSession(name) })
+func (s *Service) Status(ctx context.Context, message Incoming) (Status, error) {
+	session, err := s.Store.CurrentSession(ctx, s.Session(message))
 	status := Status{session.Title, sessions.SettingsOf(session)}
 	status.Model, status.Mode = cmp.Or(status.Model, s.Config.LLM.Model), cmp.Or(status.Mode, s.Config.Approval.Mode)
 	return status, err

@@ -4,12 +4,12 @@ import (
 	"strings"
 	"testing"
 
-	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/events"
 )
 
 func TestGuestsHaveOnlyTheOpenCommands(t *testing.T) {
 	say := func(text string) string {
-		receipt, err := new(Service).Receive(t.Context(), Incoming{Chat: "qq:group", Sender: "ann", Message: inbox.Message{Text: text}})
+		receipt, err := new(Service).Receive(t.Context(), Incoming{Chat: "qq:group", Sender: "ann", Message: events.Message{Text: text}})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -8,7 +8,8 @@ import (
 	"strings"
 
 	"mcp-agent/runtime/agent"
-	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/events"
+	"mcp-agent/runtime/outbox"
 	"mcp-agent/runtime/sessions"
 	"mcp-agent/runtime/store"
 	"mcp-agent/runtime/tools"
@@ -60,7 +61,7 @@ func Commands() []Command {
 
 // IsCommand reports whether text is one of the slash commands, which Receive answers itself.
 func IsCommand(text string) bool {
-	word, _, slashed := inbox.SplitCommand(text)
+	word, _, slashed := events.SplitCommand(text)
 	if !slashed {
 		return false
 	}
@@ -89,13 +90,13 @@ func (c *invocation) help(context.Context) (string, error) {
 func (c *invocation) session() string { return c.Session(c.Incoming) }
 
 // choose changes the session's settings, from its next turn on.
-func (c *invocation) choose(change func(*agent.Settings)) error {
-	return sessions.ChangeSettings(c.Store, c.session(), change)
+func (c *invocation) choose(ctx context.Context, change func(*agent.Settings)) error {
+	return sessions.ChangeSettings(ctx, c.Store, c.session(), change)
 }
 
 // callTool makes a call as the owner, who has just typed it.
 func (c *invocation) callTool(ctx context.Context, name string, args any) (string, error) {
-	ctx = tools.WithCaller(ctx, tools.Caller{Author: tools.Owner, Terminal: inbox.TerminalOf(c.Chat), Chat: c.Chat})
+	ctx = tools.WithCaller(ctx, tools.Caller{Author: tools.Owner, Terminal: outbox.TerminalOf(c.Chat), Chat: c.Chat})
 	result, err := c.Hub.Call(ctx, name, []byte(store.Encode(args)))
 	if err == nil && result.IsError {
 		err = fmt.Errorf("%s: %s", name, result.Text)

@@ -9,7 +9,7 @@ import (
 	"sync"
 
 	"mcp-agent/runtime/config"
-	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/events"
 	"mcp-agent/runtime/tools/mcpclient"
 )
 
@@ -29,7 +29,7 @@ func (c *invocation) prompts(ctx context.Context) (string, error) {
 	var err error
 	message := c.Incoming
 	if message.Text, err = c.callLibrary(ctx, server, "get_prompt", map[string]any{"name": name, "arguments": arguments}); err == nil {
-		c.receipt, err = c.accept(inbox.ChatMessage, message)
+		c.receipt, err = c.accept(ctx, events.ChatMessage, message)
 	}
 	return "", err
 }

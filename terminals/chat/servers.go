@@ -31,7 +31,7 @@ func (c *invocation) checkServer(name string) error {
 
 func (c *invocation) listTools(ctx context.Context) (string, error) {
 	c.awaitServers(ctx)
-	status, err := c.Status(c.Incoming)
+	status, err := c.Status(ctx, c.Incoming)
 	if err == nil && c.rest != "" {
 		err = c.checkServer(c.rest)
 	}
@@ -46,11 +46,11 @@ func (c *invocation) listTools(ctx context.Context) (string, error) {
 
 func (c *invocation) servers(ctx context.Context) (string, error) {
 	if c.awaitServers(ctx); len(c.args) > 0 {
-		if err := c.switchServer(); err != nil {
+		if err := c.switchServer(ctx); err != nil {
 			return "", err
 		}
 	}
-	status, err := c.Status(c.Incoming)
+	status, err := c.Status(ctx, c.Incoming)
 	var items []string
 	for _, server := range c.Hub.Catalog().Servers {
 		state := count(len(server.Tools), "tool")
@@ -64,7 +64,7 @@ func (c *invocation) servers(ctx context.Context) (string, error) {
 	return list(items, "There are no servers; add one with `mcp-agent mcp add`."), err
 }
 
-func (c *invocation) switchServer() error {
+func (c *invocation) switchServer(ctx context.Context) error {
 	if len(c.args) != 2 || c.args[0] != "on" && c.args[0] != "off" {
 		return errors.New("write /mcp on SERVER or /mcp off SERVER; /mcp alone lists the servers")
 	}
@@ -72,7 +72,7 @@ func (c *invocation) switchServer() error {
 	if err := c.checkServer(server); err != nil {
 		return err
 	}
-	return c.choose(func(settings *agent.Settings) {
+	return c.choose(ctx, func(settings *agent.Settings) {
 		settings.Off = slices.DeleteFunc(settings.Off, func(name string) bool { return name == server })
 		if c.args[0] == "off" {
 			settings.Off = append(settings.Off, server)

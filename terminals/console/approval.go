@@ -2,6 +2,7 @@ package console
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,7 +17,7 @@ const pollTime = 500 * time.Millisecond
 
 // reviewRequests drops the prompts of requests that are no longer open, and asks about the open ones that are wanted.
 func (c *interactive) reviewRequests(wanted func(approval.Open) bool) {
-	requests, err := c.service.Desk.Requests()
+	requests, err := c.service.Approvals.Requests(context.Background())
 	if c.polled = time.Now(); err != nil {
 		c.note(render.Red, err.Error())
 		return
@@ -59,7 +60,7 @@ func (c *interactive) approvalPrompt(request approval.Open) *prompt {
 			} else if text == "yes" {
 				answer = approval.Once
 			}
-			if outcome, err := c.service.Desk.Answer(request.ID, answer); err != nil {
+			if outcome, err := c.service.Approvals.Answer(context.Background(), request.ID, answer); err != nil {
 				c.note(render.Red, err.Error())
 			} else {
 				c.note(render.Dim, outcome)

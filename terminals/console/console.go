@@ -10,8 +10,9 @@ import (
 	"sync"
 
 	"mcp-agent/runtime/agent"
-	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/events"
 	"mcp-agent/runtime/llm"
+	"mcp-agent/runtime/outbox"
 	"mcp-agent/runtime/store"
 	"mcp-agent/terminals/chat"
 	"mcp-agent/terminals/console/render"
@@ -35,7 +36,7 @@ type Console interface {
 	io.Writer
 
 	show(agent.Update)
-	deliver(context.Context, store.Letter) error
+	deliver(context.Context, store.OutboxMessage) error
 	asker
 }
 
@@ -54,24 +55,24 @@ func New(service *chat.Service) Console {
 			c.show(update)
 		}
 	})
-	service.Inbox.Attach(inbox.Terminal{
+	service.Outbox.Attach(outbox.Terminal{
 		Name:   Name,
 		Elicit: (&forms{asker: c, turn: make(chan struct{}, 1)}).fill,
-		Deliver: func(ctx context.Context, letter store.Letter) error {
-			if letter.Kind == inbox.KindReply && shown.take(letter.Text) {
+		Deliver: func(ctx context.Context, sent store.OutboxMessage) error {
+			if sent.Kind == store.KindReply && shown.take(sent.Text) {
 				return nil
 			}
-			return c.deliver(ctx, letter)
+			return c.deliver(ctx, sent)
 		},
 	})
 	return c
 }
 
 func incoming(text string) chat.Incoming {
-	return chat.Incoming{Chat: Name, Owner: true, Message: inbox.Message{Text: text}}
+	return chat.Incoming{Chat: Name, Owner: true, Message: events.Message{Text: text}}
 }
 
-// shownAnswers are those that were shown as they came, and whose letters have yet to arrive. A letter may come
+// shownAnswers are those that were shown as they came, and whose letters have yet to arrive. A sent may come
 // after the next turn has begun.
 type shownAnswers struct {
 	mu    sync.Mutex

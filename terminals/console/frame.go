@@ -2,6 +2,7 @@ package console
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strings"
 
@@ -52,7 +53,7 @@ func (c *interactive) greet() {
 
 // refreshFooter returns the session's title.
 func (c *interactive) refreshFooter() string {
-	status, _ := c.service.Status(incoming("")) // the next message reports a store in trouble
+	status, _ := c.service.Status(context.Background(), incoming("")) // the next message reports a store in trouble
 	c.footer = status.Model + " · " + status.Mode + " mode · /help"
 	return status.Title
 }

@@ -13,7 +13,6 @@ import (
 
 	"mcp-agent/runtime/agent"
 	"mcp-agent/runtime/approval"
-	"mcp-agent/runtime/inbox"
 	"mcp-agent/runtime/store"
 	"mcp-agent/terminals/chat"
 	"mcp-agent/terminals/console/editor"
@@ -133,18 +132,18 @@ func (c *interactive) show(update agent.Update) {
 	})
 }
 
-// deliver returns once the letter is on the screen. One that comes too late for that stays in the outbox.
-func (c *interactive) deliver(ctx context.Context, letter store.Letter) error {
+// deliver returns once the message is on the screen. One that comes too late for that stays in the outbox.
+func (c *interactive) deliver(ctx context.Context, sent store.OutboxMessage) error {
 	drawn := make(chan struct{})
 	c.mail.post(func() {
 		c.whenDrawn = append(c.whenDrawn, drawn)
-		switch letter.Kind {
-		case approval.LetterKind:
-			c.reviewRequests(func(request approval.Open) bool { return request.ID == approval.RequestID(letter.Text) })
-		case inbox.KindReply:
-			c.add(apart, render.Document(letter.Text, c.width)...)
+		switch sent.Kind {
+		case store.KindApproval:
+			c.reviewRequests(func(request approval.Open) bool { return request.ID == sent.Approval })
+		case store.KindReply:
+			c.add(apart, render.Document(sent.Text, c.width)...)
 		default:
-			c.add(apart, marked(render.Yellow.Of("● "), render.Document(letter.Text, c.width))...)
+			c.add(apart, marked(render.Yellow.Of("● "), render.Document(sent.Text, c.width))...)
 		}
 	})
 	select {

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/term"
 
 	"mcp-agent/runtime/agent"
-	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/events"
 	"mcp-agent/runtime/store"
 	"mcp-agent/terminals/chat"
 )
@@ -64,7 +64,7 @@ func (p *plain) Run(ctx context.Context) error {
 				return ErrNoInput
 			}
 			for _, event := range events {
-				_, _ = p.service.Inbox.Await(ctx, event) // if this fails, the next start answers it
+				_, _ = p.service.Queue.Await(ctx, event) // if this fails, the next start answers it
 			}
 			return err
 		}
@@ -73,7 +73,7 @@ func (p *plain) Run(ctx context.Context) error {
 
 func readLines(input io.Reader, lines chan<- string) error {
 	scanner := bufio.NewScanner(input)
-	scanner.Buffer(nil, inbox.MaxEventSize)
+	scanner.Buffer(nil, events.MaxSize)
 	for scanner.Scan() {
 		lines <- strings.TrimPrefix(scanner.Text(), "\uFEFF")
 	}
@@ -124,7 +124,7 @@ func (p *plain) submit(ctx context.Context, line string) (events []int64) {
 	}
 	if p.attended {
 		go func() {
-			if _, err := p.service.Inbox.Await(ctx, receipt.Event); err == nil {
+			if _, err := p.service.Queue.Await(ctx, receipt.Event); err == nil {
 				p.countUnanswered(-1)
 			}
 		}()
@@ -161,8 +161,8 @@ func (p *plain) show(update agent.Update) {
 	}
 }
 
-func (p *plain) deliver(_ context.Context, letter store.Letter) error {
-	p.line(os.Stdout, letter.Text)
+func (p *plain) deliver(_ context.Context, sent store.OutboxMessage) error {
+	p.line(os.Stdout, sent.Text)
 	return nil
 }
 

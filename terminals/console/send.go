@@ -57,9 +57,9 @@ func (c *interactive) handOver(ctx context.Context, m *message) {
 	receipt, err := c.service.Receive(ctx, incoming(m.text))
 	release()
 	if receipt.Event != 0 {
-		_, err = c.service.Inbox.Await(ctx, receipt.Event)
+		_, err = c.service.Queue.Await(ctx, receipt.Event)
 	}
-	if errors.Is(context.Cause(ctx), tools.ErrStopped) && (receipt.Event == 0 || c.service.Inbox.Drop(receipt.Event) == nil) {
+	if errors.Is(context.Cause(ctx), tools.ErrStopped) && (receipt.Event == 0 || c.service.Queue.Drop(context.WithoutCancel(ctx), receipt.Event) == nil) {
 		receipt.Reply, err = "Stopped.", nil
 	}
 	if errors.Is(err, context.Canceled) {

@@ -188,7 +188,7 @@ func (a *App) eventBody(args calendarArgs) (object, error) {
 
 func (a *App) createEvent(ctx context.Context, args calendarArgs) (tools.Result, error) {
 	body, bodyErr := a.eventBody(args)
-	owner, ownerErr := a.channel.StoredOwner()
+	owner, ownerErr := a.channel.StoredOwner(ctx)
 	path, err := a.eventsPath(ctx, args.Calendar)
 	var created struct {
 		Event struct {
@@ -235,7 +235,7 @@ func (a *App) changeEvent(ctx context.Context, args calendarArgs, request channe
 }
 
 func (a *App) freeBusy(ctx context.Context, args calendarArgs) (tools.Result, error) {
-	owner, err := a.channel.StoredOwner()
+	owner, err := a.channel.StoredOwner(ctx)
 	if args.User = cmp.Or(args.User, owner); err != nil || args.User == "" {
 		return tools.Result{}, cmp.Or(err, errors.New("the owner is not known yet, so give user"))
 	}

@@ -52,7 +52,7 @@ func (a *App) readDocument(ctx context.Context, args documentArgs) (tools.Result
 }
 
 func (a *App) createDocument(ctx context.Context, args documentArgs) (tools.Result, error) {
-	owner, err := a.channel.StoredOwner()
+	owner, err := a.channel.StoredOwner(ctx)
 	if err != nil {
 		return tools.Result{}, err
 	}

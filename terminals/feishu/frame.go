@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"time"
 
-	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/events"
 )
 
 // The numbers of a frame's protobuf fields.
@@ -154,7 +154,7 @@ func (a assembly) add(f frame, now time.Time) (payload []byte, whole bool) {
 	}
 	event := a[id]
 	seq, err := strconv.Atoi(f.header("seq"))
-	if event == nil || err != nil || seq < 0 || seq >= len(event.parts) || event.parts[seq] != nil || event.size+len(payload) > inbox.MaxEventSize {
+	if event == nil || err != nil || seq < 0 || seq >= len(event.parts) || event.parts[seq] != nil || event.size+len(payload) > events.MaxSize {
 		return nil, false
 	}
 	event.parts[seq], event.size = append([]byte{}, payload...), event.size+len(payload)

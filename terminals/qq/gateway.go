@@ -78,7 +78,7 @@ func (b *Bot) Listen(ctx context.Context) error {
 
 func (b *Bot) connect(ctx context.Context) error {
 	l := &link{Bot: b, unanswered: true}
-	if err := b.channel.State(channel.CursorState, &l.session); err != nil {
+	if err := b.channel.State(ctx, channel.CursorState, &l.session); err != nil {
 		return err
 	}
 	address, err := b.gatewayURL(ctx)

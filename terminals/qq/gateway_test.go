@@ -125,7 +125,7 @@ func TestAnOldIdleSessionIsGivenUp(t *testing.T) {
 	r.fake.Drop()
 	_ = ended()
 	var old session
-	harness.Check(t, r.State(channel.CursorState, &old))
+	harness.Check(t, r.State(t.Context(), channel.CursorState, &old))
 	old.Began, old.Heard = time.Now().Add(-25*time.Hour), time.Now().Add(-time.Hour)
 	harness.Check(t, r.Take(old))
 	r.fake.Set(func() { r.fake.Heartbeat = 200 * time.Millisecond })

@@ -67,7 +67,7 @@ func (b *Bot) Send(ctx context.Context, message channel.Outgoing) (string, error
 // post sends a body as a reply while some window is open, and else unprompted.
 func (b *Bot) post(ctx context.Context, message channel.Outgoing, body map[string]any) error {
 	for {
-		reply, err := b.channel.TakeReply(message, windowOf(message.To))
+		reply, err := b.channel.TakeReply(ctx, message, windowOf(message.To))
 		if err != nil {
 			return err
 		}
@@ -83,7 +83,7 @@ func (b *Bot) post(ctx context.Context, message channel.Outgoing, body map[strin
 		if mayHaveArrived(failure, reply) { // so the next try must have the same number
 			return err
 		}
-		b.channel.ReturnReply(message, reply, failure.Code == codeWindowClosed)
+		b.channel.ReturnReply(ctx, message, reply, failure.Code == codeWindowClosed)
 		switch {
 		case reply.Token != "" && failure.Code == codeWindowClosed:
 		case reply.Token != "" && failure.Code == codePairUsed && reply.Number < mostNumbers:

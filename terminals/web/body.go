@@ -17,25 +17,25 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/events"
 	"mcp-agent/runtime/store"
 )
 
 func malformed(format string, args ...any) error {
-	return fmt.Errorf("%w: %s", inbox.ErrMalformed, fmt.Sprintf(format, args...))
+	return fmt.Errorf("%w: %s", events.ErrMalformed, fmt.Sprintf(format, args...))
 }
 
 // readBody takes a length of -1 for one that is not known.
 func readBody(body io.Reader, length int64) (data []byte, err error) {
-	if length > inbox.MaxEventSize {
-		return nil, inbox.ErrTooLarge
+	if length > events.MaxSize {
+		return nil, events.ErrTooLarge
 	}
 	const trusted = 64 << 10 // the most that is set aside on the sender's word
 	if length >= 0 && length <= trusted {
 		data = make([]byte, length)
 		_, err = io.ReadFull(body, data)
-	} else if data, err = io.ReadAll(io.LimitReader(body, inbox.MaxEventSize+1)); len(data) > inbox.MaxEventSize {
-		return nil, inbox.ErrTooLarge
+	} else if data, err = io.ReadAll(io.LimitReader(body, events.MaxSize+1)); len(data) > events.MaxSize {
+		return nil, events.ErrTooLarge
 	}
 	if err != nil {
 		return nil, malformed("the body could not be read: %v", err)
@@ -65,7 +65,7 @@ func eventData(body []byte, header http.Header) (_ store.JSON, err error) {
 	}
 	isForm := mediaType == "application/x-www-form-urlencoded"
 	if declared := strings.HasSuffix(mediaType, "json"); declared || trimmed[0] == '{' || trimmed[0] == '[' {
-		data, err := inbox.EventData(trimmed)
+		data, err := events.Data(trimmed)
 		if err == nil || declared || trimmed[0] == '{' && (isForm || mediaType == "") {
 			return data, err
 		}
@@ -73,7 +73,7 @@ func eventData(body []byte, header http.Header) (_ store.JSON, err error) {
 	// A field's name with a space is part of a sentence, as from curl -d 'the load = 9'.
 	if form, err := url.ParseQuery(string(trimmed)); isForm && err == nil && bytes.Contains(trimmed, []byte("=")) && plainNames(form) {
 		if payload := form.Get("payload"); payload != "" && header.Get("X-Github-Event") != "" {
-			return inbox.EventData([]byte(payload))
+			return events.Data([]byte(payload))
 		}
 		return formData(form)
 	}

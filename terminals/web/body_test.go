@@ -8,7 +8,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/events"
 	"mcp-agent/testdata/harness"
 )
 
@@ -22,7 +22,7 @@ func FuzzEventBody(f *testing.F) {
 		if err == nil && (!json.Valid([]byte(data)) || !utf8.ValidString(string(data))) {
 			t.Errorf("%q is stored as %q", input, data)
 		}
-		if err != nil && !errors.Is(err, inbox.ErrMalformed) && !errors.Is(err, inbox.ErrTooLarge) {
+		if err != nil && !errors.Is(err, events.ErrMalformed) && !errors.Is(err, events.ErrTooLarge) {
 			t.Errorf("%q is not blamed on its sender: %v", input, err)
 		}
 	})

@@ -23,18 +23,12 @@ const (
 	recheckTime = time.Second
 )
 
-// cursor is a place in a conversation, which is two lists in the store.
-type cursor struct {
-	Message int64 `json:"message"`
-	Aside   int64 `json:"aside"`
-}
-
 // chatFrame has the whole state of a chat, but for the items, of which it has only the new ones.
 type chatFrame struct {
 	// Reset is set when the items take the place of all earlier ones. Older then leads to those before them, if any.
-	Reset bool    `json:"reset,omitempty"`
-	Older *cursor `json:"older,omitempty"`
-	Items []item  `json:"items"`
+	Reset bool              `json:"reset,omitempty"`
+	Older *store.ChatCursor `json:"older,omitempty"`
+	Items []item            `json:"items"`
 
 	Session    int64    `json:"session"`
 	Model      string   `json:"model"`
@@ -49,7 +43,7 @@ type chatReader struct {
 	name   string
 	pinned int64
 	begun  bool
-	newest cursor
+	newest store.ChatCursor
 	next   chatFrame
 }
 
@@ -74,7 +68,7 @@ func (p *socket) followChat(ctx context.Context, view watch) {
 		case <-changed:
 		}
 		var data chatFrame
-		data, version, err = reader.catchUp(version)
+		data, version, err = reader.catchUp(ctx, version)
 		encoded := p.encode(frame{Type: "chat", Seq: view.Seq, Data: data, Error: errorText(err)})
 		if !bytes.Equal(encoded, last) {
 			p.write(encoded)
@@ -85,11 +79,11 @@ func (p *socket) followChat(ctx context.Context, view watch) {
 }
 
 // catchUp reads the store until the glimpse of the turn fits it: a reply is then in one of the two, and never in both.
-func (r *chatReader) catchUp(known int) (data chatFrame, version int, err error) {
+func (r *chatReader) catchUp(ctx context.Context, known int) (data chatFrame, version int, err error) {
 	const mostReads = 4 // a turn of many quick steps must not keep the page from getting a frame
 	version, turn := r.rooms.look(r.name)
 	for reads := 0; version != known && err == nil && reads < mostReads; reads++ {
-		known, err = version, r.fetch()
+		known, err = version, r.fetch(ctx)
 		version, turn = r.rooms.look(r.name)
 	}
 	data = r.next
@@ -102,74 +96,68 @@ func (r *chatReader) catchUp(known int) (data chatFrame, version int, err error)
 	return data, known, err
 }
 
-func (r *chatReader) fetch() error {
-	// What turns have queued must be there. The reading itself is done beside the writer, which they need.
-	if err := r.service.Store.Write(func(*store.Tx) {}); err != nil {
-		return err
+func (r *chatReader) fetch(ctx context.Context) error {
+	db := r.service.Store
+	session, err := db.Session(ctx, r.pinned)
+	if err == nil && session.Name != r.name {
+		session, err = db.CurrentSession(ctx, r.name)
 	}
-	var session store.Session
-	var history, asides []store.Line
-	var unanswered []int64
-	fresh := false
-	err := r.read(func(tx *store.Tx) {
-		if session, _ = tx.Session(r.pinned); session.Name != r.name {
-			session, _ = tx.CurrentSession(r.name)
-		}
-		after, limit := r.newest, -1
-		if fresh = !r.begun || session.ID != r.next.Session; fresh {
-			after, limit = cursor{}, pageLines+1
-		}
-		history = tx.History(session.ID, store.Span{After: after.Message, Before: math.MaxInt64, Limit: limit})
-		asides = tx.Asides(session.ID, store.Span{After: after.Aside, Before: math.MaxInt64, Limit: limit})
-		unanswered = tx.Unanswered(session.ID)
-	})
 	if err != nil {
 		return err
 	}
-	lines := merge(history, asides)
+	after, limit := r.newest, -1
+	fresh := !r.begun || session.ID != r.next.Session
 	if fresh {
-		r.begun, r.newest, r.next = true, cursor{}, chatFrame{Reset: true, Session: session.ID}
+		after, limit = store.ChatCursor{}, pageLines+1
+	}
+	part, err := db.ChatPart(ctx, session.ID, after, store.ChatCursor{Message: math.MaxInt64, UI: math.MaxInt64}, limit)
+	if err != nil {
+		return err
+	}
+	lines := merge(part.History, part.UI)
+	if fresh {
+		r.begun, r.newest, r.next = true, store.ChatCursor{}, chatFrame{Reset: true, Session: session.ID}
 	}
 	for _, line := range lines {
-		*r.newest.of(line) = line.ID
+		*halfOf(&r.newest, line) = line.ID
 	}
 	if fresh {
-		lines, r.next.Older = lastPage(lines, cursor{r.newest.Message + 1, r.newest.Aside + 1})
+		lines, r.next.Older = lastPage(lines, store.ChatCursor{Message: r.newest.Message + 1, UI: r.newest.UI + 1})
 	}
 	r.next.Items = append(r.next.Items, r.items(lines)...)
 	r.next.Model = cmp.Or(sessions.SettingsOf(session).Model, r.service.Config.LLM.Model)
-	r.next.Tokens, r.next.Unanswered = session.PromptTokens+session.CompletionTokens, unanswered
+	r.next.Tokens, r.next.Unanswered = session.PromptTokens+session.CompletionTokens, part.Unanswered
 	return nil
 }
 
-// of returns the half of the cursor that counts lines of this kind.
-func (c *cursor) of(line store.Line) *int64 {
+// halfOf returns the half of the cursor that counts lines of this kind.
+func halfOf(c *store.ChatCursor, line store.Line) *int64 {
 	if line.Body == "" {
-		return &c.Aside
+		return &c.UI
 	}
 	return &c.Message
 }
 
-// merge keeps the order of each list. Within one millisecond, a person's message comes first and a letter last.
-func merge(history, asides []store.Line) (lines []store.Line) {
-	for len(history) > 0 && len(asides) > 0 {
-		if aside := asides[0]; aside.Time < history[0].Time || aside.Time == history[0].Time && aside.Letter.Kind == "" {
-			lines, asides = append(lines, aside), asides[1:]
+// merge keeps the order of each list. Within one millisecond, a person's message comes first and a delivered one last.
+func merge(history, ui []store.Line) (lines []store.Line) {
+	for len(history) > 0 && len(ui) > 0 {
+		if next := ui[0]; next.Time < history[0].Time || next.Time == history[0].Time && next.Delivered.Kind == "" {
+			lines, ui = append(lines, next), ui[1:]
 		} else {
 			lines, history = append(lines, history[0]), history[1:]
 		}
 	}
-	return append(append(lines, history...), asides...)
+	return append(append(lines, history...), ui...)
 }
 
 // lastPage takes the end of the lines that were before a cursor, and returns the cursor for the rest, if there is any.
-func lastPage(lines []store.Line, before cursor) ([]store.Line, *cursor) {
+func lastPage(lines []store.Line, before store.ChatCursor) ([]store.Line, *store.ChatCursor) {
 	if len(lines) <= pageLines {
 		return lines, nil
 	}
 	lines = lines[len(lines)-pageLines:]
 	for _, line := range lines {
-		half := before.of(line)
+		half := halfOf(&before, line)
 		*half = min(*half, line.ID)
 	}
 	return lines, &before
@@ -180,12 +168,8 @@ func (s *Server) olderItems(r *http.Request) (any, error) {
 		value, _ := strconv.ParseInt(r.FormValue(name), 10, 64) // 0 selects nothing
 		return value
 	}
-	session, before := number("session"), cursor{number("message"), number("aside")}
-	var lines []store.Line
-	err := s.read(func(tx *store.Tx) {
-		lines = merge(tx.History(session, store.Span{Before: before.Message, Limit: pageLines + 1}),
-			tx.Asides(session, store.Span{Before: before.Aside, Limit: pageLines + 1}))
-	})
-	lines, older := lastPage(lines, before)
+	session, before := number("session"), store.ChatCursor{Message: number("message"), UI: number("ui")}
+	part, err := s.service.Store.ChatPart(r.Context(), session, store.ChatCursor{}, before, pageLines+1)
+	lines, older := lastPage(merge(part.History, part.UI), before)
 	return map[string]any{"items": s.items(lines), "older": older}, err
 }

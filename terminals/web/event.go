@@ -15,7 +15,8 @@ import (
 	"strings"
 	"time"
 
-	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/events"
+	"mcp-agent/runtime/queue"
 	"mcp-agent/runtime/sandbox/guard"
 	"mcp-agent/runtime/store"
 )
@@ -34,7 +35,7 @@ func (s *Server) postEvent(w http.ResponseWriter, r *http.Request) {
 	var id int64
 	var duplicate bool
 	if err == nil {
-		id, duplicate, err = s.service.Inbox.Accept(event)
+		id, duplicate, err = s.service.Queue.Accept(r.Context(), event)
 	}
 	w.Header()["Content-Type"] = []string{"application/json"}
 	if err != nil {
@@ -50,7 +51,7 @@ func (s *Server) postEvent(w http.ResponseWriter, r *http.Request) {
 // drain reads on for a moment, because a sender that is still writing would see a broken connection and not the refusal.
 func drain(w http.ResponseWriter, r *http.Request) {
 	if r.Header.Get("Expect") == "" && http.NewResponseController(w).SetReadDeadline(time.Now().Add(drainTime)) == nil {
-		_, _ = io.CopyN(io.Discard, r.Body, 4*inbox.MaxEventSize)
+		_, _ = io.CopyN(io.Discard, r.Body, 4*events.MaxSize)
 	}
 }
 
@@ -60,17 +61,17 @@ func refuseEvent(w http.ResponseWriter, err error) {
 	case errors.Is(err, errNoToken):
 		status = http.StatusUnauthorized
 		w.Header().Set("WWW-Authenticate", "Bearer")
-	case errors.Is(err, inbox.ErrMalformed):
+	case errors.Is(err, events.ErrMalformed):
 		status = http.StatusBadRequest
-	case errors.Is(err, inbox.ErrTooLarge):
+	case errors.Is(err, events.ErrTooLarge):
 		status = http.StatusRequestEntityTooLarge
-	case errors.Is(err, inbox.ErrFull):
+	case errors.Is(err, queue.ErrFull):
 		status = http.StatusTooManyRequests
 	default:
 		slog.Error("an event was refused", "error", err)
 	}
 	if status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable {
-		w.Header().Set("Retry-After", strconv.Itoa(int(inbox.RecountTime.Seconds())))
+		w.Header().Set("Retry-After", strconv.Itoa(int(queue.RecountTime.Seconds())))
 	}
 	w.WriteHeader(status)
 	_, _ = io.WriteString(w, string(store.Encode(map[string]string{"error": err.Error()}))+"\n")
@@ -102,7 +103,7 @@ func (s *Server) readEvent(w http.ResponseWriter, r *http.Request) (event store.
 			_ = json.Unmarshal(members["type"], &name) // only a string counts
 		}
 	}
-	event.Type = inbox.WebhookType(name, r.Header.Get("X-Github-Event"))
+	event.Type = events.WebhookType(name, r.Header.Get("X-Github-Event"))
 	event.Headers = s.eventHeaders(r.Header)
 	event.Delivery = cmp.Or(r.Header.Get("Idempotency-Key"), r.Header.Get("X-Github-Delivery"), r.Header.Get("Webhook-Id"))
 	return event, nil

@@ -12,9 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/events"
 	"mcp-agent/runtime/llm"
-	"mcp-agent/runtime/store"
 	"mcp-agent/runtime/tools"
 	"mcp-agent/terminals/channel"
 )
@@ -37,8 +36,8 @@ func kindOf(content io.ReaderAt) string {
 }
 
 func (s *Server) upload(r *http.Request) (any, error) {
-	data, err := io.ReadAll(io.LimitReader(r.Body, inbox.MaxAttachment+1))
-	if len(data) > inbox.MaxAttachment {
+	data, err := io.ReadAll(io.LimitReader(r.Body, events.MaxAttachment+1))
+	if len(data) > events.MaxAttachment {
 		err = refusal{http.StatusRequestEntityTooLarge, "the file is over the limit of 32 MiB"}
 	}
 	if err != nil {
@@ -49,14 +48,14 @@ func (s *Server) upload(r *http.Request) (any, error) {
 	return file{ID: filepath.Base(saved.Path), Name: name, Image: isImage(saved.MIME)}, err
 }
 
-func (s *Server) attachments(files []file) (attachments []inbox.Attachment, err error) {
+func (s *Server) attachments(files []file) (attachments []events.Attachment, err error) {
 	const nameBytes = 255
 	for _, attached := range files {
 		saved, err := os.OpenInRoot(s.Attachments, attached.ID)
 		if err != nil {
 			return nil, fmt.Errorf("the file %q is not here; attach it again", attached.Name)
 		}
-		attachments = append(attachments, inbox.Attachment{Name: tools.Clip(attached.Name, nameBytes), MIME: kindOf(saved), Path: saved.Name()})
+		attachments = append(attachments, events.Attachment{Name: tools.Clip(attached.Name, nameBytes), MIME: kindOf(saved), Path: saved.Name()})
 		_ = saved.Close()
 	}
 	return attachments, nil
@@ -76,9 +75,9 @@ func (s *Server) serveFile(w http.ResponseWriter, r *http.Request) {
 func (s *Server) serveImage(w http.ResponseWriter, r *http.Request) {
 	id, _ := strconv.ParseInt(r.PathValue("message"), 10, 64) // no message has the id 0
 	index, err := strconv.Atoi(r.PathValue("index"))
-	var body store.JSON
 	var stored llm.Message
-	if errors.Join(err, s.read(func(tx *store.Tx) { body = tx.MessageBody(id) }), body.Decode(&stored)) != nil ||
+	body, readErr := s.service.Store.MessageBody(r.Context(), id)
+	if errors.Join(err, readErr, body.Decode(&stored)) != nil ||
 		index < 0 || index >= len(stored.Images) {
 		http.NotFound(w, r)
 		return

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"mcp-agent/runtime/agent"
-	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/events"
 	"mcp-agent/runtime/llm"
 	"mcp-agent/runtime/store"
 	"mcp-agent/runtime/tools"
@@ -16,12 +16,12 @@ import (
 type item struct {
 	// Key is the same for a person's message as it was sent and as it joined the history, so a page shows it once.
 	Key string `json:"key"`
-	// Kind is user, event, assistant, result, or a letter's.
+	// Kind is user, event, assistant, result, or an outbox message's.
 	Kind string     `json:"kind"`
 	Time store.Time `json:"time"`
 	Turn string     `json:"turn,omitempty"`
-	// Aside is set for what is not in the history.
-	Aside  bool  `json:"aside,omitempty"`
+	// UI is set for what is not in the history.
+	UI     bool  `json:"ui,omitempty"`
 	Event  int64 `json:"event,omitempty"`
 	Failed bool  `json:"failed,omitempty"`
 	// Silent is set for an answer by which the model keeps quiet.
@@ -49,7 +49,7 @@ func (s *Server) items(lines []store.Line) []item {
 	items := make([]item, len(lines))
 	for i, line := range lines {
 		if line.Body == "" {
-			items[i] = s.asideItem(line)
+			items[i] = s.uiItem(line)
 		} else {
 			items[i] = s.historyItem(line)
 		}
@@ -58,20 +58,20 @@ func (s *Server) items(lines []store.Line) []item {
 	return items
 }
 
-func (s *Server) asideItem(line store.Line) item {
-	if line.Letter.Kind == "" {
+func (s *Server) uiItem(line store.Line) item {
+	if line.Delivered.Kind == "" {
 		said := eventItem(line.Cause)
-		said.Aside = true
+		said.UI = true
 		return said
 	}
-	text := s.redact(line.Letter.Text)
-	return item{Key: fmt.Sprint("aside-", line.ID), Kind: line.Letter.Kind, Aside: true, Failed: line.Cause.ID != 0, Text: text, Content: render(text)}
+	text := s.redact(line.Delivered.Text)
+	return item{Key: fmt.Sprint("ui-", line.ID), Kind: line.Delivered.Kind, UI: true, Failed: line.Cause.ID != 0, Text: text, Content: render(text)}
 }
 
 // eventItem shows what began a turn, and not the words that the model was given about it.
 func eventItem(event store.Event) item {
 	shown := item{Key: fmt.Sprint("event-", event.ID), Kind: "event", Text: event.Type}
-	var said inbox.Message
+	var said events.Message
 	if event.Data == "" || event.Data.Decode(&said) != nil {
 		return shown
 	}

@@ -1,7 +1,7 @@
 package web
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"net/http"
 	"runtime"
@@ -9,7 +9,6 @@ import (
 	"sync/atomic"
 
 	"mcp-agent/runtime/agent"
-	"mcp-agent/runtime/store"
 )
 
 // counters are those that the store does not keep. They start anew with the process.
@@ -50,12 +49,13 @@ func (e *exposition) labelled(label, text string, number any) *exposition {
 	return e
 }
 
-func (s *Server) serveMetrics(w http.ResponseWriter, _ *http.Request) {
-	var backlog store.Backlog
-	var usage store.Usage
-	var events int64
-	requests, err := s.service.Desk.Requests()
-	if err = errors.Join(err, s.read(func(tx *store.Tx) { backlog, usage, events = tx.Backlog(), tx.UsageSince(0), tx.LastEvent() })); err != nil {
+func (s *Server) serveMetrics(w http.ResponseWriter, r *http.Request) {
+	ctx, db := r.Context(), s.service.Store
+	requests, requestsErr := s.service.Approvals.Requests(ctx)
+	backlog, backlogErr := db.Backlog(ctx)
+	usage, usageErr := db.UsageSince(ctx, 0)
+	events, err := db.LastEventID(ctx)
+	if err = cmp.Or(requestsErr, backlogErr, usageErr, err); err != nil {
 		http.Error(w, err.Error(), http.StatusServiceUnavailable)
 		return
 	}
@@ -64,8 +64,8 @@ func (s *Server) serveMetrics(w http.ResponseWriter, _ *http.Request) {
 	e.family("events_total", "Events stored.").value(events)
 	e.family("runs", "Runs of handlers that are not done.").labelled("status", "pending", backlog.Pending).
 		labelled("status", "running", backlog.Running).labelled("status", "waiting", backlog.Waiting).labelled("status", "failed", backlog.Failed)
-	e.family("paused", "Whether the inbox is paused.").value(oneIf[s.service.Inbox.Paused()])
-	e.family("outbox_waiting", "Messages that have not gone out.").value(backlog.Letters)
+	e.family("paused", "Whether the inbox is paused.").value(oneIf[s.service.Queue.Paused()])
+	e.family("outbox_waiting", "Messages that have not gone out.").value(backlog.Unsent)
 	e.family("approvals_open", "Requests that await an answer.").value(len(requests))
 	e.family("model_calls_total", "Replies of the model.").value(usage.Calls)
 	e.family("tokens_total", "Tokens, by whether a person began the turn.").

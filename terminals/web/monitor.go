@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/events"
 	"mcp-agent/runtime/store"
 )
 
@@ -28,24 +28,21 @@ type summary struct {
 	Budget     int `json:"budget"`
 }
 
-// eventsReader reads the inbox, and the trace of the event that is open.
-func (s *Server) eventsReader(view watch) func() (any, error) {
+// eventsReader reads the events, and the trace of the event that is open.
+func (s *Server) eventsReader(ctx context.Context, view watch) func() (any, error) {
 	var lately memo[summary]
 	return func() (any, error) {
 		if !s.autopilot() {
 			return nil, errNoMonitor
 		}
-		overview, err := lately.get(time.Second, func() (summary, error) { return s.summarise(view.Hours) })
+		overview, err := lately.get(time.Second, func() (summary, error) { return s.summarise(ctx, view.Hours) })
 		if err != nil {
 			return nil, err
 		}
-		var rows []store.EventRow
-		var opened *trace
-		var last int64
-		err = s.read(func(tx *store.Tx) {
-			rows = tx.EventRows(store.EventQuery{Filter: view.Filter, Type: view.Search, Before: view.Before, Limit: listedEvents + 1})
-			opened, last = s.traceOf(tx, view.Event), tx.LastEvent()
-		})
+		rows, rowsErr := s.service.Store.EventRows(ctx, store.EventQuery{Filter: view.Filter, Type: view.Search, Before: view.Before, Limit: listedEvents + 1})
+		opened, traceErr := s.traceOf(ctx, view.Event)
+		last, err := s.service.Store.LastEventID(ctx)
+		err = cmp.Or(rowsErr, traceErr, err)
 		for i := range rows {
 			rows[i].Preview = s.redactCut(rows[i].Preview)
 		}
@@ -55,67 +52,67 @@ func (s *Server) eventsReader(view watch) func() (any, error) {
 	}
 }
 
-func (s *Server) summarise(hours int) (summary, error) {
+func (s *Server) summarise(ctx context.Context, hours int) (summary, error) {
 	policy := s.service.Config.Policy
-	usage, err := s.service.Agent.UsageToday(context.Background())
+	usage, err := s.service.Agent.UsageToday(ctx)
 	overview := summary{Unattended: usage.UnattendedTokens, Budget: policy.DailyTokens}
 	// Events older than keep are gone, and the turns that they took with them.
 	span := min(time.Duration(min(max(hours, 1), chartHours))*time.Hour, max(policy.Keep, time.Minute))
 	width, now := store.Time(span.Milliseconds()/chartBuckets), store.Now()
-	err = errors.Join(err, s.read(func(tx *store.Tx) {
-		overview.Backlog, overview.Chart = tx.Backlog(), tx.Buckets(now-now%width-(chartBuckets-1)*width, width, chartBuckets)
-	}))
-	return overview, err
+	var backlogErr, chartErr error
+	overview.Backlog, backlogErr = s.service.Store.Backlog(ctx)
+	overview.Chart, chartErr = s.service.Store.Buckets(ctx, now-now%width-(chartBuckets-1)*width, width, chartBuckets)
+	return overview, cmp.Or(err, backlogErr, chartErr)
 }
 
-func (s *Server) readList(view watch) (list any, err error) {
+func (s *Server) readList(ctx context.Context, view watch) (any, error) {
 	if !s.autopilot() {
 		return nil, errNoMonitor
 	}
-	err = s.read(func(tx *store.Tx) {
-		switch view.View {
-		case "timers":
-			list = map[string]any{"timers": orEmpty(tx.Timers("", listedRows)), "schedules": tx.Schedules()}
-		case "outbox":
-			letters := tx.LetterRows(listedRows / 2)
-			for i := range letters {
-				letters[i].Text = s.redactCut(letters[i].Text)
-			}
-			list = orEmpty(letters)
-		default:
-			entries := tx.StateRows(view.Search, listedRows)
-			for i := range entries {
-				entries[i].Value = s.redactCut(entries[i].Value)
-			}
-			list = orEmpty(entries)
+	db := s.service.Store
+	switch view.View {
+	case "timers":
+		timers, timersErr := db.Timers(ctx, "", listedRows)
+		schedules, err := db.Schedules(ctx)
+		return map[string]any{"timers": orEmpty(timers), "schedules": schedules}, cmp.Or(timersErr, err)
+	case "outbox":
+		messages, err := db.OutboxRows(ctx, listedRows/2)
+		for i := range messages {
+			messages[i].Text = s.redactCut(messages[i].Text)
 		}
-	})
-	return list, err
+		return orEmpty(messages), err
+	}
+	entries, err := db.StateRows(ctx, view.Search, listedRows)
+	for i := range entries {
+		entries[i].Value = s.redactCut(entries[i].Value)
+	}
+	return orEmpty(entries), err
 }
 
 // addEvent does what the command `emit` does.
-func (s *Server) addEvent(_ context.Context, body struct{ Type, Data string }) (any, error) {
-	data, err := inbox.EventData([]byte(cmp.Or(strings.TrimSpace(body.Data), "{}")))
+func (s *Server) addEvent(ctx context.Context, body struct{ Type, Data string }) (any, error) {
+	data, err := events.Data([]byte(cmp.Or(strings.TrimSpace(body.Data), "{}")))
 	if err != nil {
 		return nil, err
 	}
-	id, _, err := s.service.Inbox.Accept(store.Event{Type: inbox.WebhookType(strings.TrimPrefix(body.Type, "webhook.")), Data: data})
+	id, _, err := s.service.Queue.Accept(ctx, store.Event{Type: events.WebhookType(strings.TrimPrefix(body.Type, "webhook.")), Data: data})
 	return id, err
 }
 
-func (s *Server) retryEvent(_ context.Context, body identified) (any, error) {
-	return nil, s.service.Inbox.Retry(body.ID)
+func (s *Server) retryEvent(ctx context.Context, body identified) (any, error) {
+	return nil, s.service.Queue.Retry(ctx, body.ID, false)
 }
 
-func (s *Server) dropEvent(_ context.Context, body identified) (any, error) {
-	return nil, s.service.Inbox.Drop(body.ID)
+func (s *Server) dropEvent(ctx context.Context, body identified) (any, error) {
+	return nil, s.service.Queue.Drop(ctx, body.ID)
 }
 
 func (s *Server) pause(_ context.Context, body struct{ Paused bool }) (any, error) {
-	s.service.Inbox.Pause(body.Paused)
+	s.service.Queue.Pause(body.Paused)
 	return nil, nil
 }
 
-func (s *Server) cancelTimer(_ context.Context, body identified) (any, error) {
-	return nil, s.service.Store.Commit(func(tx *store.Tx) { tx.DeleteTimer(body.ID, "") })
+func (s *Server) cancelTimer(ctx context.Context, body identified) (any, error) {
+	_, err := s.service.Store.DeleteTimer(ctx, body.ID, "")
+	return nil, err
 }

@@ -5,7 +5,6 @@ import (
 	"sync"
 	"time"
 
-	"mcp-agent/runtime/store"
 	"mcp-agent/terminals/channel"
 )
 
@@ -13,16 +12,8 @@ const (
 	// refreshTime is how often a view that is watched is read again.
 	refreshTime = 250 * time.Millisecond
 	// restFactor keeps a view that is slow to read, such as of a million events, to a tenth of one core.
-	restFactor    = 10
-	readersAtOnce = 2
+	restFactor = 10
 )
-
-// read lets the pages take turns at the store, which keeps only so many connections ready for reading.
-func (s *Server) read(view func(*store.Tx)) error {
-	s.readers <- struct{}{}
-	defer func() { <-s.readers }()
-	return s.service.Store.Read(view)
-}
 
 // memo keeps a value that is costly to make for a moment.
 type memo[T any] struct {

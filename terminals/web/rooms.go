@@ -7,7 +7,7 @@ import (
 	"sync"
 
 	"mcp-agent/runtime/agent"
-	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/outbox"
 	"mcp-agent/runtime/store"
 )
 
@@ -107,7 +107,7 @@ func (r *rooms) running() []int64 {
 // see runs on the goroutines of turns.
 func (s *Server) see(update agent.Update) {
 	s.counters.count(update)
-	if inbox.TerminalOf(update.Session) == s.Name {
+	if outbox.TerminalOf(update.Session) == s.Name {
 		s.rooms.change(update.Session, func(room *room) { room.apply(update) })
 	}
 }

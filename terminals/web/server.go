@@ -19,14 +19,14 @@ import (
 	"time"
 
 	"mcp-agent/runtime/config"
-	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/outbox"
 	"mcp-agent/terminals/chat"
 )
 
 // Options are what the pages need beside the chat.Service.
 type Options struct {
 	Terminal config.Terminal
-	// Name is the terminal's name in the inbox, and the beginning of its chats' names.
+	// Name is the terminal's name in the outbox, and the beginning of its chats' names.
 	Name string
 	// Attachments is the folder for uploaded files.
 	Attachments string
@@ -48,21 +48,20 @@ type Server struct {
 	status   memo[[]byte]
 	counters counters
 	forms    forms
-	readers  chan struct{}
 	// editing keeps two pages from saving the policy at once.
 	editing sync.Mutex
 	sockets sync.WaitGroup
 }
 
-// Listen opens the terminal's port, and attaches it to the inbox. Requests wait until Run.
-func Listen(service *chat.Service, options Options) (*Server, error) {
+// Listen opens the terminal's port, and attaches it to the outbox. Requests wait until Run.
+func Listen(ctx context.Context, service *chat.Service, options Options) (*Server, error) {
 	terminal := options.Terminal
-	s := &Server{Options: options, service: service, address: strings.TrimRight(terminal.BaseURL, "/"), readers: make(chan struct{}, readersAtOnce)}
+	s := &Server{Options: options, service: service, address: strings.TrimRight(terminal.BaseURL, "/")}
 	var err error
-	if s.token, err = service.Store.Token("token", terminal.Token); err != nil {
+	if s.token, err = service.Store.Token(ctx, "token", terminal.Token); err != nil {
 		return nil, err
 	}
-	if s.eventToken, err = service.Store.Token("event_token", terminal.EventToken); err != nil {
+	if s.eventToken, err = service.Store.Token(ctx, "event_token", terminal.EventToken); err != nil {
 		return nil, err
 	}
 	if s.autopilot() && s.token == s.eventToken {
@@ -81,11 +80,11 @@ func Listen(service *chat.Service, options Options) (*Server, error) {
 	}
 	s.learnSecrets()
 	service.Agent.Watch(s.see)
-	service.Inbox.Attach(inbox.Terminal{Name: s.Name, Autopilot: s.autopilot(), OwnerChat: s.ownerChat, Deliver: s.deliver, Elicit: s.elicit})
+	service.Outbox.Attach(outbox.Terminal{Name: s.Name, Autopilot: s.autopilot(), OwnerChat: s.ownerChat, Deliver: s.deliver, Elicit: s.elicit})
 	return s, nil
 }
 
-func (s *Server) autopilot() bool { return s.Terminal.Type == inbox.Autopilot }
+func (s *Server) autopilot() bool { return s.Terminal.Type == outbox.Autopilot }
 
 // Greet tells the owner how to reach the terminal.
 func (s *Server) Greet(to io.Writer) {

@@ -66,7 +66,7 @@ func (s *Server) serveSocket(ctx context.Context, w http.ResponseWriter, r *http
 	defer hangUp()
 	context.AfterFunc(ctx, func() { _ = conn.Close() })
 	page := &socket{Server: s, conn: conn}
-	feeds.Go(func() { page.follow(ctx, frame{Type: "status"}, s.statusFrame) })
+	feeds.Go(func() { page.follow(ctx, frame{Type: "status"}, func() ([]byte, error) { return s.statusFrame(ctx) }) })
 	feeds.Go(func() {
 		for rest(ctx, beatTime) {
 			page.send(frame{Type: "beat"})
@@ -114,9 +114,9 @@ func (p *socket) show(ctx context.Context, view watch) {
 	case "tools":
 		read = p.readTools
 	case "events":
-		read = p.eventsReader(view)
+		read = p.eventsReader(ctx, view)
 	case "timers", "outbox", "state":
-		read = func() (any, error) { return p.readList(view) }
+		read = func() (any, error) { return p.readList(ctx, view) }
 	case "policy":
 		read = p.readPolicyVersion
 	case "":

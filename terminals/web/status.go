@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"mcp-agent/runtime/approval"
-	"mcp-agent/runtime/store"
 	"mcp-agent/terminals/chat"
 )
 
@@ -19,19 +18,18 @@ const (
 )
 
 // statusFrame is what every page shows. All sockets share one reading of it, which is renewed less often the more there are.
-func (s *Server) statusFrame() ([]byte, error) {
+func (s *Server) statusFrame(ctx context.Context) ([]byte, error) {
 	return s.status.get(time.Duration(s.counters.sockets.Load())*statusTime, func() ([]byte, error) {
-		requests, err := s.openRequests()
+		requests, err := s.openRequests(ctx)
 		if err != nil {
 			return nil, err
 		}
-		var sessions []store.ChatRow
-		err = s.read(func(tx *store.Tx) { sessions = tx.ChatRows(s.Name, listedChats) })
+		sessions, err := s.service.Store.ChatRows(ctx, s.Name, listedChats)
 		for i := range sessions {
 			sessions[i].Title = s.redactCut(strings.TrimSuffix(sessions[i].Title, "…"))
 		}
 		return s.encode(frame{Type: "status", Data: map[string]any{
-			"agent": s.service.Config.Agent.Name, "terminal": s.Name, "autopilot": s.autopilot(), "paused": s.service.Inbox.Paused(),
+			"agent": s.service.Config.Agent.Name, "terminal": s.Name, "autopilot": s.autopilot(), "paused": s.service.Queue.Paused(),
 			"sessions": orEmpty(sessions), "requests": requests, "running": s.rooms.running(), "forms": s.forms.list(),
 		}}), err
 	})
@@ -44,8 +42,8 @@ type request struct {
 	Args string `json:"args"`
 }
 
-func (s *Server) openRequests() ([]request, error) {
-	open, err := s.service.Desk.Requests()
+func (s *Server) openRequests(ctx context.Context) ([]request, error) {
+	open, err := s.service.Approvals.Requests(ctx)
 	requests := make([]request, len(open))
 	for i, one := range open {
 		requests[i] = request{Open: one, Args: string(one.Args)}
@@ -53,11 +51,11 @@ func (s *Server) openRequests() ([]request, error) {
 	return requests, err
 }
 
-func (s *Server) answerRequest(_ context.Context, body struct {
+func (s *Server) answerRequest(ctx context.Context, body struct {
 	ID     int64
 	Answer approval.Answer
 }) (any, error) {
-	return s.service.Desk.Answer(body.ID, body.Answer)
+	return s.service.Approvals.Answer(ctx, body.ID, body.Answer)
 }
 
 const probeTime = 3 * time.Second

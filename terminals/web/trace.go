@@ -1,10 +1,11 @@
 package web
 
 import (
-	"fmt"
+	"context"
+	"errors"
 
 	"mcp-agent/runtime/agent"
-	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/run"
 	"mcp-agent/runtime/store"
 )
 
@@ -34,7 +35,7 @@ type handlerTrace struct {
 	Steps  []step `json:"steps"`
 	// Hidden counts the calls that are left out of Steps.
 	Hidden int `json:"hidden"`
-	inbox.Effects
+	run.Effects
 }
 
 // step is a tool call, a fetch or a turn.
@@ -54,10 +55,12 @@ func (s *Server) shown(value store.JSON) string {
 }
 
 // traceOf is nil if there is no such event.
-func (s *Server) traceOf(tx *store.Tx, id int64) *trace {
-	whole, found := inbox.TraceOf(tx, id)
-	if !found {
-		return nil
+func (s *Server) traceOf(ctx context.Context, id int64) (*trace, error) {
+	whole, err := run.TraceOf(ctx, s.service.Store, id)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
 	}
 	t := &trace{
 		ID: id, Type: whole.Type, Time: whole.Time, Status: whole.Status, Due: whole.Due, Chat: whole.Chat,
@@ -67,23 +70,28 @@ func (s *Server) traceOf(tx *store.Tx, id int64) *trace {
 		calls := handler.Calls[:min(len(handler.Calls), shownCalls)]
 		t.Handlers[i] = handlerTrace{Run: handler.Run, Result: s.shown(handler.Result), Steps: []step{}, Hidden: len(handler.Calls) - len(calls), Effects: handler.Effects}
 		for _, record := range calls {
-			t.Handlers[i].Steps = append(t.Handlers[i].Steps, s.stepOf(tx, handler.ID, record))
+			shown, err := s.stepOf(ctx, handler.ID, record)
+			if err != nil {
+				return nil, err
+			}
+			t.Handlers[i].Steps = append(t.Handlers[i].Steps, shown)
 		}
 	}
-	return t
+	return t, nil
 }
 
-func (s *Server) stepOf(tx *store.Tx, run int64, record store.Record) step {
+func (s *Server) stepOf(ctx context.Context, runID int64, record store.Record) (step, error) {
 	shown := step{Record: record, Args: s.shown(record.Args), Answer: s.shown(record.Answer)}
-	if record.Kind != inbox.Turn {
-		return shown
+	if record.Kind != store.TurnRecord {
+		return shown, nil
 	}
-	var turn inbox.TurnRecord
+	var turn run.TurnRecord
 	_ = record.Answer.Decode(&turn) // a turn that has not ended has none
 	var lines []store.Line
-	for _, message := range tx.TurnMessages(turn.Session, fmt.Sprintf("%d/%s", run, record.Key), shownMessages) {
+	messages, err := s.service.Store.TurnMessages(ctx, turn.Session, run.TurnID(runID, record), shownMessages)
+	for _, message := range messages {
 		lines = append(lines, store.Line{Message: message})
 	}
 	shown.Answer, shown.Tokens, shown.Items = s.shown(store.JSON(turn.Value)), turn.Tokens, s.items(lines)
-	return shown
+	return shown, err
 }

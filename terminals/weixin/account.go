@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"mcp-agent/runtime/config"
-	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/outbox"
 	"mcp-agent/terminals/channel"
 )
 
@@ -37,7 +37,7 @@ func SaveLogin(cfg *config.Config, spec channel.Spec, credentials Credentials) (
 		}
 	}
 	file := cfg.FileToEdit()
-	autopilot := slices.ContainsFunc(cfg.Terminals, func(t config.Terminal) bool { return t.Type == inbox.Autopilot })
+	autopilot := slices.ContainsFunc(cfg.Terminals, func(t config.Terminal) bool { return t.Type == outbox.Autopilot })
 	if spec.Name == "" && autopilot {
 		_, err = file.AddServers([]config.Entry{{Keys: map[string]any{"endpoint": Type.Name, "args": args}}}, true)
 		return err

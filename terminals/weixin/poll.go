@@ -48,7 +48,7 @@ func (b *Bot) awaitLogin(ctx context.Context) error {
 
 func (b *Bot) poll(ctx context.Context) error {
 	var cursor string
-	if err := b.channel.State(channel.CursorState, &cursor); err != nil {
+	if err := b.channel.State(ctx, channel.CursorState, &cursor); err != nil {
 		return err
 	}
 	b.notify(ctx, "msg/notifystart")

@@ -47,7 +47,7 @@ func (b *Bot) Send(ctx context.Context, message channel.Outgoing) (string, error
 
 func (b *Bot) post(ctx context.Context, message channel.Outgoing, one *item) (string, error) {
 	// Only WeChat knows when a window ends, so a token is tried for as long as it is kept.
-	reply, err := b.channel.TakeReply(message, channel.Window{Lasts: 72 * time.Hour, Replies: channel.Unlimited})
+	reply, err := b.channel.TakeReply(ctx, message, channel.Window{Lasts: 72 * time.Hour, Replies: channel.Unlimited})
 	if err != nil {
 		return "", err
 	}
@@ -68,7 +68,7 @@ func (b *Bot) post(ctx context.Context, message channel.Outgoing, one *item) (st
 		ID id `json:"message_id"`
 	}
 	if err = b.call(ctx, "sendmessage", map[string]any{"msg": body}, &answer); err != nil {
-		b.channel.ReturnReply(message, reply, false)
+		b.channel.ReturnReply(ctx, message, reply, false)
 	}
 	return string(answer.ID), err
 }
@@ -99,7 +99,7 @@ func (b *Bot) Type(ctx context.Context, chatName string, to channel.Address) {
 	cached, _ := b.tickets.Load(to.ID)
 	ticket, _ := cached.(typingTicket)
 	if time.Since(ticket.fetched) > ticketLifetime {
-		token, err := b.channel.LastToken(chatName)
+		token, err := b.channel.LastToken(ctx, chatName)
 		ticket = typingTicket{fetched: time.Now()}
 		if err != nil || b.call(ctx, "getconfig", map[string]any{"ilink_user_id": to.ID, "context_token": token}, &ticket) != nil || ticket.Ticket == "" {
 			return

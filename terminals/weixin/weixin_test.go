@@ -44,10 +44,10 @@ func TestTheCursorIsStoredWithItsBatchAndNeverEmptied(t *testing.T) {
 	r.Listen()
 	first := r.Hear("one")
 	var before, after string
-	harness.Check(t, r.State(channel.CursorState, &before))
+	harness.Check(t, r.State(t.Context(), channel.CursorState, &before))
 	r.fake.Set(func() { r.fake.EmptyCursor = true })
 	second := r.Hear("two")
-	harness.Check(t, r.State(channel.CursorState, &after))
+	harness.Check(t, r.State(t.Context(), channel.CursorState, &after))
 	if before == "" || after != before || !r.fake.Acknowledged(first) {
 		t.Errorf("the cursor went from %q to %q", before, after)
 	}

@@ -7,14 +7,14 @@ import (
 	"testing"
 
 	"mcp-agent/runtime/config"
-	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/outbox"
 	"mcp-agent/runtime/store"
 	"mcp-agent/terminals/channel"
 	"mcp-agent/terminals/chat"
 	"mcp-agent/testdata/harness"
 )
 
-// Rig is a channel on a real store whose inbox is not worked, for testing a protocol without the waits between its tries.
+// Rig is a channel on a real store whose queue is not worked, for testing a protocol without the waits between its tries.
 type Rig struct {
 	*channel.Channel
 	t    testing.TB
@@ -36,7 +36,7 @@ func NewRig(t testing.TB, kind *channel.Type, p Platform, more ...string) *Rig {
 	t.Cleanup(func() { harness.Check(t, db.Close()) })
 	specs, err := types.Specs(cfg)
 	harness.Check(t, err)
-	service := &chat.Service{Config: cfg, Store: db, Inbox: inbox.New(inbox.Options{Config: cfg, Store: db})}
+	service := &chat.Service{Config: cfg, Store: db, Outbox: outbox.New(cfg, db, store.Now)}
 	return &Rig{Channel: channel.New(channel.Options{Spec: specs[0], Version: "dev", Service: service}), t: t, fake: p}
 }
 
@@ -63,9 +63,11 @@ func (r *Rig) Listen() (ended func() error) {
 func (r *Rig) Taken(id string) (message channel.Message) {
 	r.t.Helper()
 	var row store.ChannelMessage
-	harness.Eventually(r.t, "the message "+id, func() (found bool) {
-		harness.Check(r.t, r.Service.Store.Read(func(tx *store.Tx) { row, found = tx.ChannelMessage(r.Name, id) }))
-		return found
+	harness.Eventually(r.t, "the message "+id, func() bool {
+		var err error
+		row, err = r.Service.Store.ChannelMessage(r.t.Context(), r.Name, id)
+		harness.Check(r.t, err)
+		return row.Seq != 0
 	})
 	harness.Check(r.t, row.Body.Decode(&message))
 	return message

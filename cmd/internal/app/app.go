@@ -3,9 +3,9 @@
 //
 //	LoadConfig   the config
 //	OpenStorage  the store
-//	OpenCore     the gate, the agent loop, the inbox and the approvals, with no tools
+//	OpenCore     the gate, the agent loop, the queue and the approvals, with no tools
 //	StartTools   the policy, the servers and the plugins
-//	Run          the terminals, and the work on the inbox
+//	Run          the terminals, and the work on the queue
 //
 // A level is complete when it is returned, and its Close releases all that it includes.
 package app
@@ -19,8 +19,10 @@ import (
 	"mcp-agent/runtime/agent"
 	"mcp-agent/runtime/approval"
 	"mcp-agent/runtime/config"
-	"mcp-agent/runtime/inbox"
 	"mcp-agent/runtime/llm"
+	"mcp-agent/runtime/outbox"
+	"mcp-agent/runtime/queue"
+	"mcp-agent/runtime/run"
 	"mcp-agent/runtime/sessions"
 	"mcp-agent/runtime/store"
 	"mcp-agent/runtime/tools"
@@ -65,20 +67,21 @@ func (s *Storage) Close() {
 // Core is the parts that work on the store. It has started no server and no worker, so its Hub is empty.
 type Core struct {
 	*Storage
-	Desk  *approval.Desk
-	Hub   *tools.Hub
-	Agent *agent.Agent
-	Inbox *inbox.Inbox
+	Approvals *approval.Service
+	Hub       *tools.Hub
+	Agent     *agent.Agent
+	Queue     *queue.Queue
+	Outbox    *outbox.Outbox
 
 	closeModel func()
-	worksInbox bool
+	worksQueue bool
 }
 
 // Approvals says who answers a call that needs approval. With the zero value, it is refused at once.
 type Approvals struct {
 	// Prompt asks the person at the terminal.
 	Prompt func(context.Context, approval.Open) approval.Answer
-	// stored keeps requests in the store, for any terminal to answer. It is for the one process that works the inbox.
+	// stored keeps requests in the store, for any terminal to answer. It is for the one process that works the queue.
 	stored bool
 }
 
@@ -89,16 +92,20 @@ func OpenCore(cfg *config.Config, approvals Approvals) (*Core, error) {
 		return nil, err
 	}
 	db := storage.Store
-	desk := approval.NewDesk(db)
-	var approver tools.Approver = desk
+	out := outbox.New(cfg, db, store.Now)
+	var q *queue.Queue
+	requests := approval.New(db, store.Now, func() {
+		out.Wake()
+		q.Wake()
+	})
+	var approver tools.Approver = requests
 	if !approvals.stored {
 		approver = &approval.Direct{Store: db, Prompt: approvals.Prompt}
 	}
 	hub := tools.NewHub(tools.RulesOf(cfg.Approval), approver)
 	loop, closeModel := newAgent(cfg, db, hub)
-	in := inbox.New(inbox.Options{Config: cfg, Store: db, Hub: hub, Desk: desk, Turn: loop.Run})
-	desk.Wake = in.Wake
-	return &Core{Storage: storage, Desk: desk, Hub: hub, Agent: loop, Inbox: in, closeModel: closeModel, worksInbox: approvals.stored}, nil
+	q = queue.New(run.Options{Config: cfg, Store: db, Hub: hub, Approvals: requests, Outbox: out, Turn: loop.Run, Now: store.Now})
+	return &Core{Storage: storage, Approvals: requests, Hub: hub, Agent: loop, Queue: q, Outbox: out, closeModel: closeModel, worksQueue: approvals.stored}, nil
 }
 
 // newAgent builds the loop of the main agent or of a subagent. closeModel drops its connections to the model.

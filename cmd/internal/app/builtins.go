@@ -14,7 +14,7 @@ import (
 	"mcp-agent/builtins/skill"
 	"mcp-agent/builtins/subagent"
 	"mcp-agent/runtime/config"
-	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/outbox"
 	"mcp-agent/runtime/sandbox/guard"
 	"mcp-agent/runtime/tools"
 	"mcp-agent/scripts/policy"
@@ -102,7 +102,7 @@ func (b *builtins) protected() guard.Protected { return protectedFiles(b.Config,
 // isAutopilot reports whether what is set going from a chat, or from none, belongs to autopilot.
 func (b *builtins) isAutopilot(chat string) bool {
 	if chat != "" {
-		return b.Inbox.SessionOf(chat) == inbox.Autopilot
+		return b.Outbox.SessionOf(chat) == outbox.Autopilot
 	}
-	return slices.ContainsFunc(b.Config.Terminals, func(t config.Terminal) bool { return t.Type == inbox.Autopilot })
+	return slices.ContainsFunc(b.Config.Terminals, func(t config.Terminal) bool { return t.Type == outbox.Autopilot })
 }

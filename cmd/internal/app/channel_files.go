@@ -11,7 +11,7 @@ import (
 
 	"mcp-agent/builtins/filesystem"
 	"mcp-agent/runtime/config"
-	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/events"
 	"mcp-agent/runtime/sandbox/guard"
 	"mcp-agent/runtime/store"
 	"mcp-agent/runtime/tools"
@@ -66,7 +66,7 @@ func (b *builtins) readAs(ctx context.Context, tool string, files *guard.Files, 
 	result, err := b.Hub.CallAs(ctx, tool, args, func(_ context.Context, args json.RawMessage) (tools.Result, error) {
 		given, err := tools.Decode[struct{ Path string }](args, "path")
 		if err == nil {
-			data, err = files.ReadFile(config.ExpandHome(given.Path), inbox.MaxAttachment)
+			data, err = files.ReadFile(config.ExpandHome(given.Path), events.MaxAttachment)
 		}
 		if !utf8.Valid(data) {
 			return tools.Textf("%d bytes", len(data)), err

@@ -89,7 +89,7 @@ func (b *builtins) newChannelServer(settings config.Server) (tools.Server, error
 
 // attachChannels attaches the chat channels, terminals and servers alike, and returns what runs each until its context ends.
 // It adds the lock on their deliveries to locks.
-func (b *builtins) attachChannels(locks *closers) (runs []func(context.Context) error, err error) {
+func (b *builtins) attachChannels(ctx context.Context, locks *closers) (runs []func(context.Context) error, err error) {
 	specs, err := channelSpecs(b.Config)
 	if err != nil || len(specs) == 0 {
 		return nil, err
@@ -101,7 +101,7 @@ func (b *builtins) attachChannels(locks *closers) (runs []func(context.Context) 
 	locks.add(release)
 	for _, spec := range specs {
 		c := b.newChannel(spec)
-		if err := c.Attach(); err != nil {
+		if err := c.Attach(ctx); err != nil {
 			return nil, err
 		}
 		// A terminal has send_message too, since there is no other way to send a file.

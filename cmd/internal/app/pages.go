@@ -7,14 +7,14 @@ import (
 	"time"
 
 	"mcp-agent/runtime/config"
-	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/run"
 	"mcp-agent/scripts/policy"
 	"mcp-agent/terminals/web"
 )
 
 // listen opens a web or autopilot terminal, and returns what runs it until its context ends.
-func (t *Tools) listen(terminal config.Terminal, name string, servers *pageServers) (func(context.Context) error, error) {
-	server, err := web.Listen(t.builtins.Service, web.Options{
+func (t *Tools) listen(ctx context.Context, terminal config.Terminal, name string, servers *pageServers) (func(context.Context) error, error) {
+	server, err := web.Listen(ctx, t.builtins.Service, web.Options{
 		Terminal: terminal, Name: name, Attachments: t.builtins.attachmentDir(),
 		Servers: servers, Plugins: pagePlugins{t.plugins, servers}, Policy: pagePolicy{t},
 	})
@@ -63,7 +63,7 @@ func (p pagePolicy) Replay(ctx context.Context, text string, since time.Time) (a
 	if err != nil {
 		return nil, err
 	}
-	return program.Replay(ctx, p.tools.Inbox, since)
+	return program.Replay(ctx, p.tools.Queue, since)
 }
 
 func (p pagePolicy) Save(ctx context.Context, text string) error {
@@ -73,9 +73,9 @@ func (p pagePolicy) Save(ctx context.Context, text string) error {
 	return p.tools.policy.Reload(ctx)
 }
 
-func handlerNames(subscriptions []inbox.Subscription) (names []string) {
+func handlerNames(subscriptions []run.Subscription) (names []string) {
 	for _, subscription := range subscriptions {
-		names = append(names, inbox.Source{}.HandlerName(subscription))
+		names = append(names, run.Source{}.HandlerName(subscription))
 	}
 	return names
 }

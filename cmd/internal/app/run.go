@@ -14,16 +14,22 @@ import (
 
 	"mcp-agent/cmd/internal/logs"
 	"mcp-agent/runtime/config"
-	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/outbox"
 	"mcp-agent/runtime/store"
 	"mcp-agent/terminals/console"
 )
 
-// Run is the long-running agent: the one process that works the inbox. It returns when ctx or any terminal ends.
+// Run is the long-running agent: the one process that works the queue. It returns when ctx or any terminal ends.
 func Run(ctx context.Context, cfg *config.Config, version string) error {
 	var locks closers
 	defer locks.close() // last, so that they are held until the last write is done
-	unlock, err := lockInbox(cfg)
+	// Opening it upgrades an older store, which cannot be done under the lock: that marks an older agent at work.
+	storage, err := OpenStorage(cfg)
+	if err != nil {
+		return err
+	}
+	storage.Close()
+	unlock, err := lockQueue(cfg)
 	if err != nil {
 		return err
 	}
@@ -36,20 +42,20 @@ func Run(ctx context.Context, cfg *config.Config, version string) error {
 	}
 	defer t.Close()
 	t.plugins.Watch()
-	terminals, err := t.attachTerminals(&locks)
+	terminals, err := t.attachTerminals(ctx, &locks)
 	if err != nil {
 		return err
 	}
-	stopInbox, err := t.Inbox.Start()
+	stopQueue, err := t.Queue.Start(ctx)
 	if err != nil {
 		return err
 	}
-	defer stopInbox()
+	defer stopQueue()
 
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	var running errgroup.Group
-	running.Go(func() error { t.Desk.Work(ctx, t.Hub); return nil })
+	running.Go(func() error { t.Approvals.Work(ctx, t.Hub); return nil })
 	running.Go(func() error { t.policy.Watch(ctx); return nil })
 	running.Go(func() error { t.announceAskingTools(ctx); return nil })
 	for _, run := range terminals {
@@ -61,11 +67,8 @@ func Run(ctx context.Context, cfg *config.Config, version string) error {
 	return running.Wait()
 }
 
-func lockInbox(cfg *config.Config) (unlock func(), err error) {
-	if err := cfg.EnsureStateDir(); err != nil {
-		return nil, err
-	}
-	lock := flock.New(filepath.Join(cfg.StateDir, "inbox.lock"))
+func lockQueue(cfg *config.Config) (unlock func(), err error) {
+	lock := flock.New(filepath.Join(cfg.StateDir, store.LockName))
 	locked, err := lock.TryLock()
 	if err == nil && !locked {
 		err = fmt.Errorf("another mcp-agent is already running on %s; stop it, or give this one its own --state-dir (commands such as ask, emit and events do run beside it)", cfg.StateDir)
@@ -74,8 +77,8 @@ func lockInbox(cfg *config.Config) (unlock func(), err error) {
 }
 
 // attachTerminals returns what runs each terminal. The first to return stops them all.
-func (t *Tools) attachTerminals(locks *closers) ([]func(context.Context) error, error) {
-	terminals, err := t.builtins.attachChannels(locks)
+func (t *Tools) attachTerminals(ctx context.Context, locks *closers) ([]func(context.Context) error, error) {
+	terminals, err := t.builtins.attachChannels(ctx, locks)
 	if err != nil {
 		return nil, err
 	}
@@ -86,8 +89,8 @@ func (t *Tools) attachTerminals(locks *closers) ([]func(context.Context) error, 
 			terminals = append(terminals, t.attachConsole())
 		case terminal.Headless():
 			fmt.Fprintln(os.Stderr, "Autopilot is running with no port. Add an event with: mcp-agent emit TYPE JSON")
-		case terminal.Type == "web" || terminal.Type == inbox.Autopilot:
-			run, err := t.listen(terminal, terminalName(terminal, t.Config.Terminals[:i]), servers)
+		case terminal.Type == "web" || terminal.Type == outbox.Autopilot:
+			run, err := t.listen(ctx, terminal, terminalName(terminal, t.Config.Terminals[:i]), servers)
 			if err != nil {
 				return nil, err
 			}

@@ -27,7 +27,7 @@ func (b *builtins) runSubagent(ctx context.Context, own *config.Config, turn age
 	if ownServers {
 		clients := mcpclient.Start(hub, own.Servers, ClientOptions(cfg, b.version))
 		defer clients.Close()
-		service := &chat.Service{Config: cfg, Store: b.Store, Hub: hub, Agent: loop, Inbox: b.Inbox, Desk: b.Desk, Clients: clients}
+		service := &chat.Service{Config: cfg, Store: b.Store, Hub: hub, Agent: loop, Queue: b.Queue, Outbox: b.Outbox, Approvals: b.Approvals, Clients: clients}
 		servers := &builtins{Service: service, policy: b.policy, version: b.version}
 		defer servers.close()
 		if err := servers.startAll(); err != nil {

@@ -11,7 +11,7 @@ import (
 	"mcp-agent/builtins/subagent"
 	"mcp-agent/cmd/internal/logs"
 	"mcp-agent/runtime/config"
-	"mcp-agent/runtime/inbox"
+	"mcp-agent/runtime/events"
 	"mcp-agent/runtime/sandbox/guard"
 	"mcp-agent/runtime/store"
 	"mcp-agent/runtime/tools/mcpclient"
@@ -52,12 +52,12 @@ func StartTools(ctx context.Context, cfg *config.Config, options ToolOptions) (*
 	}
 	clientOptions := ClientOptions(cfg, options.Version)
 	clientOptions.Fresh = options.Fresh
-	if core.worksInbox {
+	if core.worksQueue {
 		clientOptions.OnEvent = core.acceptNotification
 	}
 	clients := mcpclient.Start(core.Hub, options.Outside, clientOptions)
-	live := &policy.Live{Runner: policy.NewRunner(cfg, logs.Say), Hub: core.Hub, Inbox: core.Inbox, Agent: core.Agent}
-	service := &chat.Service{Config: cfg, Store: core.Store, Hub: core.Hub, Agent: core.Agent, Inbox: core.Inbox, Desk: core.Desk, Clients: clients}
+	live := &policy.Live{Runner: policy.NewRunner(cfg, logs.Say), Hub: core.Hub, Queue: core.Queue, Agent: core.Agent}
+	service := &chat.Service{Config: cfg, Store: core.Store, Hub: core.Hub, Agent: core.Agent, Queue: core.Queue, Outbox: core.Outbox, Approvals: core.Approvals, Clients: clients}
 	servers := &builtins{Service: service, policy: live, version: options.Version}
 	opened := closers{core.Close, clients.Close, live.Runner.Close, servers.close}
 
@@ -101,13 +101,13 @@ func (t *Tools) Watch(ctx context.Context) (stop func()) {
 }
 
 func (c *Core) loadPlugins(ctx context.Context, live *policy.Live) *wasm.Folder {
-	return wasm.Load(ctx, wasm.Options{Config: c.Config, Hub: c.Hub, Inbox: c.Inbox, Protected: protectedFiles(c.Config, live)})
+	return wasm.Load(ctx, wasm.Options{Config: c.Config, Hub: c.Hub, Queue: c.Queue, Protected: protectedFiles(c.Config, live)})
 }
 
 func (c *Core) acceptNotification(eventType string, notification json.RawMessage) {
-	data, err := inbox.EventData(notification)
+	data, err := events.Data(notification)
 	if err == nil {
-		_, _, err = c.Inbox.Accept(store.Event{Type: eventType, Data: data})
+		_, _, err = c.Queue.Accept(context.Background(), store.Event{Type: eventType, Data: data})
 	}
 	if err != nil {
 		slog.Warn("a server's notification was not stored", "type", eventType, "error", err)

@@ -23,7 +23,7 @@ export function sidebar() {
   let pageName = ''
   /** The session that the page shows. @type {number | undefined} */
   let openSession
-  /** The last letter that has been seen in each session. @type {Record<number, number>} */
+  /** The last outbox message that has been seen in each session. @type {Record<number, number>} */
   const seen = JSON.parse(localStorage.getItem('seen') ?? '{}')
 
   function newChat() {
@@ -37,13 +37,13 @@ export function sidebar() {
 
   /** @param {Session} session */
   function markOf(session) {
-    if (isOpen(session) && session.letter !== seen[session.id]) {
-      seen[session.id] = session.letter
+    if (isOpen(session) && session.delivered !== seen[session.id]) {
+      seen[session.id] = session.delivered
       localStorage.setItem('seen', JSON.stringify(Object.fromEntries(status.sessions.map(({ id }) => [id, seen[id]]))))
     }
     if ([...status.requests, ...status.forms].some((request) => request.session === session.id)) return 'asking'
     if (status.running.includes(session.id)) return 'running'
-    return session.letter > (seen[session.id] ?? 0) ? 'unread' : ''
+    return session.delivered > (seen[session.id] ?? 0) ? 'unread' : ''
   }
 
   function draw() {

@@ -37,7 +37,7 @@ interface FormField {
   anyOf?: { const: string; title?: string }[]
   items?: FormField
 }
-interface Session { id: number; chat: string; title: string; updated: string; letter: number }
+interface Session { id: number; chat: string; title: string; updated: string; delivered: number }
 interface Approval {
   id: number
   time: string
@@ -63,7 +63,7 @@ interface Item {
   kind: string
   time: string
   turn?: string
-  aside?: boolean
+  ui?: boolean
   event?: number
   failed?: boolean
   silent?: boolean
@@ -75,7 +75,7 @@ interface Item {
   calls?: Call[]
   call?: string
 }
-interface Cursor { message: number; aside: number }
+interface Cursor { message: number; ui: number }
 interface Turn { began: string; content?: Markup[]; reasoning?: string; notice?: string; calls: Record<string, string> }
 interface ChatFrame {
   reset?: boolean
@@ -104,7 +104,7 @@ interface ToolResult { text: string; is_error?: boolean; images?: { data: string
 
 interface Bucket { time: string; events: number; model: number; tokens: number }
 interface Summary {
-  backlog: { pending: number; running: number; waiting: number; failed: number; letters: number }
+  backlog: { pending: number; running: number; waiting: number; failed: number; unsent: number }
   chart: Bucket[]
   unattended: number
   budget: number
@@ -138,7 +138,7 @@ interface Handler {
 }
 interface Trace { id: number; type: string; time: string; status: string; due?: string; chat?: string; data: string; headers?: string; handlers: Handler[] }
 interface Timer { id: number; due: string; cron?: string; chat?: string; message: string }
-interface Letter { id: number; time: string; kind: string; chat: string; error?: string; text: string; status: string }
+interface OutboxMessage { id: number; time: string; kind: string; chat: string; error?: string; text: string; status: string }
 interface StateEntry { space?: string; key: string; value: string }
 interface Replay {
   events: number

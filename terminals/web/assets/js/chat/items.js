@@ -15,15 +15,15 @@ import { badge, copyButton } from '../parts/widgets.js'
  */
 
 /** @type {Record<string, string>} */
-const letterNames = { send: t('Message'), reminder: t('Reminder'), notice: t('Notice'), digest: t('Digest') }
+const kindNames = { send: t('Message'), reminder: t('Reminder'), notice: t('Notice'), digest: t('Digest') }
 
 /** @param {Item} item @param {StateOf} stateOf */
 export function drawItem(item, stateOf) {
   if (item.kind === 'user') return userMessage(item)
   if (item.kind === 'event') return h('a.event-mark', { href: `#/monitor/events/${item.event}` }, icon('bolt'), h('code', {}, item.text), timeTag(item.time))
   if (item.failed) return failure(item)
-  if (letterNames[item.kind]) {
-    return h('article.letter.card', {}, h('header', {}, icon(item.kind === 'send' ? 'send' : 'bell'), letterNames[item.kind], timeTag(item.time)), prose(item.content))
+  if (kindNames[item.kind]) {
+    return h('article.letter.card', {}, h('header', {}, icon(item.kind === 'send' ? 'send' : 'bell'), kindNames[item.kind], timeTag(item.time)), prose(item.content))
   }
   const { silent } = item
   return h('article.answer', {},

@@ -86,7 +86,7 @@ export function chatPage(path, status, redraw) {
     if (!from || earlier.disabled) return
     earlier.disabled = true
     await attempt(async () => {
-      const page = await api(`older?session=${session}&message=${from.message}&aside=${from.aside}`)
+      const page = await api(`older?session=${session}&message=${from.message}&ui=${from.ui}`)
       if (older !== from) return // the chat has started over
       scroll.above(() => {
         transcript.prepend(page.items)

@@ -42,12 +42,12 @@ export class Transcript {
     }
     this.#turn = frame.turn
     /** @param {Item} item */
-    const waits = (item) => item.aside && item.kind === 'user' && frame.unanswered.includes(item.event ?? 0)
+    const waits = (item) => item.ui && item.kind === 'user' && frame.unanswered.includes(item.event ?? 0)
     for (const entry of this.#queued) if (!waits(entry.item)) this.#place(entry, false)
     for (const item of this.#withoutResults(frame.items)) {
       this.#latestTurn = item.turn ?? this.#latestTurn
       const known = this.#entries.get(item.key)
-      if (known && (item.aside || !known.item.aside)) continue
+      if (known && (item.ui || !known.item.ui)) continue
       if (known) known.item = item // it has joined the history, and takes its place there
       this.#place(known ?? this.#draw(item), Boolean(waits(item)))
     }

@@ -63,12 +63,12 @@ export function timersTab() {
 /** @returns {Page} */
 export function outboxTab() {
   const empty = emptyState('send', t('Nothing has been sent'), h('p', {}, t('Answers, reminders and the messages of send() pass through here.')))
-  const { node, show } = table([t('Status'), t('Message'), t('To'), t('Time')], empty, (/** @type {Letter & { key: number }} */ letter) => [
-    badge(letter.error && letter.status === 'sent' ? 'failed' : letter.status),
-    [h('div.clamp', {}, letter.text), letter.error && h('small.error', {}, letter.error)],
-    letter.chat ? h('code', {}, letter.chat) : h('span.muted', {}, t('No way to the owner yet')), timeTag(letter.time),
+  const { node, show } = table([t('Status'), t('Message'), t('To'), t('Time')], empty, (/** @type {OutboxMessage & { key: number }} */ message) => [
+    badge(message.error && message.status === 'sent' ? 'failed' : message.status),
+    [h('div.clamp', {}, message.text), message.error && h('small.error', {}, message.error)],
+    message.chat ? h('code', {}, message.chat) : h('span.muted', {}, t('No way to the owner yet')), timeTag(message.time),
   ])
-  watch({ view: 'outbox' }, (/** @type {Letter[]} */ letters) => show(letters.map((letter) => ({ ...letter, key: letter.id }))))
+  watch({ view: 'outbox' }, (/** @type {OutboxMessage[]} */ messages) => show(messages.map((message) => ({ ...message, key: message.id }))))
   return { node }
 }
 

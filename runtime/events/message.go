@@ -1,0 +1,70 @@
+package events
+
+import (
+	"fmt"
+	"log/slog"
+	"os"
+	"strings"
+	"unicode"
+
+	"mcp-agent/runtime/llm"
+)
+
+// MaxAttachment is the limit on one attached file.
+const MaxAttachment = 32 << 20
+
+// Message is the data of a chat.message or a command.WORD.
+type Message struct {
+	Text        string       `json:"text"`
+	Attachments []Attachment `json:"attachments"`
+	Mentioned   bool         `json:"mentioned"`
+	// Session is set when the owner goes on with another session than the chat's own.
+	Session string `json:"session,omitempty"`
+}
+
+// Attachment is a file that came with a message, and that its terminal has saved.
+type Attachment struct {
+	Name string `json:"name"`
+	MIME string `json:"mime"`
+	Path string `json:"path"`
+}
+
+// ForModel is the message as the model reads it.
+func (m Message) ForModel(eventType string) string {
+	text := m.Text
+	if word, isCommand := strings.CutPrefix(eventType, "command."); isCommand {
+		text = strings.TrimSpace("/" + word + " " + text)
+	}
+	for _, file := range m.Attachments {
+		text += fmt.Sprintf("\n[Attached: %q (%s), saved as %s]", file.Name, file.MIME, file.Path)
+	}
+	return text
+}
+
+// Images reads the attached pictures, and leaves out any that is gone.
+func (m Message) Images() (images []llm.Image) {
+	for _, file := range m.Attachments {
+		if !strings.HasPrefix(file.MIME, "image/") {
+			continue
+		}
+		data, err := os.ReadFile(file.Path)
+		if err != nil {
+			slog.Warn("an attached image is gone", "error", err)
+			continue
+		}
+		images = append(images, llm.Image{MIME: file.MIME, Data: data})
+	}
+	return images
+}
+
+// SplitCommand takes "/word rest" apart. A path such as /etc/hosts is no command.
+func SplitCommand(text string) (word, rest string, isCommand bool) {
+	text, isCommand = strings.CutPrefix(strings.TrimSpace(text), "/")
+	word = text
+	if end := strings.IndexFunc(text, unicode.IsSpace); end >= 0 {
+		word, rest = text[:end], strings.TrimSpace(text[end:])
+	}
+	const longestWord = 64
+	odd := strings.ContainsFunc(word, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '-' && r != '_' })
+	return word, rest, isCommand && word != "" && len(word) <= longestWord && !odd
+}

@@ -1,0 +1,205 @@
+package queue
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"mcp-agent/runtime/run"
+	"mcp-agent/runtime/schedule"
+	"mcp-agent/runtime/store"
+)
+
+const (
+	// pollTime is how often the wall clock and other processes' writes are looked at. Polling survives sleep and clock changes.
+	pollTime = schedule.MinInterval
+	// lanesAtOnce is for each handler, so that a slow one takes nothing from the others.
+	lanesAtOnce = 64
+	// chatsAtOnce is the same for otherwise, whose lanes mostly wait for the model.
+	chatsAtOnce = 256
+	// claimsInARow is how many runs a lane may have before the handler's other lanes get their turn.
+	claimsInARow = 64
+	// closingTime is how long runs may take to finish when the agent stops.
+	closingTime = 2 * time.Second
+)
+
+var errShutdown = errors.New("the agent is stopping")
+
+// Start takes over the handling of events, timers and the outbox. The caller holds the lock on store.LockName, and has
+// set the sources and terminals. stop lets runs finish for a moment, then cuts them; they go on at the next start.
+func (q *Queue) Start(ctx context.Context) (stop func(), err error) {
+	if err := q.join(ctx); err != nil {
+		return nil, err
+	}
+	deliver, err := q.Runs.Outbox.Start(ctx)
+	if err != nil {
+		return nil, err
+	}
+	starting, stopStarting := context.WithCancel(context.Background())
+	running, cutRuns := context.WithCancelCause(context.Background())
+	var all sync.WaitGroup
+	all.Go(func() { q.poll(starting) })
+	all.Go(func() {
+		q.dispatch(starting, func(claim *store.Claim, h *run.Handler) { all.Go(func() { q.workLane(running, claim, h) }) })
+	})
+	all.Go(func() { deliver(starting, running) })
+	all.Go(func() { q.prune(starting) })
+	return func() {
+		q.working.Store(false)
+		stopStarting()
+		timer := time.AfterFunc(closingTime, func() { cutRuns(errShutdown) })
+		all.Wait()
+		timer.Stop()
+		cutRuns(errShutdown)
+	}, nil
+}
+
+// join makes this process the store's node, and catches up with what happened while there was none.
+func (q *Queue) join(ctx context.Context) (err error) {
+	if q.node, err = q.store.Join(ctx, q.now()); err != nil {
+		return err
+	}
+	// What arrived while nothing was running goes ahead of what arrives now.
+	if err := errors.Join(q.correctForClock(ctx), q.routeDueEvents(ctx), q.store.WakeWaitingRuns(ctx, q.now())); err != nil {
+		return err
+	}
+	q.working.Store(true)
+	return nil
+}
+
+// poll acts on the passing of time and on other processes' writes. While there is nothing to do, it only reads.
+func (q *Queue) poll(ctx context.Context) {
+	const clockJitter = time.Second
+	ticker := time.NewTicker(pollTime)
+	defer ticker.Stop()
+	for last, failing := q.now(), false; ; {
+		agenda, err := q.store.Agenda(ctx)
+		if now := q.now(); err == nil && now < last.Add(-clockJitter) {
+			err = q.correctForClock(ctx)
+		}
+		if err == nil {
+			last = q.now()
+			var lanesDue bool
+			if lanesDue, err = q.advance(ctx, agenda); lanesDue {
+				q.Wake()
+			}
+			err = errors.Join(err, q.Runs.CutDropped(ctx))
+		}
+		if err != nil && !failing && ctx.Err() == nil {
+			slog.Error("events are held until the store works again", "error", err)
+		}
+		failing = err != nil
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+	}
+}
+
+// advance turns all that is due on the agenda into runs, and reports whether a lane may now be due.
+func (q *Queue) advance(ctx context.Context, agenda store.Agenda) (lanesDue bool, err error) {
+	now := q.now()
+	if agenda.Events != 0 && agenda.Events <= now {
+		lanesDue, err = true, q.routeDueEvents(ctx)
+	}
+	if agenda.Timers != 0 && agenda.Timers <= now {
+		lanesDue, err = true, errors.Join(err, q.fireTimers(ctx))
+	}
+	if steps := q.scheduleSteps(agenda.Schedules, now); len(steps) > 0 {
+		lanesDue, err = true, errors.Join(err, q.store.StepSchedules(ctx, steps, now))
+	}
+	for _, lanes := range agenda.Lanes {
+		if q.routing.Load().byID[lanes.Handler] == nil {
+			lanesDue, err = true, errors.Join(err, q.moveOrphans(ctx, lanes.Handler))
+		}
+		lanesDue = lanesDue || lanes.Due <= now
+	}
+	q.tellOfUnhandled(ctx)
+	return lanesDue, err
+}
+
+// dispatch claims the lanes that are due whenever it is woken, and starts work on each.
+func (q *Queue) dispatch(ctx context.Context, start func(*store.Claim, *run.Handler)) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-q.wake:
+			_, _ = q.claimLanes(ctx, start) // poll wakes it again while they are due
+		}
+	}
+}
+
+// claimLanes calls start for as many due lanes as each handler has room for, and returns their number.
+func (q *Queue) claimLanes(ctx context.Context, start func(*store.Claim, *run.Handler)) (int, error) {
+	handlers := q.routing.Load().byID
+	claims, err := q.store.ClaimLanes(ctx, q.node, q.demands(handlers), q.now())
+	for _, claim := range claims {
+		q.countBusy(claim.Handler, +1)
+		start(claim, handlers[claim.Handler])
+	}
+	return len(claims), err
+}
+
+func (q *Queue) demands(handlers map[string]*run.Handler) map[string]store.Demand {
+	var keys []string
+	if q.paused.Load() {
+		keys = q.Runs.Outbox.OwnerChats()
+	}
+	demands := make(map[string]store.Demand, len(handlers))
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for id, h := range handlers {
+		limit := lanesAtOnce
+		if h.Otherwise {
+			limit = chatsAtOnce
+		}
+		if free := limit - q.busy[id]; free > 0 {
+			demands[id] = store.Demand{Lanes: free, Keys: keys, Batch: time.Duration(h.Batch)}
+		}
+	}
+	return demands
+}
+
+func (q *Queue) countBusy(handler string, change int) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.busy[handler] += change; q.busy[handler] == 0 {
+		delete(q.busy, handler)
+	}
+}
+
+// workLane executes a lane's runs one after the other, beginning with one that was claimed for h.
+func (q *Queue) workLane(ctx context.Context, claim *store.Claim, h *run.Handler) {
+	defer q.Wake()
+	defer q.countBusy(h.ID, -1)
+	for count := 1; claim != nil; count++ {
+		current := q.routing.Load().byID[h.ID]
+		if h.Otherwise && q.Wants(claim.Work[0].Event.Type) { // a rule has been added for it
+			current = nil
+			_ = q.move(ctx, claim.Work) // otherwise the next claim moves it
+		}
+		if current == nil || current.Batch != h.Batch {
+			_ = store.Retry(ctx, func(ctx context.Context) error { return q.store.ReleaseClaim(ctx, claim) }) // or the next start does
+			return
+		}
+		claim = q.Runs.Execute(ctx, current, claim, func() bool { return count < claimsInARow && q.working.Load() && !q.paused.Load() })
+	}
+}
+
+func (q *Queue) prune(ctx context.Context) {
+	for delay := time.Second; ; delay = time.Hour {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(delay):
+		}
+		now := q.now()
+		if err := q.store.Prune(ctx, now.Add(-q.Runs.Config.Policy.Keep), now); err != nil && ctx.Err() == nil {
+			slog.Warn("old events were not deleted", "error", err)
+		}
+	}
+}

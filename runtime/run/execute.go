@@ -1,0 +1,190 @@
+package run
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"mcp-agent/runtime/events"
+	"mcp-agent/runtime/store"
+	"mcp-agent/runtime/tools"
+)
+
+// ActedNote ends the error of a run that had acted.
+const ActedNote = " (not tried again, because it had already acted)"
+
+// maxCuts gives up on a run that was under way whenever the agent ended, since it may be the cause.
+const maxCuts = 10
+
+var (
+	// retryDelays are the waits after each try but the last.
+	retryDelays = []time.Duration{time.Second, 5 * time.Second}
+
+	errCutInAct    = errors.New("the agent stopped in the middle of a call that acts, so the outcome of that is unknown")
+	errCutOften    = fmt.Errorf("the agent stopped in the middle of it %d times running", maxCuts)
+	errBrokenBatch = errors.New("it acted as part of a batch, and its handler no longer takes that batch; put batch and key back as they were")
+)
+
+// execution is the work on one claim.
+type execution struct {
+	*Runner
+	// ctx ends when the agent stops.
+	ctx     context.Context
+	handler *Handler
+	claim   *store.Claim
+	journal *journal
+	// keepLane is asked at the commit.
+	keepLane func() bool
+}
+
+// Execute takes a claimed run to its commit, or postpones it. If it commits and keepLane says yes, it returns the
+// lane's next claim. Otherwise the lane is released, or else left to the next start if the store fails until ctx ends.
+func (r *Runner) Execute(ctx context.Context, h *Handler, claim *store.Claim, keepLane func() bool) (next *store.Claim) {
+	e := &execution{Runner: r, ctx: ctx, handler: h, claim: claim, keepLane: keepLane}
+	var err error
+	if e.journal, err = r.openJournal(ctx, claim); err != nil {
+		return nil
+	}
+	switch cuts := claim.Work[0].Run.Cuts; {
+	case claim.BrokenBatch:
+		return e.fail(errBrokenBatch)
+	case cuts > 0 && e.journal.cutInAct():
+		return e.fail(errCutInAct)
+	case cuts >= maxCuts:
+		return e.fail(errCutOften)
+	}
+	if next, err = e.try(false); errors.Is(err, ErrNeighbour) && ctx.Err() == nil {
+		next, err = e.try(true)
+	}
+	if err != nil {
+		return e.afterFailure(err)
+	}
+	return next
+}
+
+// try makes one attempt, and commits it if the handler returns.
+func (e *execution) try(alone bool) (next *store.Claim, err error) {
+	a := e.newAttempt(e.ctx, e.handler.Source, e.claim, e.journal)
+	defer a.close()
+	result, err := a.runHandler(e.handler, alone)
+	if err != nil {
+		return nil, err
+	}
+	if len(result) > events.MaxSize {
+		return nil, errors.New("the handler's result is over the limit of 4 MiB; return a summary")
+	}
+	return a.commit(e.ending(store.Done, result))
+}
+
+func (e *execution) ending(status store.Status, result json.RawMessage) store.Commit {
+	commit := store.Commit{Claim: e.claim, Status: status, Tries: e.tries(), KeepLane: e.keepLane(), Batch: time.Duration(e.handler.Batch)}
+	if string(result) != "null" {
+		commit.Result = store.JSON(result)
+	}
+	return commit
+}
+
+func (e *execution) tries() int { return e.claim.Work[0].Run.Tries }
+
+// afterFailure decides what becomes of a run whose attempt has not committed.
+func (e *execution) afterFailure(err error) (next *store.Claim) {
+	conflict, conflicted := errors.AsType[*store.Conflict](err)
+	pending, awaitsApproval := errors.AsType[*tools.Pending](err)
+	turn, turnFailed := errors.AsType[turnError](err)
+	_, differs := errors.AsType[*differsError](err)
+	byPerson := events.FromPerson(causeOf(e.claim))
+	switch {
+	case errors.Is(err, store.ErrLost):
+		e.release()
+	case e.ctx.Err() != nil && e.journal.cutInAct():
+		return e.fail(errCutInAct)
+	case e.ctx.Err() != nil: // an orderly stop costs no try
+		e.postpone(store.Postponement{Status: store.Pending, Due: e.claim.Work[0].Run.Due})
+	case conflicted:
+		e.awaitKey(conflict)
+	case awaitsApproval: // the request itself has told the owner
+		e.wait(store.Postponement{Approval: pending.ID}, pending)
+	case turnFailed && byPerson: // they are waiting for a plain answer
+		return e.fail(turn.error)
+	case turnFailed && waitsForModel(turn):
+		e.wait(store.Postponement{}, turn.error)
+		e.tellOfWait(e.ctx, turn.error)
+	case differs, e.journal.acted(), isDenial(err), e.tries() >= len(retryDelays):
+		return e.fail(err) // after a denial, another try would only ask the owner again
+	default:
+		due := e.Now().Add(retryDelays[e.tries()])
+		e.postpone(store.Postponement{Status: store.Pending, Tries: 1, Due: due, Error: err.Error()})
+	}
+	return nil
+}
+
+func isDenial(err error) bool {
+	refusal, refused := errors.AsType[*tools.Refusal](err)
+	return refused && refusal.ByOwner
+}
+
+// postpone adds p.Tries to the run's, and releases the lane.
+func (e *execution) postpone(p store.Postponement) {
+	p.Claim, p.Tries, p.Error = e.claim, e.tries()+p.Tries, e.redact(p.Error)
+	err := store.Retry(e.ctx, func(ctx context.Context) error { return e.Store.PostponeRun(ctx, p, e.Now()) })
+	if errors.Is(err, store.ErrLost) {
+		e.release()
+	}
+}
+
+func (e *execution) release() {
+	// If it fails until the agent stops, the next start ends the lease.
+	_ = store.Retry(e.ctx, func(ctx context.Context) error { return e.Store.ReleaseClaim(ctx, e.claim) })
+}
+
+// fail ends the run, and tells the owner and whoever wrote its event.
+func (e *execution) fail(cause error) (next *store.Claim) {
+	first := e.claim.Work[0]
+	commit := e.ending(store.Failed, nil)
+	commit.Tries++
+	if commit.Error = e.redact(cause.Error()); e.journal.acted() {
+		commit.Error += ActedNote
+	}
+	for _, message := range failureMessages(first, commit.Error) {
+		commit.Messages = append(commit.Messages, e.Outbox.Address(message, false))
+	}
+	slog.Info("an event failed", "event", first.Event.ID, "handler", first.Run.Handler, "error", commit.Error)
+	next, err := e.commitRun(e.ctx, commit)
+	if errors.Is(err, store.ErrLost) {
+		e.release()
+	}
+	return next
+}
+
+func (r *Runner) commitRun(ctx context.Context, commit store.Commit) (next *store.Claim, err error) {
+	err = store.Retry(ctx, func(ctx context.Context) (err error) {
+		next, err = r.Store.CommitRun(ctx, commit, r.Now())
+		return err
+	})
+	if err == nil {
+		r.Queue.Wake(commit.Emits...) // and a run may have been waiting for one of its keys
+		if len(commit.Messages) > 0 {
+			r.Outbox.Wake()
+		}
+	}
+	return next, err
+}
+
+func failureMessages(work store.Work, reason string) (messages []store.OutboxMessage) {
+	event := work.Event
+	if events.FromPerson(&event) {
+		reply := store.OutboxMessage{Kind: store.KindReply, Chat: event.Chat, Event: event.ID}
+		if event.Owner {
+			reply.Text, reply.Failure = reason, true
+			return []store.OutboxMessage{reply}
+		}
+		reply.Text = "Sorry, I could not answer that. The owner has been told."
+		messages = append(messages, reply)
+	}
+	// It counts as a send, so that a storm of failures ends up in one digest.
+	text := fmt.Sprintf("Event %d (%s) failed in %q: %s\nTo try again: mcp-agent events retry %[1]d", event.ID, event.Type, work.Run.Handler, reason)
+	return append(messages, store.OutboxMessage{Kind: store.KindSend, Text: text})
+}

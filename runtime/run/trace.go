@@ -1,0 +1,75 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"mcp-agent/runtime/store"
+)
+
+// Trace is an event with all that its handlers did.
+type Trace struct {
+	store.Listed
+	Handlers []HandlerTrace `json:"handlers"`
+}
+
+// HandlerTrace is one handler's part of a Trace. The calls and effects of a batch are with its first event.
+type HandlerTrace struct {
+	store.Run
+	Calls []store.Record `json:"calls,omitempty"`
+	Effects
+}
+
+// TraceOf returns what became of an event. Its error matches store.ErrNotFound if there is no such event.
+func TraceOf(ctx context.Context, db *store.Store, id int64) (Trace, error) {
+	listed, calls, err := db.EventWithCalls(ctx, id)
+	if errors.Is(err, store.ErrNotFound) {
+		return Trace{}, fmt.Errorf("event %d was %w; `mcp-agent events` lists those that there are", id, err)
+	} else if err != nil {
+		return Trace{}, err
+	}
+	trace := Trace{Listed: listed, Handlers: make([]HandlerTrace, len(listed.Runs))}
+	for i, run := range listed.Runs {
+		trace.Handlers[i] = HandlerTrace{Run: run, Calls: calls[i]}
+		_ = run.Effects.Decode(&trace.Handlers[i].Effects) // only commit writes them
+	}
+	return trace, nil
+}
+
+// Outcome is a call's answer or error, as text for people.
+func Outcome(call store.Record) string {
+	var turn TurnRecord
+	switch {
+	case call.Finished == 0:
+		return "no result"
+	case call.Error != "":
+		return "error: " + call.Error
+	case call.Kind == store.TurnRecord && call.Answer.Decode(&turn) == nil:
+		return string(turn.Value)
+	}
+	return string(call.Answer)
+}
+
+// Lines describes each effect for people.
+func (e Effects) Lines() (lines []string) {
+	for _, send := range e.Sends {
+		lines = append(lines, fmt.Sprintf("send to %s: %s", cmp.Or(send.To, "the owner"), send.Text))
+	}
+	for _, emit := range e.Emits {
+		line := "emit " + emit.Type
+		if emit.Type == "" {
+			line = "cancel"
+		}
+		if emit.Delay > 0 {
+			line += " in " + time.Duration(emit.Delay*float64(time.Second)).String()
+		}
+		if emit.Key != "" {
+			line += " (key " + emit.Key + ")"
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}

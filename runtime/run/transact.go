@@ -1,0 +1,35 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"time"
+
+	"mcp-agent/runtime/store"
+)
+
+// Transact serves the host API outside any event, as to a plugin's tool. Its calls are made by the Caller in ctx.
+// The effects commit durably when use returns nil. If its state conflicts with a run's, use is repeated until ctx ends.
+func (r *Runner) Transact(ctx context.Context, source Source, use func(context.Context, Job) error) error {
+	const longestPause = 100 * time.Millisecond
+	journal := &journal{}
+	for pause := time.Millisecond; ; pause = min(2*pause, longestPause) {
+		a := r.newAttempt(ctx, &source, nil, journal)
+		err := a.finish(use(a.guestCtx, a.job()))
+		if err == nil {
+			_, err = a.commit(store.Commit{})
+		}
+		a.close()
+		conflict, conflicted := errors.AsType[*store.Conflict](err)
+		if !conflicted {
+			return err
+		}
+		journal.forgetReads(conflict)
+		select { // with no run, it has no place in the line for the key
+		case <-ctx.Done():
+			return errors.Join(context.Cause(ctx), conflict)
+		case <-time.After(rand.N(pause)):
+		}
+	}
+}

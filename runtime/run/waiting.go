@@ -1,0 +1,63 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"mcp-agent/runtime/agent"
+	"mcp-agent/runtime/llm"
+	"mcp-agent/runtime/store"
+)
+
+// longestWait is how long a waiting run goes without another look, if nothing wakes it.
+const longestWait = time.Minute
+
+func waitsForModel(err error) bool {
+	return errors.Is(err, llm.ErrUnavailable) || errors.Is(err, agent.ErrBudget)
+}
+
+// wait holds the lane until the model, the budget or an approval is there. It looks again ever less often.
+func (e *execution) wait(p store.Postponement, reason error) {
+	now := e.Now()
+	age := now.Time().Sub(e.claim.Work[0].Run.Queued.Time())
+	p.Status, p.Due, p.Error = store.Waiting, now.Add(min(max(age/2, time.Second), longestWait)), reason.Error()
+	e.postpone(p)
+}
+
+// awaitKey has the run repeated once the key of its conflict is reserved for it, so that it cannot lose there again.
+func (e *execution) awaitKey(conflict *store.Conflict) {
+	e.postpone(store.Postponement{
+		Status: store.Waiting, Due: e.Now().Add(longestWait), StateKey: &conflict.Key, Forget: e.journal.forgetReads(conflict),
+	})
+}
+
+// tellOfWait tells the owner once that events wait for the model, and once that they wait for the budget.
+func (r *Runner) tellOfWait(ctx context.Context, reason error) {
+	told := &r.toldOutage
+	if errors.Is(reason, agent.ErrBudget) {
+		told = &r.toldBudget
+	}
+	r.mu.Lock()
+	known := *told
+	*told = true
+	r.mu.Unlock()
+	if known {
+		return
+	}
+	slog.Warn("events are waiting for the model", "reason", reason)
+	text := "Events that need the model are waiting, and will go on by themselves. " + r.redact(reason.Error())
+	_, _ = r.Outbox.Post(ctx, store.OutboxMessage{Kind: store.KindNotice, Text: text}) // the log has it too
+}
+
+// modelAnswered ends a wait that the owner was told of.
+func (r *Runner) modelAnswered(ctx context.Context, unattended bool) {
+	r.mu.Lock()
+	outage := r.toldOutage
+	r.toldOutage, r.toldBudget = false, r.toldBudget && !unattended
+	r.mu.Unlock()
+	if outage && r.Store.WakeWaitingRuns(ctx, r.Now()) == nil { // otherwise they wake by their own time
+		r.Queue.Wake()
+	}
+}
