@@ -195,10 +195,7 @@ func (o *Outbox) HeardFrom(ctx context.Context, event *store.Event) error {
 		return nil
 	}
 	o.Reopen(event.Chat)
-	o.mu.Lock()
-	moved := event.Owner && !event.Group && o.lastUsed != event.Chat
-	o.mu.Unlock()
-	if !moved {
+	if !o.MovesOwner(event) {
 		return nil
 	}
 	if err := o.store.SetSetting(ctx, ownerChatSetting, event.Chat); err != nil {
@@ -208,4 +205,11 @@ func (o *Outbox) HeardFrom(ctx context.Context, event *store.Event) error {
 	defer o.mu.Unlock()
 	o.lastUsed = event.Chat
 	return nil
+}
+
+// MovesOwner reports whether a person's message is the owner's, from another direct chat than their last.
+func (o *Outbox) MovesOwner(event *store.Event) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return event.Owner && !event.Group && o.lastUsed != event.Chat
 }

@@ -45,6 +45,16 @@ func (q *Queue) Accept(ctx context.Context, event store.Event) (id int64, duplic
 	return id, duplicate, err
 }
 
+// Route readies an outside event for a caller that stores it in an operation of its own, and then calls Wake.
+// It returns nil if the event must go through Accept, which has more to store for it or may refuse it.
+func (q *Queue) Route(ctx context.Context, event store.Event) *store.RoutedEvent {
+	if events.CheckType(event.Type) != nil || q.Runs.Outbox.MovesOwner(&event) || q.TakeRoom(ctx) != nil {
+		return nil
+	}
+	event.Time = q.now()
+	return new(q.route(event, event.Time))
+}
+
 // capacity knows an upper bound on the unfinished events, and counts them only when that reaches the limit.
 type capacity struct {
 	mu      sync.Mutex

@@ -17,7 +17,7 @@ const (
 	pollTime = schedule.MinInterval
 	// lanesAtOnce is for each handler, so that a slow one takes nothing from the others.
 	lanesAtOnce = 64
-	// chatsAtOnce is the same for otherwise, whose lanes mostly wait for the model.
+	// chatsAtOnce is the same for otherwise and for tasks, whose lanes mostly wait for the model or the network.
 	chatsAtOnce = 256
 	// claimsInARow is how many runs a lane may have before the handler's other lanes get their turn.
 	claimsInARow = 64
@@ -113,6 +113,9 @@ func (q *Queue) advance(ctx context.Context, agenda store.Agenda) (lanesDue bool
 	}
 	for _, lanes := range agenda.Lanes {
 		if q.routing.Load().byID[lanes.Handler] == nil {
+			if store.IsTaskHandler(lanes.Handler) { // no other handler can do them, so they wait for theirs
+				continue
+			}
 			lanesDue, err = true, errors.Join(err, q.moveOrphans(ctx, lanes.Handler))
 		}
 		lanesDue = lanesDue || lanes.Due <= now
@@ -154,11 +157,15 @@ func (q *Queue) demands(handlers map[string]*run.Handler) map[string]store.Deman
 	defer q.mu.Unlock()
 	for id, h := range handlers {
 		limit := lanesAtOnce
-		if h.Otherwise {
+		if h.Otherwise || h.Task != nil {
 			limit = chatsAtOnce
 		}
-		if free := limit - q.busy[id]; free > 0 {
-			demands[id] = store.Demand{Lanes: free, Keys: keys, Batch: time.Duration(h.Batch)}
+		demand := store.Demand{Lanes: limit - q.busy[id], Batch: time.Duration(h.Batch)}
+		if h.Task == nil {
+			demand.Keys = keys
+		}
+		if demand.Lanes > 0 {
+			demands[id] = demand
 		}
 	}
 	return demands

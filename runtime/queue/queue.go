@@ -60,7 +60,7 @@ func (q *Queue) Wake(added ...store.Emit) {
 	}
 }
 
-// Pause stops or resumes the starting of runs. Events are still taken, and the owner's chat is still answered.
+// Pause stops or resumes the starting of runs. Events are still taken, tasks are done, and the owner's chat is answered.
 func (q *Queue) Pause(paused bool) {
 	q.paused.Store(paused)
 	q.Wake()

@@ -45,11 +45,21 @@ func (q *Queue) RemoveSource(name string) {
 	q.changeSources(func() { delete(q.sources, name) })
 }
 
-func (q *Queue) changeSources(change func()) {
+// SetTaskHandler has do work the lanes of a handler of tasks, whose id starts with store.TaskPrefix.
+func (q *Queue) SetTaskHandler(id string, do run.TaskFunc) {
+	q.changeRouting(func() { q.sources[id] = []*run.Handler{run.TaskHandler(id, do)} })
+	q.Wake()
+}
+
+func (q *Queue) changeRouting(change func()) {
 	q.sourceMu.Lock()
+	defer q.sourceMu.Unlock()
 	change()
 	q.routing.Store(newRouting(q.sources))
-	q.sourceMu.Unlock()
+}
+
+func (q *Queue) changeSources(change func()) {
+	q.changeRouting(change)
 	if q.working.Load() {
 		_ = q.store.WakeWaitingRuns(context.Background(), q.now()) // otherwise they wake by their own time
 		q.Wake()

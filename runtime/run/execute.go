@@ -49,6 +49,8 @@ func (r *Runner) Execute(ctx context.Context, h *Handler, claim *store.Claim, ke
 		return nil
 	}
 	switch cuts := claim.Work[0].Run.Cuts; {
+	case h.Task != nil:
+		return e.doTask()
 	case claim.BrokenBatch:
 		return e.fail(errBrokenBatch)
 	case cuts > 0 && e.journal.cutInAct():

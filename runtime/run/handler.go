@@ -27,6 +27,8 @@ type Handler struct {
 	ID string
 	// Schedule is set for a handler with Every.
 	Schedule schedule.Schedule
+	// Task is set for a handler that takes tasks, and no events.
+	Task TaskFunc
 
 	index int
 }

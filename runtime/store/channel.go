@@ -2,30 +2,11 @@ package store
 
 import "context"
 
-// Stage is how far a chat channel's message has come.
-type Stage int
-
-// The stages.
-const (
-	Arrived Stage = iota
-	// Begun is a command that has begun to run, and must not run again.
-	Begun
-	DealtWith
-)
-
-// ChannelLane is a queue of arrived messages. A chat's urgent ones do not wait for its others.
-type ChannelLane struct {
-	Chat   string
-	Urgent bool
-}
-
-// ChannelMessage is a recent message of a chat channel.
+// ChannelMessage is a recent message of a chat channel. It is kept to tell repeats, to look up quotes and to reply to it.
 type ChannelMessage struct {
-	Seq         int64
-	Channel, ID string
-	ChannelLane
-	Time  Time
-	Stage Stage
+	Seq               int64
+	Channel, ID, Chat string
+	Time              Time
 	// Token is what a reply to it must name.
 	Token string
 	// Tries numbers the replies to it, and Replies counts those that the platform may have taken.
@@ -33,10 +14,10 @@ type ChannelMessage struct {
 	Body           JSON
 }
 
-const channelMessageColumns = "seq, channel, id, chat, urgent, time, stage, token, tries, replies, body"
+const channelMessageColumns = "seq, channel, id, chat, time, token, tries, replies, body"
 
 func (m *ChannelMessage) columns() []any {
-	return []any{&m.Seq, &m.Channel, &m.ID, &m.Chat, &m.Urgent, &m.Time, &m.Stage, &m.Token, &m.Tries, &m.Replies, &m.Body}
+	return []any{&m.Seq, &m.Channel, &m.ID, &m.Chat, &m.Time, &m.Token, &m.Tries, &m.Replies, &m.Body}
 }
 
 // channelMessage returns the first that meets a condition. Its Seq is 0 if there is none.
@@ -50,21 +31,22 @@ func (s *Store) channelMessage(ctx context.Context, where string, args ...any) (
 // Arrival is a message that a platform has brought.
 type Arrival struct {
 	ChannelMessage
-	// Fingerprint, if set, tells a copy that has another ID. A copy is stored as dealt with.
+	// Fingerprint, if set, tells a copy that has another ID. A copy is stored, and nothing is done about it.
 	Fingerprint string
-	// Offer, if set, is the pairing code to send to its sender.
+	// Offer, if set, is the pairing code to send to its sender, and nothing else is done about it.
 	Offer *PairingOffer
+	// Task deals with the message.
+	Task Task
+	// Event, if set, is stored in place of the Task, unless it would overtake an earlier task of that lane.
+	Event *RoutedEvent
 }
 
-// AddArrivals durably stores messages with settings, such as a platform's cursor. It returns those that are new.
+// AddArrivals durably stores messages with their events or tasks, and settings such as a platform's cursor. It returns
+// the messages that are new.
 func (s *Store) AddArrivals(ctx context.Context, arrivals []Arrival, settings map[string]string) (added []ChannelMessage, err error) {
 	err = s.writeDurably(ctx, func(tx *tx) {
 		for _, arrival := range arrivals {
-			mark := ChannelMessage{Channel: arrival.Channel, ID: "fingerprint/" + arrival.Fingerprint, Time: arrival.Time, Stage: DealtWith}
-			if arrival.Fingerprint != "" && !tx.addChannelMessage(mark) {
-				arrival.Stage = DealtWith // but kept, for its token and for quotes of it
-			}
-			if tx.addChannelMessage(arrival.ChannelMessage) && (arrival.Offer == nil || tx.offerPairing(*arrival.Offer)) {
+			if tx.addArrival(arrival) {
 				added = append(added, arrival.ChannelMessage)
 			}
 		}
@@ -75,14 +57,31 @@ func (s *Store) AddArrivals(ctx context.Context, arrivals []Arrival, settings ma
 	return added, err
 }
 
+func (tx *tx) addArrival(a Arrival) (isNew bool) {
+	isCopy := a.Fingerprint != "" && !tx.addChannelMessage(ChannelMessage{Channel: a.Channel, ID: "fingerprint/" + a.Fingerprint, Time: a.Time})
+	if !tx.addChannelMessage(a.ChannelMessage) {
+		return false
+	}
+	switch {
+	case isCopy: // which is kept only for its token and for quotes of it
+	case a.Offer != nil:
+		return tx.offerPairing(*a.Offer)
+	case a.Event != nil && !tx.hasTasks(a.Task.Lane):
+		tx.addEvent(a.Event, a.Event.Time)
+	default:
+		tx.addTask(a.Task, a.Time)
+	}
+	return true
+}
+
 // AddChannelMessage stores a message, unless its id came before.
 func (s *Store) AddChannelMessage(ctx context.Context, m ChannelMessage) error {
 	return s.write(ctx, func(tx *tx) { tx.addChannelMessage(m) })
 }
 
 func (tx *tx) addChannelMessage(m ChannelMessage) (isNew bool) {
-	return tx.exec("INSERT INTO channel_messages (channel, id, chat, urgent, time, stage, token, body) VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
-		m.Channel, m.ID, m.Chat, m.Urgent, m.Time, m.Stage, m.Token, m.Body) > 0
+	return tx.exec("INSERT INTO channel_messages (channel, id, chat, time, token, body) VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
+		m.Channel, m.ID, m.Chat, m.Time, m.Token, m.Body) > 0
 }
 
 // ChannelMessage finds a message by the platform's id for it. Here and below, a Seq of 0 means that there is none.
@@ -93,29 +92,6 @@ func (s *Store) ChannelMessage(ctx context.Context, channel, id string) (Channel
 // ChannelMessageOf finds the message that became an event, whose delivery is the channel, a line break and the id.
 func (s *Store) ChannelMessageOf(ctx context.Context, channel string, event int64) (ChannelMessage, error) {
 	return s.channelMessage(ctx, "channel = ?1 AND id = (SELECT substr(delivery, length(?1) + 2) FROM events WHERE events.id = ?2)", channel, event)
-}
-
-// ChannelLanes returns the lanes of a channel in which messages wait.
-func (s *Store) ChannelLanes(ctx context.Context, channel string) ([]ChannelLane, error) {
-	return query(ctx, s, func(tx *tx) []ChannelLane {
-		return all(tx, func(l *ChannelLane) []any { return []any{&l.Chat, &l.Urgent} },
-			"SELECT DISTINCT chat, urgent FROM channel_messages WHERE stage < 2 AND +channel = ?", channel)
-	})
-}
-
-// NextChannelMessage returns the first message that waits in a lane.
-func (s *Store) NextChannelMessage(ctx context.Context, lane ChannelLane) (ChannelMessage, error) {
-	return s.channelMessage(ctx, "chat = ? AND urgent = ? AND stage < 2 ORDER BY seq", lane.Chat, lane.Urgent)
-}
-
-// MoveChannelMessage sets a message's stage, and puts the replies to it in the outbox. Begun is durable.
-func (s *Store) MoveChannelMessage(ctx context.Context, seq int64, stage Stage, replies ...OutboxMessage) error {
-	return s.submit(ctx, stage == Begun, func(tx *tx) {
-		tx.exec("UPDATE channel_messages SET stage = ? WHERE seq = ?", stage, seq)
-		for _, reply := range replies {
-			tx.addOutboxMessage(reply)
-		}
-	})
 }
 
 // LastRepliable returns a chat's newest message since a time that has a token and fewer replies than limit.
@@ -139,12 +115,5 @@ func (s *Store) ReturnReply(ctx context.Context, chat string, seq int64, setting
 		if closed {
 			tx.exec("UPDATE channel_messages SET token = '' WHERE chat = ? AND token != '' AND +seq <= ?", chat, seq)
 		}
-	})
-}
-
-// PruneChannelMessages deletes the messages from before a time that have been dealt with.
-func (s *Store) PruneChannelMessages(ctx context.Context, before Time) error {
-	return s.write(ctx, func(tx *tx) {
-		tx.exec("DELETE FROM channel_messages WHERE stage = 2 AND time < ? AND seq < (SELECT max(seq) FROM channel_messages)", before)
 	})
 }

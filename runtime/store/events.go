@@ -190,6 +190,6 @@ func (s *Store) StoredEvents(ctx context.Context) (int64, error) {
 func (s *Store) UnfinishedEvents(ctx context.Context) (int64, error) {
 	return query(ctx, s, func(tx *tx) int64 {
 		return tx.number(`SELECT (SELECT count(*) FROM unrouted) +
-			(SELECT count(DISTINCT event) FROM runs INDEXED BY runs_unfinished WHERE finished IS NULL)`)
+			(SELECT count(DISTINCT event) FROM runs INDEXED BY runs_unfinished WHERE finished IS NULL AND event != 0)`)
 	})
 }

@@ -35,10 +35,11 @@ func (s *Store) Join(ctx context.Context, now Time) (node Node, err error) {
 	return node, err
 }
 
-// Work is an unfinished run with its event.
+// Work is an unfinished run with its event, or a task with its input.
 type Work struct {
 	Run   Run
 	Event Event
+	Input JSON
 }
 
 // Claim is the front of a leased lane: one run, or those of a batch. The store has them as running, and each Run is
@@ -159,6 +160,9 @@ func (tx *tx) claimFront(lane Lane, node Node, window time.Duration, now Time) *
 // front returns a lane's first run, with the others of its window. Runs that have acted together stay together and
 // take in no other, whatever the window is now, since only their first has the record of what they did.
 func (tx *tx) front(lane Lane, window time.Duration) (work []Work, acted bool) {
+	if IsTaskHandler(lane.Handler) {
+		return tx.firstTask(lane), false
+	}
 	next, size := Work{Run: Run{Lane: lane}}, 0
 	tx.each("SELECT "+workColumns+` FROM runs r JOIN events e ON e.id = r.event
 		WHERE r.handler = ? AND r.lane = ? AND r.finished IS NULL ORDER BY r.id`, []any{lane.Handler, lane.Key}, next.columns(), func() bool {

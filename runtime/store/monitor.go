@@ -89,7 +89,7 @@ func (tx *tx) backlog() Backlog {
 			count(*) FILTER (WHERE status = 'running'), count(*) FILTER (WHERE status = 'waiting'),
 			(SELECT count(*) FROM runs WHERE status = 'failed'),
 			(SELECT count(*) FROM outbox WHERE sent IS NULL) + (SELECT count(*) FROM outbox WHERE sent = 0)
-		FROM runs INDEXED BY runs_unfinished WHERE finished IS NULL`)
+		FROM runs INDEXED BY runs_unfinished WHERE finished IS NULL AND event != 0`)
 	return backlog
 }
 

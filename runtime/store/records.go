@@ -12,6 +12,8 @@ const (
 	// ReadRecord and ListingRecord have what state.get and state.keys gave a run that has acted.
 	ReadRecord    = "read"
 	ListingRecord = "listing"
+	// TaskRecord marks a task that has begun to act.
+	TaskRecord = "task"
 )
 
 // Record is something that a run got from outside. A repeat of the run, a replay and a trace all read it.

@@ -103,6 +103,10 @@ func (s *Store) CommitRun(ctx context.Context, c Commit, now Time) (next *Claim,
 }
 
 func (tx *tx) finishRuns(c *Commit, now Time) {
+	if IsTaskHandler(c.Claim.Handler) {
+		tx.deleteTask(c.Claim.Run())
+		return
+	}
 	effects := c.Effects
 	for i := range c.Claim.Work {
 		tx.exec("UPDATE runs SET status = ?, tries = ?, finished = ?, error = ?, result = ?, effects = ? WHERE id = ?",

@@ -51,7 +51,6 @@ type Channel struct {
 	taken atomic.Int64
 	// asked holds, by chat, the request for approval that was the last thing sent there.
 	asked sync.Map
-	lanes lanes
 	// downloads has a slot for each file that may be in memory at once.
 	downloads chan struct{}
 }
@@ -62,7 +61,6 @@ func New(options Options) *Channel {
 	c := &Channel{Options: options, downloads: make(chan struct{}, downloadsAtOnce)}
 	c.settings.Store(new(options.Settings()))
 	c.paired.Store(new(""))
-	c.lanes.wake = make(chan struct{}, 1)
 	c.Platform = options.Type.New(c)
 	return c
 }

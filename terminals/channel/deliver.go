@@ -165,8 +165,8 @@ func (d *delivery) send(ctx context.Context, message Outgoing, end int) error {
 		return err
 	}, func(failure Failure) bool { return failure.Kind == Unexplained })
 	if err == nil && id != "" && message.Text != "" { // for quotes that give only the id
-		row := store.ChannelMessage{Channel: d.Name, ID: id, Time: store.Now(), Stage: store.DealtWith}
-		row.Chat, row.Body = message.Chat, store.Encode(Message{Text: agent.Abridge(message.Text, quoteBytes)})
+		row := store.ChannelMessage{Channel: d.Name, ID: id, Chat: message.Chat, Time: store.Now()}
+		row.Body = store.Encode(Message{Text: agent.Abridge(message.Text, quoteBytes)})
 		_ = d.Service.Store.AddChannelMessage(ctx, row) // without it, such a quote is reported as unknown
 	}
 	return err

@@ -10,48 +10,48 @@ import (
 
 	"mcp-agent/runtime/agent"
 	"mcp-agent/runtime/events"
+	"mcp-agent/runtime/run"
 	"mcp-agent/runtime/store"
 	"mcp-agent/terminals/chat"
 )
 
 const quoteBytes = 2000
 
-// receive takes a stored message to the inbox, or runs it if it is a slash command.
-func (c *Channel) receive(ctx context.Context, row store.ChannelMessage) error {
+// receive is a message's task: it runs a slash command, or else completes the message and stores its event.
+func (c *Channel) receive(ctx context.Context, task run.Task) (replies []store.OutboxMessage, err error) {
 	var message stored
-	_ = row.Body.Decode(&message) // only take writes it
-	if row.Stage == store.Begun {
-		return c.finish(ctx, row, fmt.Sprintf("The agent stopped while it ran %q. Send that again if it had no effect.", agent.Abridge(message.Text, 100)))
-	}
-	incoming := chat.Incoming{Chat: row.Chat, Sender: message.Sender, Owner: message.Owner, Group: message.From.Group, Delivery: row.ID}
-	incoming.Text, incoming.Mentioned = message.Text, message.Mentioned
-	var err error
-	if chat.IsCommand(message.Text) { // the inbox knows a repeated message, but a command would run twice
-		err = c.Service.Store.MoveChannelMessage(ctx, row.Seq, store.Begun)
-	} else {
+	_ = task.Input.Decode(&message) // only Take writes it
+	incoming := c.incoming(message)
+	switch {
+	case task.Acted:
+		return replyTo(incoming, fmt.Sprintf("The agent stopped while it ran %q. Send that again if it had no effect.", agent.Abridge(message.Text, 100))), nil
+	case chat.IsCommand(message.Text): // the queue knows a repeated event, but a command would run twice
+		err = task.BeginAct()
+	default:
 		err = c.complete(ctx, &incoming, message.Message)
 	}
 	if err != nil {
-		return err
+		return nil, err
 	}
 	receipt, err := c.Service.Receive(ctx, incoming)
 	if errors.Is(err, events.ErrTooLarge) {
-		receipt.Reply = err.Error()
-	} else if err != nil {
-		return err
+		return replyTo(incoming, err.Error()), nil
 	}
-	return c.finish(ctx, row, receipt.Reply)
+	return replyTo(incoming, receipt.Reply), err
 }
 
-func (c *Channel) finish(ctx context.Context, row store.ChannelMessage, reply string) error {
-	var replies []store.OutboxMessage
-	if reply != "" {
-		replies = append(replies, store.OutboxMessage{Time: store.Now(), Kind: store.KindReply, Chat: row.Chat, Text: reply})
-		defer c.Service.Outbox.Wake()
+func (c *Channel) incoming(message stored) chat.Incoming {
+	return chat.Incoming{
+		Chat: c.chatName(message.From), Sender: message.Sender, Owner: message.Owner, Group: message.From.Group, Delivery: message.ID,
+		Message: events.Message{Text: message.Text, Mentioned: message.Mentioned},
 	}
-	return store.Retry(ctx, func(ctx context.Context) error {
-		return c.Service.Store.MoveChannelMessage(ctx, row.Seq, store.DealtWith, replies...)
-	})
+}
+
+func replyTo(message chat.Incoming, text string) []store.OutboxMessage {
+	if text == "" {
+		return nil
+	}
+	return []store.OutboxMessage{{Time: store.Now(), Kind: store.KindReply, Chat: message.Chat, Text: text}}
 }
 
 // complete adds what a message only refers to: the text that it quotes, and its files.

@@ -30,7 +30,8 @@ func TakeOver(stateDir string) (release func(), err error) {
 func (c *Channel) Run(ctx context.Context) error {
 	var all sync.WaitGroup
 	defer all.Wait()
-	all.Go(func() { c.workLanes(ctx) })
+	c.Service.Queue.SetTaskHandler(messagesHandler+c.Name, c.receive)
+	c.Service.Queue.SetTaskHandler(urgentHandler+c.Name, c.receive)
 	if typist, ok := c.Platform.(Typist); ok {
 		defer c.showTyping(ctx, typist, &all)()
 	}

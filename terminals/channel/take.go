@@ -9,6 +9,7 @@ import (
 
 	"mcp-agent/runtime/events"
 	"mcp-agent/runtime/store"
+	"mcp-agent/terminals/chat"
 )
 
 // Message is what a person sent.
@@ -44,11 +45,17 @@ type stored struct {
 	Owner bool `json:"owner"`
 }
 
+// needsCompleting reports whether the message has a quote or files, which complete adds.
+func (m Message) needsCompleting() bool { return m.Quote != "" || m.QuoteID != "" || len(m.Media) > 0 }
+
 // CursorState is the key of the State in which Take keeps a platform's place in its stream.
 const CursorState = "cursor"
 
 // Take stores messages, and the cursor unless it is nil. Once it returns, they may be acknowledged.
 // Repeats, and messages from those who are not heard, are dropped.
+//
+// A plain message becomes its event in the same transaction. A slash command, a message with a quote or files, and any
+// message behind one of those become a task in the chat's lane, which the queue hands to receive.
 func (c *Channel) Take(cursor any, messages ...Message) error {
 	if cursor == nil && len(messages) == 0 {
 		return nil
@@ -60,7 +67,7 @@ func (c *Channel) Take(cursor any, messages ...Message) error {
 	}
 	var arrivals []store.Arrival
 	for _, message := range messages {
-		if arrival, heard := c.arrival(message, owner); heard {
+		if arrival, heard := c.arrival(ctx, message, owner); heard {
 			arrivals = append(arrivals, arrival)
 		}
 	}
@@ -75,20 +82,21 @@ func (c *Channel) Take(cursor any, messages ...Message) error {
 	for _, row := range added {
 		c.taken.Add(1)
 		c.Service.Outbox.Reopen(row.Chat)
-		if row.Stage == store.Arrived {
-			c.lanes.add(row.ChannelLane)
-		} else {
-			c.Service.Outbox.Wake() // for the pairing code
-		}
+	}
+	if len(added) > 0 {
+		c.Service.Queue.Wake()
+	}
+	if slices.ContainsFunc(arrivals, func(a store.Arrival) bool { return a.Offer != nil }) {
+		c.Service.Outbox.Wake()
 	}
 	return nil
 }
 
-func (c *Channel) arrival(message Message, owner string) (row store.Arrival, heard bool) {
+func (c *Channel) arrival(ctx context.Context, message Message, owner string) (row store.Arrival, heard bool) {
 	row.ChannelMessage = store.ChannelMessage{Channel: c.Name, ID: message.ID, Time: store.Now(), Token: message.Token}
 	row.Chat = c.chatName(message.From)
 	message.Text, message.Mentioned = strings.TrimSpace(message.Text), message.Mentioned || !message.From.Group
-	if message.Text == "" && message.Media == nil && message.Quote == "" && message.QuoteID == "" {
+	if message.Text == "" && !message.needsCompleting() {
 		message.Text = unreadable
 	}
 	standing := c.standingOf(message, owner)
@@ -97,16 +105,34 @@ func (c *Channel) arrival(message Message, owner string) (row store.Arrival, hea
 		slog.Info("a message was ignored", "chat", row.Chat, "sender", message.Sender)
 		return row, false
 	case unpaired:
-		row.Stage, row.Offer = store.DealtWith, c.pairingOffer(row.Chat, message.Sender)
+		row.Offer = c.pairingOffer(row.Chat, message.Sender)
 		return row, true
 	case theOwner:
 		message.Text = c.asAnswer(row.Chat, message.Text)
 	}
-	word, _, isCommand := events.SplitCommand(message.Text)
-	row.Urgent = isCommand && slices.Contains([]string{"stop", "approve", "deny"}, strings.ToLower(word))
-	row.Body = store.Encode(stored{message, standing == theOwner})
-	row.Fingerprint = message.Fingerprint
+	heardAs := stored{message, standing == theOwner}
+	row.Body, row.Fingerprint = store.Encode(heardAs), message.Fingerprint
+	row.Task = store.Task{Lane: c.lane(row.Chat, message.Text), Input: row.Body}
+	if !chat.IsCommand(message.Text) && !message.needsCompleting() {
+		if event, err := c.Service.Event(c.incoming(heardAs)); err == nil { // otherwise the task tells the sender why not
+			row.Event = c.Service.Queue.Route(ctx, event)
+		}
+	}
 	return row, true
+}
+
+// A channel's two handlers of tasks are these followed by its name. Stores hold them, so they cannot change.
+const (
+	messagesHandler = store.TaskPrefix + "messages of "
+	urgentHandler   = store.TaskPrefix + "urgent messages of "
+)
+
+// lane keeps a chat's messages in order. The commands that stop or answer a turn have another, so as not to wait for them.
+func (c *Channel) lane(chatName, text string) store.Lane {
+	if word, _, isCommand := events.SplitCommand(text); isCommand && slices.Contains([]string{"stop", "approve", "deny"}, strings.ToLower(word)) {
+		return store.Lane{Handler: urgentHandler + c.Name, Key: chatName}
+	}
+	return store.Lane{Handler: messagesHandler + c.Name, Key: chatName}
 }
 
 type standing int

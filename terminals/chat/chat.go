@@ -68,14 +68,26 @@ func (s *Service) Receive(ctx context.Context, message Incoming) (Receipt, error
 		call.receipt.Reply = reply
 		return call.receipt, nil
 	}
-	if eventType := "command." + word; message.Owner && s.Queue.Wants(eventType) {
-		message.Text = rest
-		return s.accept(ctx, eventType, message)
-	}
-	return s.accept(ctx, events.ChatMessage, message)
+	eventType, message := s.classify(message)
+	return s.accept(ctx, eventType, message)
 }
 
-func (s *Service) accept(ctx context.Context, eventType string, message Incoming) (receipt Receipt, err error) {
+// Event returns what Receive would store for a message that is none of the Commands. Its error matches events.ErrTooLarge.
+func (s *Service) Event(message Incoming) (store.Event, error) { return newEvent(s.classify(message)) }
+
+// classify makes the owner's "/WORD text" a command.WORD with that text, if a handler takes those.
+func (s *Service) classify(message Incoming) (eventType string, _ Incoming) {
+	if word, rest, slashed := events.SplitCommand(message.Text); slashed && message.Owner && s.Queue.Wants("command."+word) {
+		message.Text = rest
+		return "command." + word, message
+	}
+	return events.ChatMessage, message
+}
+
+func newEvent(eventType string, message Incoming) (store.Event, error) {
+	if len(message.Text) > events.MaxSize {
+		return store.Event{}, fmt.Errorf("the message is over the limit of 4 MiB; attach it as a file: %w", events.ErrTooLarge)
+	}
 	if message.Attachments == nil {
 		message.Attachments = []events.Attachment{}
 	}
@@ -83,13 +95,17 @@ func (s *Service) accept(ctx context.Context, eventType string, message Incoming
 		Type: eventType, Data: store.Encode(message.Message),
 		Chat: message.Chat, Sender: message.Sender, Owner: message.Owner, Group: message.Group,
 	}
-	if len(message.Text) > events.MaxSize {
-		return Receipt{}, fmt.Errorf("the message is over the limit of 4 MiB; attach it as a file: %w", events.ErrTooLarge)
-	}
 	if message.Delivery != "" {
 		event.Delivery = outbox.TerminalOf(message.Chat) + "\n" + message.Delivery // no HTTP header can hold a line break
 	}
-	receipt.Event, _, err = s.Queue.Accept(ctx, event)
+	return event, nil
+}
+
+func (s *Service) accept(ctx context.Context, eventType string, message Incoming) (receipt Receipt, err error) {
+	event, err := newEvent(eventType, message)
+	if err == nil {
+		receipt.Event, _, err = s.Queue.Accept(ctx, event)
+	}
 	return receipt, err
 }
 

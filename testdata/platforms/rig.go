@@ -8,6 +8,8 @@ import (
 
 	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/outbox"
+	"mcp-agent/runtime/queue"
+	"mcp-agent/runtime/run"
 	"mcp-agent/runtime/store"
 	"mcp-agent/terminals/channel"
 	"mcp-agent/terminals/chat"
@@ -37,6 +39,7 @@ func NewRig(t testing.TB, kind *channel.Type, p Platform, more ...string) *Rig {
 	specs, err := types.Specs(cfg)
 	harness.Check(t, err)
 	service := &chat.Service{Config: cfg, Store: db, Outbox: outbox.New(cfg, db, store.Now)}
+	service.Queue = queue.New(run.Options{Config: cfg, Store: db, Outbox: service.Outbox, Now: store.Now})
 	return &Rig{Channel: channel.New(channel.Options{Spec: specs[0], Version: "dev", Service: service}), t: t, fake: p}
 }
 

@@ -47,3 +47,16 @@ DROP INDEX asides_session;
 ALTER TABLE asides RENAME TO ui_messages;
 ALTER TABLE ui_messages RENAME COLUMN letter TO delivered;
 CREATE INDEX ui_messages_session ON ui_messages (session);
+
+-- A run whose event is 0 is a task, and has an input instead. The channels' messages that wait become tasks, and a
+-- command that had begun to run gets the record which says so.
+ALTER TABLE runs ADD COLUMN input TEXT NOT NULL DEFAULT '';
+INSERT INTO runs (event, handler, lane, status, queued, due, started, input)
+  SELECT 0, iif(urgent, 'task urgent messages of ', 'task messages of ') || channel, chat, 'pending', time, time, iif(stage = 1, time, 0), body
+  FROM channel_messages WHERE stage < 2 ORDER BY seq;
+INSERT INTO records (run, key, kind, name, acts, started, finished, error, args, answer)
+  SELECT id, 'task', 'task', '', 1, started, 0, '', '', '' FROM runs WHERE event = 0 AND started != 0;
+INSERT INTO lanes (handler, lane, due) SELECT handler, lane, min(due) FROM runs WHERE event = 0 GROUP BY handler, lane;
+DROP INDEX channel_messages_waiting;
+ALTER TABLE channel_messages DROP COLUMN stage;
+ALTER TABLE channel_messages DROP COLUMN urgent;
