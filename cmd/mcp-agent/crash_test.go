@@ -9,7 +9,9 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -26,15 +28,23 @@ var (
 
 const crashLanes = 20
 
-// Every lane writes total, so runs also conflict and are repeated, some of them after they have acted.
+// Every lane writes total, so runs conflict and wait for each other. A charge carries the time and that shared count.
+// edition changes with each edit, and may change the pattern, which makes it another handler.
 const crashPolicy = `
-const add = (key) => state.set(key, (state.get(key) ?? 0) + 1)
+const edition = %d
+const add = (key) => {
+  state.set(key, (state.get(key) ?? 0) + 1)
+  return state.get(key)
+}
 
-on('webhook.order', { key: 'data.lane' }, async ({ data }) => {
+on(edition %% 3 === 2 ? 'webhook.ord*' : 'webhook.order', { key: 'data.lane' }, async ({ data }) => {
   state.set('lane' + data.lane, [...(state.get('lane' + data.lane) ?? []), data.number])
-  add('total')
   emit('receipt', {})
-  if (data.acts) await tools.till.charge(data)
+  if (data.thinks) await agent.run('Thank them for order ' + data.number + ' of ' + data.lane)
+  const total = add('total')
+  if (data.acts) await tools.till.charge({ ...data, total, at: Date.now(), id: crypto.randomUUID() })
+  if (data.acts && data.thinks) await agent.run('Note that it was charged at ' + Date.now())
+  return edition
 })
 on('receipt', () => add('receipts'))
 on('webhook.report', () => ({
@@ -48,19 +58,24 @@ type crashOrder struct {
 	Lane   int  `json:"lane"`
 	Number int  `json:"number"`
 	Acts   bool `json:"acts"`
+	Thinks bool `json:"thinks"`
 }
 
-// A crashWorld is what outlives the agent: a sender that retries, and an MCP server with a tool that acts.
+// A crashWorld is what outlives the agent: a sender that retries, an MCP server with a tool that acts, and a model
+// that comes and goes.
 type crashWorld struct {
 	t *testing.T
 	f *harness.Folder
 	// progress has a value for each acknowledgement. A charge that is taken from charging is never answered.
 	progress, charging chan struct{}
+	modelDown          atomic.Bool
 
 	mu           sync.Mutex
 	acknowledged map[crashOrder]harness.ID
 	charges      map[crashOrder]int
-	duplicates   int
+	// totals has the shared count that each charge carried.
+	totals     map[crashOrder]int
+	duplicates int
 }
 
 func TestKillsLoseNothingAndRepeatNothing(t *testing.T) {
@@ -80,6 +95,10 @@ func TestKillsLoseNothingAndRepeatNothing(t *testing.T) {
 
 	done := w.checkEvents()
 	w.checkState(done)
+	// The shared key lets only one run at a time into a charge, so a kill can cut only one.
+	if failed := events - len(done); failed > kills {
+		t.Errorf("%d runs failed in %d kills", failed, kills)
+	}
 	t.Logf("seed %d: %d events, %d kills, %d deliveries repeated, %d charges, %d runs failed",
 		*crashSeed, events, kills, w.duplicates, len(w.charges), events-len(done))
 }
@@ -87,7 +106,7 @@ func TestKillsLoseNothingAndRepeatNothing(t *testing.T) {
 func newCrashWorld(t *testing.T) *crashWorld {
 	w := &crashWorld{
 		t: t, progress: make(chan struct{}, 2*crashLanes), charging: make(chan struct{}),
-		acknowledged: map[crashOrder]harness.ID{}, charges: map[crashOrder]int{},
+		acknowledged: map[crashOrder]harness.ID{}, charges: map[crashOrder]int{}, totals: map[crashOrder]int{},
 	}
 	till := server.NewMCPServer("till", "1")
 	till.AddTool(mcp.NewTool("charge"), func(ctx context.Context, request mcp.CallToolRequest) (*mcp.CallToolResult, error) {
@@ -95,6 +114,7 @@ func newCrashWorld(t *testing.T) *crashWorld {
 		err := request.BindArguments(&order)
 		w.mu.Lock()
 		w.charges[order]++
+		w.totals[order] = request.GetInt("total", 0)
 		w.mu.Unlock()
 		select {
 		case w.charging <- struct{}{}:
@@ -106,8 +126,14 @@ func newCrashWorld(t *testing.T) *crashWorld {
 	tillServer := httptest.NewServer(server.NewStreamableHTTPServer(till))
 	t.Cleanup(tillServer.Close)
 	w.f = harness.NewAutopilot(t, harness.Files{
-		"mcp-agent.toml": fmt.Sprintf("[[mcp.servers]]\nname = 'till'\nendpoint = '%s/mcp'\n", tillServer.URL),
-		"autopilot.js":   fmt.Sprintf(crashPolicy, crashLanes),
+		"mcp-agent.toml": fmt.Sprintf("[llm]\nretry_count = 0\n[policy]\ndaily_tokens = 100000000\n[[mcp.servers]]\nname = 'till'\nendpoint = '%s/mcp'\n", tillServer.URL),
+		"autopilot.js":   fmt.Sprintf(crashPolicy, 0, crashLanes),
+	})
+	w.f.Model.Answer(func(harness.Request) harness.Reply {
+		if w.modelDown.Load() {
+			return harness.Reply{Status: http.StatusServiceUnavailable, Text: "loading"}
+		}
+		return harness.Say("Noted.")
 	})
 	return w
 }
@@ -115,7 +141,7 @@ func newCrashWorld(t *testing.T) *crashWorld {
 // sendLane sends a lane's orders one after the other, each until it is acknowledged.
 func (w *crashWorld) sendLane(lane, count int) {
 	for number := range count {
-		order := crashOrder{Lane: lane, Number: number, Acts: (lane+number)%10 == 0}
+		order := crashOrder{Lane: lane, Number: number, Acts: (lane+number)%10 == 0, Thinks: (lane+number)%25 == 0}
 		for !w.send(order) {
 			if w.t.Context().Err() != nil {
 				return
@@ -152,7 +178,8 @@ func (w *crashWorld) send(order crashOrder) (acknowledged bool) {
 }
 
 // killAtRandom returns once all events are acknowledged, and leaves the agent running. A quarter of the kills come
-// while the agent starts, and a quarter in the middle of a call that acts.
+// while the agent starts, and a quarter in the middle of a call that acts. Between kills the policy is edited, and the
+// model goes down or comes back.
 func (w *crashWorld) killAtRandom(events, kills int) {
 	random := rand.New(rand.NewPCG(*crashSeed, 0))
 	pause := func(most time.Duration) { time.Sleep(time.Duration(random.Int64N(int64(most)))) }
@@ -171,12 +198,19 @@ func (w *crashWorld) killAtRandom(events, kills int) {
 		}
 	}
 	for i, moment := range moments {
+		w.modelDown.Store(i%4 >= 2 && random.IntN(3) > 0)
 		switch i % 4 {
 		case 0:
 			pause(40 * time.Millisecond)
 		case 1:
 			waitFor(moment, nil)
 			waitFor(events, w.charging)
+		case 2:
+			agent.Until("/healthz", w.f.Healthy)
+			w.f.Write("autopilot.js", fmt.Sprintf(crashPolicy, i/4+1, crashLanes))
+			waitFor(moment, nil)
+			agent.Expect("reloaded")
+			pause(30 * time.Millisecond)
 		default:
 			waitFor(moment, nil)
 			pause(3 * time.Millisecond)
@@ -188,6 +222,7 @@ func (w *crashWorld) killAtRandom(events, kills int) {
 		agent = harness.Start(w.t, w.f.Command())
 	}
 	waitFor(events, nil)
+	w.modelDown.Store(false)
 	agent.Until("/healthz", w.f.Healthy)
 }
 
@@ -205,7 +240,7 @@ func (w *crashWorld) waitUntilFinished() {
 	}
 }
 
-// checkEvents returns the orders that are done. A run may fail only if it was cut after acting, or in all its tries.
+// checkEvents returns the orders that are done. A run may fail only if it was cut in the middle of its charge.
 func (w *crashWorld) checkEvents() (done []crashOrder) {
 	events := slices.DeleteFunc(w.f.Events(), func(e harness.Event) bool { return e.Type != "webhook.order" })
 	w.mu.Lock()
@@ -223,26 +258,18 @@ func (w *crashWorld) checkEvents() (done []crashOrder) {
 			w.t.Errorf("charged %d times: %v", charges, event)
 		case event.Status == "done":
 			done = append(done, order)
-		case !order.Acts:
-			w.checkTriedThrice(event)
+		case !order.Acts || !strings.Contains(event.Error, "in the middle of a call that acts"):
+			w.t.Errorf("failed, and not in its charge: %v", event)
 		}
+	}
+	charged := map[int]crashOrder{}
+	for _, order := range done {
+		if other, twice := charged[w.totals[order]]; twice && order.Acts {
+			w.t.Errorf("%+v and %+v were charged with the same count, %d", other, order, w.totals[order])
+		}
+		charged[w.totals[order]] = order
 	}
 	return done
-}
-
-func (w *crashWorld) checkTriedThrice(event harness.Event) {
-	var trace struct {
-		Time     time.Time
-		Handlers [1]struct {
-			Tries    int `json:"failed_tries"`
-			Finished time.Time
-		}
-	}
-	harness.Check(w.t, json.Unmarshal([]byte(w.f.Output("events", "show", string(event.ID), "--json")), &trace))
-	run := trace.Handlers[0]
-	if span := run.Finished.Sub(trace.Time); run.Tries != 3 || span < time.Second+5*time.Second {
-		w.t.Errorf("given up after %d tries in %s, want three, a second and then five apart: %v", run.Tries, span, event)
-	}
 }
 
 // checkState wants the update and the emit of each order that is done to have applied once, in its lane's order.

@@ -27,7 +27,7 @@ type rules struct {
 	hidden []string // folded
 
 	mu       sync.Mutex
-	secrets  []fs.FileInfo // the hidden files that have other names
+	secrets  []fs.FileInfo // the hidden files
 	listedAt time.Time
 }
 
@@ -88,7 +88,7 @@ func (r *rules) guards(access Access, paths ...string) bool {
 	})
 }
 
-// hidesFile reports whether an open file is a hard link to a hidden one.
+// hidesFile reports whether a file is a hard link to a hidden one.
 func (r *rules) hidesFile(info fs.FileInfo) bool {
 	if len(r.hidden) == 0 || !info.Mode().IsRegular() || !hasOtherNames(info) {
 		return false
@@ -97,19 +97,19 @@ func (r *rules) hidesFile(info fs.FileInfo) bool {
 	defer r.mu.Unlock()
 	// Package managers make hard links by the thousand, so a search must not list the state folder for each.
 	if time.Since(r.listedAt) > time.Second {
-		r.secrets, r.listedAt = linkedFiles(r.Hidden), time.Now()
+		r.secrets, r.listedAt = filesUnder(r.Hidden), time.Now()
 	}
 	return slices.ContainsFunc(r.secrets, func(secret fs.FileInfo) bool { return os.SameFile(secret, info) })
 }
 
-func linkedFiles(paths []string) []fs.FileInfo {
+func filesUnder(paths []string) []fs.FileInfo {
 	var files []fs.FileInfo
 	for _, path := range paths {
 		if path == "" {
 			continue
 		}
 		_ = filepath.Walk(realPath(path), func(_ string, info fs.FileInfo, err error) error {
-			if err == nil && info.Mode().IsRegular() && hasOtherNames(info) {
+			if err == nil && info.Mode().IsRegular() {
 				files = append(files, info)
 			}
 			return nil

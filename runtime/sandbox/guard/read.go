@@ -21,7 +21,7 @@ var errSpecial error = refusal("not a regular file or a folder")
 // Open opens a regular file or a folder for reading. List a folder with ReadDir, which leaves out hidden entries.
 func (f *Files) Open(name string) (*os.File, fs.FileInfo, error) {
 	path := f.Abs(name)
-	if _, err := f.judge(path, path, Read); err == nil {
+	if _, err := f.judge(path, path, Read); err == nil && !f.linksToHidden(os.Lstat(path)) {
 		if file := openLinkless(path); file != nil {
 			return f.vet(name, file)
 		}
@@ -48,6 +48,9 @@ func (f *Files) OpenFile(name string, flag int, perm fs.FileMode) (*os.File, err
 func (f *Files) open(name string, access Access, flag int, perm fs.FileMode) (*os.File, fs.FileInfo, error) {
 	var file *os.File
 	err := f.at(name, access, func(dir *os.Root, rel string) (err error) {
+		if f.linksToHidden(dir.Stat(rel)) {
+			return &fs.PathError{Op: "access", Path: name, Err: ErrHidden}
+		}
 		file, err = dir.OpenFile(rel, flag|syscall.O_NONBLOCK, perm) // a named pipe must not block
 		return err
 	})
@@ -55,6 +58,12 @@ func (f *Files) open(name string, access Access, flag int, perm fs.FileMode) (*o
 		return nil, nil, err
 	}
 	return f.vet(name, file)
+}
+
+// linksToHidden is asked before a file is opened, since closing any descriptor of the store's files would release
+// SQLite's locks on them.
+func (f *Files) linksToHidden(info fs.FileInfo, err error) bool {
+	return err == nil && f.rules.hidesFile(info)
 }
 
 // vet refuses what only an open file shows.
