@@ -37,7 +37,7 @@ const add = (key) => {
   return state.get(key)
 }
 
-on(edition %% 3 === 2 ? 'webhook.ord*' : 'webhook.order', { key: 'data.lane' }, async ({ data }) => {
+on(edition %% 2 === 1 ? 'webhook.ord*' : 'webhook.order', { key: 'data.lane' }, async ({ data }) => {
   state.set('lane' + data.lane, [...(state.get('lane' + data.lane) ?? []), data.number])
   emit('receipt', {})
   if (data.thinks) await agent.run('Thank them for order ' + data.number + ' of ' + data.lane)

@@ -65,8 +65,14 @@ func (q *Queue) join(ctx context.Context) (err error) {
 	if err := errors.Join(q.correctForClock(ctx), q.routeDueEvents(ctx), q.store.WakeWaitingRuns(ctx, q.now())); err != nil {
 		return err
 	}
-	q.working.Store(true)
-	return nil
+	agenda, err := q.store.Agenda(ctx)
+	for _, lanes := range agenda.Lanes {
+		if q.routing.Load().byID[lanes.Handler] == nil {
+			err = errors.Join(err, q.moveOrphans(ctx, lanes.Handler))
+		}
+	}
+	q.working.Store(err == nil)
+	return err
 }
 
 // poll acts on the passing of time and on other processes' writes. While there is nothing to do, it only reads.
@@ -138,29 +144,29 @@ func (q *Queue) dispatch(ctx context.Context, start func(*store.Claim, *run.Hand
 
 // claimLanes calls start for as many due lanes as each handler has room for, and returns their number.
 func (q *Queue) claimLanes(ctx context.Context, start func(*store.Claim, *run.Handler)) (int, error) {
-	handlers := q.routing.Load().byID
-	claims, err := q.store.ClaimLanes(ctx, q.node, q.demands(handlers), q.now())
+	routing := q.routing.Load()
+	claims, err := q.store.ClaimLanes(ctx, q.node, q.demands(routing), q.now())
 	for _, claim := range claims {
 		q.countBusy(claim.Handler, +1)
-		start(claim, handlers[claim.Handler])
+		start(claim, routing.byID[claim.Handler])
 	}
 	return len(claims), err
 }
 
-func (q *Queue) demands(handlers map[string]*run.Handler) map[string]store.Demand {
+func (q *Queue) demands(routing *routing) map[string]store.Demand {
 	var keys []string
 	if q.paused.Load() {
 		keys = q.Runs.Outbox.OwnerChats()
 	}
-	demands := make(map[string]store.Demand, len(handlers))
+	demands := make(map[string]store.Demand, len(routing.byID))
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	for id, h := range handlers {
+	for id, h := range routing.byID {
 		limit := lanesAtOnce
 		if h.Otherwise || h.Task != nil {
 			limit = chatsAtOnce
 		}
-		demand := store.Demand{Lanes: limit - q.busy[id], Batch: time.Duration(h.Batch)}
+		demand := store.Demand{Lanes: limit - q.busy[id], Batch: time.Duration(h.Batch), After: routing.replaced[id]}
 		if h.Task == nil {
 			demand.Keys = keys
 		}

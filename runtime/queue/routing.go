@@ -18,6 +18,9 @@ import (
 type routing struct {
 	handlers []*run.Handler
 	byID     map[string]*run.Handler
+	// replaced has, for a handler that an edit added, those that the edit removed. Their events may become its own,
+	// and must then stay ahead of its newer ones.
+	replaced map[string][]string
 }
 
 func newRouting(sources map[string][]*run.Handler) *routing {
@@ -29,6 +32,24 @@ func newRouting(sources map[string][]*run.Handler) *routing {
 		}
 	}
 	return r
+}
+
+// noteReplaced fills in replaced, given the routing before the edit.
+func (r *routing) noteReplaced(before *routing) {
+	var removed []string
+	for _, h := range before.handlers {
+		if r.byID[h.ID] == nil {
+			removed = append(append(removed, h.ID), before.replaced[h.ID]...)
+		}
+	}
+	r.replaced = map[string][]string{}
+	for _, h := range r.handlers {
+		gone := removed
+		if before.byID[h.ID] != nil {
+			gone = before.replaced[h.ID]
+		}
+		r.replaced[h.ID] = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(gone))), func(id string) bool { return r.byID[id] != nil })
+	}
 }
 
 // SetSource adds or replaces a source's handlers. Runs that have begun finish on the old ones.
@@ -55,7 +76,9 @@ func (q *Queue) changeRouting(change func()) {
 	q.sourceMu.Lock()
 	defer q.sourceMu.Unlock()
 	change()
-	q.routing.Store(newRouting(q.sources))
+	edited := newRouting(q.sources)
+	edited.noteReplaced(q.routing.Load())
+	q.routing.Store(edited)
 }
 
 func (q *Queue) changeSources(change func()) {

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 )
 
@@ -62,6 +63,8 @@ type Demand struct {
 	Keys  []string
 	// Batch is the handler's window, or 0 if it takes one event at a time.
 	Batch time.Duration
+	// After are handlers whose runs may yet move to this one. A lane waits while one of theirs has its key.
+	After []string
 }
 
 // ClaimLanes leases lanes that are due, the longest due first. demands are by handler.
@@ -74,7 +77,7 @@ func (s *Store) ClaimLanes(ctx context.Context, node Node, demands map[string]De
 			}
 			for _, key := range tx.dueLanes(free.Handler, demand, now) {
 				lane := Lane{free.Handler, key}
-				if tx.exec("UPDATE lanes SET node = ? WHERE handler = ? AND lane = ? AND node IS NULL AND due <= ?", int64(node), lane.Handler, key, int64(now)) == 0 {
+				if slices.ContainsFunc(demand.After, func(handler string) bool { return tx.laneBusy(Lane{handler, key}) }) || !tx.lease(lane, node, now) {
 					continue
 				}
 				if claim := tx.claimFront(lane, node, demand.Batch, now); claim != nil {
@@ -87,6 +90,15 @@ func (s *Store) ClaimLanes(ctx context.Context, node Node, demands map[string]De
 		return nil, err
 	}
 	return claims, nil
+}
+
+func (tx *tx) lease(lane Lane, node Node, now Time) (taken bool) {
+	return tx.exec("UPDATE lanes SET node = ? WHERE handler = ? AND lane = ? AND node IS NULL AND due <= ?", int64(node), lane.Handler, lane.Key, int64(now)) > 0
+}
+
+// laneBusy reports whether the lane has an unfinished run.
+func (tx *tx) laneBusy(lane Lane) bool {
+	return tx.exists("SELECT 1 FROM lanes WHERE handler = ? AND lane = ?", lane.Handler, lane.Key)
 }
 
 // HandlerDue is when the first of a handler's unleased lanes is due.

@@ -120,7 +120,7 @@ func (s *Store) StepSchedules(ctx context.Context, steps []ScheduleStep, now Tim
 			case step.To == 0:
 				tx.exec("DELETE FROM schedules WHERE handler = ?", step.Name)
 			case tx.exec("UPDATE schedules SET due = ? WHERE handler = ? AND due = ?", int64(step.To), step.Name, int64(step.From)) > 0 && step.Tick != nil:
-				if lane := step.Tick.Routes[0].Lane; !tx.exists("SELECT 1 FROM lanes WHERE handler = ? AND lane = ?", lane.Handler, lane.Key) {
+				if !tx.laneBusy(step.Tick.Routes[0].Lane) {
 					tx.addEvent(step.Tick, now)
 				}
 			}
