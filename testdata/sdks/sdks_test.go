@@ -81,7 +81,7 @@ func TestOpenAIReadsResponses(t *testing.T) {
 				return response
 			}
 			var response responses.Response
-			var text string
+			var text strings.Builder
 			var items int
 			events := service.NewStreaming(t.Context(), params)
 			for events.Next() {
@@ -89,7 +89,7 @@ func TestOpenAIReadsResponses(t *testing.T) {
 				case nil:
 					t.Errorf("an unknown event: %s", events.Current().RawJSON())
 				case responses.ResponseTextDeltaEvent:
-					text += event.Delta
+					text.WriteString(event.Delta)
 				case responses.ResponseOutputItemDoneEvent:
 					items++
 				case responses.ResponseCompletedEvent:
@@ -97,7 +97,7 @@ func TestOpenAIReadsResponses(t *testing.T) {
 				}
 			}
 			harness.Check(t, events.Err())
-			equal(t, []any{text, items}, []any{response.OutputText(), len(response.Output)})
+			equal(t, []any{text.String(), items}, []any{response.OutputText(), len(response.Output)})
 			return &response
 		}
 		response := ask()
