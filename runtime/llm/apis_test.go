@@ -113,9 +113,9 @@ func TestEachAPITellsACutReplyFromAWholeOne(t *testing.T) {
 	})
 }
 
-func TestEachAPIReportsRefusedContent(t *testing.T) {
+func TestEachAPIReportsRefusedContentAndNeverSendsItAgain(t *testing.T) {
 	eachAPI(t, func(t *testing.T, s strict) {
-		for _, message := range []llm.Message{user(harness.Forbidden), {Role: llm.RoleUser, Images: []llm.Image{png}}} {
+		for _, message := range []llm.Message{user(harness.Forbidden), user(harness.Forbidden), {Role: llm.RoleUser, Images: []llm.Image{png}}} {
 			_, err := s.client.Chat(t.Context(), about(message))
 			equal(t, errors.Is(err, llm.ErrRefused), true)
 		}

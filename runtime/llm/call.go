@@ -53,6 +53,9 @@ func (c *call) askAdapting(ctx context.Context, e *endpoint, lastWord string) (R
 		return Reply{}, err
 	}
 	for {
+		if f := e.refusals.find(w.promptID()); f != nil {
+			return Reply{}, f
+		}
 		reply, err := c.askOnce(ctx, e, w)
 		f, failed := errors.AsType[*failure](err)
 		if !failed || f.class != rejected && f.class != misconfigured {
@@ -113,6 +116,9 @@ func (c *call) askOnce(ctx context.Context, e *endpoint, w *wireRequest) (Reply,
 	c.partial = builder.answer.String()[:builder.shown]
 	if err := ctx.Err(); err != nil {
 		return Reply{}, err
+	}
+	if failed.class == refused && builder.progress() == 0 { // Otherwise it was the reply, and the next may differ.
+		e.refusals.add(w.promptID(), failed)
 	}
 	builder.discard()
 	return Reply{}, failed

@@ -44,7 +44,8 @@ type endpoint struct {
 	label       string // the model and its address, without secrets
 	secrets     []string
 
-	quirks atomic.Uint32 // the provider.Quirks that are known so far
+	quirks   atomic.Uint32 // the provider.Quirks that are known so far
+	refusals refusals
 }
 
 func newEndpoint(model config.Model, shared *slots) (*endpoint, error) {
