@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"mcp-agent/runtime/tools"
 )
 
 // Providers share no codes for these failures, so they are known by their words, in lower case. llama.cpp may give
@@ -56,7 +58,7 @@ func providerFailure(status int, header http.Header, body []byte, host string) *
 		f.what = strings.TrimSpace(fmt.Sprintf("answered %d %s", status, http.StatusText(status)))
 	}
 	fields := errorObject(body)
-	f.complaint = strings.ToLower(f.detail + " " + fields.Get("param").Str + " " + fields.Get("code").Str)
+	f.complaint = strings.ToLower(tools.Clip(f.detail, maxErrorSize) + " " + fields.Get("param").Str + " " + fields.Get("code").Str)
 	text := strings.ToLower(string(body))
 	switch {
 	case status == http.StatusTooManyRequests && mentionsAny(host+text, dashScopeWordings...):

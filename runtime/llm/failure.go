@@ -72,7 +72,7 @@ type failure struct {
 	remedy string
 
 	status int
-	// complaint is the provider's words in lower case, whole. It may hold secrets, and is never shown.
+	// complaint is the provider's words in lower case. It may hold secrets, and is never shown.
 	complaint  string
 	retryAfter time.Duration
 	hinted     bool // the provider gave retryAfter

@@ -10,6 +10,11 @@ import (
 	"testing/iotest"
 
 	"mcp-agent/runtime/llm"
+	"mcp-agent/runtime/llm/anthropic"
+	"mcp-agent/runtime/llm/chat"
+	wire "mcp-agent/runtime/llm/provider"
+	"mcp-agent/runtime/llm/responses"
+	"mcp-agent/testdata/harness"
 )
 
 // randomReply makes up a reply, and streams it in random pieces with one provider's habits.
@@ -102,5 +107,33 @@ func FuzzSchemasAndArgumentsStayValid(f *testing.F) {
 	f.Fuzz(func(t *testing.T, schema, args string) {
 		equal(t, json.Valid(llm.EncodeTools([]llm.ToolSpec{{Name: "f", Description: args, Schema: []byte(schema)}}).Specs()[0].Schema), true)
 		equal(t, json.Valid(llm.CoerceArguments([]byte(schema), []byte(args))), json.Valid([]byte(args)))
+	})
+}
+
+// Whatever a server sends, a reply that is taken can be stored and sent back.
+func FuzzRepliesOfTheOtherAPIsCanBeSentBack(f *testing.F) {
+	random := rand.New(rand.NewPCG(5, 6))
+	for _, body := range []string{
+		`{"type":"message","content":[{"type":"thinking","thinking":"a","signature":"s"},{"type":"text","text":"b"},{"type":"tool_use","id":"c","name":"f","input":{"a":1}}],"stop_reason":"tool_use"}`,
+		`data: {"type":"message_start","message":{}}` + "\n" + `data: {"type":"content_block_start","index":0,"content_block":{"type":"thinking"}}` + "\n" +
+			`data: {"type":"content_block_delta","index":0,"delta":{"thinking":"a","text":"<tool_call>{}","partial_json":"{}"}}` + "\n" + `data: {"type":"message_stop"}`,
+		`{"status":"completed","output":[{"type":"reasoning","id":"r","encrypted_content":"e"},{"type":"reasoning"},{"type":"function_call","call_id":"c","name":"f","arguments":"{}"}]}`,
+	} {
+		f.Add([]byte(body))
+		for range 60 {
+			damaged := []byte(body)
+			damaged[random.IntN(len(damaged))] = "{}[]\",:\\1\xff"[random.IntN(10)]
+			f.Add(damaged)
+		}
+	}
+	req := withTools(llm.Request{})
+	f.Fuzz(func(t *testing.T, body []byte) {
+		for name, api := range map[string]wire.API{"anthropic": anthropic.API{}, "responses": responses.API{}, "chat": chat.API{}} {
+			if reply, err := llm.ReadReply(name, bytes.NewReader(body), req); err == nil {
+				var stored llm.Message
+				harness.Check(t, json.Unmarshal([]byte(quote(reply.Message)), &stored))
+				equal(t, json.Valid(fmt.Appendf(nil, "[0%s]", api.AppendAssistant(nil, &stored, 0))), true)
+			}
+		}
 	})
 }
