@@ -59,20 +59,38 @@ func (r *reuse) spoil(reason *Note) {
 	}
 }
 
-// prepareReuse has bind tell its arguments while a snapshot may yet need them.
+// prepareReuse has the built-in functions tell what a snapshot cannot see, or not cheaply.
 func (vm *VM) prepareReuse() {
-	vm.reuse = &reuse{bound: map[*goja.Object][]goja.Value{}}
-	prototype := vm.Func("", nil).Prototype()
-	original := prototype.Get("bind").Export().(func(goja.FunctionCall) goja.Value)
-	bind := vm.Func("bind", func(c goja.FunctionCall) goja.Value {
+	r := &reuse{bound: map[*goja.Object][]goja.Value{}}
+	vm.reuse = r
+	global := func(name string) *goja.Object { return vm.Runtime.Get(name).(*goja.Object) }
+	vm.wrap(global("Function").Get("prototype").(*goja.Object), "bind", func(original nativeFunc, c goja.FunctionCall) goja.Value {
 		function := original(c)
-		if vm.reuse.snapshot == nil || vm.loading > 0 {
-			vm.reuse.bound[function.(*goja.Object)] = slices.Clone(c.Arguments)
+		if r.snapshot == nil || vm.loading > 0 {
+			r.bound[function.(*goja.Object)] = slices.Clone(c.Arguments)
 		}
 		return function
 	})
-	_ = bind.DefineDataProperty("length", vm.Runtime.ToValue(1), goja.FLAG_FALSE, goja.FLAG_TRUE, goja.FLAG_FALSE)
-	define(prototype, "bind", bind)
+	redefine := func(original nativeFunc, c goja.FunctionCall) goja.Value {
+		if r.snapshot != nil {
+			r.snapshot.Redefining(c.Argument(0))
+		}
+		return original(c)
+	}
+	vm.wrap(global("Object"), "defineProperty", redefine)
+	vm.wrap(global("Object"), "defineProperties", redefine)
+	vm.wrap(global("Reflect"), "defineProperty", redefine)
+}
+
+type nativeFunc = func(goja.FunctionCall) goja.Value
+
+// wrap replaces a built-in method with one that looks the same.
+func (vm *VM) wrap(holder *goja.Object, name string, body func(original nativeFunc, c goja.FunctionCall) goja.Value) {
+	method := holder.Get(name).(*goja.Object)
+	original := method.Export().(nativeFunc)
+	wrapper := vm.Func(name, func(c goja.FunctionCall) goja.Value { return body(original, c) })
+	_ = wrapper.DefineDataProperty("length", method.Get("length"), goja.FLAG_FALSE, goja.FLAG_TRUE, goja.FLAG_FALSE)
+	define(holder, name, wrapper)
 }
 
 // noteClock is called for each reading. One by the user's top level would be stale in the next job.

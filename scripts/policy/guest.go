@@ -3,6 +3,7 @@ package policy
 import (
 	"bytes"
 	"encoding/json"
+	"runtime/debug"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -69,7 +70,11 @@ type guest struct {
 }
 
 // NewWorker makes the Handler of WorkerKind.
-func NewWorker() sandbox.Handler { return (&guest{pool: newPool()}).handle }
+func NewWorker() sandbox.Handler {
+	// Programs and VMs stay, and with packages they take tens of megabytes, which the usual setting would multiply by five.
+	debug.SetGCPercent(100)
+	return (&guest{pool: newPool()}).handle
+}
 
 func (g *guest) handle(job *sandbox.Job) ([]byte, error) {
 	if path, isDraft := strings.CutPrefix(job.Method, "draft:"); isDraft {

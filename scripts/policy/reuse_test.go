@@ -58,10 +58,14 @@ var fixtures = []fixture{
 	{declare: `const e$ = new Error('x')`, show: `[e$.message, typeof e$.stack]`, changes: []string{`e$.message = 'y'`, `e$.stack = 1`}},
 	{
 		show: `[globalThis.leak, [].leak, {}.leak, Math.max.leak, Math.round(1.5), typeof JSON.parse, [].values().leak, (async () => {}).leak,
-			(function* () {})().leak, process.env.REGION, state.leak, console.leak, fetch.leak, URL.prototype.leak, typeof Intl, Date.now() > 1, RegExp.leak, process.listenerCount]`,
+			(function* () {})().leak, process.env.REGION, state.leak, console.leak, fetch.leak, URL.prototype.leak, typeof Intl, Math.max.name, Object.keys(Math), Object.keys(JSON), Date.now() > 1, RegExp.leak, process.listenerCount]`,
 		changes: []string{
 			`globalThis.leak = 1`, `(0, eval)('var leak = 2')`, `Array.prototype.leak = 1`, `const o = {}, k = '__proto__'; o[k].leak = 1`,
-			`Math.max.leak = 1`, `Date.now = () => 1`, `RegExp.leak = 1`, `Math.round = Math.floor`, `Object.getPrototypeOf([].values()).leak = 1`,
+			`Math.max.leak = 1`,
+			`Object.defineProperty(Math.max, 'name', { value: 'min' })`, `const { f16round } = Math; delete Math.f16round; Math.f16round = f16round`,
+			`Reflect.defineProperty(new Proxy(Math, {}), 'round', { value: Math.floor, writable: true, enumerable: true, configurable: true })`,
+			`for (const name of Object.getOwnPropertyNames(JSON)) { const method = JSON[name]; delete JSON[name]; JSON[name] = method }`,
+			`Date.now = () => 1`, `RegExp.leak = 1`, `Math.round = Math.floor`, `Object.getPrototypeOf([].values()).leak = 1`,
 			`Object.getPrototypeOf(async () => {}).leak = 1`, `Object.getPrototypeOf(function* () {}).prototype.leak = 1`,
 			`process.env.REGION = 'us'`, `state.leak = 1`, `console.leak = 1`, `fetch.leak = 1`, `URL.prototype.leak = 1`, `globalThis.Intl = 1`,
 		},

@@ -10,11 +10,16 @@ import (
 
 // objectRecord is an object's prototype and table of properties.
 type objectRecord struct {
-	object     *object
-	was        object
-	prototype  *goja.Object
-	symbols    *orderedMap
+	object    *object
+	was       object
+	prototype *goja.Object
+	symbols   *orderedMap
+	names     []unistring.String
+	// entries begins with the `exposed` ones that an assignment or a deletion could replace unnoticed: all that are
+	// bare values, and the last that is a property, which would move if one before it were deleted and put back.
+	// The others have a propertyRecord, and only defineProperty takes them out of the table.
 	entries    []entry
+	exposed    int32
 	privates   int32
 	origin     Origin
 	extensible bool
@@ -33,24 +38,42 @@ func (r *objectRecord) take() {
 	r.was = *r.object
 	b := r.base()
 	r.prototype, r.symbols, r.privates, r.extensible = b.prototype, b.symValues, int32(len(b.privateElements)), b.extensible
-	r.entries = make([]entry, len(b.propNames))
-	for i, name := range b.propNames {
-		r.entries[i] = entry{name, b.values[name]}
+	r.names, r.entries = slices.Clone(b.propNames), make([]entry, 0, len(b.propNames))
+	var properties []entry
+	for _, name := range b.propNames {
+		if e := (entry{name, b.values[name]}); asProperty(e.value) == nil {
+			r.entries = append(r.entries, e)
+		} else {
+			properties = append(properties, e)
+		}
 	}
+	slices.Reverse(properties)
+	r.exposed = int32(len(r.entries) + min(len(properties), 1))
+	r.entries = append(r.entries, properties...)
 }
 
-func (r *objectRecord) unchanged() bool {
+// unchanged must be thorough if defineProperty may have been called on the object.
+func (r *objectRecord) unchanged(thorough bool) bool {
 	b := r.base()
 	if *r.object != r.was || b.prototype != r.prototype || b.symValues != r.symbols || b.extensible != r.extensible ||
-		len(b.privateElements) != int(r.privates) || len(b.propNames) != len(r.entries) {
+		len(b.privateElements) != int(r.privates) || memoryOf(b.propNames) != memoryOf(r.names) && !slices.Equal(b.propNames, r.names) {
 		return false
 	}
-	for i := range r.entries {
-		if e := &r.entries[i]; b.propNames[i] != e.name || !same(b.values[e.name], e.value) {
+	entries := r.entries
+	if !thorough {
+		entries = entries[:r.exposed]
+	}
+	for i := range entries {
+		if !same(b.values[entries[i].name], entries[i].value) {
 			return false
 		}
 	}
 	return true
+}
+
+// memoryOf lets lists that hold the very same things be compared at once.
+func memoryOf[T any](list []T) string {
+	return unsafe.String((*byte)(unsafe.Pointer(unsafe.SliceData(list))), len(list)*int(unsafe.Sizeof(list[0])))
 }
 
 // onlyCached reports whether a package's object has changed only as one does that works out its parts on first use:
@@ -66,8 +89,7 @@ func (r *objectRecord) onlyCached() bool {
 		}
 	}
 	for _, name := range b.propNames {
-		isOld := slices.ContainsFunc(r.entries, func(old entry) bool { return old.name == name })
-		if !isOld && !isCache(nil, b.values[name]) {
+		if !slices.Contains(r.names, name) && !isCache(nil, b.values[name]) {
 			return false
 		}
 	}
@@ -84,10 +106,21 @@ func isCache(before, after goja.Value) bool {
 }
 
 // methodRecord is a function of the language or the library that has only its name and length. These make up most of
-// a runtime, and reading those two would triple the cost of a comparison, so it is noticed only if one goes.
+// a runtime, and those two cannot be assigned to, so they need a look only after defineProperty.
 type methodRecord struct {
 	method    *base
 	prototype *goja.Object
+}
+
+// nameRecord is a method's name or length.
+type nameRecord struct {
+	method *base
+	entry
+	was property
+}
+
+func (r *nameRecord) unchanged() bool {
+	return same(r.method.values[r.name], r.value) && (&propertyRecord{property: asProperty(r.value), was: r.was}).unchanged()
 }
 
 func isPlainMethod(b *base) bool {
@@ -126,7 +159,7 @@ type record struct {
 // listRecord is for an array's elements, a scope's variables or an object's private fields.
 func listRecord(list *[]goja.Value) func() bool {
 	was := slices.Clone(*list)
-	return func() bool { return slices.EqualFunc(*list, was, same) }
+	return func() bool { return memoryOf(*list) == memoryOf(was) || slices.EqualFunc(*list, was, same) }
 }
 
 func memoryRecord(at unsafe.Pointer, size uintptr) func() bool {

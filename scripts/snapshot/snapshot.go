@@ -71,8 +71,11 @@ type Snapshot struct {
 	objects    []objectRecord
 	methods    []methodRecord
 	properties []propertyRecord
-	others     []record
-	seen       map[unsafe.Pointer]depth
+	names      []nameRecord
+	// redefined is set if defineProperty may have been called on a recorded object since the last comparison.
+	redefined bool
+	others    []record
+	seen      map[unsafe.Pointer]depth
 }
 
 // hiddenIntrinsics are the built-in objects that no global leads to.
@@ -124,11 +127,19 @@ func Take(rt *goja.Runtime, options Options) (*Snapshot, error) {
 // Elements returns those of an array literal's value, without a copy.
 func Elements(array goja.Value) []goja.Value { return fieldOf[[]goja.Value](array, asList) }
 
+// Redefining must be told the target of each call of defineProperty and defineProperties. Those are rare, and most
+// properties need no lookup in their tables otherwise.
+func (s *Snapshot) Redefining(target goja.Value) {
+	if o, isObject := target.(*goja.Object); isObject && !s.redefined {
+		s.redefined = s.seen[unsafe.Pointer(o)] > searched || kindOf(o).name == "proxyObject"
+	}
+}
+
 // Changed returns the origin of some state that differs from its record, if there is any.
 func (s *Snapshot) Changed() (origin Origin, changed bool) {
 	for i := range s.objects {
 		r := &s.objects[i]
-		if r.unchanged() {
+		if r.unchanged(s.redefined) {
 			continue
 		}
 		if !r.public || !r.onlyCached() {
@@ -151,6 +162,12 @@ func (s *Snapshot) Changed() (origin Origin, changed bool) {
 			return r.origin, true
 		}
 	}
+	for i := 0; s.redefined && i < len(s.names); i++ {
+		if !s.names[i].unchanged() {
+			return Globals, true
+		}
+	}
+	s.redefined = false
 	return 0, false
 }
 
@@ -159,7 +176,7 @@ func (s *Snapshot) Changed() (origin Origin, changed bool) {
 func (s *Snapshot) Extend(load func(), roots func() []Root) error {
 	var objects, properties []int // those that are as recorded
 	for i := range s.objects {
-		if r := &s.objects[i]; !r.public && r.unchanged() {
+		if r := &s.objects[i]; !r.public && r.unchanged(s.redefined) {
 			objects = append(objects, i)
 		}
 	}
@@ -172,7 +189,7 @@ func (s *Snapshot) Extend(load func(), roots func() []Root) error {
 	load()
 	w := walker{Snapshot: s}
 	for _, i := range objects {
-		if r := &s.objects[i]; !r.unchanged() && r.object.self == r.was.self && r.base().symValues == r.symbols {
+		if r := &s.objects[i]; !r.unchanged(true) && r.object.self == r.was.self && r.base().symValues == r.symbols {
 			r.take()
 			for _, e := range r.entries {
 				w.value(e.value, visit{depth: whole, origin: Globals})

@@ -15,7 +15,7 @@ const (
 	_ depth = iota
 	// searched is a package's inner state. Nothing is recorded, but the user's functions are looked for.
 	searched
-	// public is a package's object that the user holds: its listed data is recorded.
+	// public is a package's object that the user holds: its enumerable data is recorded.
 	public
 	whole
 )
@@ -194,9 +194,9 @@ func (w *walker) classify(v visit, k *kind, owner Owner, at Origin) visit {
 		v.depth = whole
 	case v.depth == public && (k.source != 0 || !k.readable):
 		v.depth = searched
-	case v.depth == whole:
+	case v.depth > searched:
 		if maker, _ := w.maker(v.object); owner == Package || maker == Package {
-			v.depth = public
+			v.depth-- // so one that only a package's object holds is inner state
 		}
 	}
 	return v
@@ -271,10 +271,13 @@ func (w *walker) table(k *kind, owner Owner, v visit) {
 		settle(o, k)
 	}
 	isMethod := owner == Library && v.origin == Globals && (k.source != 0 || k.name == "nativeFuncObject") && mirror(o).weakMapRefs == nil
-	if v.depth == whole && isMethod && isPlainMethod(b) && b.values["name"] != nil && b.values["length"] != nil {
+	if v.depth == whole && isMethod && isPlainMethod(b) && asProperty(b.values["name"]) != nil && asProperty(b.values["length"]) != nil {
 		w.methods = append(w.methods, methodRecord{b, b.prototype})
+		for name, value := range b.values {
+			w.names = append(w.names, nameRecord{b, entry{name, value}, *asProperty(value)})
+		}
 		w.value(b.prototype, v)
-		w.Size += 2 * entrySize
+		w.Size += 4 * entrySize
 		return
 	}
 	if v.depth > searched {
