@@ -119,13 +119,21 @@ func (v *stateView) get(name string) (store.JSON, error) {
 	return value, err
 }
 
-// set with no value deletes the key.
-func (v *stateView) set(name string, value store.JSON) error {
+// CheckStateWrite holds one write to the limits. size is that of its value as JSON.
+func CheckStateWrite(name string, size int) error {
 	if len(name) > maxStateKey {
 		return errors.New("a state key is over the limit of 1 KiB")
 	}
-	if len(value) > MaxStateValue {
+	if size > MaxStateValue {
 		return fmt.Errorf("the value of state %q is over the limit of 1 MiB; split it over several keys", name)
+	}
+	return nil
+}
+
+// set with no value deletes the key.
+func (v *stateView) set(name string, value store.JSON) error {
+	if err := CheckStateWrite(name, len(value)); err != nil {
+		return err
 	}
 	old, again := v.writes[name]
 	if v.written += len(value) - len(old); !again {

@@ -26,6 +26,9 @@ import (
 // because editors empty or remove a file on the way to saving it.
 const watchTime = 150 * time.Millisecond
 
+// packageWatchTime is that time for the files of packages, which may be thousands.
+const packageWatchTime = 5 * time.Second
+
 // Saved loads the policy that is on disk, and returns the files that it is made of, on failure too.
 // With no policy file, the program registers nothing.
 func (r *Runner) Saved(ctx context.Context) (*Program, []string, error) {
@@ -55,7 +58,7 @@ type Live struct {
 
 	mu      sync.Mutex
 	watched []string
-	stamp   string // of the watched files, when they were last read
+	stamp   stamp // of the watched files, when they were last read
 	problem error
 	// filled are the files of the policy in force that had any text.
 	filled []string
@@ -72,8 +75,8 @@ func (l *Live) Reload(ctx context.Context) error {
 		l.watched = slices.Concat(files, foldersBeside(append(files, l.Runner.config.PolicyFile())))
 	}
 	var newest time.Time
-	if l.stamp, newest = l.look(); newest.After(began) && newest.Before(time.Now()) {
-		l.stamp = "" // saved again while it was being read
+	if l.stamp, newest = l.look(true); newest.After(began) && newest.Before(time.Now()) {
+		l.stamp = stamp{} // saved again while it was being read
 	}
 	if err != nil {
 		return err
@@ -149,37 +152,62 @@ func (l *Live) Problem() error {
 	return l.problem
 }
 
-// look sums up the state of the watched files. It needs the lock.
-func (l *Live) look() (stamp string, newest time.Time) {
-	var sum strings.Builder
+const packagesFolder = string(filepath.Separator) + "node_modules" + string(filepath.Separator)
+
+// stamp sums up the state of the watched files.
+type stamp struct{ own, packages string }
+
+// look needs the lock. Unless withPackages is set, it takes their files to be as they were read.
+func (l *Live) look(withPackages bool) (current stamp, newest time.Time) {
+	var own, packages strings.Builder
 	paths := slices.Concat([]string{l.Runner.config.PolicyFile()}, l.watched, l.Files())
+	folder := filepath.Dir(paths[0])
+	inPackage := func(path string) bool { return strings.Contains(strings.TrimPrefix(path, folder), packagesFolder) }
+	if !withPackages {
+		paths = slices.DeleteFunc(paths, inPackage)
+	}
 	slices.Sort(paths)
 	for _, path := range slices.Compact(paths) {
-		if info, err := os.Stat(path); err == nil {
-			fmt.Fprintln(&sum, path, info.Size(), info.ModTime().UnixNano())
-			if info.ModTime().After(newest) {
-				newest = info.ModTime()
-			}
+		info, err := os.Stat(path)
+		if err != nil {
+			continue
+		}
+		sum := &own
+		if inPackage(path) {
+			sum = &packages
+		}
+		fmt.Fprintln(sum, path, info.Size(), info.ModTime().UnixNano())
+		if info.ModTime().After(newest) {
+			newest = info.ModTime()
 		}
 	}
-	return sum.String(), newest
+	if !withPackages {
+		return stamp{own.String(), l.stamp.packages}, newest
+	}
+	return stamp{own.String(), packages.String()}, newest
 }
 
 // Watch follows the policy's files until ctx ends.
 func (l *Live) Watch(ctx context.Context) {
 	ticker := time.NewTicker(watchTime)
 	defer ticker.Stop()
-	for previous := ""; ; {
+	var previous stamp
+	var packagesSeen time.Time
+	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
 		}
 		l.mu.Lock()
-		stamp, _ := l.look()
-		settled := stamp != l.stamp && stamp == previous
+		withPackages := previous.packages != l.stamp.packages || time.Since(packagesSeen) >= packageWatchTime
+		current, _ := l.look(withPackages)
+		settled := current != l.stamp && current == previous
 		l.mu.Unlock()
-		if previous = stamp; settled {
+		if withPackages {
+			packagesSeen = time.Now()
+		}
+		if previous = current; settled {
 			l.reloadAndTell(ctx)
 		}
 	}

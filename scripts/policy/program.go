@@ -159,6 +159,8 @@ func (p *Program) handle(ctx context.Context, job run.Job) (json.RawMessage, err
 		case "pause", "resume":
 			paused.set(call == "pause")
 			return nil, nil
+		case "writes":
+			return applyWrites(ctx, job, args)
 		case "idle":
 			var counts [2]int
 			err := json.Unmarshal(args, &counts)
@@ -179,7 +181,10 @@ func (p *Program) handle(ctx context.Context, job run.Job) (json.RawMessage, err
 	if diedShared(err) {
 		return nil, fmt.Errorf("%w: %w", run.ErrNeighbour, err)
 	}
-	return result, err
+	if err != nil {
+		return nil, err
+	}
+	return applyWrites(ctx, job, result)
 }
 
 // pauser stops a run's time limit while it waits for a worker or a VM.

@@ -66,7 +66,7 @@ func loadPolicy(t testing.TB, runner *Runner, code string) *Program {
 // jobFor has one host for the calls and the fetches of a handler.
 func jobFor(handler int, host func(call string, args []byte) ([]byte, error)) run.Job {
 	return run.Job{
-		Handler: handler, Input: json.RawMessage(`{"id":1,"data":{}}`), KeepMemo: func(json.RawMessage) {},
+		Handler: handler, Input: json.RawMessage(`{"id":1,"data":{}}`), KeepMemo: func(json.RawMessage) {}, Abort: func(error) {},
 		Host: func(_ context.Context, call string, args []byte) ([]byte, error) { return host(call, args) },
 		Record: func(args []byte, _ bool, _ func(context.Context) ([]byte, error)) ([]byte, error) {
 			return host("fetch", args)
@@ -98,6 +98,30 @@ func TestAHostErrorKeepsItsIdentity(t *testing.T) {
 		if err == nil || first == nil || errors.Is(err, first) != wraps {
 			t.Errorf("%s: got %v, and want it to wrap the host's error: %v", body, err, wraps)
 		}
+	}
+}
+
+func TestTheHostHasAllWritesBeforeAReadACallAndTheEnd(t *testing.T) {
+	program := loadPolicy(t, testRunner(t), `on('x', async () => {
+		state.set('a', 'two\nlines')
+		state.get('a')
+		const called = tools.a.b()
+		state.delete('b')
+		await called
+		try { state.set('k'.repeat(2000), 1) } catch (error) { state.set('c', error.message) }
+		return 'the\nend'
+	})`)
+	var calls []string
+	result, err := program.handle(t.Context(), jobFor(0, func(call string, args []byte) ([]byte, error) {
+		calls = append(calls, call+string(args))
+		return nil, nil
+	}))
+	want := []string{
+		`state.set["a","two\nlines"]`, `state.get["a"]`, `state.delete["b"]`, `tools.call["a.b",{}]`,
+		`state.set["c","a state key is over the limit of 1 KiB"]`,
+	}
+	if err != nil || string(result) != `"the\nend"` || !slices.Equal(calls, want) {
+		t.Errorf("got %s, %v after %q", result, err, calls)
 	}
 }
 

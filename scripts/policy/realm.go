@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/dop251/goja"
@@ -47,7 +48,9 @@ type task struct {
 	replayed *replayed
 	// memoSaved is set once the parent has been given a memo.
 	memoSaved bool
-	printed   int
+	// writes are those to state that the parent has yet to get.
+	writes  []byte
+	printed int
 }
 
 // evaluate makes a realm by running the top level, which has a budget of processor time of its own.
@@ -104,13 +107,21 @@ func (r *realm) call(abort <-chan struct{}, name string, args []byte) ([]byte, e
 	if !r.registered {
 		return nil, errTopLevel
 	}
+	if r.job.Method == "run" && strings.HasPrefix(name, "state.") {
+		return r.callState(name, args)
+	}
 	return r.job.CallUntil(abort, name, args)
 }
 
-// beforeWait has the parent store the clock and the randomness that the arguments of new calls may hold.
+// beforeWait gives the parent what it must know before new calls: the writes, and the clock and the randomness that
+// their arguments may hold.
 func (r *realm) beforeWait(calling bool) {
 	r.lease.expect(awaitingPatience)
-	if calling && r.registered && (r.replayed.unsaved || r.topLevel != "" && !r.memoSaved) {
+	if !calling || !r.registered {
+		return
+	}
+	_ = r.handOverWrites() // if that fails, the parent has ended the run and makes no call
+	if r.replayed.unsaved || r.topLevel != "" && !r.memoSaved {
 		r.replayed.unsaved, r.memoSaved = false, true
 		r.job.Notify("memo", encodeMemo(r.topLevel, r.replayed))
 	}
@@ -138,7 +149,8 @@ func (r *realm) runHandler(input []byte) ([]byte, error) {
 	if value, err = r.settle(r.handlers[r.Handler].function, value); err != nil {
 		return nil, err
 	}
-	return r.vm.ToJSON(value)
+	result, err := r.vm.ToJSON(value)
+	return append(r.writes, result...), err
 }
 
 // settle calls a function, and waits for its promise and for whatever it has left running.
