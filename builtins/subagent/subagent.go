@@ -97,7 +97,7 @@ func (s *server) delegate(ctx context.Context, args struct{ Agent, Task string }
 	if err == nil && outcome.End != agent.Answered {
 		err = fmt.Errorf("the subagent %s did not finish: %s", d.name, outcome.Text)
 	}
-	return tools.Result{Text: outcome.Text}, err
+	return tools.Result{Text: strings.Join(append([]string{outcome.Text}, outcome.Warnings...), "\n\n")}, err
 }
 
 func (s *server) find(name string) (*definition, error) {

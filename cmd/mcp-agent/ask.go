@@ -138,6 +138,9 @@ func ask(ctx context.Context, a *app.Tools, turn agent.Turn, asJSON bool) error 
 		}
 	})()
 	outcome, err := a.Agent.Run(ctx, turn)
+	for _, warning := range outcome.Warnings {
+		logs.Say(warning)
+	}
 	if err != nil {
 		return err
 	}

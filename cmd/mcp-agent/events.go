@@ -191,6 +191,9 @@ func describeHandlers(trace run.Trace) (text string) {
 		for _, call := range handler.Calls {
 			text += field(call.Kind+" "+call.Name, fmt.Sprintf("%s → %s", call.Args, run.Outcome(call)))
 		}
+		if used := handler.Usage; used.Calls > 0 {
+			text += field("usage", strings.TrimSuffix(fmt.Sprintf("%d tokens, %s", used.Tokens(), used.Dollars()), ", "))
+		}
 		for _, line := range handler.Lines() {
 			text += "  " + line + "\n"
 		}

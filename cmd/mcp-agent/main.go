@@ -95,6 +95,7 @@ func rootCommand() *cobra.Command {
 		[]*cobra.Command{
 			initCommand(), askCommand(files), checkCommand(files), toolsCommand(files), callCommand(files),
 			emitCommand(files), eventsCommand(files), policyCommand(files), sessionsCommand(files), approveCommand(files), denyCommand(files),
+			usageCommand(files),
 		},
 		scriptCommands(files), pluginCommands(files), serverCommands(files), channelCommands(files),
 	)...)

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"mcp-agent/cmd/internal/app"
+	"mcp-agent/runtime/agent"
 	"mcp-agent/runtime/config"
-	"mcp-agent/runtime/llm"
 	"mcp-agent/runtime/store"
 )
 
@@ -82,20 +82,23 @@ func printSession(ctx context.Context, a *app.Storage, session store.Session, as
 	}
 	out := newListing(true)
 	for _, stored := range messages {
-		var message llm.Message
+		var message agent.Message
 		if err := stored.Body.Decode(&message); err != nil {
 			return fmt.Errorf("message %d is damaged: %w", stored.ID, err)
 		}
 		if asJSON {
 			out.add(struct {
 				Time store.Time `json:"time"`
-				llm.Message
+				agent.Message
 			}{stored.Time, message})
 			continue
 		}
 		lines := []string{fmt.Sprintf("## %s, %s", message.Role, localTime(a.Config, stored.Time))}
 		if message.Content != "" {
 			lines = append(lines, message.Content)
+		}
+		if message.Cut != "" {
+			lines = append(lines, message.Cut.Mark())
 		}
 		for _, call := range message.ToolCalls {
 			lines = append(lines, "→ "+call.Name+" "+call.Arguments)

@@ -15,6 +15,7 @@ import (
 // Model answers requests. *llm.Client is one, and documents the methods.
 type Model interface {
 	Settings(alias string) (config.Model, error)
+	Price(alias string) (price llm.Price, known bool)
 	Chat(context.Context, llm.Request) (llm.Reply, error)
 	Summarise(ctx context.Context, like llm.Request, messages []llm.Message) (string, llm.Usage, error)
 }
@@ -38,6 +39,7 @@ type Agent struct {
 	lastToolset atomic.Pointer[toolset]
 	watchers    watchers
 	cache       sessionCache
+	budget      *budget
 
 	mu sync.Mutex
 	// unmatched are the globs on tools that the owner has been warned of.
@@ -46,7 +48,14 @@ type Agent struct {
 
 // New returns an agent. Of the config it uses the system prompt, the time zone and the day's budget.
 func New(cfg *config.Config, model Model, sessions Sessions, tools Tools) *Agent {
-	return &Agent{config: cfg, model: model, sessions: sessions, tools: tools, cache: sessionCache{byName: map[string]*session{}}}
+	return &Agent{config: cfg, model: model, sessions: sessions, tools: tools, cache: sessionCache{byName: map[string]*session{}}, budget: newBudget()}
+}
+
+// Sibling returns an agent with other models and tools, for a subagent. It shares a's sessions and budget.
+func (a *Agent) Sibling(cfg *config.Config, model Model, tools Tools) *Agent {
+	sibling := New(cfg, model, a.sessions, tools)
+	sibling.budget = a.budget
+	return sibling
 }
 
 // Turn is one message to the model, with all that it takes to answer it.
@@ -91,13 +100,15 @@ const (
 	Stopped
 )
 
-// Outcome is what came of a turn. Acted and the usage are set even when it failed.
+// Outcome is what came of a turn. Acted, Warnings and the usage are set even when it failed.
 type Outcome struct {
 	End  End
 	Text string
 	// Value is the answer, when the turn had a Schema.
 	Value   json.RawMessage
 	Session int64
+	// Warnings are sentences for the person, about an answer that is cut or a part of the conversation that is left out.
+	Warnings []string
 	// Refusals are those of its calls, nested ones too.
 	Refusals []error
 	// Acted is set if a call got past BeforeAct.

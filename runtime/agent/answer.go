@@ -100,6 +100,6 @@ func (t *turn) answer(ctx context.Context, message llm.Message) (done bool, err 
 		return true, fmt.Errorf("the model's answer does not fit the schema:\n%w", err)
 	}
 	t.schema.corrected++
-	err = t.append(ctx, llm.Message{Role: llm.RoleUser, Content: "That does not fit the schema:\n" + err.Error() + "\nAnswer again, with the JSON only."})
+	err = t.append(ctx, userMessage("That does not fit the schema:\n"+err.Error()+"\nAnswer again, with the JSON only."))
 	return err != nil, err
 }

@@ -14,6 +14,8 @@ import (
 )
 
 const (
+	// maxCalls is how many calls of one reply are run.
+	maxCalls         = 100
 	maxParallelCalls = 16
 	// quickCall is how long the messages before a read-only call may wait to share a transaction with its result.
 	// The pages show a call only once it is stored.
@@ -24,9 +26,19 @@ const (
 		"Check before you rely on it, and do not simply repeat it."
 )
 
+// capCalls keeps a reply that has run away from filling the history. One call past the cap stays, to tell the model.
+func capCalls(reply llm.Message) llm.Message {
+	if extra := len(reply.ToolCalls) - maxCalls; extra > 0 {
+		reply.ToolCalls = slices.Clone(reply.ToolCalls[:maxCalls+1])
+		reply.ToolCalls[maxCalls].Broken = fmt.Sprintf("Not run: one reply may make %d calls, so the last %d were dropped.", maxCalls, extra)
+	}
+	return reply
+}
+
 // runCalls stores a result for every call and returns their texts. Neighbouring read-only calls run side by side.
 // If ctx ends, that is its error. Unless a person stopped it, the unfinished calls stay open for the resumed turn.
 func (t *turn) runCalls(ctx context.Context, calls []llm.ToolCall) (texts []string, err error) {
+	t.roundBytes = 0
 	for len(calls) > 0 {
 		group := calls[:t.groupSize(calls)]
 		results, err := t.runGroup(ctx, group)
@@ -145,17 +157,17 @@ func failure(text string) tools.Result {
 func (t *turn) addResult(ctx context.Context, call llm.ToolCall, result tools.Result) {
 	result.Text = resultText(result)
 	t.emit(Update{Kind: CallEnded, Call: &call, Tool: t.tools.byName[call.Name], Text: result.Text, Failed: result.IsError})
-	message := llm.Message{Role: llm.RoleTool, ToolCallID: call.ID, Content: t.firstPage(ctx, result.Text)}
+	message := llm.Message{Role: llm.RoleTool, ToolCallID: call.ID, Content: t.firstPageOfResult(ctx, result.Text), Failed: result.IsError}
 	if result.IsError {
 		message.Content = ErrorPrefix + message.Content
 	}
 	for _, image := range result.Images {
 		message.Images = append(message.Images, llm.Image(image))
 	}
-	t.add(message)
+	t.add(Message{Message: message})
 }
 
-// ErrorPrefix starts the stored result of a call that failed.
+// ErrorPrefix starts the result of a call that failed, since most APIs have no other way to tell the model.
 const ErrorPrefix = "Error: "
 
 // finishOpenCalls completes the round in which a turn was cut. A call acts only once the results before its group

@@ -1,11 +1,14 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"mcp-agent/runtime/llm"
+	"mcp-agent/runtime/tools"
 )
 
 // stuckAfter is how many times running the same calls may give the same results.
@@ -27,7 +30,7 @@ func (t *turn) loop(ctx context.Context) error {
 			if err := t.save(ctx); err != nil {
 				return err
 			}
-			if done, err := t.answer(ctx, reply); done {
+			if done, err := t.answer(ctx, reply.Message); done {
 				return err
 			}
 			continue
@@ -43,41 +46,53 @@ func (t *turn) loop(ctx context.Context) error {
 	}
 }
 
-// ask gets the model's next message, making the history shorter when it is too long.
-func (t *turn) ask(ctx context.Context) (llm.Message, error) {
-	if err := t.checkBudget(ctx); err != nil {
-		return llm.Message{}, err
-	}
-	if threshold := t.settings.AutoCompactThreshold; t.session.history.Size() > threshold {
-		if _, err := t.compact(ctx, threshold/keptShare); err != nil {
-			return llm.Message{}, err
-		}
+// ask gets the model's next message. It shortens a history that is too long, and leaves out what the provider refuses.
+func (t *turn) ask(ctx context.Context) (Message, error) {
+	t.refreshToolset(ctx)
+	if err := t.shorten(ctx); err != nil {
+		return Message{}, err
 	}
 	reply, err := t.agent.model.Chat(ctx, t.request(ctx))
 	if errors.Is(err, llm.ErrOverflow) {
-		if compacted, compactErr := t.makeRoom(ctx); compacted {
-			reply, err = t.agent.model.Chat(ctx, t.request(ctx))
-		} else if compactErr != nil {
-			err = compactErr
-		}
+		reply, err = t.askWithRoom(ctx, err)
+	}
+	if isRefusal(err) {
+		reply, err = t.askWithoutRefused(ctx, err)
 	}
 	if err != nil {
-		return llm.Message{}, err
+		return Message{}, cmp.Or(t.keepPartial(ctx, reply.Partial), err)
 	}
-	t.addUsage(reply.Usage)
+	t.session.rejected = false
+	message := Message{Message: capCalls(reply.Message)}
 	if reply.Truncated {
-		t.emit(Update{Kind: Notice, Text: "The reply was cut off at a token limit: max_tokens under [llm], or the model's context size."})
+		t.warn("The reply was cut off at a token limit: max_tokens under [llm], or the model's context size.")
 	}
-	return reply.Message, nil
+	if reply.Truncated && len(message.ToolCalls) == 0 {
+		message.Cut = CutAtLimit
+	}
+	return message, nil
+}
+
+// keepPartial stores what a person has seen of an answer that was stopped or broke off.
+func (t *turn) keepPartial(ctx context.Context, text string) error {
+	if t.Caller.Unattended || strings.TrimSpace(text) == "" {
+		return nil
+	}
+	message := Message{Message: llm.Message{Role: llm.RoleAssistant, Content: text}, Cut: CutByError}
+	if errors.Is(context.Cause(ctx), tools.ErrStopped) {
+		message.Cut = CutByStop
+	}
+	return t.append(ctx, message)
 }
 
 func (t *turn) request(ctx context.Context) llm.Request {
 	t.refreshToolset(ctx)
 	return llm.Request{
 		Model: t.Model, System: t.system, History: t.session.history, Tools: t.tools.encoded,
-		Live: !t.Caller.Unattended,
+		Session: fmt.Sprint(t.agent.config.StateDir, t.outcome.Session), Live: !t.Caller.Unattended,
 		// Retrying for ever would hold the session. The queue waits instead, and holds only a lane.
-		NoRetry:     t.Caller.Unattended && t.settings.RetryCount < 0,
+		NoRetry: t.Caller.Unattended && t.settings.RetryCount < 0,
+		Admit:   t.admit, OnUsage: t.addUsage,
 		OnText:      func(text string) { t.emit(Update{Kind: Text, Text: text}) },
 		OnReasoning: func(text string) { t.emit(Update{Kind: Reasoning, Text: text}) },
 		OnNotice:    func(text string) { t.emit(Update{Kind: Notice, Text: text}) },

@@ -129,7 +129,7 @@ func TestTurnsOfOneSessionNeverInterleave(t *testing.T) {
 	echo := func(ctx context.Context, request llm.Request) (llm.Reply, error) {
 		messages := request.History.Messages()
 		if last := messages[len(messages)-1]; last.Role == llm.RoleUser {
-			return use(`s__read {"text":"`+last.Content+`"}`)(ctx, request)
+			return use(`s__read {"text":"`+last.Content[:1]+`"}`)(ctx, request)
 		}
 		return say(messages[len(messages)-1].Content)(ctx, request)
 	}
@@ -148,7 +148,7 @@ func TestTurnsOfOneSessionNeverInterleave(t *testing.T) {
 	messages := r.last().History.Messages()
 	equal(t, "the length of the history", len(messages), 4*turns+1)
 	for turn := range slices.Chunk(messages[:len(messages)-1], 4) {
-		if turn[0].Content != turn[2].Content || turn[0].Content != turn[3].Content {
+		if turn[0].Content[:1] != turn[2].Content || turn[2].Content != turn[3].Content {
 			t.Fatal(outline(r.last()))
 		}
 	}

@@ -12,28 +12,60 @@ import (
 
 const (
 	maxResult = tools.ModelResultLimit
-	// pageSize leaves room for the note on how to go on.
-	pageSize = maxResult - 200
+	// footerRoom is left on a page for the line on how to go on.
+	footerRoom    = 200
+	pageSize      = maxResult - footerRoom
+	shortPageSize = 1 << 10
 )
 
-// readMore is offered once a result of the session has been cut.
+// readMore is offered once a result of the session has been cut or cleared.
 var readMore = llm.ToolSpec{
 	Name:        "read_more",
-	Description: "Read on in a tool result that was cut.",
+	Description: "Read a result or message that was cut or cleared.",
 	Schema:      json.RawMessage(`{"type":"object","properties":{"id":{"type":"integer"},"offset":{"type":"integer"}},"required":["id","offset"]}`),
 }
 
-func (t *turn) firstPage(ctx context.Context, text string) string {
-	if len(text) <= maxResult {
-		return text
+// firstPageOfResult cuts a long result. Once a round's results are as large as a whole history may be, each further
+// one gets only a short page.
+func (t *turn) firstPageOfResult(ctx context.Context, text string) string {
+	size := pageSize
+	if t.roundBytes > max(t.settings.AutoCompactThreshold, 4*maxResult) {
+		size = shortPageSize
 	}
-	page := tools.Clip(text, pageSize)
-	id, err := t.agent.sessions.AddLongResult(context.WithoutCancel(ctx), t.outcome.Session, text)
+	if len(text) > size+footerRoom {
+		page, footer, err := t.firstPage(ctx, text, size)
+		if err != nil {
+			footer = fmt.Sprintf("\n[Cut: %d bytes in all. Ask for less.]", len(text))
+		}
+		text = page + footer
+	}
+	t.roundBytes += len(text)
+	return text
+}
+
+// firstPageOfMessage cuts an event as it would a result. A policy's own prompt is cut only if it alone is more than a
+// history may hold, and a person's message never.
+func (t *turn) firstPageOfMessage(ctx context.Context) (string, error) {
+	limit := maxResult
+	if !t.Standard {
+		limit = max(limit, t.settings.AutoCompactThreshold)
+	}
+	if !t.Caller.Unattended || len(t.Text) <= limit {
+		return t.Text, nil
+	}
+	page, footer, err := t.firstPage(ctx, t.Text, limit-footerRoom)
+	return closeData(page) + footer, err
+}
+
+// firstPage keeps a text for read_more, and returns its first size bytes and the line that tells how to go on.
+func (t *turn) firstPage(ctx context.Context, text string, size int) (page, footer string, err error) {
+	page = tools.Clip(text, size)
+	id, err := t.agent.sessions.AddLongResult(ctx, t.outcome.Session, text)
 	if err != nil {
-		return fmt.Sprintf("%s\n[Cut: %d bytes in all. Ask for less.]", page, len(text))
+		return page, "", err
 	}
 	t.session.paged = true
-	return page + pageFooter(id, len(page), len(text))
+	return page, pageFooter(id, len(page), len(text)), nil
 }
 
 func pageFooter(id int64, offset, length int) string {

@@ -56,6 +56,9 @@ type rig struct {
 	t        *testing.T
 	config   *config.Config
 	settings config.Model
+	price    llm.Price
+	// always answers when the script is over.
+	always   step
 	hub      *tools.Hub
 	sessions *countedSessions
 
@@ -109,31 +112,46 @@ func newRig(t *testing.T) *rig {
 // restart forgets what the agent holds in memory.
 func (r *rig) restart() { r.Agent = agent.New(r.config, r, r.sessions, r.hub) }
 
-// tool answers with its argument "text", or else its own name.
+// tool answers with its argument "text", or else its own name, "repeat" times.
 func (r *rig) tool(name string, readOnly bool) tools.Tool {
 	return tools.Tool{Name: name, ReadOnly: readOnly, Run: func(_ context.Context, raw json.RawMessage) (tools.Result, error) {
-		args := struct{ Text string }{name}
+		args := struct {
+			Text   string
+			Repeat int
+		}{name, 1}
 		err := json.Unmarshal(raw, &args)
 		r.sessions.note(name)
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		r.ran = append(r.ran, name)
-		return tools.Result{Text: args.Text}, err
+		return tools.Result{Text: strings.Repeat(args.Text, args.Repeat)}, err
 	}}
 }
 
 func (r *rig) Settings(string) (config.Model, error) { return r.settings, nil }
 
+func (r *rig) Price(string) (llm.Price, bool) { return r.price, r.price != llm.Price{} }
+
 func (r *rig) Chat(ctx context.Context, request llm.Request) (llm.Reply, error) {
+	if err := request.Admit(ctx); err != nil {
+		return llm.Reply{}, err
+	}
 	r.mu.Lock()
 	request.History = llm.NewHistory(request.History.Messages())
 	r.requests = append(r.requests, request)
 	next := fail(fmt.Errorf("the script has no reply to %s", outline(request)))
 	if len(r.script) > 0 {
 		next, r.script = r.script[0], r.script[1:]
+	} else if r.always != nil {
+		next = r.always
 	}
 	r.mu.Unlock()
-	return next(ctx, request)
+	answer, err := next(ctx, request)
+	if usage := &answer.Usage; usage.PromptTokens > 0 {
+		usage.Calls, usage.Cost = 1, (float64(usage.PromptTokens)*r.price.Input+float64(usage.CompletionTokens)*r.price.Output)/1e6
+		request.OnUsage("scripted", *usage)
+	}
+	return answer, err
 }
 
 func (r *rig) Summarise(ctx context.Context, like llm.Request, messages []llm.Message) (string, llm.Usage, error) {

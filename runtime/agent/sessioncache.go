@@ -29,10 +29,15 @@ type session struct {
 	released time.Time
 
 	// These belong to the turn that holds it.
-	version    Version
-	history    *llm.History
-	summarised bool // the history starts with a summary
-	transient  bool
+	version Version
+	history *llm.History
+	last    Message // as it is stored
+	summary string  // the history's first message, if set
+	// rejected is set from a request that the provider has rejected until the next answer.
+	rejected bool
+	// summariseAbove is the size at which a summary is tried again, after one has failed.
+	summariseAbove int
+	transient      bool
 	// loaded are the deferred tools that find_tools has brought in. paged is set once a result has been cut.
 	loaded []string
 	paged  bool
@@ -44,9 +49,14 @@ func (s *session) update(stored Session) {
 		return
 	}
 	if stored.ID != s.version.Session {
-		s.loaded = nil
+		s.loaded, s.summariseAbove = nil, 0
 	}
-	s.version, s.history, s.summarised = stored.Version, withSummary(stored.Summary, stored.Messages), stored.Summary != ""
+	messages := make([]llm.Message, len(stored.Messages))
+	s.last = Message{}
+	for i, message := range stored.Messages {
+		messages[i], s.last = message.forModel(), message
+	}
+	s.version, s.history, s.summary = stored.Version, withSummary(stored.Summary, messages), stored.Summary
 	s.transient, s.paged = stored.Transient, stored.HasLongResults
 }
 

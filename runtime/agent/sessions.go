@@ -8,7 +8,8 @@ import (
 )
 
 // Sessions stores conversations. But for Lock and Sync, each method is one transaction: when it returns nil, its
-// change would survive the process, and when it fails, nothing has changed.
+// change would survive the process, and when it fails, nothing has changed. A change is tried even if its context
+// has ended, so that a stopped turn keeps what it has done.
 type Sessions interface {
 	// Lock waits until no other process has a turn in the named session.
 	Lock(ctx context.Context, name string) (unlock func(), err error)
@@ -20,7 +21,9 @@ type Sessions interface {
 	Sync(context.Context) error
 	// Summarise lets summary stand for all but the last kept messages of a session.
 	Summarise(ctx context.Context, session int64, summary string, kept int) error
-	// AddLongResult keeps a text that is too long for a request, and returns its id.
+	// Replace sets the StandIn of messages, which are counted back from the session's last, at 0.
+	Replace(ctx context.Context, session int64, standIns map[int]string) error
+	// AddLongResult keeps a text that requests do not carry, and returns its id. The same text gets the same id.
 	AddLongResult(ctx context.Context, session int64, text string) (id int64, err error)
 	// ReadLongResult returns up to size bytes of such a text, and its whole length, which is 0 if the session has no such id.
 	ReadLongResult(ctx context.Context, session, id int64, offset, size int) (part []byte, length int, err error)
@@ -60,7 +63,7 @@ type Session struct {
 	Version Version
 	// Summary stands for all that came before Messages. Messages and HasLongResults are unset if Version is the cached one.
 	Summary        string
-	Messages       []llm.Message
+	Messages       []Message
 	HasLongResults bool
 }
 
@@ -84,18 +87,27 @@ type Entry struct {
 	// Turn and Run are the ids that the messages are stored with. Either may be zero.
 	Turn     string
 	Run      int64
-	Messages []llm.Message
+	Messages []Message
 	// Title is given to a session that has none.
 	Title string
 	// Calls are the model calls since the last entry. Unattended counts them against the day's budget.
-	Calls      []llm.Usage
+	Calls      []ModelCall
 	Unattended bool
 	// SentUpTo, unless 0, says that Messages tell of the messages that were sent to the session SentTo, up to that id.
 	SentUpTo int64
 	SentTo   string
 }
 
+// ModelCall is one billed request.
+type ModelCall struct {
+	Model string
+	llm.Usage
+}
+
 // Usage is what the models have been used for.
 type Usage struct {
-	Calls, Tokens, UnattendedTokens int
+	Calls, Tokens, UnattendedTokens, CachedTokens int
+	// Cost is in dollars. It lacks the Unpriced calls.
+	Cost, UnattendedCost float64
+	Unpriced             int
 }

@@ -18,6 +18,8 @@ const (
 	// Once the schemas pass deferAbove bytes, servers are deferred until they are within deferTo.
 	deferAbove = 16 << 10
 	deferTo    = 7 << 10
+	// toolFraming is about what the JSON around a tool takes.
+	toolFraming = 70
 	// deferredNameBytes is the room in the system prompt for the names of deferred tools.
 	deferredNameBytes = 1200
 )
@@ -27,6 +29,7 @@ type toolset struct {
 	catalog *tools.Catalog
 	key     string
 	encoded *llm.Tools
+	size    int // about the bytes of encoded
 	// byName has every tool that the turn may call, deferred ones too, by the model's name for it and by its own.
 	byName map[string]*tools.Entry
 	// names lists each server's tools.
@@ -61,8 +64,7 @@ func (t *turn) newToolset(catalog *tools.Catalog, key string) *toolset {
 			allowed = append(allowed, tool)
 			set.byName[llm.ToolName(tool.Server, tool.Name)], set.byName[tool.FullName] = tool, tool
 			set.names[tool.Server] = append(set.names[tool.Server], tool.Name)
-			const framing = 70
-			sizes[tool.Server] += len(tool.FullName) + len(tool.Description) + len(tool.Schema) + framing
+			sizes[tool.Server] += len(tool.FullName) + len(tool.Description) + len(tool.Schema) + toolFraming
 		}
 	}
 	for _, glob := range slices.Concat(t.Caller.Limits...) {
@@ -89,6 +91,9 @@ func (t *turn) newToolset(catalog *tools.Catalog, key string) *toolset {
 	}
 	if t.session.paged {
 		specs = append(specs, readMore)
+	}
+	for _, spec := range specs {
+		set.size += len(spec.Name) + len(spec.Description) + len(spec.Schema) + toolFraming
 	}
 	set.encoded = llm.EncodeTools(specs)
 	return set

@@ -28,12 +28,20 @@ type turn struct {
 	settings config.Model
 	schema   *answerSchema
 	title    string
+	// addition is the hook's Context.
+	addition string
 
 	prompt string // the owner's part of system
 	system string
 	tools  *toolset
 	// unsaved is what the next save will store.
 	unsaved Entry
+	// reserved is what the last request holds of the day's budget.
+	reserved reservation
+	// roundBytes is the size of the results of the last reply's calls.
+	roundBytes int
+	// clearCheckedAt is the history's size when it was last looked through for results to clear.
+	clearCheckedAt int
 
 	mu      sync.Mutex // guards outcome against the callbacks of calls
 	outcome Outcome
@@ -56,7 +64,7 @@ func (a *Agent) Run(ctx context.Context, request Turn) (Outcome, error) {
 		waiting, cancel := context.WithTimeout(ctx, serverWait)
 		a.tools.Wait(waiting)
 		cancel()
-		if stored.Resumed {
+		if stored.Resumed && (t.session.last.Role != llm.RoleUser || t.session.last.StandIn == "") { // a message that was refused is tried anew
 			return t.resume(ctx)
 		}
 		return t.begin(ctx, stored.Sent)
@@ -84,7 +92,7 @@ func (t *turn) applyHook(ctx context.Context) (ended bool, err error) {
 		t.Caller = t.Caller.Limited(globs)
 	}
 	if verdict.Context != "" {
-		t.Text += "\n\n" + verdict.Context
+		t.addition = "\n\n" + verdict.Context
 	}
 	t.Model = cmp.Or(verdict.Model, t.Model)
 	return false, nil
@@ -118,7 +126,7 @@ func (t *turn) inSession(ctx context.Context, work func(context.Context, Session
 	}
 	defer t.emit(Update{Kind: Ended})
 	err = work(tools.WithResultLimit(tools.WithCaller(ctx, t.Caller), tools.ModelResultLimit), stored)
-	return cmp.Or(t.unlessStopped(ctx, err), t.saveUsage(ctx))
+	return cmp.Or(t.unlessStopped(ctx, err), t.finish(ctx))
 }
 
 // unlessStopped returns err, unless it comes of a person's stop, which is an outcome.
@@ -181,6 +189,10 @@ func (t *turn) beforeAct(ctx context.Context) error {
 	return nil
 }
 
+func (t *turn) warn(text string) {
+	t.record(func(o *Outcome) { o.Warnings = append(o.Warnings, text) })
+}
+
 func (t *turn) record(change func(*Outcome)) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -189,12 +201,18 @@ func (t *turn) record(change func(*Outcome)) {
 
 // begin puts the turn's message into the history, and runs the loop.
 func (t *turn) begin(ctx context.Context, sent []SentMessage) error {
-	text := t.Text + t.schema.instruction()
+	text, err := t.firstPageOfMessage(ctx)
+	if err != nil {
+		return err
+	}
+	text += t.addition + t.schema.instruction()
 	if len(sent) > 0 {
 		text = sentText(sent) + text
 		t.unsaved.SentTo, t.unsaved.SentUpTo = t.Session, sent[len(sent)-1].ID
 	}
-	t.add(llm.Message{Role: llm.RoleUser, Content: text, Images: t.Images})
+	message := userMessage(text)
+	message.Images, message.Sent = t.Images, describeTime(time.Now().In(t.agent.config.Agent.Location))
+	t.add(message)
 	// An event's message is stored with the first reply. If none comes, the event waits for its repeat, and the
 	// model must not find it meanwhile in another event's turn, and act on it there too.
 	if !t.Caller.Unattended {
@@ -206,13 +224,17 @@ func (t *turn) begin(ctx context.Context, sent []SentMessage) error {
 }
 
 // resume goes on with a turn whose messages end the history.
-func (t *turn) resume(ctx context.Context) error {
-	messages := t.session.history.Messages()
-	if last := messages[len(messages)-1]; last.Role == llm.RoleAssistant && len(last.ToolCalls) == 0 {
-		if done, err := t.answer(ctx, last); done {
-			return err
-		}
-	} else if err := t.finishOpenCalls(ctx); err != nil {
+func (t *turn) resume(ctx context.Context) (err error) {
+	var done bool
+	switch last := t.session.last; {
+	case last.Cut == CutByStop, last.Cut == CutByError:
+		err = t.append(ctx, userMessage("Your answer broke off. Give it again, whole."))
+	case last.Role == llm.RoleAssistant && len(last.ToolCalls) == 0:
+		done, err = t.answer(ctx, last.Message)
+	default:
+		err = t.finishOpenCalls(ctx)
+	}
+	if done || err != nil {
 		return err
 	}
 	return t.loop(ctx)

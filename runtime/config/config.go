@@ -117,6 +117,7 @@ type Policy struct {
 	Env         map[string]string `toml:"env"`
 	Timeout     time.Duration     `toml:"timeout,positive"`
 	DailyTokens int               `toml:"daily_tokens,min=0"`
+	DailyCost   *float64          `toml:"daily_cost,min=0"` // in dollars; nil is no limit
 	HourlySends int               `toml:"hourly_sends,min=0"`
 	Keep        time.Duration     `toml:"keep,positive"`
 }

@@ -140,6 +140,7 @@ func (d *decoder) set(target, raw any, at keyPath, option string) {
 		*target = d.integer(raw, at, option)
 	case **float64:
 		*target = new(d.number(raw, at))
+		d.check(**target >= 0 || option != "min=0", at, "must be at least 0")
 	case *time.Duration:
 		*target = d.duration(raw, at)
 		d.check(*target > 0 || option != "positive", at, "must be more than 0")

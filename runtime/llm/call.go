@@ -99,6 +99,11 @@ func (c *call) adapt(e *endpoint, refused *wireRequest, quirks provider.Quirks, 
 
 // askOnce makes one request.
 func (c *call) askOnce(ctx context.Context, e *endpoint, w *wireRequest) (Reply, error) {
+	if c.req.Admit != nil {
+		if err := c.req.Admit(ctx); err != nil {
+			return Reply{}, err
+		}
+	}
 	if err := e.slots.acquire(ctx, c.req.Live); err != nil {
 		return Reply{}, err
 	}

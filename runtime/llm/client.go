@@ -46,6 +46,8 @@ type Request struct {
 	// NoRetry sets retry_count aside. A short Retry-After and the fallbacks still apply.
 	NoRetry bool
 
+	// Admit runs before each request, retries and fallbacks included. If it fails, so does Chat, with that error.
+	Admit func(context.Context) error
 	// OnText and OnReasoning get the reply as it comes; in one piece if it is not streamed.
 	OnText, OnReasoning func(string)
 	// OnNotice gets a sentence for the user about a wait, a fallback or a cut prompt.

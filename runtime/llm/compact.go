@@ -40,7 +40,7 @@ const (
 
 // Summarise returns a summary of messages, and the tokens spent even if it fails. Any input fits: it is read in
 // pieces, each with the summary so far, and the pieces shrink until the model takes them.
-// Its requests have the Model, Live, NoRetry and OnUsage of like.
+// Its requests have the Model, Live, NoRetry, Admit and OnUsage of like.
 func (c *Client) Summarise(ctx context.Context, like Request, messages []Message) (string, Usage, error) {
 	settings, err := c.Settings(like.Model)
 	if err != nil {
@@ -57,7 +57,7 @@ func (c *Client) Summarise(ctx context.Context, like Request, messages []Message
 		piece := tools.Clip(rest, budget-len(lead))
 		history := NewHistory([]Message{{Role: RoleUser, Content: lead + piece}})
 		reply, err := c.Chat(ctx, Request{
-			Model: like.Model, Live: like.Live, NoRetry: like.NoRetry, OnUsage: like.OnUsage,
+			Model: like.Model, Live: like.Live, NoRetry: like.NoRetry, Admit: like.Admit, OnUsage: like.OnUsage,
 			System: summaryPrompt, History: history, OneOff: true,
 		})
 		spent.Add(reply.Usage)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"mcp-agent/runtime/events"
+	"mcp-agent/runtime/llm"
 	"mcp-agent/runtime/store"
 	"mcp-agent/runtime/tools"
 )
@@ -111,6 +112,8 @@ func (e *execution) afterFailure(err error) (next *store.Claim) {
 		e.wait(store.Postponement{Approval: pending.ID}, pending)
 	case turnFailed && byPerson: // they are waiting for a plain answer
 		return e.fail(turn.error)
+	case turnFailed && errors.Is(turn, llm.ErrRefused): // another try would only be refused again
+		return e.fail(err)
 	case turnFailed && waitsForModel(turn):
 		e.wait(store.Postponement{}, turn.error)
 		e.tellOfWait(e.ctx, turn.error)

@@ -20,6 +20,9 @@ type Trace struct {
 type HandlerTrace struct {
 	store.Run
 	Calls []store.Record `json:"calls,omitempty"`
+	// Usage is what the models took in all its tries, subagents included. ByTurn has it by TurnID.
+	Usage  store.Spend            `json:"usage,omitzero"`
+	ByTurn map[string]store.Spend `json:"-"`
 	Effects
 }
 
@@ -33,8 +36,17 @@ func TraceOf(ctx context.Context, db *store.Store, id int64) (Trace, error) {
 	}
 	trace := Trace{Listed: listed, Handlers: make([]HandlerTrace, len(listed.Runs))}
 	for i, run := range listed.Runs {
-		trace.Handlers[i] = HandlerTrace{Run: run, Calls: calls[i]}
-		_ = run.Effects.Decode(&trace.Handlers[i].Effects) // only commit writes them
+		handler := HandlerTrace{Run: run, Calls: calls[i]}
+		_ = run.Effects.Decode(&handler.Effects) // only commit writes them
+		if len(handler.Calls) > 0 {
+			if handler.ByTurn, err = db.RunSpend(ctx, run.ID); err != nil {
+				return Trace{}, err
+			}
+		}
+		for _, spend := range handler.ByTurn {
+			handler.Usage.Add(spend)
+		}
+		trace.Handlers[i] = handler
 	}
 	return trace, nil
 }

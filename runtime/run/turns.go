@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"strings"
 	"time"
 
@@ -19,8 +20,6 @@ import (
 const (
 	// chatWait is how long a turn in a chat waits for an approval, unless the config says otherwise.
 	chatWait = 10 * time.Minute
-	// silence is the answer by which the model keeps quiet about an event.
-	silence = "NO_REPLY"
 )
 
 // TurnRecord is the recorded answer of a turn.
@@ -29,6 +28,8 @@ type TurnRecord struct {
 	Value   json.RawMessage `json:"value"`
 	Session int64           `json:"session,omitempty"`
 	Tokens  int             `json:"tokens,omitempty"`
+	// Warnings go to the chat after the answer.
+	Warnings []string `json:"warnings,omitempty"`
 	// Quiet is set when the answer is not to be sent on.
 	Quiet bool `json:"quiet,omitempty"`
 }
@@ -101,10 +102,10 @@ func (a *attempt) handleWithModel(ctx context.Context, args []byte) ([]byte, err
 		if outcome.End == agent.Paused {
 			text += " " + continueHint(turn.Session, a.Outbox.SessionOf(event.Chat))
 		}
-		if !events.FromPerson(&event) && strings.Trim(text, " \n.`*") == silence {
-			text = ""
+		if !events.FromPerson(&event) {
+			text = agent.StripNoReply(text)
 		}
-		return TurnRecord{Value: json.RawMessage(store.Encode(text))}, nil
+		return TurnRecord{Value: json.RawMessage(store.Encode(text)), Warnings: outcome.Warnings}, nil
 	})
 	if err != nil {
 		return nil, err
@@ -112,6 +113,10 @@ func (a *attempt) handleWithModel(ctx context.Context, args []byte) ([]byte, err
 	send := Send{To: event.Chat, Reply: events.FromPerson(&event), answers: event.ID}
 	send.inHistory = turn.Caller.Guest || turn.Session == a.Outbox.SessionOf(cmp.Or(event.Chat, a.Outbox.OwnerChat()))
 	if !record.Quiet && a.source.mayReply(event.Type) && json.Unmarshal(record.Value, &send.Text) == nil {
+		err = a.addSend(send)
+	}
+	if err == nil && a.source.mayReply(event.Type) {
+		send.Text = strings.Join(record.Warnings, "\n")
 		err = a.addSend(send)
 	}
 	return record.Value, err
@@ -158,7 +163,7 @@ func turnText(event *store.Event) string {
 	if event.Type == events.TimerFired {
 		intro = "A timer that was set earlier has fired just now. Do what it was for; do not set it again."
 	}
-	return intro + " If the owner need not hear of it, answer only " + silence + ".\n\n" + agent.AsData("event", string(event.AppendJSON(nil)))
+	return intro + " If the owner need not hear of it, answer only " + agent.NoReply + ".\n\n" + agent.AsData("event", string(event.AppendJSON(nil)))
 }
 
 // turnError marks the failure of a turn, which has had its own retries.
@@ -218,6 +223,11 @@ func (a *attempt) askModel(ctx context.Context, c *call, turn agent.Turn) (agent
 	a.timeLeft.pause()
 	defer a.timeLeft.resume()
 	outcome, err := a.Turn(ctx, turn)
+	if err != nil || !turn.Standard { // otherwise they go to the chat
+		for _, warning := range outcome.Warnings {
+			slog.Warn(warning, "session", outcome.Session)
+		}
+	}
 	if err == nil && outcome.Tokens() > 0 {
 		a.modelAnswered(ctx, turn.Caller.Unattended)
 	}

@@ -4,8 +4,12 @@ package sessions
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
+
+	"github.com/tidwall/sjson"
 
 	"mcp-agent/runtime/agent"
 	"mcp-agent/runtime/llm"
@@ -39,7 +43,7 @@ func (s *Store) Open(ctx context.Context, request agent.OpenRequest) (agent.Sess
 	}
 	session := agent.Session{
 		ID: stored.ID, Name: stored.Name, Settings: SettingsOf(stored.Session), Summary: stored.Summary, Version: agent.Version(stored.Version),
-		Transient: ofOneRun(stored.Name), Resumed: stored.Resumed, HasLongResults: stored.HasLongResults, Messages: make([]llm.Message, len(stored.Messages)),
+		Transient: ofOneRun(stored.Name), Resumed: stored.Resumed, HasLongResults: stored.HasLongResults, Messages: make([]agent.Message, len(stored.Messages)),
 	}
 	for _, message := range stored.Sent {
 		session.Sent = append(session.Sent, agent.SentMessage{ID: message.ID, Text: message.Text})
@@ -62,7 +66,13 @@ func (s *Store) Append(ctx context.Context, entry agent.Entry) (last int64, err 
 		step.Messages = append(step.Messages, store.Message{Turn: entry.Turn, Run: entry.Run, Time: now, Body: store.Encode(message)})
 	}
 	for _, call := range entry.Calls {
-		step.Calls = append(step.Calls, store.ModelCall{PromptTokens: call.PromptTokens, CompletionTokens: call.CompletionTokens, Unattended: entry.Unattended})
+		step.Calls = append(step.Calls, store.ModelCall{
+			Model: call.Model, Run: entry.Run, Turn: entry.Turn, Unattended: entry.Unattended,
+			Spend: store.Spend{
+				Calls: call.Calls, InputTokens: call.PromptTokens, CachedTokens: call.CachedTokens, OutputTokens: call.CompletionTokens,
+				Cost: call.Cost, Unpriced: call.Unpriced,
+			},
+		})
 	}
 	step.Touch = len(entry.Calls) > 0 || entry.Messages[0].Role != llm.RoleTool // a tool's result changes nothing there
 	err = persist(ctx, entry.Run != 0, func(ctx context.Context) (err error) {
@@ -87,6 +97,14 @@ func (s *Store) Sync(ctx context.Context) error { return s.db.Sync(ctx) }
 // Summarise implements agent.Sessions.
 func (s *Store) Summarise(ctx context.Context, session int64, summary string, kept int) error {
 	return s.db.Summarise(context.WithoutCancel(ctx), session, summary, kept)
+}
+
+// Replace implements agent.Sessions.
+func (s *Store) Replace(ctx context.Context, session int64, standIns map[int]string) error {
+	return s.db.RewriteMessages(context.WithoutCancel(ctx), session, slices.Collect(maps.Keys(standIns)), func(place int, body store.JSON) store.JSON {
+		changed, _ := sjson.Set(string(body), "stand_in", standIns[place]) // only a bad path fails
+		return store.JSON(changed)
+	})
 }
 
 // AddLongResult implements agent.Sessions.

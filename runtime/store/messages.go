@@ -1,6 +1,9 @@
 package store
 
-import "context"
+import (
+	"context"
+	"slices"
+)
 
 // Message is an entry of a session's history.
 type Message struct {
@@ -142,8 +145,8 @@ func (s *Store) AppendMessages(ctx context.Context, step Step, now Time) (last i
 		}
 		var prompt, completion int
 		for _, call := range step.Calls {
-			tx.addUsage(call, now)
-			prompt, completion = prompt+call.PromptTokens, completion+call.CompletionTokens
+			tx.addUsage(step.Session, call, now)
+			prompt, completion = prompt+call.InputTokens, completion+call.OutputTokens
 		}
 		if step.Touch {
 			tx.exec(`UPDATE sessions SET title = CASE title WHEN '' THEN ? ELSE title END, prompt_tokens = prompt_tokens + ?,
@@ -167,6 +170,19 @@ func (s *Store) Summarise(ctx context.Context, session int64, summary string, ke
 	return s.write(ctx, func(tx *tx) {
 		tx.exec(`UPDATE sessions SET summary = ?2, first_message = coalesce(
 			(SELECT id + 1 FROM messages WHERE session = ?1 ORDER BY id DESC LIMIT 1 OFFSET ?3), first_message) WHERE id = ?1`, session, summary, kept)
+	})
+}
+
+// RewriteMessages changes the bodies of some messages, which are counted back from the session's last, at 0.
+func (s *Store) RewriteMessages(ctx context.Context, session int64, places []int, rewrite func(place int, body JSON) JSON) error {
+	return s.write(ctx, func(tx *tx) {
+		ids := all(tx, single[int64], "SELECT id FROM messages WHERE session = ? ORDER BY id DESC LIMIT ? + 1", session, slices.Max(places))
+		for _, place := range places {
+			if place < len(ids) { // or the session has been deleted
+				body, _ := first(tx, single[string], "SELECT body FROM messages WHERE id = ?", ids[place])
+				tx.exec("UPDATE messages SET body = ? WHERE id = ?", string(rewrite(place, JSON(body))), ids[place])
+			}
+		}
 	})
 }
 
@@ -200,9 +216,14 @@ func (tx *tx) turnMessages(session int64, turn string, limit int) []Message {
 	return all(tx, (*Message).columns, "SELECT "+messageColumns+" FROM messages m WHERE session = ? AND turn = ? ORDER BY id LIMIT ?", session, turn, limit)
 }
 
-// AddLongResult keeps the whole text of a tool result and returns its id.
+// AddLongResult keeps the whole text of a tool result or a message, unless the session has it already, and returns its id.
 func (s *Store) AddLongResult(ctx context.Context, session int64, text string) (id int64, err error) {
-	err = s.write(ctx, func(tx *tx) { id = tx.insert("INSERT INTO long_results (session, text) VALUES (?, ?)", session, text) })
+	err = s.write(ctx, func(tx *tx) {
+		id = tx.number("SELECT id FROM long_results WHERE session = ? AND octet_length(text) = ? AND text = ?", session, len(text), text)
+		if id == 0 {
+			id = tx.insert("INSERT INTO long_results (session, text) VALUES (?, ?)", session, text)
+		}
+	})
 	return id, err
 }
 

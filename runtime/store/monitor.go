@@ -93,12 +93,13 @@ func (tx *tx) backlog() Backlog {
 	return backlog
 }
 
-// Bucket is a stretch of time: the events that came in it, how many of them needed the model, and their tokens.
+// Bucket is a stretch of time: the events that came in it, how many of them needed the model, and what that took.
 type Bucket struct {
-	Time   Time  `json:"time"`
-	Events int64 `json:"events"`
-	Model  int64 `json:"model"`
-	Tokens int64 `json:"tokens"`
+	Time   Time    `json:"time"`
+	Events int64   `json:"events"`
+	Model  int64   `json:"model"`
+	Tokens int64   `json:"tokens"`
+	Cost   float64 `json:"cost"`
 }
 
 // Buckets divides the time from a moment into count stretches. Its cost does not grow with the number of events.
@@ -116,11 +117,13 @@ func (tx *tx) buckets(from, width Time, count int) []Bucket {
 		buckets[i], next = Bucket{Time: start, Events: next - firstID}, firstID
 	}
 	var index, events, tokens int64
-	tx.each(`SELECT (e.time - ?1) / ?2, count(DISTINCT e.id), coalesce(sum(nullif(c.answer, '') ->> 'tokens'), 0)
-		FROM records c INDEXED BY records_turns JOIN runs r ON r.id = c.run JOIN events e ON e.id = r.event
-		WHERE c.kind = 'turn' AND c.started >= ?1 AND e.time >= ?1 GROUP BY 1`, []any{from, width}, []any{&index, &events, &tokens}, func() bool {
+	var cost float64
+	tx.each(`SELECT (e.time - ?1) / ?2, count(DISTINCT e.id), coalesce(sum(m.input_tokens + m.output_tokens), 0), coalesce(sum(m.cost), 0)
+		FROM (SELECT DISTINCT run FROM records INDEXED BY records_turns WHERE kind = 'turn' AND started >= ?1) c
+		JOIN runs r ON r.id = c.run JOIN events e ON e.id = r.event LEFT JOIN model_calls m ON `+ofRun+`
+		WHERE e.time >= ?1 GROUP BY 1`, []any{from, width}, []any{&index, &events, &tokens, &cost}, func() bool {
 		if index < int64(count) {
-			buckets[index].Model, buckets[index].Tokens = events, tokens
+			buckets[index].Model, buckets[index].Tokens, buckets[index].Cost = events, tokens, cost
 		}
 		return true
 	})

@@ -52,7 +52,7 @@ func Commands() []Command {
 		{"resources", "[SERVER URI]", "List the servers' resources, or show one", false, (*invocation).resources},
 		{"timers", "[cancel ID]", "List the timers, or cancel one", false, (*invocation).timers},
 		{"memory", "", "Show what the agent remembers", false, (*invocation).memory},
-		{"usage", "", "Show the tokens used", false, (*invocation).usage},
+		{"usage", "", "Show the tokens used, and their cost", false, (*invocation).usage},
 		{"mode", "[MODE | revoke ID]", "Show or choose the approval mode, and the lasting answers", false, (*invocation).mode},
 		{"approve", "[ID] [session|always]", "Approve a request", false, (*invocation).approve},
 		{"deny", "[ID]", "Refuse a request", false, (*invocation).deny},

@@ -107,10 +107,23 @@ func (c *invocation) model(ctx context.Context) (string, error) {
 func (c *invocation) usage(ctx context.Context) (string, error) {
 	today, err := c.Agent.UsageToday(ctx)
 	session, sessionErr := c.Store.CurrentSession(ctx, c.session())
-	err = errors.Join(err, sessionErr)
+	spend, spendErr := c.Store.SessionSpend(ctx, session.ID)
+	unattended := fmt.Sprintf("Unattended today: %d of %d tokens", today.UnattendedTokens, c.Config.Policy.DailyTokens)
+	if limit := c.Config.Policy.DailyCost; limit != nil {
+		unattended += fmt.Sprintf(", %s of %s", store.Spend{Cost: today.UnattendedCost}.Dollars(), store.Spend{Cost: *limit}.Dollars())
+	}
 	return list([]string{
-		fmt.Sprintf("This session: %d tokens in, %d out", session.PromptTokens, session.CompletionTokens),
-		fmt.Sprintf("Today: %d tokens in %s", today.Tokens, count(today.Calls, "model call")),
-		fmt.Sprintf("Unattended today: %d of %d tokens", today.UnattendedTokens, c.Config.Policy.DailyTokens),
-	}, ""), err
+		withCost(fmt.Sprintf("This session: %d tokens in, %d out", session.PromptTokens, session.CompletionTokens), spend),
+		withCost(fmt.Sprintf("Today: %d tokens in %s", today.Tokens, count(today.Calls, "model call")),
+			store.Spend{Calls: today.Calls, Cost: today.Cost, Unpriced: today.Unpriced}),
+		unattended,
+	}, ""), errors.Join(err, sessionErr, spendErr)
+}
+
+// withCost adds the dollars to a line, if they are known.
+func withCost(line string, spend store.Spend) string {
+	if spend.Calls == 0 || spend.Dollars() == "" {
+		return line
+	}
+	return line + ", " + spend.Dollars()
 }

@@ -73,8 +73,8 @@ func TestStopEndsTheTurnInBothTabs(t *testing.T) {
 	other.click(".session a", "tell me a long story")
 	other.see(".live", "Once upon")
 	other.click(".stop", "")
-	one.conversation("tell me a long story", "Stopped.")
-	other.conversation("tell me a long story", "Stopped.")
+	one.conversation("tell me a long story", "Once upon[Stopped here.]", "Stopped.")
+	other.conversation("tell me a long story", "Once upon[Stopped here.]", "Stopped.")
 }
 
 func TestToolPanelsAndApprovals(t *testing.T) {

@@ -89,9 +89,9 @@ func (s *Server) historyItem(line store.Line) item {
 	if line.Cause.ID != 0 {
 		return eventItem(line.Cause)
 	}
-	var message llm.Message
+	var message agent.Message
 	if err := line.Body.Decode(&message); err != nil {
-		message = llm.Message{Role: llm.RoleAssistant, Content: "This message is damaged in the store: " + err.Error()}
+		message.Message = llm.Message{Role: llm.RoleAssistant, Content: "This message is damaged in the store: " + err.Error()}
 	}
 	shown := item{Key: fmt.Sprint("message-", line.ID), Kind: message.Role, Text: s.redact(message.Content), Reasoning: message.Reasoning}
 	for i := range message.Images {
@@ -100,10 +100,15 @@ func (s *Server) historyItem(line store.Line) item {
 	switch message.Role {
 	case llm.RoleTool:
 		shown.Kind, shown.Call = "result", message.ToolCallID
-		shown.Text, shown.Failed = strings.CutPrefix(shown.Text, agent.ErrorPrefix)
+		if shown.Failed = message.Failed; shown.Failed {
+			shown.Text = strings.TrimPrefix(shown.Text, agent.ErrorPrefix)
+		}
 	case llm.RoleAssistant:
 		shown.Silent = strings.TrimSpace(shown.Text) != "" && agent.StripNoReply(shown.Text) == ""
 		shown.Content = render(shown.Text)
+		if message.Cut != "" { // on its own, since the text may end inside a code block
+			shown.Content = append(shown.Content, render("*"+message.Cut.Mark()+"*")...)
+		}
 		for _, made := range message.ToolCalls {
 			shown.Calls = append(shown.Calls, describeCall(s.service.Hub.Catalog(), made))
 		}

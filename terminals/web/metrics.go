@@ -45,7 +45,7 @@ func (e *exposition) family(name, help string) *exposition {
 func (e *exposition) value(number any) { fmt.Fprintln(e, e.name, number) }
 
 func (e *exposition) labelled(label, text string, number any) *exposition {
-	fmt.Fprintf(e, "%s{%s=\"%s\"} %d\n", e.name, label, strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(text), number)
+	fmt.Fprintf(e, "%s{%s=\"%s\"} %v\n", e.name, label, strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(text), number)
 	return e
 }
 
@@ -67,9 +67,13 @@ func (s *Server) serveMetrics(w http.ResponseWriter, r *http.Request) {
 	e.family("paused", "Whether the inbox is paused.").value(oneIf[s.service.Queue.Paused()])
 	e.family("outbox_waiting", "Messages that have not gone out.").value(backlog.Unsent)
 	e.family("approvals_open", "Requests that await an answer.").value(len(requests))
-	e.family("model_calls_total", "Replies of the model.").value(usage.Calls)
+	e.family("model_calls_total", "Billed requests to models.").value(usage.Calls)
 	e.family("tokens_total", "Tokens, by whether a person began the turn.").
 		labelled("turn", "attended", usage.Tokens-usage.UnattendedTokens).labelled("turn", "unattended", usage.UnattendedTokens)
+	e.family("cached_tokens_total", "Input tokens that came from providers' caches.").value(usage.CachedTokens)
+	e.family("cost_dollars_total", "The cost of the calls whose model has a price.").
+		labelled("turn", "attended", usage.Cost-usage.UnattendedCost).labelled("turn", "unattended", usage.UnattendedCost)
+	e.family("unpriced_calls_total", "Calls whose cost is unknown.").value(usage.Unpriced)
 	e.family("turns_total", "Turns begun.").value(s.counters.turns.Load())
 	e.family("tool_calls_total", "The model's tool calls.").
 		labelled("status", "done", s.counters.calls.Load()).labelled("status", "failed", s.counters.failedCalls.Load())

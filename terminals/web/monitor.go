@@ -26,6 +26,9 @@ type summary struct {
 	// Unattended is today's tokens of turns that no person began, which Budget limits.
 	Unattended int `json:"unattended"`
 	Budget     int `json:"budget"`
+	// These are the same in dollars.
+	UnattendedCost float64  `json:"unattended_cost"`
+	CostBudget     *float64 `json:"cost_budget,omitempty"`
 }
 
 // eventsReader reads the events, and the trace of the event that is open.
@@ -55,7 +58,7 @@ func (s *Server) eventsReader(ctx context.Context, view watch) func() (any, erro
 func (s *Server) summarise(ctx context.Context, hours int) (summary, error) {
 	policy := s.service.Config.Policy
 	usage, err := s.service.Agent.UsageToday(ctx)
-	overview := summary{Unattended: usage.UnattendedTokens, Budget: policy.DailyTokens}
+	overview := summary{Unattended: usage.UnattendedTokens, Budget: policy.DailyTokens, UnattendedCost: usage.UnattendedCost, CostBudget: policy.DailyCost}
 	// Events older than keep are gone, and the turns that they took with them.
 	span := min(time.Duration(min(max(hours, 1), chartHours))*time.Hour, max(policy.Keep, time.Minute))
 	width, now := store.Time(span.Milliseconds()/chartBuckets), store.Now()

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -41,10 +42,11 @@ type handlerTrace struct {
 // step is a tool call, a fetch or a turn.
 type step struct {
 	store.Record
-	Args   string `json:"args"`
-	Answer string `json:"answer"`
-	Tokens int    `json:"tokens,omitempty"`
-	Items  []item `json:"items,omitempty"`
+	Args   string  `json:"args"`
+	Answer string  `json:"answer"`
+	Tokens int     `json:"tokens,omitempty"`
+	Cost   float64 `json:"cost,omitempty"`
+	Items  []item  `json:"items,omitempty"`
 }
 
 func (s *Server) shown(value store.JSON) string {
@@ -70,7 +72,7 @@ func (s *Server) traceOf(ctx context.Context, id int64) (*trace, error) {
 		calls := handler.Calls[:min(len(handler.Calls), shownCalls)]
 		t.Handlers[i] = handlerTrace{Run: handler.Run, Result: s.shown(handler.Result), Steps: []step{}, Hidden: len(handler.Calls) - len(calls), Effects: handler.Effects}
 		for _, record := range calls {
-			shown, err := s.stepOf(ctx, handler.ID, record)
+			shown, err := s.stepOf(ctx, handler, record)
 			if err != nil {
 				return nil, err
 			}
@@ -80,18 +82,20 @@ func (s *Server) traceOf(ctx context.Context, id int64) (*trace, error) {
 	return t, nil
 }
 
-func (s *Server) stepOf(ctx context.Context, runID int64, record store.Record) (step, error) {
+func (s *Server) stepOf(ctx context.Context, handler run.HandlerTrace, record store.Record) (step, error) {
 	shown := step{Record: record, Args: s.shown(record.Args), Answer: s.shown(record.Answer)}
 	if record.Kind != store.TurnRecord {
 		return shown, nil
 	}
 	var turn run.TurnRecord
 	_ = record.Answer.Decode(&turn) // a turn that has not ended has none
+	id := run.TurnID(handler.ID, record)
 	var lines []store.Line
-	messages, err := s.service.Store.TurnMessages(ctx, turn.Session, run.TurnID(runID, record), shownMessages)
+	messages, err := s.service.Store.TurnMessages(ctx, turn.Session, id, shownMessages)
 	for _, message := range messages {
 		lines = append(lines, store.Line{Message: message})
 	}
-	shown.Answer, shown.Tokens, shown.Items = s.shown(store.JSON(turn.Value)), turn.Tokens, s.items(lines)
+	shown.Answer, shown.Items = s.shown(store.JSON(turn.Value)), s.items(lines)
+	shown.Tokens, shown.Cost = cmp.Or(handler.ByTurn[id].Tokens(), turn.Tokens), handler.ByTurn[id].Cost
 	return shown, err
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
 	"unicode/utf8"
 
@@ -37,6 +38,8 @@ type Message struct {
 	Images     []string
 	Calls      []Call
 	ToolCallID string
+	// Sent is the time in the line that ends a user's message. Content is without that line.
+	Sent string
 }
 
 // Last returns the newest message.
@@ -104,7 +107,18 @@ func (r *Request) read(protocol api) error {
 	if err := protocol.read(r); err != nil {
 		return err
 	}
+	for i := range r.Messages {
+		r.Messages[i].takeSent()
+	}
 	return checkHistory(r.Messages)
+}
+
+var sentLine = regexp.MustCompile(`\n\n\[Sent (\w+ \d{4}-\d\d-\d\d \d\d:\d\d [^\]]+)\]`)
+
+func (m *Message) takeSent() {
+	if at := sentLine.FindStringSubmatchIndex(m.Content); at != nil && m.Role == "user" {
+		m.Content, m.Sent = m.Content[:at[0]]+m.Content[at[1]:], m.Content[at[2]:at[3]]
+	}
 }
 
 // Get returns a part of the body, by a gjson path.

@@ -108,7 +108,7 @@ func OpenCore(cfg *config.Config, approvals Approvals) (*Core, error) {
 	return &Core{Storage: storage, Approvals: requests, Hub: hub, Agent: loop, Queue: q, Outbox: out, closeModel: closeModel, worksQueue: approvals.stored}, nil
 }
 
-// newAgent builds the loop of the main agent or of a subagent. closeModel drops its connections to the model.
+// newAgent builds the main agent's loop. closeModel drops its connections to the model.
 func newAgent(cfg *config.Config, db *store.Store, hub *tools.Hub) (loop *agent.Agent, closeModel func()) {
 	model := llm.New(cfg.LLM, cfg.Models)
 	return agent.New(cfg, model, sessions.New(db, cfg.StateDir), hub), model.Close

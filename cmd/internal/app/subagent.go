@@ -7,6 +7,7 @@ import (
 	"mcp-agent/cmd/internal/logs"
 	"mcp-agent/runtime/agent"
 	"mcp-agent/runtime/config"
+	"mcp-agent/runtime/llm"
 	"mcp-agent/runtime/tools/mcpclient"
 	"mcp-agent/terminals/chat"
 )
@@ -22,8 +23,9 @@ func (b *builtins) runSubagent(ctx context.Context, own *config.Config, turn age
 	if ownServers {
 		hub = b.Hub.Sibling()
 	}
-	loop, closeModel := newAgent(cfg, b.Store, hub)
-	defer closeModel()
+	model := llm.New(cfg.LLM, cfg.Models)
+	defer model.Close()
+	loop := b.Agent.Sibling(cfg, model, hub)
 	if ownServers {
 		clients := mcpclient.Start(hub, own.Servers, ClientOptions(cfg, b.version))
 		defer clients.Close()

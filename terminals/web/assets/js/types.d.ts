@@ -102,12 +102,14 @@ interface ServerCard {
 }
 interface ToolResult { text: string; is_error?: boolean; images?: { data: string }[] }
 
-interface Bucket { time: string; events: number; model: number; tokens: number }
+interface Bucket { time: string; events: number; model: number; tokens: number; cost: number }
 interface Summary {
   backlog: { pending: number; running: number; waiting: number; failed: number; unsent: number }
   chart: Bucket[]
   unattended: number
   budget: number
+  unattended_cost: number
+  cost_budget?: number
 }
 interface EventRow { id: number; type: string; time: string; status: string; preview: string; model: boolean; finished?: string }
 interface EventsFrame { summary: Summary; rows: EventRow[]; more: boolean; last: number; trace: Trace | null }
@@ -120,6 +122,7 @@ interface Step {
   answer: string
   error?: string
   tokens?: number
+  cost?: number
   items?: Item[]
 }
 interface Handler {

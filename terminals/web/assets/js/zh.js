@@ -103,7 +103,7 @@ export const chinese = {
   "List the servers' resources, or show one": '列出服务器的资源，或查看某一个',
   'List the timers, or cancel one': '列出定时器，或取消某一个',
   'Show what the agent remembers': '查看智能体的记忆',
-  'Show the tokens used': '查看 token 用量',
+  'Show the tokens used, and their cost': '查看 token 用量和费用',
   'Show or choose the approval mode, and the lasting answers': '查看或选择审批模式，以及长期授权',
   'Approve a request': '批准请求',
   'Refuse a request': '拒绝请求',

@@ -1,24 +1,26 @@
 import { t } from '../i18n.js'
 import { h, svg } from '../parts/dom.js'
-import { count, roughClock } from '../parts/format.js'
+import { count, dollars, roughClock } from '../parts/format.js'
 
 /** The chart's two parts: events rise from the line between them, and tokens hang from it. */
 const [above, below] = [70, 30]
 
-/** @param {Bucket[]} buckets @param {'events' | 'model' | 'tokens'} name */
+/** @param {Bucket[]} buckets @param {'events' | 'model' | 'tokens' | 'cost'} name */
 const sum = (buckets, name) => buckets.reduce((total, bucket) => total + bucket[name], 0)
 
 /** @param {Summary} summary */
-export function figures({ chart, backlog, unattended, budget }) {
+export function figures({ chart, backlog, unattended, budget, unattended_cost: costToday, cost_budget: costBudget }) {
   // An event that is still pending may yet need the model.
   const handled = Math.max(sum(chart, 'events') - backlog.pending, sum(chart, 'model'))
   const share = handled ? `${Math.floor((1000 * (handled - sum(chart, 'model'))) / handled) / 10}%` : '–'
+  const cost = sum(chart, 'cost')
   /** @param {string} name @param {string} label @param {string} value @param {string} note */
   const figure = (name, label, value, note) => h('div.figure', { class: name }, h('span.muted', {}, label), h('strong', {}, value), h('small.muted', {}, note))
   return h('div.figures', {},
     figure('total', t('Events'), count(sum(chart, 'events')), t('since {0}', roughClock(chart[0].time))),
     figure('share', t('Needed no model'), share, t('{0} used the model', count(sum(chart, 'model')))),
-    figure('spent', t('Tokens'), count(sum(chart, 'tokens')), t('budget today: {0} of {1}', count(unattended), count(budget))),
+    figure('spent', t('Tokens'), count(sum(chart, 'tokens')) + (cost > 0 ? ` · ${dollars(cost)}` : ''),
+      t('budget today: {0} of {1}', count(unattended), count(budget)) + (costBudget === undefined ? '' : ` · ${dollars(costToday)} / ${dollars(costBudget)}`)),
     figure('backlog', t('In progress'), count(backlog.pending + backlog.running + backlog.waiting), t('{0} running, {1} waiting', count(backlog.running), count(backlog.waiting))),
     figure(backlog.failed ? 'failures' : '', t('Failed'), count(backlog.failed), backlog.failed ? t('to retry or drop') : t('nothing to mend')))
 }

@@ -4,7 +4,7 @@ import { t } from '../i18n.js'
 import { unmask, valueBlock } from '../parts/code.js'
 import { attempt } from '../parts/dialog.js'
 import { fold, h } from '../parts/dom.js'
-import { between, clock, count, duration, stopwatch } from '../parts/format.js'
+import { between, clock, count, dollars, duration, stopwatch } from '../parts/format.js'
 import { icon, iconButton } from '../parts/icons.js'
 import { alertBox, badge, emptyState } from '../parts/widgets.js'
 
@@ -61,7 +61,7 @@ function handlerNodes(handler) {
 function stepNode(key, step, handler) {
   const running = !step.finished && handler.status === 'running'
   const summary = [
-    h('span.name', {}, unmask(step.name)), gist(step.tokens ? t('{0} tokens', count(step.tokens)) : step.error ?? step.answer), span(step, handler.steps),
+    h('span.name', {}, unmask(step.name)), gist(step.tokens ? spent(step) : step.error ?? step.answer), span(step, handler.steps),
     h('span.took', {}, step.finished ? duration(between(step.started, step.finished)) : running ? stopwatch(step.started) : t('No result')),
   ]
   const name = { turn: 'spark', fetch: 'globe' }[step.kind] ?? 'tools'
@@ -70,6 +70,9 @@ function stepNode(key, step, handler) {
     step.error && alertBox('failed', step.error),
   ])
 }
+
+/** @param {Step} step */
+const spent = ({ tokens = 0, cost }) => [t('{0} tokens', count(tokens)), cost && dollars(cost)].filter(Boolean).join(' · ')
 
 /** Shows where a step lies in its handler's time. @param {Step} step @param {Step[]} steps */
 function span(step, steps) {

@@ -10,6 +10,9 @@ const otherDay = new Intl.DateTimeFormat(locale, { month: 'short', day: 'numeric
 /** @param {number} value */
 export const count = (value) => (value < 100_000 ? whole : short).format(value)
 
+/** Dollars, with the digits that a fraction of a cent needs. @param {number} value */
+export const dollars = (value) => `$${value.toFixed(value > 0 && value < 1 ? 4 : 2)}`
+
 /** A time, with its date unless that is today. @param {string | number} time @param {Intl.DateTimeFormat} [ofToday] */
 export function clock(time, ofToday = today) {
   const date = new Date(time)
