@@ -15,11 +15,11 @@ import (
 	"mcp-agent/runtime/store"
 )
 
-// Outgoing is one message: a part of an outbox message's text, or one of its files.
+// Outgoing is one part of an outbox message, which the platform shows as a message: a piece of its text, or one file.
 type Outgoing struct {
 	Chat string
 	To   Address
-	// Key is 32 hex digits that are the same at every try of this message, after a crash too.
+	// Key is 32 hex digits that are the same at every try of this part, after a crash too.
 	Key  string
 	Text string
 	File *File
@@ -29,35 +29,36 @@ type Outgoing struct {
 	Request int64
 	// Answers is the message that it replies to, if that is known.
 	Answers Message
-	// More is set if the outbox message has further messages.
+	// More is set if further parts follow.
 	More bool
 }
 
 // shortestPart is where halving a part that is too long ends.
 const shortestPart = 200
 
-// partLimit is the length of an outbox message's parts. It is stored once it has been halved: a part whose outcome is unknown
-// must be cut the same way at the next try, or the platform would not know it again.
+// partLimit is how long the parts of one outbox message may be. It is stored once it has been halved: a part whose
+// outcome is unknown must be cut the same way at the next try, or the platform would not know it again.
 type partLimit struct {
-	Message int64 `json:"Letter"` // the name that stores have for it
+	Message int64
 	Units   int
 }
 
-func (d *delivery) partState() string { return "parts/" + d.common.Chat }
+func (d *delivery) limitState() string { return "parts/" + d.common.Chat }
 
 // delivery is one try at an outbox message, from where the last one ended.
 type delivery struct {
 	*Channel
-	whole  store.OutboxMessage
-	files  []string
+	message store.OutboxMessage
+	files   []string
+	// common has what all the parts share.
 	common Outgoing
-	parts  partLimit
-	// refusal is the first of its messages that will never be taken. The others still go.
+	limit  partLimit
+	// refusal is the error of the first part that will never be taken. The others still go.
 	refusal error
 }
 
-func (c *Channel) deliver(ctx context.Context, whole store.OutboxMessage) error {
-	d := &delivery{Channel: c, whole: whole}
+func (c *Channel) deliver(ctx context.Context, message store.OutboxMessage) error {
+	d := &delivery{Channel: c, message: message}
 	err := d.prepare(ctx)
 	if err == nil {
 		err = d.sendText(ctx)
@@ -78,21 +79,21 @@ func (c *Channel) deliver(ctx context.Context, whole store.OutboxMessage) error 
 }
 
 func (d *delivery) prepare(ctx context.Context) error {
-	_ = d.whole.Files.Decode(&d.files) // only send_message writes it
-	d.common = Outgoing{To: addressOf(d.whole.Chat), Plain: d.whole.Kind == store.KindApproval}
+	_ = d.message.Files.Decode(&d.files) // only send_message writes it
+	d.common = Outgoing{To: addressOf(d.message.Chat), Plain: d.message.Kind == store.KindApproval}
 	owner, err := d.readOwner(ctx)
 	if d.common.To.ID = cmp.Or(d.common.To.ID, owner); d.common.To.ID == "" {
 		return cmp.Or(err, d.errNoOwner())
 	}
 	d.common.Chat = d.chatName(d.common.To)
-	if err := d.State(ctx, d.partState(), &d.parts); err != nil {
+	if err := d.State(ctx, d.limitState(), &d.limit); err != nil {
 		return err
 	}
-	if d.parts.Message != d.whole.ID {
-		d.parts = partLimit{d.whole.ID, d.Platform.TextLimit()}
+	if d.limit.Message != d.message.ID {
+		d.limit = partLimit{d.message.ID, d.Platform.TextLimit()}
 	}
-	answered, err := d.Service.Store.ChannelMessageOf(ctx, d.Name, d.whole.Event)
-	if answered.Chat == d.whole.Chat {
+	answered, err := d.Service.Store.ChannelMessageOf(ctx, d.Name, d.message.Event)
+	if answered.Chat == d.message.Chat {
 		_ = answered.Body.Decode(&d.common.Answers) // only Take writes it
 	}
 	return err
@@ -103,18 +104,18 @@ func (c *Channel) errNoOwner() error {
 }
 
 func (d *delivery) sendText(ctx context.Context) error {
-	text := d.whole.Text
-	parts := NewSplitter(text, min(d.whole.Progress, len(text)))
-	for d.whole.Progress < len(text) {
-		message := d.common
+	text := d.message.Text
+	splitter := NewSplitter(text, min(d.message.Progress, len(text)))
+	for d.message.Progress < len(text) {
+		part := d.common
 		var end int
-		if message.Text, end = parts.Peek(d.parts.Units); message.Plain && end == len(text) {
-			message.Request = d.whole.Approval
+		if part.Text, end = splitter.Peek(d.limit.Units); part.Plain && end == len(text) {
+			part.Request = d.message.Approval
 		}
-		err := d.send(ctx, message, end)
-		if FailureOf(err).Kind == TooLong && d.parts.Units > shortestPart {
-			d.parts.Units /= 2
-			if err := d.Service.Store.SetSetting(ctx, stateName(d.account(), d.partState()), string(store.Encode(d.parts))); err != nil {
+		err := d.send(ctx, part, end)
+		if FailureOf(err).Kind == TooLong && d.limit.Units > shortestPart {
+			d.limit.Units /= 2
+			if err := d.Service.Store.SetSetting(ctx, stateName(d.account(), d.limitState()), string(store.Encode(d.limit))); err != nil {
 				return err
 			}
 			continue
@@ -122,20 +123,20 @@ func (d *delivery) sendText(ctx context.Context) error {
 		if err := d.advance(ctx, end, err); err != nil {
 			return err
 		}
-		parts.Advance(end)
+		splitter.Advance(end)
 	}
 	return nil
 }
 
 func (d *delivery) sendFiles(ctx context.Context) error {
-	for _, path := range d.files[d.whole.Progress-len(d.whole.Text):] {
-		message, end := d.common, d.whole.Progress+1
+	for _, path := range d.files[d.message.Progress-len(d.message.Text):] {
+		part, end := d.common, d.message.Progress+1
 		data, err := os.ReadFile(path)
 		if errors.Is(err, fs.ErrNotExist) {
 			err = Failf(Refused, "the outbox's copy of %s is gone", filepath.Base(path))
 		} else if err == nil {
-			message.File = &File{Name: filepath.Base(path), Data: data}
-			err = d.send(ctx, message, end)
+			part.File = &File{Name: filepath.Base(path), Data: data}
+			err = d.send(ctx, part, end)
 		}
 		if err := d.advance(ctx, end, err); err != nil {
 			return err
@@ -148,33 +149,33 @@ func (d *delivery) sendFiles(ctx context.Context) error {
 	return nil
 }
 
-// send delivers the message that takes the outbox message's progress to end.
-func (d *delivery) send(ctx context.Context, message Outgoing, end int) error {
-	if message.Text == "" && message.File == nil {
+// send delivers the part that takes the message's progress to end.
+func (d *delivery) send(ctx context.Context, part Outgoing, end int) error {
+	if part.Text == "" && part.File == nil {
 		return nil
 	}
-	key := sha256.Sum256(fmt.Appendln(nil, d.whole.Chat, d.whole.ID, d.whole.Time, d.whole.Progress, end))
-	message.Key, message.More = fmt.Sprintf("%x", key[:16]), end < d.size()
+	key := sha256.Sum256(fmt.Appendln(nil, d.message.Chat, d.message.ID, d.message.Time, d.message.Progress, end))
+	part.Key, part.More = fmt.Sprintf("%x", key[:16]), end < d.size()
 	// The answer to a request can be here before the platform has confirmed the send.
-	if d.asked.Delete(message.Chat); message.Request != 0 {
-		d.asked.Store(message.Chat, message.Request)
+	if d.asked.Delete(part.Chat); part.Request != 0 {
+		d.asked.Store(part.Chat, part.Request)
 	}
 	var id string
 	err := Retry(ctx, func() (err error) {
-		id, err = d.Platform.Send(ctx, message)
+		id, err = d.Platform.Send(ctx, part)
 		return err
 	}, func(failure Failure) bool { return failure.Kind == Unexplained })
-	if err == nil && id != "" && message.Text != "" { // for quotes that give only the id
-		row := store.ChannelMessage{Channel: d.Name, ID: id, Chat: message.Chat, Time: store.Now()}
-		row.Body = store.Encode(Message{Text: agent.Abridge(message.Text, quoteBytes)})
+	if err == nil && id != "" && part.Text != "" { // for quotes that give only the id
+		row := store.ChannelMessage{Channel: d.Name, ID: id, Chat: part.Chat, Time: store.Now()}
+		row.Body = store.Encode(Message{Text: agent.Abridge(part.Text, quoteBytes)})
 		_ = d.Service.Store.AddChannelMessage(ctx, row) // without it, such a quote is reported as unknown
 	}
 	return err
 }
 
-func (d *delivery) size() int { return len(d.whole.Text) + len(d.files) }
+func (d *delivery) size() int { return len(d.message.Text) + len(d.files) }
 
-// advance moves past a message, unless its failure is one that holds the outbox message.
+// advance moves past a part, unless its failure holds the whole message for a later try.
 func (d *delivery) advance(ctx context.Context, end int, failure error) error {
 	switch FailureOf(failure).Kind {
 	case Refused, Unexplained, TooLong:
@@ -184,9 +185,9 @@ func (d *delivery) advance(ctx context.Context, end int, failure error) error {
 			return failure
 		}
 	}
-	if d.whole.Progress = end; end == d.size() && d.files == nil {
+	if d.message.Progress = end; end == d.size() && d.files == nil {
 		return nil // the outbox marks it as sent
 	}
 	// A crash before this is stored repeats the part under its key.
-	return store.Retry(ctx, func(ctx context.Context) error { return d.Service.Store.SetDeliveryProgress(ctx, d.whole.ID, end) })
+	return store.Retry(ctx, func(ctx context.Context) error { return d.Service.Store.SetDeliveryProgress(ctx, d.message.ID, end) })
 }

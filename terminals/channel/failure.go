@@ -12,8 +12,8 @@ type Kind int
 
 // The kinds of failure. Any other error leaves it unknown whether the platform acted, and is tried again.
 const (
-	// Mendable lasts until the platform recovers, or the owner changes a setting.
-	Mendable Kind = iota
+	// Temporary lasts until the platform recovers, or the owner changes a setting.
+	Temporary Kind = iota
 	// Throttled is a rate limit.
 	Throttled
 	// Closed means that the chat takes nothing until it writes.

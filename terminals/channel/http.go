@@ -130,7 +130,7 @@ func (r Response) Kind() Kind {
 	case r.Status == http.StatusTooManyRequests:
 		return Throttled
 	case r.Status >= http.StatusInternalServerError, r.Status == http.StatusUnauthorized, r.Status == http.StatusRequestTimeout:
-		return Mendable
+		return Temporary
 	}
 	return Unexplained
 }

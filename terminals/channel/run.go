@@ -12,7 +12,7 @@ import (
 	"mcp-agent/runtime/agent"
 )
 
-// FinalWait is the pause after a refusal that only the owner or the platform can mend.
+// FinalWait is the pause after a refusal that only the owner or the platform can put right.
 const FinalWait = 15 * time.Minute
 
 // deliveryLock is held by whichever process delivers the channels' messages.

@@ -40,7 +40,7 @@ type Console interface {
 	asker
 }
 
-// New attaches a console to the inbox, so that it gets letters from then on.
+// New attaches a console to the outbox, so that it gets the owner's messages from then on.
 func New(service *chat.Service) Console {
 	var c Console
 	if os.Getenv("NO_COLOR") == "" && tty.Usable(os.Stdin, os.Stdout) {
@@ -58,11 +58,11 @@ func New(service *chat.Service) Console {
 	service.Outbox.Attach(outbox.Terminal{
 		Name:   Name,
 		Elicit: (&forms{asker: c, turn: make(chan struct{}, 1)}).fill,
-		Deliver: func(ctx context.Context, sent store.OutboxMessage) error {
-			if sent.Kind == store.KindReply && shown.take(sent.Text) {
+		Deliver: func(ctx context.Context, outgoing store.OutboxMessage) error {
+			if outgoing.Kind == store.KindReply && shown.take(outgoing.Text) {
 				return nil
 			}
-			return c.deliver(ctx, sent)
+			return c.deliver(ctx, outgoing)
 		},
 	})
 	return c
@@ -72,7 +72,7 @@ func incoming(text string) chat.Incoming {
 	return chat.Incoming{Chat: Name, Owner: true, Message: events.Message{Text: text}}
 }
 
-// shownAnswers are those that were shown as they came, and whose letters have yet to arrive. A sent may come
+// shownAnswers are the answers that were shown as they streamed, and that the outbox has yet to deliver. It may do so
 // after the next turn has begun.
 type shownAnswers struct {
 	mu    sync.Mutex

@@ -133,17 +133,17 @@ func (c *interactive) show(update agent.Update) {
 }
 
 // deliver returns once the message is on the screen. One that comes too late for that stays in the outbox.
-func (c *interactive) deliver(ctx context.Context, sent store.OutboxMessage) error {
+func (c *interactive) deliver(ctx context.Context, outgoing store.OutboxMessage) error {
 	drawn := make(chan struct{})
 	c.mail.post(func() {
 		c.whenDrawn = append(c.whenDrawn, drawn)
-		switch sent.Kind {
+		switch outgoing.Kind {
 		case store.KindApproval:
-			c.reviewRequests(func(request approval.Open) bool { return request.ID == sent.Approval })
+			c.reviewRequests(func(request approval.Open) bool { return request.ID == outgoing.Approval })
 		case store.KindReply:
-			c.add(apart, render.Document(sent.Text, c.width)...)
+			c.add(apart, render.Document(outgoing.Text, c.width)...)
 		default:
-			c.add(apart, marked(render.Yellow.Of("● "), render.Document(sent.Text, c.width))...)
+			c.add(apart, marked(render.Yellow.Of("● "), render.Document(outgoing.Text, c.width))...)
 		}
 	})
 	select {

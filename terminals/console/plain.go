@@ -20,7 +20,7 @@ import (
 	"mcp-agent/terminals/chat"
 )
 
-// plain takes each line as a message and writes no escape sequence. Answers and letters go to stdout, all else to stderr.
+// plain takes each line as a message and writes no escape sequence. Answers and outbox messages go to stdout, all else to stderr.
 type plain struct {
 	service *chat.Service
 	// attended is set when a person types the input.
@@ -161,8 +161,8 @@ func (p *plain) show(update agent.Update) {
 	}
 }
 
-func (p *plain) deliver(_ context.Context, sent store.OutboxMessage) error {
-	p.line(os.Stdout, sent.Text)
+func (p *plain) deliver(_ context.Context, outgoing store.OutboxMessage) error {
+	p.line(os.Stdout, outgoing.Text)
 	return nil
 }
 

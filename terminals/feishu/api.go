@@ -87,7 +87,7 @@ func (a *App) fetchToken(ctx context.Context) (string, time.Duration, error) {
 		Expire int32
 	}
 	if json.Unmarshal(response.Body, &answer) != nil || answer.Token == "" {
-		return "", 0, channel.Failf(channel.Mendable, "Feishu gave no token (%s); %s", answer.said(response, settings.AppSecret), checkCredentials)
+		return "", 0, channel.Failf(channel.Temporary, "Feishu gave no token (%s); %s", answer.said(response, settings.AppSecret), checkCredentials)
 	}
 	return answer.Token, time.Duration(answer.Expire)*time.Second - tokenMargin, nil
 }
@@ -144,16 +144,16 @@ const (
 
 func meanings() []channel.Meaning {
 	return []channel.Meaning{
-		channel.Means(channel.Mendable, "the token is refused", codeToken, 99991664, 99991671),
-		channel.Means(channel.Mendable, "the app lacks a permission; add it in the developer console and publish a new version", 99991672),
+		channel.Means(channel.Temporary, "the token is refused", codeToken, 99991664, 99991671),
+		channel.Means(channel.Temporary, "the app lacks a permission; add it in the developer console and publish a new version", 99991672),
 		channel.Means(channel.Throttled, "too many requests", 99991400, 230020, 1254290, 1254291),
-		channel.Means(channel.Mendable, "this month's quota of API calls is spent", 99991403),
+		channel.Means(channel.Temporary, "this month's quota of API calls is spent", 99991403),
 		channel.Means(channel.Refused, "the message was recalled or deleted", codeGone, 231003),
 		channel.Means(channel.TooLong, "the message is too long", 230025),
 		channel.Means(channel.Refused, "the card is refused", codeBadCard),
-		channel.Means(channel.Mendable, "the bot is not in that chat; add it", 230002),
-		channel.Means(channel.Mendable, "the app's bot is switched off; switch it on and publish a new version", 230006),
-		channel.Means(channel.Mendable, "the user is outside the app's availability; widen that and publish a new version", 230013),
+		channel.Means(channel.Temporary, "the bot is not in that chat; add it", 230002),
+		channel.Means(channel.Temporary, "the app's bot is switched off; switch it on and publish a new version", 230006),
+		channel.Means(channel.Temporary, "the user is outside the app's availability; widen that and publish a new version", 230013),
 		channel.Means(channel.Refused, "the content is refused", 230022, 230028),
 	}
 }
@@ -166,7 +166,7 @@ func failureOf(response channel.Response, secrets ...string) error {
 	}
 	failure := &channel.Failure{Kind: response.Kind(), Code: body.Code, Text: "the request failed"}
 	if succeeded && !readable {
-		failure.Kind = channel.Mendable
+		failure.Kind = channel.Temporary
 	}
 	if response.Status == http.StatusForbidden {
 		failure.Text = "the app sees only what it made or was given; share this with the app"

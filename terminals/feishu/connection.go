@@ -47,7 +47,7 @@ func (a *App) endpoint(ctx context.Context) (string, clientConfig, error) {
 		}
 	}
 	_ = json.Unmarshal(response.Body, &answer) // then there is no address
-	failure := channel.Failf(channel.Mendable, "Feishu gave no long connection (%s)", answer.said(response, settings.AppSecret))
+	failure := channel.Failf(channel.Temporary, "Feishu gave no long connection (%s)", answer.said(response, settings.AppSecret))
 	switch {
 	case answer.Code == 0 && answer.Data.URL != "":
 		return answer.Data.URL, answer.Data.ClientConfig, nil
@@ -65,7 +65,7 @@ func dial(ctx context.Context, address string) (*channel.Socket, error) {
 	if err == nil || status == "" {
 		return socket, err
 	}
-	failure := channel.Failf(channel.Mendable, "Feishu refused the long connection (%s %s)", status, channel.Excerpt(refusal.Get("Handshake-Msg")))
+	failure := channel.Failf(channel.Temporary, "Feishu refused the long connection (%s %s)", status, channel.Excerpt(refusal.Get("Handshake-Msg")))
 	if refusal.Get("Handshake-Autherrcode") == strconv.Itoa(codeConnections) {
 		failure.Text, failure.Wait = failure.Text+": "+tooMany, channel.FinalWait
 	} else if status == "403" {

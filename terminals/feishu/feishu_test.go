@@ -44,7 +44,7 @@ func TestAPongSetsTheIntervalAndSilenceEndsTheConnection(t *testing.T) {
 	ended := r.Listen()
 	r.fake.Until("a ping", func() bool { return r.fake.Pings > 0 })
 	r.fake.Set(func() { r.fake.Silent = true })
-	platforms.WantFailure(t, ended(), channel.Mendable, "silent")
+	platforms.WantFailure(t, ended(), channel.Temporary, "silent")
 	r.fake.Until("a second ping", func() bool { return r.fake.Pings > 1 })
 	platforms.Equal(t, "API calls, which count towards a quota", r.fake.Calls("/open-apis"), 2)
 }
@@ -71,7 +71,7 @@ func TestRefusedConnections(t *testing.T) {
 		{"socket", platforms.Fault{Status: 502}, "cannot reach", 0},
 	} {
 		r.fake.Fail(c.path, c.fault)
-		platforms.Equal(t, "the wait after "+c.words, platforms.WantFailure(t, r.Listen()(), channel.Mendable, c.words).Wait, c.wait)
+		platforms.Equal(t, "the wait after "+c.words, platforms.WantFailure(t, r.Listen()(), channel.Temporary, c.words).Wait, c.wait)
 	}
 }
 
@@ -105,7 +105,7 @@ func TestARepeatedSendIsShownOnce(t *testing.T) {
 	r := newRig(t)
 	message := r.Text("once")
 	r.fake.Fail("/im/v1/messages", platforms.Fault{Lost: true})
-	platforms.WantFailure(t, r.Try(message), channel.Mendable, "cannot reach")
+	platforms.WantFailure(t, r.Try(message), channel.Temporary, "cannot reach")
 	r.Send(message)
 	platforms.Equal(t, "sent", r.fake.Texts(platforms.Owner), []string{"once"})
 }
@@ -139,15 +139,15 @@ func TestEachErrorShape(t *testing.T) {
 		failure := r.WantRefusal(platforms.Fault{Status: status, Body: body, Header: map[string]string{"X-Ogw-Ratelimit-Reset": "9"}}, kind, words)
 		platforms.Equal(t, "waits as told", failure.Wait == 9*time.Second, kind == channel.Throttled)
 	}
-	refuses(400, `{"code":99991672,"msg":"needs im:message:send_as_bot"}`, channel.Mendable, "im:message:send_as_bot")
+	refuses(400, `{"code":99991672,"msg":"needs im:message:send_as_bot"}`, channel.Temporary, "im:message:send_as_bot")
 	refuses(429, `{"code":99991400}`, channel.Throttled, "too many")
 	refuses(400, `{"code":230020}`, channel.Throttled, "too many")
-	refuses(429, `{"code":99991403}`, channel.Mendable, "quota")
+	refuses(429, `{"code":99991403}`, channel.Temporary, "quota")
 	refuses(200, `{"code":230025}`, channel.TooLong, "too long")
-	refuses(400, `{"code":230002}`, channel.Mendable, "not in that chat")
+	refuses(400, `{"code":230002}`, channel.Temporary, "not in that chat")
 	refuses(400, `{"code":230028}`, channel.Refused, "content")
-	refuses(502, `<html>`, channel.Mendable, "502")
-	refuses(200, `<html>`, channel.Mendable, "failed")
+	refuses(502, `<html>`, channel.Temporary, "502")
+	refuses(200, `<html>`, channel.Temporary, "failed")
 }
 
 func TestBadCredentialsAreNamed(t *testing.T) {

@@ -74,11 +74,11 @@ func (b *Bot) fetchToken(ctx context.Context) (string, time.Duration, error) {
 	case answer.Token != "":
 		return answer.Token, time.Duration(seconds)*time.Second - tokenMargin, nil
 	case answer.Code == 100007 || answer.Code == 100016:
-		return "", 0, channel.Failf(channel.Mendable, "QQ refuses the credentials (%d %s); check app_id and app_secret", answer.Code, said)
+		return "", 0, channel.Failf(channel.Temporary, "QQ refuses the credentials (%d %s); check app_id and app_secret", answer.Code, said)
 	case answer.Code == 100001:
 		return "", 0, channel.Failf(channel.Throttled, "QQ was asked for a token too often (%d %s)", answer.Code, said)
 	}
-	return "", 0, channel.Failf(channel.Mendable, "QQ gave no token (HTTP %d, code %d %s); check token_url", response.Status, answer.Code, said)
+	return "", 0, channel.Failf(channel.Temporary, "QQ gave no token (HTTP %d, code %d %s); check token_url", response.Status, answer.Code, said)
 }
 
 // call makes a request, with a new token if the first is refused, and decodes the answer into result.
@@ -111,10 +111,10 @@ const (
 
 func meanings() []channel.Meaning {
 	return []channel.Meaning{
-		channel.Means(channel.Mendable, "this machine's public IP address is not on the bot's allow-list; add it in the QQ console", 11298, 40023002),
-		channel.Means(channel.Mendable, "the token is refused; check app_id, app_secret and base_url", codeToken),
-		channel.Means(channel.Mendable, "the message takes no more replies", codeWindowClosed, 40034024, 40034128, 304103, 304027),
-		channel.Means(channel.Mendable, "the reply's number was used before", codePairUsed),
+		channel.Means(channel.Temporary, "this machine's public IP address is not on the bot's allow-list; add it in the QQ console", 11298, 40023002),
+		channel.Means(channel.Temporary, "the token is refused; check app_id, app_secret and base_url", codeToken),
+		channel.Means(channel.Temporary, "the message takes no more replies", codeWindowClosed, 40034024, 40034128, 304103, 304027),
+		channel.Means(channel.Temporary, "the reply's number was used before", codePairUsed),
 		channel.Means(channel.Closed, "only replies are taken here, so it goes out when the chat next writes", 40034102, 40034105, 40054013),
 		channel.Means(channel.Throttled, "too many messages", 22009, 40034100),
 		channel.Means(channel.Refused, "Markdown is refused", codeMarkdown),
@@ -123,7 +123,7 @@ func meanings() []channel.Meaning {
 		channel.Means(channel.Refused, "the content is refused", 40034006),
 		channel.Means(channel.Refused, "the message awaits review", codeInReview, 304024),
 		channel.Means(channel.Unexplained, "the file could not be fetched", 304082, 304083),
-		channel.Means(channel.Mendable, "a part of the file has not arrived", codePartPending),
+		channel.Means(channel.Temporary, "a part of the file has not arrived", codePartPending),
 		channel.Means(channel.Refused, "today's quota of uploads is spent", 40093002),
 	}
 }
@@ -149,7 +149,7 @@ func failureOf(response channel.Response, secrets ...string) error {
 		known.Text = fmt.Sprintf("QQ: %s (%s)", known.Text, said)
 		return known
 	}
-	if response.Kind() == channel.Mendable || code == 0 && succeeded {
+	if response.Kind() == channel.Temporary || code == 0 && succeeded {
 		return fmt.Errorf("QQ is failing (%s)", said)
 	}
 	return &channel.Failure{Kind: response.Kind(), Code: cmp.Or(code, response.Status), Text: "QQ refuses the request (" + said + ")"}

@@ -209,7 +209,7 @@ func (l *link) closed(cause error) error {
 	if !ok {
 		return fmt.Errorf("the connection to QQ broke: %w", cause)
 	}
-	failure := channel.Failf(channel.Mendable, "QQ closed the connection (%d %s)", closing.Code, channel.Excerpt(closing.Text, l.usedToken))
+	failure := channel.Failf(channel.Temporary, "QQ closed the connection (%d %s)", closing.Code, channel.Excerpt(closing.Text, l.usedToken))
 	switch code := closing.Code; {
 	case code == 4004:
 		l.token.Drop(l.usedToken)

@@ -92,7 +92,7 @@ func TestASessionThatNeverResumesIsGivenUp(t *testing.T) {
 	r.fake.Drop()
 	_ = ended()
 	for range mostResumes {
-		platforms.WantFailure(t, r.Listen()(), channel.Mendable, "4009")
+		platforms.WantFailure(t, r.Listen()(), channel.Temporary, "4009")
 	}
 	r.Listen()
 	r.wantSessions(t, 2, 0)
@@ -114,7 +114,7 @@ func TestASessionOutlivesTheProcess(t *testing.T) {
 func TestAMissingHeartbeatAnswerEndsTheLink(t *testing.T) {
 	r := newRig(t)
 	r.fake.Set(func() { r.fake.Heartbeat, r.fake.NoHeartbeatAck = 200*time.Millisecond, true })
-	platforms.WantFailure(t, r.Listen()(), channel.Mendable, "silent")
+	platforms.WantFailure(t, r.Listen()(), channel.Temporary, "silent")
 	r.fake.Until("one heartbeat", func() bool { return r.fake.Heartbeats == 1 })
 }
 
@@ -129,7 +129,7 @@ func TestAnOldIdleSessionIsGivenUp(t *testing.T) {
 	old.Began, old.Heard = time.Now().Add(-25*time.Hour), time.Now().Add(-time.Hour)
 	harness.Check(t, r.Take(old))
 	r.fake.Set(func() { r.fake.Heartbeat = 200 * time.Millisecond })
-	platforms.WantFailure(t, r.Listen()(), channel.Mendable, "a day old")
+	platforms.WantFailure(t, r.Listen()(), channel.Temporary, "a day old")
 	r.fake.Set(func() { r.fake.Heartbeat = time.Minute })
 	r.Listen()
 	r.fake.Until("a new session", func() bool { return r.fake.Identifies == 2 })
@@ -142,7 +142,7 @@ func TestATokenWithAMinuteLeftIsNotUsedPastIt(t *testing.T) {
 		ended := r.Listen()
 		r.Hear("hello")
 		r.fake.CloseWith(4009)
-		platforms.WantFailure(t, ended(), channel.Mendable, "4009")
+		platforms.WantFailure(t, ended(), channel.Temporary, "4009")
 		r.fake.Advance(time.Minute)
 	}
 	platforms.Equal(t, "requests for the gateway", r.fake.Calls("/gateway"), 3)

@@ -97,7 +97,7 @@ func (b *Bot) post(ctx context.Context, message channel.Outgoing, body map[strin
 
 // mayHaveArrived reports a failure that says nothing about this try, or about an earlier one whose outcome is unknown.
 func mayHaveArrived(failure channel.Failure, reply channel.Reply) bool {
-	passing := failure.Kind == channel.Throttled || failure.Kind == channel.Mendable && failure.Code != codeWindowClosed
+	passing := failure.Kind == channel.Throttled || failure.Kind == channel.Temporary && failure.Code != codeWindowClosed
 	return failure.Code == 0 || reply.Again && passing
 }
 

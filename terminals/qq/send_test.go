@@ -67,7 +67,7 @@ func TestASendWhoseAnswerIsLostIsNotShownTwice(t *testing.T) {
 	r.Hear("hello")
 	message := r.Text("once")
 	r.fake.Fail("/messages", platforms.Fault{Lost: true})
-	platforms.WantFailure(t, r.Try(message), channel.Mendable, "cannot reach")
+	platforms.WantFailure(t, r.Try(message), channel.Temporary, "cannot reach")
 	r.fake.Throttle()
 	platforms.WantFailure(t, r.Try(message), channel.Throttled, "22009")
 	New(r.Channel).mustSend(t, message)
@@ -104,7 +104,7 @@ func TestEachErrorShape(t *testing.T) {
 		t.Helper()
 		r.WantRefusal(platforms.Fault{Status: status, Body: body}, kind, words)
 	}
-	refuses(401, `{"code":11298,"err_code":40023002}`, channel.Mendable, "allow-list")
+	refuses(401, `{"code":11298,"err_code":40023002}`, channel.Temporary, "allow-list")
 	refuses(400, `{"code":40034102}`, channel.Closed, "next writes")
 	refuses(200, `{"code":1,"err_code":40054013}`, channel.Closed, "next writes")
 	refuses(429, ``, channel.Throttled, "429")
@@ -112,8 +112,8 @@ func TestEachErrorShape(t *testing.T) {
 	refuses(400, `{"code":40054007}`, channel.TooLong, "too long")
 	refuses(400, `{"code":40034006,"message":"content\nviolation"}`, channel.Refused, "content violation")
 	refuses(400, `{"code":777}`, channel.Unexplained, "777")
-	refuses(502, `<html>Bad Gateway</html>`, channel.Mendable, "502")
-	refuses(200, `<html>Sign in to the Wi-Fi</html>`, channel.Mendable, "failing")
+	refuses(502, `<html>Bad Gateway</html>`, channel.Temporary, "502")
+	refuses(200, `<html>Sign in to the Wi-Fi</html>`, channel.Temporary, "failing")
 	r.fake.Fail("/messages", platforms.Fault{Status: http.StatusAccepted, Body: `{"code":304023}`})
 	r.Send(r.Text("in review"))
 	platforms.Equal(t, "sent", len(r.fake.Sent()), 0)
@@ -126,7 +126,7 @@ func TestARefusedTokenIsReplacedOnce(t *testing.T) {
 	r.fake.ExpireTokens()
 	r.Send(r.Text("two"))
 	r.fake.Fail("/messages", platforms.Fault{Status: http.StatusUnauthorized}, platforms.Fault{Status: http.StatusUnauthorized})
-	platforms.WantFailure(t, r.Try(r.Text("three")), channel.Mendable, "token is refused")
+	platforms.WantFailure(t, r.Try(r.Text("three")), channel.Temporary, "token is refused")
 }
 
 func TestBadCredentialsAreNamed(t *testing.T) {

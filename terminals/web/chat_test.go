@@ -188,7 +188,7 @@ func TestSessionsAndSlashCommands(t *testing.T) {
 	b.until(`[...document.querySelectorAll('.session')].map((row) => row.textContent).join() === 'old'`)
 }
 
-func TestLettersWaitForAPageAndComeOnce(t *testing.T) {
+func TestOutboxMessagesWaitForAPageAndComeOnce(t *testing.T) {
 	t.Parallel()
 	f := harness.NewAutopilot(t, harness.Files{"autopilot.js": `
 		on('webhook.note', (event) => send(event.data.text))

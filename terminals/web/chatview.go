@@ -30,11 +30,11 @@ type chatFrame struct {
 	Older *store.ChatCursor `json:"older,omitempty"`
 	Items []item            `json:"items"`
 
-	Session    int64    `json:"session"`
-	Model      string   `json:"model"`
-	Tokens     int      `json:"tokens"`
-	Unanswered []int64  `json:"unanswered"`
-	Turn       *glimpse `json:"turn"`
+	Session    int64         `json:"session"`
+	Model      string        `json:"model"`
+	Tokens     int           `json:"tokens"`
+	Unanswered []int64       `json:"unanswered"`
+	Turn       *turnSnapshot `json:"turn"`
 }
 
 // chatReader follows a session, or with none whichever is in use under the name.
@@ -78,7 +78,7 @@ func (p *socket) followChat(ctx context.Context, view watch) {
 	}
 }
 
-// catchUp reads the store until the glimpse of the turn fits it: a reply is then in one of the two, and never in both.
+// catchUp reads the store until the snapshot of the turn fits it: a reply is then in one of the two, and never in both.
 func (r *chatReader) catchUp(ctx context.Context, known int) (data chatFrame, version int, err error) {
 	const mostReads = 4 // a turn of many quick steps must not keep the page from getting a frame
 	version, turn := r.rooms.look(r.name)
@@ -119,7 +119,7 @@ func (r *chatReader) fetch(ctx context.Context) error {
 		r.begun, r.newest, r.next = true, store.ChatCursor{}, chatFrame{Reset: true, Session: session.ID}
 	}
 	for _, line := range lines {
-		*halfOf(&r.newest, line) = line.ID
+		*cursorFor(&r.newest, line) = line.ID
 	}
 	if fresh {
 		lines, r.next.Older = lastPage(lines, store.ChatCursor{Message: r.newest.Message + 1, UI: r.newest.UI + 1})
@@ -130,15 +130,16 @@ func (r *chatReader) fetch(ctx context.Context) error {
 	return nil
 }
 
-// halfOf returns the half of the cursor that counts lines of this kind.
-func halfOf(c *store.ChatCursor, line store.Line) *int64 {
+// cursorFor returns the cursor's position in the list that the line is from: the UI messages or the history.
+func cursorFor(c *store.ChatCursor, line store.Line) *int64 {
 	if line.Body == "" {
 		return &c.UI
 	}
 	return &c.Message
 }
 
-// merge keeps the order of each list. Within one millisecond, a person's message comes first and a delivered one last.
+// merge interleaves the history and the UI messages by time, and keeps the order of each. Within one millisecond, a
+// person's message goes before the history, and an outbox message after it.
 func merge(history, ui []store.Line) (lines []store.Line) {
 	for len(history) > 0 && len(ui) > 0 {
 		if next := ui[0]; next.Time < history[0].Time || next.Time == history[0].Time && next.Delivered.Kind == "" {
@@ -157,8 +158,8 @@ func lastPage(lines []store.Line, before store.ChatCursor) ([]store.Line, *store
 	}
 	lines = lines[len(lines)-pageLines:]
 	for _, line := range lines {
-		half := halfOf(&before, line)
-		*half = min(*half, line.ID)
+		position := cursorFor(&before, line)
+		*position = min(*position, line.ID)
 	}
 	return lines, &before
 }

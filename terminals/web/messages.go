@@ -103,13 +103,13 @@ func (s *Server) ownerChat() string {
 }
 
 // deliver files a message under its chat's session, where any page finds it, now or later.
-func (s *Server) deliver(ctx context.Context, sent store.OutboxMessage) error {
-	if sent.Kind == store.KindApproval {
+func (s *Server) deliver(ctx context.Context, outgoing store.OutboxMessage) error {
+	if outgoing.Kind == store.KindApproval {
 		return nil // every page shows the open requests
 	}
-	name := s.service.Outbox.SessionOf(sent.Chat)
+	name := s.service.Outbox.SessionOf(outgoing.Chat)
 	defer s.rooms.stored(name)
-	return s.service.Store.ShowDelivered(ctx, name, titleOf(sent.Text), sent, store.Now())
+	return s.service.Store.ShowDelivered(ctx, name, titleOf(outgoing.Text), outgoing, store.Now())
 }
 
 // changeSession applies a change to a session, if that is one of this terminal's.

@@ -53,7 +53,7 @@ func TestAnEventIsTracedRetriedAndDropped(t *testing.T) {
 	f.Post("hello", `{}`)
 	b.click("#pause", "Resume")
 	b.see(".figure.share", "75%")
-	b.click(".inbox .segments button", "Model")
+	b.click(".event-list .segments button", "Model")
 	b.until(`document.querySelectorAll('.row').length === 1`)
 
 	b.click(".tabs a", "State")
@@ -79,7 +79,7 @@ func TestMonitorAnswersApprovalsAndCancelsTimers(t *testing.T) {
 	b.see(".empty", "No timers")
 	b.click(".sidebar nav a", "Chat")
 	b.see(".event-mark", "webhook.chore")
-	b.see(".letter", "filesystem.write_file, ran")
+	b.see(".outbox-message", "filesystem.write_file, ran")
 	if got := f.Read("log.txt"); got != "noted" {
 		t.Errorf("log.txt holds %q", got)
 	}

@@ -32,8 +32,8 @@ type liveTurn struct {
 	calls           map[string]string // the progress of those that run, by id
 }
 
-// glimpse is a running turn at one moment.
-type glimpse struct {
+// turnSnapshot is a running turn at one moment.
+type turnSnapshot struct {
 	Began     store.Time        `json:"began"`
 	Content   []any             `json:"content,omitempty"`
 	Reasoning string            `json:"reasoning,omitempty"`
@@ -76,13 +76,13 @@ func (r *rooms) enter(name string) (changed chan struct{}, leave func()) {
 	return changed, func() { r.change(name, func(room *room) { delete(room.viewers, changed) }) }
 }
 
-// look is for a viewer who has entered. The glimpse is nil between turns.
-func (r *rooms) look(name string) (version int, now *glimpse) {
+// look is for a viewer who has entered. The snapshot is nil between turns.
+func (r *rooms) look(name string) (version int, now *turnSnapshot) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	room := r.byName[name]
 	if turn := room.turn; turn != nil {
-		now = &glimpse{
+		now = &turnSnapshot{
 			Began: turn.began, Reasoning: turn.reasoning.String(), Notice: turn.notice, Calls: maps.Clone(turn.calls),
 			session: turn.session, text: turn.text.String(),
 		}

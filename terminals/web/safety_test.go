@@ -51,7 +51,7 @@ func TestMarkupStaysInertEverywhere(t *testing.T) {
 	}
 
 	f.Post(url.PathEscape("<b id=live>"), harness.JSON(object{"text": markup}))
-	inert(".letter")
+	inert(".outbox-message")
 	b.click(".sidebar nav a", "Monitor")
 	b.click(".row", "<b id=live>")
 	inert(".trace .event pre")

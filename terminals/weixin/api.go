@@ -77,7 +77,7 @@ func failureOf(response channel.Response, token string) error {
 		Errmsg       string
 	}
 	if json.Unmarshal(response.Body, &body) != nil && len(response.Body) > 0 {
-		return channel.Failf(channel.Mendable, "WeChat's answer is not JSON; check base_url")
+		return channel.Failf(channel.Temporary, "WeChat's answer is not JSON; check base_url")
 	}
 	code := cmp.Or(body.Ret, body.Errcode)
 	said := strings.TrimSpace(fmt.Sprint(code, " ", channel.Excerpt(body.Errmsg, token)))

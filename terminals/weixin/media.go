@@ -111,7 +111,7 @@ func (b *Bot) upload(ctx context.Context, user string, file channel.File) (*item
 	return shown, channel.Retry(ctx, func() (err error) {
 		media.Param, err = b.store(ctx, request)
 		return err
-	}, func(failure channel.Failure) bool { return failure.Kind == channel.Mendable })
+	}, func(failure channel.Failure) bool { return failure.Kind == channel.Temporary })
 }
 
 // store returns the parameter by which the CDN knows the file.
@@ -123,7 +123,7 @@ func (b *Bot) store(ctx context.Context, request channel.Request) (string, error
 	if param := response.Header.Get("X-Encrypted-Param"); response.Status == http.StatusOK && param != "" {
 		return param, nil
 	}
-	kind := channel.Mendable
+	kind := channel.Temporary
 	if response.Status >= http.StatusBadRequest && response.Kind() == channel.Unexplained {
 		kind = channel.Refused
 	}

@@ -101,7 +101,7 @@ func isTimeout(err error) bool {
 	return errors.Is(err, context.DeadlineExceeded) || code == statusProxyTimeout || code == http.StatusGatewayTimeout
 }
 
-// pollFailure drops the long wait of a refusal, which is meant for letters.
+// pollFailure drops the long wait of a refusal, which is meant for sends.
 func pollFailure(err error) error {
 	if channel.FailureOf(err).Code == codeRefused {
 		return errors.New("WeChat refused a poll (-2)")

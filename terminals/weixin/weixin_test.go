@@ -96,7 +96,7 @@ func TestAStaleTokenPausesEveryCall(t *testing.T) {
 	r := newRig(t)
 	r.fake.Set(func() { r.fake.Token = "bound elsewhere" })
 	for range 3 {
-		platforms.WantFailure(t, r.Try(r.Text("hello")), channel.Mendable, "mcp-agent weixin login")
+		platforms.WantFailure(t, r.Try(r.Text("hello")), channel.Temporary, "mcp-agent weixin login")
 	}
 	platforms.Equal(t, "requests", r.fake.Calls("/ilink"), 1)
 }

@@ -82,6 +82,8 @@ type Fault struct {
 	Header map[string]string
 	// Lost carries the request out, and then hangs up with no answer. Passed leaves it alone, so that the next fault hits a later one.
 	Lost, Passed bool
+	// Hold keeps the request waiting until it is closed, or the caller has gone.
+	Hold <-chan struct{}
 }
 
 type object = map[string]any
@@ -139,6 +141,15 @@ func (f *fake) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if index >= 0 {
 		fault = f.faults[index].Fault
 		f.faults = slices.Delete(f.faults, index, index+1)
+	}
+	if fault.Hold != nil {
+		f.changed.Broadcast()
+		f.mu.Unlock()
+		select {
+		case <-fault.Hold:
+		case <-r.Context().Done():
+		}
+		f.mu.Lock()
 	}
 	if fault.Passed {
 		f.mux.ServeHTTP(w, r)

@@ -97,7 +97,7 @@ func (r *Rig) WantRefusal(fault Fault, kind channel.Kind, words string) channel.
 func (r *Rig) WantBadCredentials() {
 	r.t.Helper()
 	_, err := r.Platform.Probe(r.t.Context())
-	WantFailure(r.t, err, channel.Mendable, "check app_id and app_secret")
+	WantFailure(r.t, err, channel.Temporary, "check app_id and app_secret")
 }
 
 // Text returns a new message to the owner.

@@ -60,3 +60,6 @@ INSERT INTO lanes (handler, lane, due) SELECT handler, lane, min(due) FROM runs 
 DROP INDEX channel_messages_waiting;
 ALTER TABLE channel_messages DROP COLUMN stage;
 ALTER TABLE channel_messages DROP COLUMN urgent;
+
+-- The length of a channel's parts, where it has been halved, names its outbox message.
+UPDATE settings SET value = replace(value, '{"Letter":', '{"Message":') WHERE name GLOB 'channel/*/parts/*';

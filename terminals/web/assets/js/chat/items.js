@@ -23,7 +23,7 @@ export function drawItem(item, stateOf) {
   if (item.kind === 'event') return h('a.event-mark', { href: `#/monitor/events/${item.event}` }, icon('bolt'), h('code', {}, item.text), timeTag(item.time))
   if (item.failed) return failure(item)
   if (kindNames[item.kind]) {
-    return h('article.letter.card', {}, h('header', {}, icon(item.kind === 'send' ? 'send' : 'bell'), kindNames[item.kind], timeTag(item.time)), prose(item.content))
+    return h('article.outbox-message.card', {}, h('header', {}, icon(item.kind === 'send' ? 'send' : 'bell'), kindNames[item.kind], timeTag(item.time)), prose(item.content))
   }
   const { silent } = item
   return h('article.answer', {},

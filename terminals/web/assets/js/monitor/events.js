@@ -38,7 +38,7 @@ export function eventsTab(path) {
   const ranges = segments([[1, t('{0} h', 1)], [24, t('{0} h', 24)], [168, t('7 days')]], 1, (hours) => look({ hours }))
   const node = h('div.events', {},
     h('section.overview.card', {}, numbers, h('div.plot', {}, h('header', {}, legend(), ranges), graph)),
-    h('section.inbox.card', {},
+    h('section.event-list.card', {},
       h('header', {}, filters, h('label.search', {}, icon('search'), search), h('button', { id: 'emit', title: t('Test event'), onclick: sendEvent }, icon('plus'), h('span', {}, t('Test event')))),
       h('div.listing', {}, newer, list, vacant, older)),
     trace)

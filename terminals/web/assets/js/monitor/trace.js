@@ -49,7 +49,7 @@ function handlerNodes(handler) {
     steps.map((step, i) => stepNode(`${handler.handler} ${i}`, step, handler)),
     handler.hidden > 0 && h('li.muted', {}, h('span'), t('{0} more calls; mcp-agent events show has them all.', handler.hidden)),
     sends.map(({ text, to }, i) => node(`${handler.handler} send ${i}`, 'send', 'send',
-      [h('span.name', {}, to ? t('Send to {0}', to) : t('Send to the owner')), gist(text)], () => h('p.letter-text', {}, text))),
+      [h('span.name', {}, to ? t('Send to {0}', to) : t('Send to the owner')), gist(text)], () => h('p.send-text', {}, text))),
     emits.map((emit, i) => node(`${handler.handler} emit ${i}`, 'bolt', 'emit',
       [h('span.name', {}, emit.type ? t('Emit') : t('Cancel')), gist(emit.type ?? emit.key), Boolean(emit.delay) && h('span.took', {}, t('in {0}', duration(Number(emit.delay) * 1000)))],
       () => valueBlock(JSON.stringify(emit), ''))),
