@@ -103,6 +103,9 @@ func TestChannelAnswersWhatAStoreOfFormat3Held(t *testing.T) {
 			m.channel, fmt.Sprint("old-", i), m.channel+":"+chatOwner, int64(store.Now()), m.stage, m.text == "/deny", body)
 		harness.Check(t, err)
 	}
+	const halved = "channel/qq/1/parts/qq:ou_wu"
+	_, err = db.Exec(`INSERT INTO settings VALUES (?, '{"Letter":7,"Units":500}')`, halved)
+	harness.Check(t, err)
 	harness.Check(t, db.Close())
 
 	r.agent = r.Start()
@@ -116,4 +119,9 @@ func TestChannelAnswersWhatAStoreOfFormat3Held(t *testing.T) {
 	}
 	mustEqual(t, "what the model heard", strings.Join(heard, ", "), "one, two, three")
 	mustEqual(t, "a second /new", strings.Contains(strings.Join(r.Texts(chatOwner), "\n"), "Started a new session"), false)
+	r.inStore(func(db *store.Store) error {
+		limit, err := db.Setting(t.Context(), halved)
+		mustEqual(t, "the length of a message's parts", limit, `{"Message":7,"Units":500}`)
+		return err
+	})
 }
