@@ -14,11 +14,15 @@ import (
 const costRounds = 60
 
 // What one turn of 60 tool rounds costs in cents, on a model that bills by Anthropic's cache rules. Each agent shortens
-// its history as it does by default. The figures do not vary, so each agent runs once.
+// its history as it does by default. The figures do not depend on time, so one run is enough.
 func BenchmarkCost(b *testing.B) {
 	for _, size := range []int{2_000, 16_000} {
 		b.Run(fmt.Sprint(size/1000, "KB"), func(b *testing.B) {
-			ours := costOf(b, size, mcpAgentOn(harness.Binary(b), "api = 'anthropic'"))
+			f := notesFolder(b, size)
+			ours := costOf(b, f, mcpAgentOn(harness.Binary(b), "api = 'anthropic'"))
+			usage := harness.Lines[struct{ Cost float64 }](b, f.Output("usage", "--json"))[0]
+			b.ReportMetric(usage.Cost/ours.Dollars, "usage/bill")
+			dollarsOf := func(agent payer) float64 { return costOf(b, notesFolder(b, size), agent).Dollars }
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(ours.Dollars*100, "cents")
 			b.ReportMetric(float64(ours.Cached)/float64(ours.Input), "cached")
@@ -26,12 +30,12 @@ func BenchmarkCost(b *testing.B) {
 				b.ReportMetric(dollars*100, "cents-"+name)
 				b.ReportMetric(ours.Dollars/dollars, "x-"+name)
 			}
-			b.ReportMetric(costOf(b, size, mcpAgentOn(harness.Binary(b), "")).Dollars*100, "cents-on-chat")
+			b.ReportMetric(dollarsOf(mcpAgentOn(harness.Binary(b), ""))*100, "cents-on-chat")
 			if program := os.Getenv("BENCH_BASELINE"); program != "" {
-				report("baseline", costOf(b, size, mcpAgentOn(program, "")).Dollars)
+				report("baseline", dollarsOf(mcpAgentOn(program, "")))
 			}
 			if program := os.Getenv("BENCH_PICOCLAW"); program != "" { // by the cheaper of its two ways to Claude
-				report("picoclaw", min(costOf(b, size, picoclawOn(program, "anthropic")).Dollars, costOf(b, size, picoclawOn(program, "anthropic-messages")).Dollars))
+				report("picoclaw", min(dollarsOf(picoclawOn(program, "anthropic")), dollarsOf(picoclawOn(program, "anthropic-messages"))))
 			}
 		})
 	}
@@ -59,15 +63,19 @@ func picoclawOn(program, protocol string) payer {
 	}
 }
 
-// costOf has an agent read a new file in each round. The model must get each file whole, and the question or a summary.
-func costOf(b *testing.B, size int, agent payer) harness.Bill {
-	const summary = "The user wants the notes read."
+// notesFolder has a file of size bytes for each round.
+func notesFolder(b *testing.B, size int) *harness.Folder {
 	files := harness.Files{}
 	for i := range costRounds {
 		end := fmt.Sprintf("end of note %02d\n", i)
 		files[fmt.Sprintf("note%d.txt", i)] = strings.Repeat(fmt.Sprintf("Note %02d. ", i)+strings.Repeat("Some words. ", 40)+"\n", size/490+1)[:size-len(end)] + end
 	}
-	f := harness.NewFolder(b, files)
+	return harness.NewFolder(b, files)
+}
+
+// costOf has an agent read a new file in each round. The model must get each file whole, and the question or a summary.
+func costOf(b *testing.B, f *harness.Folder, agent payer) harness.Bill {
+	const summary = "The user wants the notes read."
 	cmd, readTool := agent(f)
 	var rounds atomic.Int32
 	f.Model.Imitate(harness.OlderAnthropic).Answer(func(request harness.Request) harness.Reply {
