@@ -3,6 +3,7 @@ package queue
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -40,8 +41,11 @@ func (q *Queue) Accept(ctx context.Context, event store.Event) (id int64, duplic
 	if err := q.Runs.Outbox.HeardFrom(ctx, &event); err != nil {
 		return 0, false, err
 	}
-	id, duplicate, err = q.store.AddEvent(ctx, q.route(event, event.Time))
-	q.Wake()
+	routed := q.route(event, event.Time)
+	id, duplicate, err = q.store.AddEvent(ctx, routed)
+	if slices.ContainsFunc(routed.Routes, q.hasRoom) { // otherwise the next lane to end wakes it
+		q.Wake()
+	}
 	return id, duplicate, err
 }
 

@@ -162,11 +162,7 @@ func (q *Queue) demands(routing *routing) map[string]store.Demand {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for id, h := range routing.byID {
-		limit := lanesAtOnce
-		if h.Otherwise || h.Task != nil {
-			limit = chatsAtOnce
-		}
-		demand := store.Demand{Lanes: limit - q.busy[id], Batch: time.Duration(h.Batch), After: routing.replaced[id]}
+		demand := store.Demand{Lanes: laneLimit(h) - q.busy[id], Batch: time.Duration(h.Batch), After: routing.replaced[id]}
 		if h.Task == nil {
 			demand.Keys = keys
 		}
@@ -175,6 +171,21 @@ func (q *Queue) demands(routing *routing) map[string]store.Demand {
 		}
 	}
 	return demands
+}
+
+func laneLimit(h *run.Handler) int {
+	if h.Otherwise || h.Task != nil {
+		return chatsAtOnce
+	}
+	return lanesAtOnce
+}
+
+// hasRoom reports whether the route's handler may start another lane.
+func (q *Queue) hasRoom(route store.Route) bool {
+	h := q.routing.Load().byID[route.Handler]
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return h != nil && q.busy[h.ID] < laneLimit(h)
 }
 
 func (q *Queue) countBusy(handler string, change int) {

@@ -49,6 +49,11 @@ func (r *Runner) Execute(ctx context.Context, h *Handler, claim *store.Claim, ke
 	if e.journal, err = r.openJournal(ctx, claim); err != nil {
 		return nil
 	}
+	defer func() {
+		if claim.Work[0].Run.Started != 0 || e.journal.bound() { // only such a run has keys to hand on
+			r.Queue.Wake()
+		}
+	}()
 	switch cuts := claim.Work[0].Run.Cuts; {
 	case h.Task != nil:
 		return e.doTask()
@@ -170,7 +175,9 @@ func (r *Runner) commitRun(ctx context.Context, commit store.Commit) (next *stor
 		return err
 	})
 	if err == nil {
-		r.Queue.Wake(commit.Emits...) // and a run may have been waiting for one of its keys
+		if len(commit.Emits) > 0 {
+			r.Queue.Wake(commit.Emits...)
+		}
 		if len(commit.Messages) > 0 {
 			r.Outbox.Wake()
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -77,6 +78,7 @@ func (w *writer) work() {
 	defer w.tx.close()
 	for closed := false; !closed; {
 		<-w.wake
+		runtime.Gosched() // whoever is about to write joins this group
 		w.mu.Lock()
 		group := w.pending
 		w.pending, closed = nil, w.closed
