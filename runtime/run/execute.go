@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -39,6 +40,8 @@ type execution struct {
 	journal *journal
 	// keepLane is asked at the commit.
 	keepLane func() bool
+	// inLine is set once the run has asked for a state key.
+	inLine bool
 }
 
 // Execute takes a claimed run to its commit, or postpones it. If it commits and keepLane says yes, it returns the
@@ -50,7 +53,7 @@ func (r *Runner) Execute(ctx context.Context, h *Handler, claim *store.Claim, ke
 		return nil
 	}
 	defer func() {
-		if claim.Work[0].Run.Started != 0 || e.journal.bound() { // only such a run has keys to hand on
+		if claim.Work[0].Run.Started != 0 || e.inLine || e.journal.bound() { // only such a run has keys to hand on
 			r.Queue.Wake()
 		}
 	}()
@@ -64,13 +67,27 @@ func (r *Runner) Execute(ctx context.Context, h *Handler, claim *store.Claim, ke
 	case cuts >= maxCuts:
 		return e.fail(errCutOften)
 	}
-	if next, err = e.try(false); errors.Is(err, ErrNeighbour) && ctx.Err() == nil {
-		next, err = e.try(true)
-	}
-	if err != nil {
+	if next, err = e.tryUntilSettled(); err != nil {
 		return e.afterFailure(err)
 	}
 	return next
+}
+
+// tryUntilSettled repeats at once an attempt that failed through no fault of its own.
+func (e *execution) tryUntilSettled() (*store.Claim, error) {
+	for alone := false; ; {
+		next, err := e.try(alone)
+		if conflict, conflicted := errors.AsType[*store.Conflict](err); conflicted {
+			if granted, lineErr := e.awaitKey(conflict); !granted {
+				return nil, cmp.Or(lineErr, err)
+			}
+			continue
+		}
+		if alone || !errors.Is(err, ErrNeighbour) || e.ctx.Err() != nil {
+			return next, err
+		}
+		alone = true
+	}
 }
 
 // try makes one attempt, and commits it if the handler returns.
@@ -112,7 +129,7 @@ func (e *execution) afterFailure(err error) (next *store.Claim) {
 	case e.ctx.Err() != nil: // an orderly stop costs no try
 		e.postpone(store.Postponement{Status: store.Pending, Due: e.claim.Work[0].Run.Due})
 	case conflicted:
-		e.awaitKey(conflict)
+		e.postpone(store.Postponement{Status: store.Waiting, Due: e.Now().Add(longestWait), StateKey: &conflict.Key})
 	case awaitsApproval: // the request itself has told the owner
 		e.wait(store.Postponement{Approval: pending.ID}, pending)
 	case turnFailed && byPerson: // they are waiting for a plain answer

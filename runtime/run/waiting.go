@@ -11,8 +11,12 @@ import (
 	"mcp-agent/runtime/store"
 )
 
-// longestWait is how long a waiting run goes without another look, if nothing wakes it.
-const longestWait = time.Minute
+const (
+	// longestWait is how long a waiting run goes without another look, if nothing wakes it.
+	longestWait = time.Minute
+	// keyPatience is how long a run waits for a state key with its lane in hand. Most keys are free well before that.
+	keyPatience = 250 * time.Millisecond
+)
 
 func waitsForModel(err error) bool {
 	return errors.Is(err, llm.ErrUnavailable) || errors.Is(err, agent.ErrBudget)
@@ -26,11 +30,16 @@ func (e *execution) wait(p store.Postponement, reason error) {
 	e.postpone(p)
 }
 
-// awaitKey has the run repeated once the key of its conflict is reserved for it, so that it cannot lose there again.
-func (e *execution) awaitKey(conflict *store.Conflict) {
-	e.postpone(store.Postponement{
-		Status: store.Waiting, Due: e.Now().Add(longestWait), StateKey: &conflict.Key, Forget: e.journal.forgetReads(conflict),
+// awaitKey gets in line for the key of a conflict, and reports whether that is now reserved for the run, whose repeat
+// then cannot lose there again.
+func (e *execution) awaitKey(conflict *store.Conflict) (granted bool, err error) {
+	e.inLine = true
+	forget := e.journal.forgetReads(conflict)
+	err = store.Retry(e.ctx, func(ctx context.Context) (err error) {
+		granted, err = e.Store.AwaitKey(ctx, e.claim, conflict.Key, forget, keyPatience)
+		return err
 	})
+	return granted && e.ctx.Err() == nil, err
 }
 
 // tellOfWait tells the owner once that events wait for the model, and once that they wait for the budget.

@@ -1,6 +1,10 @@
 package store
 
-import "fmt"
+import (
+	"context"
+	"fmt"
+	"time"
+)
 
 // Reservation is a state key that only one event's run may write. A run gets it before it acts, or by waiting for
 // it after a conflict, and has it until it ends.
@@ -11,6 +15,42 @@ type Reservation struct {
 
 func (r *Reservation) String() string {
 	return fmt.Sprintf("waits for event %d, which has reserved the state key %q", r.Event, r.Key)
+}
+
+// AwaitKey puts a claim's run in line for a key, deletes the records that have the keys in forget, and reports whether
+// the key became the run's within patience. The run keeps its place if it is then postponed. It may refuse with ErrLost.
+func (s *Store) AwaitKey(ctx context.Context, claim *Claim, key StateKey, forget []string, patience time.Duration) (granted bool, err error) {
+	run, turn := claim.Run(), make(chan struct{}, 1)
+	if s.writer != nil {
+		s.writer.awaiting.Store(run, turn)
+		defer s.writer.awaiting.Delete(run)
+	}
+	err = s.write(ctx, func(tx *tx) {
+		tx.checkClaim(claim)
+		for _, key := range forget {
+			tx.exec("DELETE FROM records WHERE run = ? AND key = ?", run, key)
+		}
+		granted = tx.joinLine(run, key)
+	})
+	if granted || err != nil || s.writer == nil { // in a scratch store, nothing else is at work meanwhile
+		return granted && err == nil, err
+	}
+	select {
+	case <-turn:
+		return true, nil
+	case <-time.After(patience):
+	case <-ctx.Done():
+	}
+	return false, nil
+}
+
+// announceHandovers ends the waits of AwaitKey. It is only a hint: the repeat that follows is checked like any other.
+func (w *writer) announceHandovers() {
+	for _, run := range w.tx.handedTo {
+		if turn, awaited := w.awaiting.LoadAndDelete(run); awaited {
+			turn.(chan struct{}) <- struct{}{}
+		}
+	}
 }
 
 func (tx *tx) reserve(key StateKey, run int64) {
@@ -36,23 +76,25 @@ func (tx *tx) handOver(key StateKey, run int64) {
 	tx.reserve(key, run)
 	tx.exec("DELETE FROM state_waits WHERE run = ?", run)
 	tx.wakeRun(run)
+	tx.handedTo = append(tx.handedTo, run)
 }
 
-// awaitKey gives a waiting run the key, or a place in the line for it. One that is in that line keeps its place.
-func (tx *tx) awaitKey(run int64, key StateKey, acted bool) {
+// joinLine gives a run the key, or a place in the line for it. One that is in that line keeps its place.
+func (tx *tx) joinLine(run int64, key StateKey) (granted bool) {
 	holder := tx.holder(key)
 	deadlock := holder != 0 && holder != run && tx.waitsFor(holder, run)
-	if deadlock && !acted {
+	if deadlock && !tx.hasActed(run) {
 		tx.releaseKeys(run) // it has nothing to lose
 		deadlock = tx.waitsFor(holder, run)
 	}
 	// A holder that loses its key meets a conflict when it commits. Even then it makes no call twice.
 	if holder == 0 || holder == run || deadlock {
 		tx.handOver(key, run)
-		return
+		return true
 	}
 	tx.exec("DELETE FROM state_waits WHERE run = ? AND (space != ? OR key != ?)", run, key.Space, key.Key)
 	tx.exec("INSERT INTO state_waits (run, space, key) VALUES (?, ?, ?) ON CONFLICT DO NOTHING", run, key.Space, key.Key)
+	return false
 }
 
 func (tx *tx) holder(key StateKey) int64 {

@@ -143,8 +143,6 @@ type Postponement struct {
 	Due      Time
 	Approval int64
 	StateKey *StateKey
-	// Forget are the keys of records to delete.
-	Forget []string
 }
 
 // PostponeRun ends a claim and releases its lane, or refuses with ErrLost. A run that has acted keeps its reservations.
@@ -159,16 +157,13 @@ func (s *Store) PostponeRun(ctx context.Context, p Postponement, now Time) error
 				p.Status, p.Tries, p.Due, p.Error, work.Run.ID)
 		}
 		run := p.Claim.Run()
-		for _, key := range p.Forget {
-			tx.exec("DELETE FROM records WHERE run = ? AND key = ?", run, key)
-		}
 		acted := tx.hasActed(run)
 		if !acted {
 			tx.forgetReads(run)
 		}
 		switch {
 		case p.StateKey != nil:
-			tx.awaitKey(run, *p.StateKey, acted)
+			tx.joinLine(run, *p.StateKey)
 		case acted:
 			tx.exec("DELETE FROM state_waits WHERE run = ?", run)
 		default:

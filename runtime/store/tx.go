@@ -13,6 +13,8 @@ type tx struct {
 	err        error
 	// changes counts the rows that exec and insert have changed.
 	changes int64
+	// handedTo are the runs that the transaction has given a state key.
+	handedTo []int64
 }
 
 // refusal is an operation's own no, such as a conflict, as opposed to a failure of the store.
@@ -26,7 +28,7 @@ func (tx *tx) refuse(err error) {
 }
 
 func (tx *tx) transact(begin string, work func(*tx)) error {
-	tx.err = nil
+	tx.err, tx.handedTo = nil, nil
 	if tx.control(begin); tx.err != nil {
 		return tx.err
 	}

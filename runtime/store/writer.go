@@ -26,6 +26,8 @@ type writer struct {
 	path string
 	// synced is set while no commit of this process has followed the last sync.
 	synced atomic.Bool
+	// awaiting has a channel for each run that is in AwaitKey.
+	awaiting sync.Map
 
 	mu      sync.Mutex
 	pending []*operation
@@ -87,6 +89,7 @@ func (w *writer) work() {
 			continue
 		}
 		err := w.commit(group)
+		w.announceHandovers()
 		for _, op := range group {
 			if err != nil {
 				op.err = err
