@@ -230,19 +230,20 @@ func TestCallThatNeverLeftIsNoAct(t *testing.T) {
 	mustEqual(t, "the mention of an act in "+failure, strings.Contains(failure, "acted"), false)
 }
 
-func TestRetryDoesNotRepeatAnActOfUnknownOutcome(t *testing.T) {
+func TestOnlyTheOwnerRepeatsAnActOfUnknownOutcome(t *testing.T) {
 	t.Parallel()
 	hook := newReceiver(t)
-	f, agent := startPolicy(t, hook.config, postHelper+`on('webhook.x', () => post('once', '/slow').then(() => 'sent'))`)
+	f, agent := startPolicy(t, hook.config, postHelper+`on('webhook.x', async () => { await post('first'); await post('cut', '/slow') })`)
 	event := f.Post("x", `{}`)
-	harness.Eventually(t, "the post", func() bool { return len(hook.got()) == 1 })
+	harness.Eventually(t, "the posts", func() bool { return len(hook.got()) == 2 })
 	agent.Kill()
 	hook.release()
 	f.Start()
-	f.WaitEvent(event, "failed")
+	mustHold(t, f.WaitEvent(event, "failed").Error, "outcome is unknown", "a retry makes it again")
+	hook.expect(t, "first", "cut")
 	f.Output("events", "retry", string(event))
-	mustHold(t, f.WaitEvent(event, "failed").Error, "outcome is unknown", "--fresh")
-	hook.expect(t, "once")
+	f.WaitEvent(event, "done")
+	hook.expect(t, "first", "cut", "cut")
 }
 
 func TestTurnWaitsForAKeyBeforeItActs(t *testing.T) {

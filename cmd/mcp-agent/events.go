@@ -78,11 +78,10 @@ func confirmFresh(ctx context.Context, a *app.Core, id int64) error {
 	if len(acts) == 0 {
 		return err
 	}
-	text := fmt.Sprintf("Event %d starts anew, so these calls may be made again:\n", id)
+	printText(fmt.Sprintf("Event %d starts anew, so these calls may be made again:", id))
 	for _, call := range acts {
-		text += field(call.Kind+" "+call.Name, string(call.Args))
+		printText(field(call.Kind+" "+call.Name, string(call.Args)))
 	}
-	printText(text)
 	if !isTerminal(os.Stdin) || !isTerminal(os.Stdout) {
 		return nil
 	}

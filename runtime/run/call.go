@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"sync"
 
 	"mcp-agent/runtime/sandbox/guard"
@@ -63,13 +64,11 @@ func (a *attempt) replay(earlier store.Record) (answer []byte, known bool, err e
 	case earlier.Kind == store.TurnRecord, earlier.Approval != 0: // it is resumed, or its outcome is collected
 		return nil, false, nil
 	case earlier.Finished == 0 && earlier.Acts:
-		return nil, true, fmt.Errorf("%s was cut off and its outcome is unknown, so it is not repeated; %s", earlier.Name, freshAdvice)
+		return nil, true, fmt.Errorf("%s was cut off and its outcome is unknown, so it is not repeated", earlier.Name)
 	case earlier.Finished == 0, !a.calls.repeat:
 		return nil, false, nil
 	case earlier.Answer != "": // an act may rest on this very failure
 		return []byte(earlier.Answer), true, nil
-	case earlier.Acts && earlier.Kind == store.FetchRecord:
-		return nil, true, fmt.Errorf("%s; it may have arrived, so it is not repeated; %s", earlier.Error, freshAdvice)
 	}
 	return nil, true, errors.New(earlier.Error)
 }
@@ -168,7 +167,7 @@ func (a *attempt) saveWith(record store.Record, write func(context.Context, []st
 	} else {
 		defer j.saving.Unlock()
 	}
-	stored := append(records[:len(records):len(records)], a.redacted(record))
+	stored := slices.Concat(records, []store.Record{a.redacted(record)})
 	if err := a.persist(func(ctx context.Context) error { return write(ctx, stored) }); err != nil {
 		return err
 	}

@@ -25,7 +25,7 @@ var (
 	// retryDelays are the waits after each try but the last.
 	retryDelays = []time.Duration{time.Second, 5 * time.Second}
 
-	errCutInAct    = errors.New("the agent stopped in the middle of a call that acts, so the outcome of that is unknown")
+	errCutInAct    = errors.New("the agent stopped in the middle of a call that acts, so its outcome is unknown; check whether it took effect, since a retry makes it again")
 	errCutOften    = fmt.Errorf("the agent stopped in the middle of it %d times running", maxCuts)
 	errBrokenBatch = errors.New("it acted as part of a batch, and its handler no longer takes that batch; put batch and key back as they were")
 )

@@ -14,8 +14,6 @@ import (
 	"mcp-agent/runtime/store"
 )
 
-const freshAdvice = "`mcp-agent events retry --fresh` starts the event anew"
-
 var errEnded = errors.New("the run has ended")
 
 // differsError fails a repeat that would act otherwise than its record says.
@@ -25,8 +23,9 @@ type differsError struct {
 
 func (e *differsError) Error() string {
 	describe := func(call store.Record) string { return call.Name + " " + agent.Abridge(string(call.Args), 300) }
-	return fmt.Sprintf("a repeat of the run differs from its record, so it made no new call: it would call %s, where it had called %s; %s",
-		describe(e.wanted), describe(e.recorded), freshAdvice)
+	return fmt.Sprintf("a repeat of the run differs from its record, so it made no new call: it would call %s, where it had called %s; "+
+		"`mcp-agent events retry --fresh` starts the event anew",
+		describe(e.wanted), describe(e.recorded))
 }
 
 // callTracker follows the calls of one attempt. In a repeat, it holds a new act back until the guest has gone through

@@ -12,7 +12,7 @@ func (s *Store) DropEvent(ctx context.Context, id int64, reason string, now Time
 }
 
 // RetryEvent durably makes an event's failed, waiting and dropped runs pending. They keep their records, but for the
-// calls that are known to have failed. With fresh they keep none, and so make every call again.
+// calls that did not succeed. With fresh they keep none, and so make every call again.
 func (s *Store) RetryEvent(ctx context.Context, id int64, fresh bool, now Time) error {
 	return s.changeEvent(ctx, id, "retried", func(tx *tx) (retried bool) {
 		for _, run := range tx.runsWithBatches(id) {

@@ -100,11 +100,9 @@ func (tx *tx) forgetReads(run int64) {
 	tx.exec("DELETE FROM records WHERE run = ? AND kind IN ('read', 'listing')", run)
 }
 
-// forgetFailedCalls has a retry make again the calls that were refused, denied or answered with an error. An act that
-// got no answer may have taken effect, so its record stays.
+// forgetFailedCalls has the owner's retry make again the calls that failed, were denied or were cut off.
 func (tx *tx) forgetFailedCalls(run int64) {
-	tx.exec(`DELETE FROM records WHERE run = ? AND kind IN ('tool', 'fetch') AND error != ''
-		AND NOT (acts AND kind = 'fetch' AND answer = '')
+	tx.exec(`DELETE FROM records WHERE run = ? AND kind IN ('tool', 'fetch') AND (finished = 0 OR error != '')
 		AND NOT EXISTS (SELECT 1 FROM approvals WHERE id = approval AND status != 'denied')`, run)
 	if !tx.hasActed(run) {
 		tx.forgetReads(run)
