@@ -19,6 +19,14 @@ var noReplyToken = sync.OnceValue(func() *regexp.Regexp {
 // StripNoReply returns what the owner is to hear of the answer to an event. That is nothing if NoReply begins or ends
 // the answer as a sentence of its own, however the model explains it. Elsewhere only the token is taken out.
 func StripNoReply(answer string) string {
+	if rest, silent := CutNoReply(answer); !silent {
+		return rest
+	}
+	return ""
+}
+
+// CutNoReply returns an answer's words without NoReply, and reports whether the token was the model's verdict.
+func CutNoReply(answer string) (rest string, silent bool) {
 	var kept strings.Builder
 	from := 0
 	for _, span := range noReplyToken().FindAllStringIndex(answer, -1) {
@@ -27,12 +35,15 @@ func StripNoReply(answer string) string {
 			continue
 		}
 		if !hasWords(before) && (!hasWords(after) || startsSentence(after)) || !hasWords(after) && endsSentence(before) {
-			return ""
+			silent = true
 		}
 		kept.WriteString(strings.TrimSuffix(answer[from:span[0]], " "))
 		from = span[1]
 	}
-	return strings.TrimSpace(kept.String() + answer[from:])
+	if rest = strings.TrimSpace(kept.String() + answer[from:]); silent && !hasWords(rest) {
+		rest = ""
+	}
+	return rest, silent
 }
 
 // isPartOfName spares an address such as no_reply@example.com, and a longer identifier.

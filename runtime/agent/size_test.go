@@ -67,7 +67,7 @@ func TestClearingWaitsUntilItPays(t *testing.T) {
 func TestAnOversizedEventIsPaged(t *testing.T) {
 	r := newRig(t)
 	turn := event("big")
-	turn.Standard, turn.Text = true, agent.AsData("event", `"`+strings.Repeat("x", 4<<20)+`"`)
+	turn.Standard, turn.Text = true, agent.AsData("event", `"`+strings.Repeat("x", 256<<10)+`"`)
 	r.failsWhileDown(turn)
 	first := r.lastMessage()
 	if len(first.Content) > 33<<10 || !strings.Contains(first.Content, "x\n</untrusted>\n[Cut at byte") {

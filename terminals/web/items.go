@@ -24,7 +24,7 @@ type item struct {
 	UI     bool  `json:"ui,omitempty"`
 	Event  int64 `json:"event,omitempty"`
 	Failed bool  `json:"failed,omitempty"`
-	// Silent is set for an answer by which the model keeps quiet.
+	// Silent is set for an answer that is only the token by which the model keeps quiet.
 	Silent bool `json:"silent,omitempty"`
 
 	Text      string   `json:"text,omitempty"`
@@ -104,7 +104,9 @@ func (s *Server) historyItem(line store.Line) item {
 			shown.Text = strings.TrimPrefix(shown.Text, agent.ErrorPrefix)
 		}
 	case llm.RoleAssistant:
-		shown.Silent = strings.TrimSpace(shown.Text) != "" && agent.StripNoReply(shown.Text) == ""
+		if rest, silent := agent.CutNoReply(shown.Text); silent {
+			shown.Text, shown.Silent = rest, rest == ""
+		}
 		shown.Content = render(shown.Text)
 		if message.Cut != "" { // on its own, since the text may end inside a code block
 			shown.Content = append(shown.Content, render("*"+message.Cut.Mark()+"*")...)
