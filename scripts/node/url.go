@@ -13,6 +13,8 @@ import (
 
 var errInvalidURL = errors.New("invalid URL")
 
+var withoutBreaks = strings.NewReplacer("\t", "", "\n", "", "\r", "")
+
 // What each part of a URL percent-encodes, besides controls and all beyond ASCII.
 const (
 	fragmentSet = " \"<>`"
@@ -53,7 +55,7 @@ func defaultPort(scheme string) (port string, special bool) {
 // resolve changes the address as following a link to input would.
 func (a *address) resolve(input string) error {
 	input = strings.TrimFunc(input, func(char rune) bool { return char <= ' ' })
-	input = strings.NewReplacer("\t", "", "\n", "", "\r", "").Replace(input)
+	input = withoutBreaks.Replace(input)
 	input, hash := cutAt(input, "#")
 	input, search := cutAt(input, "?")
 	scheme, rest := cutScheme(input)

@@ -93,7 +93,7 @@ func (g *guest) handle(job *sandbox.Job) ([]byte, error) {
 	topLevel, t.replayed = decodeMemo(t.Memo)
 	t.lease = &lease{handlerKey: handlerKey{program, t.Handler, t.Label}, topLevel: string(topLevel.encode()), repeat: t.Repeat}
 	reusable := job.Method != "test" && !topLevel.shared && program.worthKeeping(t.lease.handlerKey)
-	t.lease.fresh = !reusable || job.Method == "describe" || job.Method == "check"
+	t.lease.fresh = !reusable || job.Method == "describe"
 	err = g.pool.acquire(job.Context(), t.lease, func() (ended func()) {
 		job.Notify("pause", nil)
 		return func() { job.Notify("resume", nil) }

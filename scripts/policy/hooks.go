@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,7 +15,7 @@ import (
 )
 
 // errStuckHook is for a hook that waits. The worker stops one that computes.
-var errStuckHook = fmt.Errorf("it did not answer within %v", loadLimit)
+var errStuckHook = errors.New("it did not answer within a minute")
 
 // hooks are a program's hooks, which read the state that runs have.
 type hooks struct {

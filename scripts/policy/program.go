@@ -28,7 +28,7 @@ const (
 	// aloneAtOnce bounds the processes that a dead worker's runs take when each is repeated alone.
 	aloneAtOnce = 8
 	// loadLimit is for a top level that waits. One that computes meets the CPU limit first.
-	loadLimit = 20 * time.Second
+	loadLimit = time.Minute
 )
 
 // Runner has the workers for policies. It starts them when they are needed.

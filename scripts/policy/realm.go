@@ -14,8 +14,10 @@ import (
 )
 
 const (
-	cpuLimit    = 5 * time.Second
-	outputLimit = 8 << 20
+	cpuLimit = 5 * time.Second
+	// topLevelLimit leaves room on a slow machine for mathjs, which computes for seconds when it is imported.
+	topLevelLimit = 15 * time.Second
+	outputLimit   = 8 << 20
 )
 
 // realm is one evaluation of the policy. It does one job at a time, and many in turn if none changes it.
@@ -58,7 +60,7 @@ func evaluate(t task, program *compiled, topLevel *replayed, reusable bool) (*re
 	r := &realm{program: program, reusable: reusable, task: t}
 	r.replayed = topLevel
 	options := r.options()
-	options.Reusable = reusable
+	options.Reusable, options.CPU = reusable, topLevelLimit
 	r.vm = engine.New(t.job, options)
 	defer r.vm.Close()
 	if _, err := r.vm.Run(program.program); err != nil {

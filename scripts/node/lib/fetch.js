@@ -8,12 +8,15 @@ const { URL } = require('./url-class')
 /** @typedef {InstanceType<typeof import('./event-target').AbortSignal>} Signal */
 /** @typedef {{ method?: string, headers?: unknown, body?: unknown, redirect?: string, signal?: Signal | null }} RequestOptions */
 
-/** @type {WeakMap<object, Uint8Array | undefined>} a body leaves this when it is read */
-const bodies = new WeakMap()
+/** A message's bytes, which are null once they have been read. @type {(message: Message) => Uint8Array | null | undefined} */
+let bodyOf
+/** Reads a message's bytes, if it has any. @type {(message: Message) => Uint8Array | undefined} */
+let take
 
 /** @param {unknown} body @returns {[Uint8Array, string?]} the bytes and their content type */
 function encodeBody(body) {
   if (typeof body === 'string') return [bytesOf(body), 'text/plain;charset=UTF-8']
+  if (body instanceof Uint8Array) return [body]
   if (body instanceof URLSearchParams) return [bytesOf(String(body)), 'application/x-www-form-urlencoded;charset=UTF-8']
   if (ArrayBuffer.isView(body) || body instanceof ArrayBuffer) return [bytesOf(body)]
   const { Blob, FormData, multipart, partBytes } = require('./blob')
@@ -21,35 +24,42 @@ function encodeBody(body) {
   return body instanceof Blob ? [partBytes(body), body.type] : encodeBody(String(body))
 }
 
-/** @param {Message} message */
-function take(message) {
-  if (message.bodyUsed) throw new TypeError('Body is unusable: Body has already been read')
-  const bytes = bodies.get(message)
-  if (bytes) bodies.delete(message)
-  return bytes ?? new Uint8Array(0)
-}
-
 /** What Request and Response share. */
 class Message {
+  /** @type {Uint8Array | null | undefined} */
+  #body
+
+  static {
+    bodyOf = (message) => message.#body
+    take = (message) => {
+      const bytes = message.#body
+      if (bytes === null) throw new TypeError('Body is unusable: Body has already been read')
+      if (bytes) message.#body = null
+      return bytes
+    }
+  }
+
   /** @param {unknown} body @param {unknown} headers */
   constructor(body, headers) {
     this.headers = new Headers(headers)
-    const [bytes, type] = body === undefined || body === null ? [] : encodeBody(body)
+    if (body === undefined || body === null) return
+    const [bytes, type] = encodeBody(body)
     if (type && !this.headers.has('content-type')) this.headers.set('content-type', type)
-    bodies.set(this, bytes)
+    this.#body = bytes
   }
 
   get bodyUsed() {
-    return !bodies.has(this)
+    return this.#body === null
   }
 
   get body() {
-    if (bodies.get(this) || this.bodyUsed) throw unavailable('A body as a stream', 'use text(), json() or arrayBuffer()')
+    if (this.#body !== undefined) throw unavailable('A body as a stream', 'use text(), json() or arrayBuffer()')
     return null
   }
 
   async text() {
-    const text = native.decode(take(this), 'utf8')
+    const bytes = take(this)
+    const text = bytes ? native.decode(bytes, 'utf8') : ''
     return text[0] === '\ufeff' ? text.slice(1) : text
   }
 
@@ -58,15 +68,15 @@ class Message {
   }
 
   async bytes() {
-    return new Uint8Array(take(this))
+    return new Uint8Array(take(this) ?? [])
   }
 
   async arrayBuffer() {
-    return new Uint8Array(take(this)).buffer
+    return new Uint8Array(take(this) ?? []).buffer
   }
 
   async blob() {
-    return new (require('./blob').Blob)([take(this)], { type: this.headers.get('content-type') ?? '' })
+    return new (require('./blob').Blob)([take(this) ?? ''], { type: this.headers.get('content-type') ?? '' })
   }
 
   async formData() {
@@ -75,18 +85,19 @@ class Message {
 
   clone() {
     if (this.bodyUsed) throw new TypeError('Body has already been consumed.')
-    const twin = Object.assign(Object.create(Object.getPrototypeOf(this)), this, { headers: new Headers(this.headers) })
-    bodies.set(twin, bodies.get(this))
-    return twin
+    const twin = new Message(undefined, undefined)
+    twin.#body = this.#body
+    return Object.assign(Object.setPrototypeOf(twin, Object.getPrototypeOf(this)), this, { headers: new Headers(this.headers) })
   }
 }
 
 class Request extends Message {
   /** @param {unknown} input @param {RequestOptions} [options] */
-  constructor(input, options = {}) {
-    refuseOptions(options, 'fetch', 'dispatcher agent integrity referrer')
+  constructor(input, options) {
+    if (options) refuseOptions(options, 'fetch', 'dispatcher agent integrity referrer')
+    else options = {}
     /** @type {RequestOptions & { url: string }} */
-    const earlier = input instanceof Request ? { ...input, body: bodies.get(input) } : { url: String(input) }
+    const earlier = input instanceof Request ? { ...input, body: bodyOf(input) } : { url: String(input) }
     super(options.body ?? earlier.body, options.headers ?? earlier.headers)
     const url = URL.parse(earlier.url)
     if (!url) throw new TypeError(`Failed to parse URL from ${earlier.url}`)
@@ -98,7 +109,7 @@ class Request extends Message {
     this.redirect = options.redirect ?? earlier.redirect ?? 'follow'
     /** @type {Signal | null | undefined} */
     this.signal = options.signal ?? earlier.signal
-    if (bodies.get(this) && (this.method === 'GET' || this.method === 'HEAD')) throw new TypeError('Request with GET/HEAD method cannot have body.')
+    if (bodyOf(this) && (this.method === 'GET' || this.method === 'HEAD')) throw new TypeError('Request with GET/HEAD method cannot have body.')
   }
 }
 
@@ -139,7 +150,8 @@ async function fetch(input, options) {
   if (url.startsWith('data:')) return fromDataURL(url)
   // Made now, so that its stack holds the line that called. Node hides the reason in the cause; a model needs to see it.
   const failure = new TypeError('fetch failed')
-  const call = native.callHostAbortably('fetch', method, url, { headers: [...request.headers], body: native.decode(take(request), 'base64'), redirect })
+  const body = take(request)
+  const call = native.callHostAbortably('fetch', method, url, { headers: [...request.headers], body: body ? native.decode(body, 'base64') : '', redirect })
   const answer = await new Promise((resolve, reject) => {
     call.then(resolve, (cause) => reject(Object.defineProperties(failure, { message: { value: `fetch failed: ${cause.message}` }, cause: { value: cause } })))
     signal?.addEventListener('abort', () => {
@@ -148,7 +160,10 @@ async function fetch(input, options) {
     })
   })
   const response = new Response(answer.body ? bytesOf(answer.body, 'base64') : null, answer)
-  return Object.assign(response, { url: answer.url, redirected: answer.redirected, type: 'basic' })
+  response.url = answer.url
+  response.redirected = answer.redirected
+  response.type = 'basic'
+  return response
 }
 
 module.exports = { fetch, Request, Response }

@@ -1,8 +1,10 @@
 const { pairsOf } = require('./search-params')
 
+const validName = /^[\w!#$%&'*+.^`|~-]+$/
+
 /** @param {unknown} name */
 function keyOf(name) {
-  if (!/^[\w!#$%&'*+.^`|~-]+$/.test(String(name))) throw new TypeError(`Headers.append: "${name}" is an invalid header name.`)
+  if (!validName.test(String(name))) throw new TypeError(`Headers.append: "${name}" is an invalid header name.`)
   return String(name).toLowerCase()
 }
 
@@ -12,16 +14,17 @@ class Headers {
 
   /** @param {unknown} [init] */
   constructor(init) {
-    for (const [name, value] of pairsOf(init ?? [])) this.append(name, value)
+    if (init !== undefined && init !== null) pairsOf(init).forEach((pair) => this.append(pair[0], pair[1]))
   }
 
   /** @param {string} name @param {unknown} value */
   append(name, value) {
     const text = String(value).trim()
     if (text.includes('\n') || text.includes('\r') || text.includes('\0')) throw new TypeError(`Headers.append: the value of "${name}" is an invalid header value.`)
-    const field = this.#fields.get(keyOf(name)) ?? { name, values: [] }
+    const key = keyOf(name)
+    const field = this.#fields.get(key) ?? { name, values: [] }
     field.values.push(text)
-    this.#fields.set(keyOf(name), field)
+    this.#fields.set(key, field)
   }
 
   /** @param {string} name @param {unknown} value */
@@ -55,6 +58,7 @@ class Headers {
   }
 
   entries() {
+    if (this.#fields.size === 0) return [].values()
     const valuesOf = (/** @type {string} */ name) => (name === 'set-cookie' ? this.getSetCookie() : [String(this.get(name))])
     return [...this.#fields.keys()].sort().flatMap((name) => valuesOf(name).map((value) => [name, value])).values()
   }

@@ -1,15 +1,15 @@
 const native = require('./native')
 
-const partNames = ['scheme', 'slashes', 'user', 'password', 'host', 'port', 'path', 'search', 'hash']
 const shownNames = ['href', 'origin', 'protocol', 'username', 'password', 'host', 'hostname', 'port', 'pathname', 'search', 'searchParams', 'hash']
 const userEscapes = '/:@?#\\'
 
 /** @param {unknown} input @param {unknown} [base] @returns {Record<string, string> | undefined} */
 function parse(input, base) {
-  const [text, baseText] = [String(input), base === undefined ? '' : String(base) || '/']
+  const text = String(input)
+  const baseText = base === undefined ? '' : String(base) || '/'
   try {
     const parts = native.parseURL(text, baseText)
-    return Object.fromEntries(partNames.map((name, i) => [name, parts[i]]))
+    return { scheme: parts[0], slashes: parts[1], user: parts[2], password: parts[3], host: parts[4], port: parts[5], path: parts[6], search: parts[7], hash: parts[8] }
   } catch {
     return undefined
   }
@@ -42,7 +42,12 @@ class URL {
 
   /** @param {unknown} input @param {unknown} [base] */
   static parse(input, base) {
-    return URL.canParse(input, base) ? new URL(input, base) : null
+    try {
+      return new URL(input, base)
+    } catch (error) {
+      if (/** @type {any} */ (error)?.code === 'ERR_INVALID_URL') return null
+      throw error
+    }
   }
 
   /** @param {unknown} input @param {unknown} [base] */
