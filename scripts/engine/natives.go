@@ -59,6 +59,13 @@ func (vm *VM) plainNative(name string) any {
 		return vm.calls.abandon
 	case "classOf":
 		return (*goja.Object).ClassName
+	case "clock":
+		return func() float64 {
+			if vm.loading == 0 {
+				vm.noteClock()
+			}
+			return node.Native(name).(func() float64)()
+		}
 	case "detach":
 		return goja.ArrayBuffer.Detach
 	case "intlComparer":

@@ -22,8 +22,8 @@ const (
 	// promptBytes is what the VMs that are about to come back may hold, though there may be minPrompt to maxPrompt of them.
 	promptBytes          = 16 << 20
 	minPrompt, maxPrompt = 2, 16
-	// poolBytes is what all VMs may hold: a third of the worker's memory, which leaves room for the runs' data and garbage.
-	poolBytes = workerMemory / 3
+	// poolBytes is what all VMs may hold: half of the worker's memory, which leaves room for the runs' data and garbage.
+	poolBytes = workerMemory / 2
 	// spareTime is how long an idle VM is kept while others do the work.
 	spareTime = 10 * time.Second
 )
@@ -179,7 +179,7 @@ func (p *pool) makeRoom(l *lease) bool {
 	}
 	limit := poolBytes
 	if l.repeat {
-		limit += poolBytes / 2
+		limit += poolBytes / 4
 	}
 	if p.bytes+l.bytes <= limit || p.holders[l.handlerKey] == 0 {
 		return true

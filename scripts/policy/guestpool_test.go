@@ -69,9 +69,9 @@ func TestVMsAreBoundedByMemory(t *testing.T) {
 		ask(2, 1, false)
 		expect("another handler", 12, 20)
 		ask(2, 0, true)
-		expect("repeats", 14, 20)
+		expect("repeats", 13, 21)
 		cancel()
-		expect("given up", 14, 0)
+		expect("given up", 13, 0)
 		for len(leases) > 0 {
 			p.release(<-leases, nil)
 		}

@@ -201,6 +201,9 @@ var packages = map[string]string{
 		export const id = () => (pool.length ? pool : (pool = [...crypto.getRandomValues(new Uint32Array(99))])).pop()`,
 	"node_modules/seeded/index.js": `let seed = Math.random() + Date.now(); const name = Math.random()
 		module.exports = { name: () => name, next: () => (seed = (seed * 31) % 1e6) }`,
+	"empty.json":  `[]`,
+	"table.json":  `{"rows": [1]}`,
+	"lazy.ts":     `export let n: number; export enum Kind { A }; export default []; export const up = () => (n = (n ?? 0) + 1)`,
 	"counter.cjs": `let n = 0; exports.up = () => ++n`,
 }
 
@@ -281,12 +284,20 @@ func TestRandomnessIsNewInEachRunAndTheSameInARepeat(t *testing.T) {
 	}
 }
 
-func TestAModuleThatARunLoadsStartsAnewInTheNext(t *testing.T) {
+func TestEveryKindOfModuleIsTheUsersOwn(t *testing.T) {
 	o := newObserver(t)
 	for _, code := range []string{
 		`import 'seeded'; on('x', () => require('./counter.cjs').up())`,
 		`import 'seeded'; import { up } from './counter.cjs'; on('x', () => up())`,
 		`on('x', async () => (await import('./counter.cjs')).up())`,
+		`import { served } from 'runs'; import list from './empty.json'; on('x', () => served() && list.push(1))`,
+		`import { served } from 'runs'; import { rows } from './table.json'; on('x', () => served() && rows.push(1))`,
+		`import { served } from 'runs'; import list from './lazy'; on('x', () => served() && list.push(1))`,
+		`import { served } from 'runs'; import { Kind } from './lazy'; on('x', () => served() && ((kind) => kind.A++)(Kind))`,
+		`import { served } from 'runs'; import { up } from './lazy'; on('y', () => served() && up()); on('z', () => require('./lazy'))`,
+		`import { served } from 'runs'; on('x', async () => served() && (await import('./lazy')).up())`,
+		`import { served } from 'runs'; on('x', () => served() && require('./empty.json').push(1))`,
+		`import { served } from 'runs'; import list from './empty.json'; on('x', () => served() && list.push(1)); on('z', () => import('./empty.json'))`,
 		`let n = await 0; on('x', () => ++n)`,
 	} {
 		o.compare(code, []int{0, 0, 0})
@@ -296,6 +307,7 @@ func TestAModuleThatARunLoadsStartsAnewInTheNext(t *testing.T) {
 func TestAdviceNamesTheLine(t *testing.T) {
 	o := newObserver(t)
 	for code, want := range map[string]string{
+		"on('x', () => t)\nconst t = performance.now()":                                                     "autopilot.js:2: the top level reads the clock,",
 		"let n = 0\non('x', () => {\nn++ })":                                                                "autopilot.js:3: a run may change n;",
 		"const next = (() => { let n = 0\nreturn () => ++n })()\non('x', next)":                             "autopilot.js:2: a run may change n;",
 		"class C { #n = 0\nup() { this.#n++ } }\nconst c = new C()\non('x', () => c.up())":                  "autopilot.js:2: a run may change #n;",

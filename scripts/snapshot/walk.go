@@ -21,7 +21,7 @@ const (
 )
 
 // What goja takes for an object, a property and any other value, in bytes. They were measured with zod and mathjs.
-const objectSize, entrySize, valueSize = 520, 60, 24
+const objectSize, entrySize, valueSize = 320, 50, 20
 
 // visit is the way in which something was reached.
 type visit struct {
@@ -277,7 +277,7 @@ func (w *walker) table(k *kind, owner Owner, v visit) {
 			w.names = append(w.names, nameRecord{b, entry{name, value}, *asProperty(value)})
 		}
 		w.value(b.prototype, v)
-		w.Size += 4 * entrySize
+		w.Size += 10 * entrySize
 		return
 	}
 	if v.depth > searched {
