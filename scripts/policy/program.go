@@ -121,7 +121,7 @@ func (p *Program) host(rest sandbox.Host) sandbox.Host {
 			p.runner.print(strings.TrimSuffix(string(args), "\n"))
 			return nil, nil
 		case call == "note":
-			slog.Info("the policy could be faster", "reason", string(args))
+			slog.Warn("the policy could be faster", "reason", string(args))
 			return nil, nil
 		case rest == nil:
 			return nil, errTopLevel

@@ -221,9 +221,11 @@ func TestOrdinaryCodeSharesOneEvaluation(t *testing.T) {
 		const TABLE = new Map([['a', { rates: [1, 2] }]]), WORDS = /\w+/g, BASE = new URL('http://shop.test/')
 		const config = { region: process.env.REGION, 2: 'b', 1: 'a' }, money = new Intl.NumberFormat('en-US')
 		const ready = Promise.resolve(config), failure = new Error('constant')
+		const Sku = z.string().min(1), decoder = new TextDecoder()
 		class Basket { #lines = []; static limit = 3; add(line) { this.#lines.push(line); return this } }
 		function Old() {}
 		on('x', async () => {
+			new WeakSet().add(config).add(decoder.decode(new Uint8Array(2)) && Sku.minLength && TABLE)
 			const order = Order.parse({ v: 1, lines: [{ sku: 'A' }], mail: 'a@b.test' })
 			try { Order.parse({ v: 1, lines: [] }) } catch (error) { console.log(error.message, z.toJSONSchema(Line), Line.shape, Line.extend({})) }
 			for (let match; (match = WORDS.exec('a b')); ) emit('word', match[0])

@@ -75,9 +75,12 @@ type mapEntry struct {
 
 // weakEntries are what WeakMaps hold under one key, which goja keeps with the key. The collector removes entries.
 type weakEntries struct {
-	m map[weak.Pointer[byte]]*weakEntry
+	m map[weakMap]*weakEntry
 	sync.Mutex
 }
+
+// weakMap identifies a WeakMap or a WeakSet.
+type weakMap = weak.Pointer[byte]
 
 type weakEntry struct{ value goja.Value }
 
@@ -88,7 +91,7 @@ var script = []string{"stash"}
 // Generators and iterators are not among them.
 var stateFields = map[string][]string{
 	"baseObject": nil, "guardedObject": nil, "templatedObject": nil, "templatedArrayObject": nil, "errorObject": nil,
-	"primitiveValueObject": nil, "stringObject": nil, "weakMapObject": nil, "weakSetObject": nil, "dynamicObject": nil,
+	"primitiveValueObject": nil, "stringObject": nil, "dynamicObject": nil,
 	"objectGoReflect": nil, // the Node layer's handles
 
 	"nativeFuncObject": nil, "templatedFuncObject": nil, "wrappedFuncObject": nil, "iteratorNextFunction": nil,
@@ -99,6 +102,7 @@ var stateFields = map[string][]string{
 	"generatorMethodFuncObject": {"stash", "homeObject"},
 
 	"arrayObject": {"values", "length", "lengthProp"}, "mapObject": {"m"}, "setObject": {"m"},
+	"weakMapObject": {"m"}, "weakSetObject": {"s"},
 	"dateObject": {"msec"}, "regexpObject": {"pattern"}, "Promise": {"result"}, "proxyObject": {"target", "handler"},
 	"arrayBufferObject": {"data"}, "typedArrayObject": {"viewedArrayBuf"}, "dataViewObject": {"viewedArrayBuf"},
 }
@@ -132,6 +136,7 @@ const (
 	asLength
 	asBuffer
 	asProxyHandler
+	asWeakMap
 )
 
 // roles has the role of each type of field, and the mirror that it must match.
@@ -143,6 +148,7 @@ var roles = map[string]struct {
 	"goja.Value": {asValue, nil}, "*goja.Object": {asObject, nil}, "[]goja.Value": {asList, nil}, "[]uint8": {asBytes, nil},
 	"*goja.stash": {asScope, &scope{}}, "*goja.orderedMap": {asMap, &orderedMap{}}, "goja.valueProperty": {asLength, property{}},
 	"*goja.arrayBufferObject": {asBuffer, &base{}}, "goja.proxyHandler": {asProxyHandler, nil},
+	"goja.weakMap": {asWeakMap, nil},
 }
 
 var (

@@ -10,8 +10,10 @@ import (
 
 // objectRecord is an object's prototype and table of properties.
 type objectRecord struct {
-	object    *object
-	was       object
+	object *object
+	self   [2]unsafe.Pointer
+	// weak is what WeakMaps held under it.
+	weak      map[weakMap]goja.Value
 	prototype *goja.Object
 	symbols   *orderedMap
 	names     []unistring.String
@@ -32,10 +34,10 @@ type entry struct {
 	value goja.Value
 }
 
-func (r *objectRecord) base() *base { return (*base)(r.was.self[1]) }
+func (r *objectRecord) base() *base { return (*base)(r.self[1]) }
 
 func (r *objectRecord) take() {
-	r.was = *r.object
+	r.self = r.object.self
 	b := r.base()
 	r.prototype, r.symbols, r.privates, r.extensible = b.prototype, b.symValues, int32(len(b.privateElements)), b.extensible
 	r.names, r.entries = slices.Clone(b.propNames), make([]entry, 0, len(b.propNames))
@@ -55,7 +57,7 @@ func (r *objectRecord) take() {
 // unchanged must be thorough if defineProperty may have been called on the object.
 func (r *objectRecord) unchanged(thorough bool) bool {
 	b := r.base()
-	if *r.object != r.was || b.prototype != r.prototype || b.symValues != r.symbols || b.extensible != r.extensible ||
+	if r.object.self != r.self || b.prototype != r.prototype || b.symValues != r.symbols || b.extensible != r.extensible ||
 		len(b.privateElements) != int(r.privates) || memoryOf(b.propNames) != memoryOf(r.names) && !slices.Equal(b.propNames, r.names) {
 		return false
 	}
@@ -77,10 +79,10 @@ func memoryOf[T any](list []T) string {
 }
 
 // onlyCached reports whether a package's object has changed only as one does that works out its parts on first use:
-// an accessor or hidden property may have become anything, and an empty or missing one an object.
+// an accessor, an inherited one too, or a hidden property may have become anything, and an empty or missing one an object.
 func (r *objectRecord) onlyCached() bool {
 	b := r.base()
-	if r.object.self != r.was.self || b.prototype != r.prototype {
+	if r.object.self != r.self || b.prototype != r.prototype {
 		return false
 	}
 	for _, old := range r.entries {
@@ -89,11 +91,25 @@ func (r *objectRecord) onlyCached() bool {
 		}
 	}
 	for _, name := range b.propNames {
-		if !slices.Contains(r.names, name) && !isCache(nil, b.values[name]) {
+		if !slices.Contains(r.names, name) && !isCache(inheritedAccessor(b, name), b.values[name]) {
 			return false
 		}
 	}
 	return true
+}
+
+// inheritedAccessor returns nil unless the nearest prototype that has the name has it as an accessor.
+func inheritedAccessor(b *base, name unistring.String) goja.Value {
+	for b.prototype != nil && kindOf(b.prototype).hasBase {
+		b = (*base)(mirror(b.prototype).self[1])
+		if value := b.values[name]; value != nil {
+			if p := asProperty(value); p != nil && p.accessor {
+				return value
+			}
+			break
+		}
+	}
+	return nil
 }
 
 func isCache(before, after goja.Value) bool {
@@ -193,25 +209,25 @@ func mapRecord(m *orderedMap, pairs []goja.Value) func() bool {
 	}
 }
 
-func (w *weakEntries) values() map[*weakEntry]goja.Value {
+// values returns nil for an object that no WeakMap has ever had as a key.
+func (w *weakEntries) values() map[weakMap]goja.Value {
+	if w == nil {
+		return nil
+	}
 	w.Lock()
 	defer w.Unlock()
-	values := make(map[*weakEntry]goja.Value, len(w.m))
-	for _, e := range w.m {
-		values[e] = e.value
+	values := make(map[weakMap]goja.Value, len(w.m))
+	for in, e := range w.m {
+		values[in] = e.value
 	}
 	return values
 }
 
-func weakRecord(w *weakEntries, was map[*weakEntry]goja.Value) func() bool {
-	return func() bool {
-		w.Lock()
-		defer w.Unlock()
-		for _, e := range w.m {
-			if !same(e.value, was[e]) {
-				return false
-			}
-		}
-		return len(w.m) == len(was)
+// sameInWeakMaps reports whether the given WeakMaps hold what they did under the object. Others are a run's or a package's.
+func (r *objectRecord) sameInWeakMaps(recorded []weakMap) bool {
+	if r.public || r.object.weakMapRefs == nil {
+		return true
 	}
+	now := r.object.weakMapRefs.values()
+	return !slices.ContainsFunc(recorded, func(in weakMap) bool { return !same(now[in], r.weak[in]) })
 }

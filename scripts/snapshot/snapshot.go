@@ -74,6 +74,7 @@ type Snapshot struct {
 	names      []nameRecord
 	// redefined is set if defineProperty may have been called on a recorded object since the last comparison.
 	redefined bool
+	weakMaps  []weakMap
 	others    []record
 	seen      map[unsafe.Pointer]depth
 }
@@ -139,6 +140,9 @@ func (s *Snapshot) Redefining(target goja.Value) {
 func (s *Snapshot) Changed() (origin Origin, changed bool) {
 	for i := range s.objects {
 		r := &s.objects[i]
+		if !r.sameInWeakMaps(s.weakMaps) {
+			return r.origin, true
+		}
 		if r.unchanged(s.redefined) {
 			continue
 		}
@@ -189,7 +193,7 @@ func (s *Snapshot) Extend(load func(), roots func() []Root) error {
 	load()
 	w := walker{Snapshot: s}
 	for _, i := range objects {
-		if r := &s.objects[i]; !r.unchanged(true) && r.object.self == r.was.self && r.base().symValues == r.symbols {
+		if r := &s.objects[i]; !r.unchanged(true) && r.object.self == r.self && r.base().symValues == r.symbols {
 			r.take()
 			for _, e := range r.entries {
 				w.value(e.value, visit{depth: whole, origin: Globals})

@@ -4,6 +4,7 @@ import (
 	"reflect"
 	"slices"
 	"unsafe"
+	"weak"
 
 	"github.com/dop251/goja"
 )
@@ -281,7 +282,7 @@ func (w *walker) table(k *kind, owner Owner, v visit) {
 		return
 	}
 	if v.depth > searched {
-		r := objectRecord{object: mirror(o), origin: v.origin, public: v.depth == public}
+		r := objectRecord{object: mirror(o), origin: v.origin, public: v.depth == public, weak: mirror(o).weakMapRefs.values()}
 		r.take()
 		w.objects = append(w.objects, r)
 		w.Size += entrySize * len(b.values)
@@ -307,14 +308,8 @@ func (w *walker) table(k *kind, owner Owner, v visit) {
 		}
 		w.list(&private.fields, v)
 	}
-	if weak := mirror(o).weakMapRefs; weak != nil {
-		values := weak.values()
-		if v.depth == whole {
-			w.add(weakRecord(weak, values), v.origin)
-		}
-		for _, value := range values {
-			w.value(value, v)
-		}
+	for _, value := range mirror(o).weakMapRefs.values() {
+		w.value(value, v)
 	}
 }
 
@@ -360,6 +355,10 @@ func (w *walker) field(f field, v visit) {
 		w.Size += len(*(*[]byte)(at))
 		if v.depth > searched {
 			w.add(bytesRecord((*[]byte)(at)), v.origin)
+		}
+	case asWeakMap:
+		if v.depth == whole {
+			w.weakMaps = append(w.weakMaps, weak.Make((*byte)(at)))
 		}
 	case asProxyHandler:
 		watchMemory(at, f.size)

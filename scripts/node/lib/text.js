@@ -54,7 +54,7 @@ class TextDecoder {
       throw require('./errors').coded(TypeError, 'ERR_ENCODING_INVALID_ENCODED_DATA', `The encoded data was not valid for encoding ${this.#encoding}`)
     }
     const marked = !this.#begun && !this.#ignoreBOM && text[0] === '\ufeff'
-    this.#held = new Uint8Array(bytes.subarray(taken))
+    if (this.#held.length > 0 || taken < bytes.length) this.#held = new Uint8Array(bytes.subarray(taken))
     this.#begun = stream && (this.#begun || text !== '')
     return marked ? text.slice(1) : text
   }
