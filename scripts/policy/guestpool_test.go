@@ -13,7 +13,7 @@ import (
 
 func TestAwaitingLanesDoNotWaitForEachOther(t *testing.T) {
 	const lanes = 64
-	program := loadPolicy(t, testRunner(t), `on('x', () => tools.a.b())`)
+	program := loadPolicy(t, testRunner(t), `import { z } from 'zod'; const Empty = z.object({}); on('x', () => tools.a.b(Empty.parse({})))`)
 	var arrived, ended sync.WaitGroup
 	arrived.Add(lanes)
 	for range lanes {

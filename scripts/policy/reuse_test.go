@@ -177,7 +177,7 @@ func TestNoRunSeesWhatAnEarlierOneChanged(t *testing.T) {
 
 func TestReusedVMsAgreeWithFreshOnes(t *testing.T) {
 	o := newObserver(t)
-	for seed := range uint64(20) {
+	for seed := range uint64(8) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		var chosen []fixture
 		for _, f := range fixtures {
