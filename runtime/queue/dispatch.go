@@ -21,6 +21,8 @@ const (
 	chatsAtOnce = 256
 	// claimsInARow is how many runs a lane may have before the handler's other lanes get their turn.
 	claimsInARow = 64
+	// crowd is how many lanes of a handler keep the machine busy while some of them wait for their commits.
+	crowd = 32
 	// closingTime is how long runs may take to finish when the agent stops.
 	closingTime = 2 * time.Second
 )
@@ -183,9 +185,13 @@ func laneLimit(h *run.Handler) int {
 // hasRoom reports whether the route's handler may start another lane.
 func (q *Queue) hasRoom(route store.Route) bool {
 	h := q.routing.Load().byID[route.Handler]
+	return h != nil && q.busyLanes(h.ID) < laneLimit(h)
+}
+
+func (q *Queue) busyLanes(handler string) int {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	return h != nil && q.busy[h.ID] < laneLimit(h)
+	return q.busy[handler]
 }
 
 func (q *Queue) countBusy(handler string, change int) {
@@ -210,7 +216,9 @@ func (q *Queue) workLane(ctx context.Context, claim *store.Claim, h *run.Handler
 			_ = store.Retry(ctx, func(ctx context.Context) error { return q.store.ReleaseClaim(ctx, claim) }) // or the next start does
 			return
 		}
-		claim = q.Runs.Execute(ctx, current, claim, func() bool { return count < claimsInARow && q.working.Load() && !q.paused.Load() })
+		claim = q.Runs.Execute(ctx, current, claim, func() run.Load {
+			return run.Load{KeepLane: count < claimsInARow && q.working.Load() && !q.paused.Load(), Crowded: q.busyLanes(h.ID) >= crowd}
+		})
 	}
 }
 

@@ -30,6 +30,14 @@ var (
 	errBrokenBatch = errors.New("it acted as part of a batch, and its handler no longer takes that batch; put batch and key back as they were")
 )
 
+// Load is what the queue says of a lane as one of its runs commits.
+type Load struct {
+	// KeepLane has the commit claim the lane's next run.
+	KeepLane bool
+	// Crowded is set while many other lanes of the handler are at work.
+	Crowded bool
+}
+
 // execution is the work on one claim.
 type execution struct {
 	*Runner
@@ -38,22 +46,22 @@ type execution struct {
 	handler *Handler
 	claim   *store.Claim
 	journal *journal
-	// keepLane is asked at the commit.
-	keepLane func() bool
+	// load is asked at the commit.
+	load func() Load
 	// inLine is set once the run has asked for a state key.
 	inLine bool
 }
 
-// Execute takes a claimed run to its commit, or postpones it. If it commits and keepLane says yes, it returns the
+// Execute takes a claimed run to its commit, or postpones it. If it commits and load says KeepLane, it returns the
 // lane's next claim. Otherwise the lane is released, or else left to the next start if the store fails until ctx ends.
-func (r *Runner) Execute(ctx context.Context, h *Handler, claim *store.Claim, keepLane func() bool) (next *store.Claim) {
-	e := &execution{Runner: r, ctx: ctx, handler: h, claim: claim, keepLane: keepLane}
+func (r *Runner) Execute(ctx context.Context, h *Handler, claim *store.Claim, load func() Load) (next *store.Claim) {
+	e := &execution{Runner: r, ctx: ctx, handler: h, claim: claim, load: load}
 	var err error
 	if e.journal, err = r.openJournal(ctx, claim); err != nil {
 		return nil
 	}
 	defer func() {
-		if claim.Work[0].Run.Started != 0 || e.inLine || e.journal.bound() { // only such a run has keys to hand on
+		if e.mayHoldKeys() { // which it has handed on
 			r.Queue.Wake()
 		}
 	}()
@@ -105,11 +113,20 @@ func (e *execution) try(alone bool) (next *store.Claim, err error) {
 }
 
 func (e *execution) ending(status store.Status, result json.RawMessage) store.Commit {
-	commit := store.Commit{Claim: e.claim, Status: status, Tries: e.tries(), KeepLane: e.keepLane(), Batch: time.Duration(e.handler.Batch)}
+	load := e.load()
+	commit := store.Commit{
+		Claim: e.claim, Status: status, Tries: e.tries(), KeepLane: load.KeepLane, Batch: time.Duration(e.handler.Batch),
+		CanWait: load.Crowded && !e.mayHoldKeys(),
+	}
 	if string(result) != "null" {
 		commit.Result = store.JSON(result)
 	}
 	return commit
+}
+
+// mayHoldKeys reports whether other runs may be waiting for this one.
+func (e *execution) mayHoldKeys() bool {
+	return e.claim.Work[0].Run.Started != 0 || e.inLine || e.journal.bound()
 }
 
 func (e *execution) tries() int { return e.claim.Work[0].Run.Tries }

@@ -94,7 +94,7 @@ func (r *rig) claim() []*store.Claim {
 }
 
 func (r *rig) execute(claim *store.Claim) {
-	r.Execute(r.t.Context(), r.handler, claim, func() bool { return false })
+	r.Execute(r.t.Context(), r.handler, claim, func() Load { return Load{} })
 }
 
 // settle executes all that is due, side by side, until nothing is.

@@ -69,12 +69,14 @@ type Commit struct {
 	// KeepLane claims what is next in the lane, with a window of Batch, if that is due.
 	KeepLane bool
 	Batch    time.Duration
+	// CanWait lets the commit wait a moment to be grouped with others.
+	CanWait bool
 }
 
 // CommitRun ends a claim's runs, and applies their state, events and messages. It returns the lane's next claim, or
 // nil if it has released the lane. It refuses with ErrLost or a *Conflict, and the claim then stands.
 func (s *Store) CommitRun(ctx context.Context, c Commit, now Time) (next *Claim, err error) {
-	err = s.submit(ctx, c.Claim == nil, func(tx *tx) {
+	change := func(tx *tx) {
 		if c.Claim != nil {
 			tx.checkClaim(c.Claim)
 		}
@@ -95,8 +97,8 @@ func (s *Store) CommitRun(ctx context.Context, c Commit, now Time) (next *Claim,
 		default:
 			tx.releaseLane(c.Claim.Lane)
 		}
-	})
-	if err != nil {
+	}
+	if err := s.submit(ctx, &operation{change: change, durable: c.Claim == nil, canWait: c.CanWait}); err != nil {
 		return nil, err
 	}
 	return next, nil

@@ -160,22 +160,22 @@ func query[T any](ctx context.Context, s *Store, statement func(*tx) T) (result 
 
 // write applies change as one transaction. Once change has begun, the end of ctx no longer stops it.
 func (s *Store) write(ctx context.Context, change func(*tx)) error {
-	return s.submit(ctx, false, change)
+	return s.submit(ctx, &operation{change: change})
 }
 
 // writeDurably is write, and returns only after a sync.
 func (s *Store) writeDurably(ctx context.Context, change func(*tx)) error {
-	return s.submit(ctx, true, change)
+	return s.submit(ctx, &operation{change: change, durable: true})
 }
 
-func (s *Store) submit(ctx context.Context, durable bool, change func(*tx)) error {
+func (s *Store) submit(ctx context.Context, op *operation) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	if s.writer == nil {
-		return s.view(ctx, change)
+		return s.view(ctx, op.change)
 	}
-	return s.explain(s.writer.submit(&operation{change: change, durable: durable}))
+	return s.explain(s.writer.submit(op))
 }
 
 // Sync makes every write that has returned durable.

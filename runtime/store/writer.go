@@ -4,11 +4,15 @@ import (
 	"context"
 	"errors"
 	"os"
-	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 )
+
+// Operations that can wait do so for gatherTime, or until there are gatherSize of them. Writing the log once for many
+// is a third cheaper for each.
+const gatherTime, gatherSize = time.Millisecond, 16
 
 var errClosed = errors.New("it is closed")
 
@@ -16,6 +20,8 @@ var errClosed = errors.New("it is closed")
 type operation struct {
 	change  func(*tx)
 	durable bool
+	// canWait is set if nothing is idle meanwhile.
+	canWait bool
 	err     error
 	done    sync.WaitGroup
 }
@@ -29,11 +35,12 @@ type writer struct {
 	// awaiting has a channel for each run that is in AwaitKey.
 	awaiting sync.Map
 
-	mu      sync.Mutex
-	pending []*operation
-	closed  bool
-	wake    chan struct{}
-	stopped chan struct{}
+	mu       sync.Mutex
+	pending  []*operation
+	closed   bool
+	wake     chan struct{}
+	gathered *time.Timer
+	stopped  chan struct{}
 
 	// These belong to the writer's goroutine.
 	tx      *tx
@@ -41,7 +48,7 @@ type writer struct {
 }
 
 func startWriter(tx *tx, path string) *writer {
-	w := &writer{tx: tx, path: path, wake: make(chan struct{}, 1), stopped: make(chan struct{})}
+	w := &writer{tx: tx, path: path, wake: make(chan struct{}, 1), gathered: time.NewTimer(gatherTime), stopped: make(chan struct{})}
 	go w.work()
 	return w
 }
@@ -54,8 +61,12 @@ func (w *writer) submit(op *operation) error {
 		return errClosed
 	}
 	w.pending = append(w.pending, op)
+	if !op.canWait || len(w.pending) >= gatherSize {
+		w.signal()
+	} else if len(w.pending) == 1 {
+		w.gathered.Reset(gatherTime)
+	}
 	w.mu.Unlock()
-	w.signal()
 	op.done.Wait()
 	return op.err
 }
@@ -79,9 +90,12 @@ func (w *writer) work() {
 	defer close(w.stopped)
 	defer w.tx.close()
 	for closed := false; !closed; {
-		<-w.wake
-		runtime.Gosched() // whoever is about to write joins this group
+		select {
+		case <-w.wake:
+		case <-w.gathered.C:
+		}
 		w.mu.Lock()
+		w.gathered.Stop()
 		group := w.pending
 		w.pending, closed = nil, w.closed
 		w.mu.Unlock()
