@@ -73,7 +73,7 @@ func (r *rig) start() {
 	harness.Check(r.t, err)
 	r.t.Cleanup(func() { harness.Check(r.t, database.Close()) })
 	r.Folder = Load(r.t.Context(), Options{
-		Config: c, Hub: hub, Queue: queue.New(run.Options{Config: c, Store: database, Hub: hub, Outbox: outbox.New(c, database, store.Now), Now: store.Now}),
+		Config: c, Hub: hub, Queue: queue.New(run.Options{Config: config.NewLive(c), Store: database, Hub: hub, Outbox: outbox.New(config.NewLive(c), database, store.Now), Now: store.Now}),
 		Protected: guard.Protected{Hidden: []string{c.File, c.StateDir}, Guarded: func() []string { return []string{Dir(c)} }},
 	})
 	r.t.Cleanup(r.Close)

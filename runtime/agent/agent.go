@@ -30,7 +30,7 @@ type Tools interface {
 
 // Agent runs turns. It is safe for concurrent use; the turns of one session run one at a time.
 type Agent struct {
-	config   *config.Config
+	config   *config.Live
 	model    Model
 	sessions Sessions
 	tools    Tools
@@ -47,12 +47,12 @@ type Agent struct {
 }
 
 // New returns an agent. Of the config it uses the system prompt, the time zone and the day's budget.
-func New(cfg *config.Config, model Model, sessions Sessions, tools Tools) *Agent {
+func New(cfg *config.Live, model Model, sessions Sessions, tools Tools) *Agent {
 	return &Agent{config: cfg, model: model, sessions: sessions, tools: tools, cache: sessionCache{byName: map[string]*session{}}, budget: newBudget()}
 }
 
 // Sibling returns an agent with other models and tools, for a subagent. It shares a's sessions and budget.
-func (a *Agent) Sibling(cfg *config.Config, model Model, tools Tools) *Agent {
+func (a *Agent) Sibling(cfg *config.Live, model Model, tools Tools) *Agent {
 	sibling := New(cfg, model, a.sessions, tools)
 	sibling.budget = a.budget
 	return sibling

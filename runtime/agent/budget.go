@@ -100,7 +100,7 @@ func (t *turn) admit(ctx context.Context) error {
 	if err := t.saveUsage(ctx); err != nil {
 		return err
 	}
-	limits := t.agent.config.Policy
+	limits := t.agent.config.Get().Policy
 	price, known := t.agent.model.Price(t.Model)
 	if !known && limits.DailyCost != nil {
 		t.agent.budget.warnOfNoPrice.Do(func() {
@@ -130,7 +130,7 @@ func (t *turn) addUsage(model string, usage llm.Usage) {
 
 // UsageToday is what the models have been used for since midnight in the agent's time zone.
 func (a *Agent) UsageToday(ctx context.Context) (Usage, error) {
-	zone := a.config.Agent.Location
+	zone := a.config.Get().Agent.Location
 	year, month, day := time.Now().In(zone).Date()
 	return a.sessions.UsageSince(ctx, time.Date(year, month, day, 0, 0, 0, 0, zone))
 }

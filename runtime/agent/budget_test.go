@@ -9,13 +9,14 @@ import (
 	"testing"
 
 	"mcp-agent/runtime/agent"
+	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/llm"
 )
 
 // inLanes runs an unattended turn in each of several sessions at once, and counts those that met the budget.
 func (r *rig) inLanes(lanes int) (overBudget int) {
 	errs := make([]error, lanes)
-	sibling := r.Sibling(r.config, r, r.hub)
+	sibling := r.Sibling(config.NewLive(r.config), r, r.hub)
 	var running sync.WaitGroup
 	for i := range lanes {
 		turn := event(fmt.Sprint(i))

@@ -89,7 +89,7 @@ func (t *turn) request(ctx context.Context) llm.Request {
 	t.refreshToolset(ctx)
 	return llm.Request{
 		Model: t.Model, System: t.system, History: t.session.history, Tools: t.tools.encoded,
-		Session: fmt.Sprint(t.agent.config.StateDir, t.outcome.Session), Live: !t.Caller.Unattended,
+		Session: fmt.Sprint(t.agent.config.Get().StateDir, t.outcome.Session), Live: !t.Caller.Unattended,
 		// Retrying for ever would hold the session. The queue waits instead, and holds only a lane.
 		NoRetry: t.Caller.Unattended && t.settings.RetryCount < 0,
 		Admit:   t.admit, OnUsage: t.addUsage,

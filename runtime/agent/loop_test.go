@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"mcp-agent/runtime/agent"
+	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/llm"
 	"mcp-agent/runtime/tools"
 )
@@ -134,7 +135,7 @@ func TestTurnsOfOneSessionNeverInterleave(t *testing.T) {
 		return say(messages[len(messages)-1].Content)(ctx, request)
 	}
 	r.play(slices.Repeat([]step{echo}, 2*turns)...)
-	agents := []*agent.Agent{r.Agent, agent.New(r.config, r, r.sessions, r.hub)}
+	agents := []*agent.Agent{r.Agent, agent.New(config.NewLive(r.config), r, r.sessions, r.hub)}
 	var running sync.WaitGroup
 	for i := range turns {
 		running.Go(func() {

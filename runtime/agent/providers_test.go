@@ -80,7 +80,7 @@ func newChaos(t *testing.T, seed uint64) *chaos {
 	return c
 }
 
-func (c *chaos) restart() { c.Agent = agent.New(c.config, c.client, c.sessions, c.hub) }
+func (c *chaos) restart() { c.Agent = agent.New(config.NewLive(c.config), c.client, c.sessions, c.hub) }
 
 func (c *chaos) draw(n int) int {
 	c.mu.Lock()

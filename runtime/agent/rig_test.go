@@ -110,7 +110,7 @@ func newRig(t *testing.T) *rig {
 }
 
 // restart forgets what the agent holds in memory.
-func (r *rig) restart() { r.Agent = agent.New(r.config, r, r.sessions, r.hub) }
+func (r *rig) restart() { r.Agent = agent.New(config.NewLive(r.config), r, r.sessions, r.hub) }
 
 // tool answers with its argument "text", or else its own name, "repeat" times.
 func (r *rig) tool(name string, readOnly bool) tools.Tool {

@@ -162,7 +162,7 @@ func (t *turn) configure(chosen Settings) (err error) {
 		return err
 	}
 	if t.prompt = t.System; t.prompt == "" {
-		if t.prompt, err = t.agent.config.SystemPrompt(); err != nil {
+		if t.prompt, err = t.agent.config.Get().SystemPrompt(); err != nil {
 			return err
 		}
 	}
@@ -211,7 +211,7 @@ func (t *turn) begin(ctx context.Context, sent []SentMessage) error {
 		t.unsaved.SentTo, t.unsaved.SentUpTo = t.Session, sent[len(sent)-1].ID
 	}
 	message := userMessage(text)
-	message.Images, message.Sent = t.Images, describeTime(time.Now().In(t.agent.config.Agent.Location))
+	message.Images, message.Sent = t.Images, describeTime(time.Now().In(t.agent.config.Get().Agent.Location))
 	t.add(message)
 	// An event's message is stored with the first reply. If none comes, the event waits for its repeat, and the
 	// model must not find it meanwhile in another event's turn, and act on it there too.

@@ -18,7 +18,7 @@ const (
 func (o *Outbox) sendsSpent(ctx context.Context) (bool, error) {
 	now := o.now()
 	sends, err := o.store.SendsBetween(ctx, now.Add(-time.Hour), now)
-	return sends >= o.config.Policy.HourlySends, err
+	return sends >= o.config.Get().Policy.HourlySends, err
 }
 
 // releaseDigests turns each chat's held sends into one message, when the hour has room again or they are an hour old.

@@ -50,7 +50,7 @@ func TerminalOf(chat string) string {
 
 // Outbox takes messages in any process. It delivers them while Work runs, which one process at a time may do.
 type Outbox struct {
-	config  *config.Config
+	config  *config.Live
 	store   *store.Store
 	now     func() store.Time
 	working atomic.Bool
@@ -65,7 +65,7 @@ type Outbox struct {
 }
 
 // New returns an outbox with no terminals.
-func New(cfg *config.Config, db *store.Store, now func() store.Time) *Outbox {
+func New(cfg *config.Live, db *store.Store, now func() store.Time) *Outbox {
 	return &Outbox{config: cfg, store: db, now: now, wake: make(chan struct{}, 1), deliveries: map[string]*delivery{}}
 }
 
@@ -128,7 +128,7 @@ func (o *Outbox) OwnerChat() string {
 	o.mu.Lock()
 	lastUsed := o.lastUsed
 	o.mu.Unlock()
-	notify := o.config.Agent.Notify
+	notify := o.config.Get().Agent.Notify
 	if _, attached := o.Terminal(lastUsed); attached && (notify == "" || notify == TerminalOf(lastUsed)) {
 		return lastUsed
 	}

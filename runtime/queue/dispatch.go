@@ -230,7 +230,7 @@ func (q *Queue) prune(ctx context.Context) {
 		case <-time.After(delay):
 		}
 		now := q.now()
-		if err := q.store.Prune(ctx, now.Add(-q.Runs.Config.Policy.Keep), now); err != nil && ctx.Err() == nil {
+		if err := q.store.Prune(ctx, now.Add(-q.Runs.Config.Get().Policy.Keep), now); err != nil && ctx.Err() == nil {
 			slog.Warn("old events were not deleted", "error", err)
 		}
 	}

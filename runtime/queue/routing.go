@@ -54,7 +54,7 @@ func (r *routing) noteReplaced(before *routing) {
 
 // SetSource adds or replaces a source's handlers. Runs that have begun finish on the old ones.
 func (q *Queue) SetSource(source run.Source) error {
-	handlers, err := source.Handlers(q.Runs.Config.Agent.Location)
+	handlers, err := source.Handlers(q.Runs.Config.Get().Agent.Location)
 	if err == nil {
 		q.changeSources(func() { q.sources[source.Name] = handlers })
 	}

@@ -108,7 +108,7 @@ func (q *Queue) zoneOf(timer store.Timer) *time.Location {
 	if zone, err := schedule.Zone(timer.Zone); err == nil {
 		return zone
 	}
-	return q.Runs.Config.Agent.Location
+	return q.Runs.Config.Get().Agent.Location
 }
 
 // fireTimers turns the timers that are due into reminders and events.

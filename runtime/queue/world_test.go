@@ -50,7 +50,7 @@ func (w *world) restart() {
 		return agent.Outcome{Text: "the answer"}, nil
 	}
 	w.rehearsal = nil
-	w.Queue = New(run.Options{Config: w.config, Store: w.db, Outbox: outbox.New(w.config, w.db, w.clock.Now), Turn: turn, Now: w.clock.Now})
+	w.Queue = New(run.Options{Config: config.NewLive(w.config), Store: w.db, Outbox: outbox.New(config.NewLive(w.config), w.db, w.clock.Now), Turn: turn, Now: w.clock.Now})
 }
 
 func must[T any](value T, err error) T {

@@ -99,7 +99,7 @@ func (a *attempt) job() Job {
 }
 
 func (a *attempt) runHandler(h *Handler, alone bool) (json.RawMessage, error) {
-	limit := a.Config.Policy.Timeout
+	limit := a.Config.Get().Policy.Timeout
 	a.timeLeft = startCountdown(limit, func() {
 		a.cancel(fmt.Errorf("the run passed its time limit of %s (timeout under [policy])", config.FormatDuration(limit)))
 	})

@@ -44,7 +44,7 @@ func newRig(t *testing.T, script func(*guest) error) *rig {
 	r, db := &rig{t: t, clock: 1e12}, must(store.Open(t.TempDir()))
 	t.Cleanup(func() { _ = db.Close() })
 	cfg := &config.Config{Agent: config.Agent{Location: time.UTC}, Policy: config.Policy{Timeout: time.Minute}}
-	r.Runner = NewRunner(Options{Config: cfg, Store: db, Outbox: outbox.New(cfg, db, r.now), Turn: r.turn, Now: r.now}, r)
+	r.Runner = NewRunner(Options{Config: config.NewLive(cfg), Store: db, Outbox: outbox.New(config.NewLive(cfg), db, r.now), Turn: r.turn, Now: r.now}, r)
 	r.edit(script)
 	r.crash()
 	return r

@@ -21,7 +21,7 @@ import (
 
 // Options are what a Runner works with.
 type Options struct {
-	Config    *config.Config
+	Config    *config.Live
 	Store     *store.Store
 	Hub       *tools.Hub
 	Approvals *approval.Service
@@ -47,8 +47,7 @@ type Queue interface {
 // Runner executes runs, from many goroutines at once.
 type Runner struct {
 	Options
-	Queue   Queue
-	secrets func() []string
+	Queue Queue
 
 	mu       sync.Mutex
 	attempts map[int64]*attempt // by run
@@ -58,11 +57,11 @@ type Runner struct {
 
 // NewRunner returns a runner whose events go to queue.
 func NewRunner(options Options, queue Queue) *Runner {
-	return &Runner{Options: options, Queue: queue, secrets: sync.OnceValue(options.Config.Secrets), attempts: map[int64]*attempt{}}
+	return &Runner{Options: options, Queue: queue, attempts: map[int64]*attempt{}}
 }
 
 // redact keeps the config's secrets out of an error or a record, which reach chats, the monitor and replays.
-func (r *Runner) redact(text string) string { return config.Redact(text, r.secrets()) }
+func (r *Runner) redact(text string) string { return config.Redact(text, r.Config.Secrets()) }
 
 func (r *Runner) running() map[int64]*attempt {
 	r.mu.Lock()

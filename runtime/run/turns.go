@@ -235,7 +235,7 @@ func (a *attempt) askModel(ctx context.Context, c *call, turn agent.Turn) (agent
 }
 
 func (r *Runner) approvalWait(caller tools.Caller) time.Duration {
-	if wait := r.Config.Approval.Wait; wait != nil {
+	if wait := r.Config.Get().Approval.Wait; wait != nil {
 		return *wait
 	}
 	if caller.Unattended || r.Outbox.SessionOf(caller.Chat) == outbox.Autopilot {

@@ -126,7 +126,7 @@ func (h *Hub) approveAndRun(ctx context.Context, caller Caller, call call) (Resu
 		}
 		review = Review{} // the error tells of the owner's files, so a guest hears it only once the call is approved
 	}
-	request, needed := h.rules.request(caller, call, review)
+	request, needed := h.rules.Load().request(caller, call, review)
 	if !needed {
 		return h.run(ctx, call)
 	}

@@ -9,7 +9,7 @@ import (
 
 // Hub is where servers publish their tools and callers call them. It is safe for concurrent use.
 type Hub struct {
-	rules    Rules
+	rules    *atomic.Pointer[Rules] // shared with siblings
 	approver Approver
 	hooks    atomic.Pointer[Hooks]
 
@@ -23,26 +23,37 @@ type Hub struct {
 // NewHub returns an empty hub. With a nil approver, a call that needs approval is refused.
 func NewHub(rules Rules, approver Approver) *Hub {
 	hub := &Hub{
-		rules:    rules,
+		rules:    new(atomic.Pointer[Rules]),
 		approver: approver,
 		servers:  map[string]Server{},
 		starting: map[string]bool{},
 		changed:  make(chan struct{}),
 	}
+	hub.rules.Store(&rules)
 	hub.SetHooks(Hooks{})
 	return hub
 }
 
 // Sibling returns an empty hub behind the same gate, for a subagent with servers of its own.
 func (h *Hub) Sibling() *Hub {
-	sibling := NewHub(h.rules, h.approver)
+	sibling := NewHub(Rules{}, h.approver)
+	sibling.rules = h.rules
 	sibling.SetHooks(*h.hooks.Load())
 	return sibling
 }
 
-// Expect announces a server that is still starting. Its Set or Remove must follow.
+// SetRules replaces the rules, for the siblings too. It counts as a change, since deny decides which tools are offered.
+func (h *Hub) SetRules(rules Rules) {
+	h.change(func() { h.rules.Store(&rules) })
+}
+
+// Expect announces a server that is still starting, and withdraws any of the same name. Calls of it wait for its Set or
+// Remove, which must follow.
 func (h *Hub) Expect(name string) {
-	h.change(func() { h.starting[name] = true })
+	h.change(func() {
+		delete(h.servers, name)
+		h.starting[name] = true
+	})
 }
 
 // Set publishes a server, in place of any of the same name. Calls in flight finish on the old tools.

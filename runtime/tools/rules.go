@@ -79,12 +79,12 @@ func (r Request) Unanswerable() *Refusal {
 
 // Denies reports whether a deny rule matches the tool.
 func (h *Hub) Denies(name string) bool {
-	return MatchAny(h.rules.Deny, name)
+	return MatchAny(h.rules.Load().Deny, name)
 }
 
 // Asks reports whether an ordinary call of the tool, by a model with no person present, needs approval.
 func (h *Hub) Asks(tool *Entry) bool {
-	_, needed := h.rules.request(Caller{}, call{tool: tool}, Review{})
+	_, needed := h.rules.Load().request(Caller{}, call{tool: tool}, Review{})
 	return needed && !h.Denies(tool.FullName)
 }
 

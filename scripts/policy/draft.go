@@ -19,7 +19,7 @@ import (
 // A draft that is not the owner's own has no secrets in process.env, and no new imports but packages:
 // its errors go back to whoever wrote it.
 func (r *Runner) Draft(ctx context.Context, text string, owners bool) (*Program, error) {
-	path, env := r.config.PolicyFile(), r.config.Policy.Env
+	path, env := r.config.Get().PolicyFile(), r.config.Get().Policy.Env
 	if err := r.vet(ctx, path, text, owners); err != nil {
 		return nil, err
 	}
@@ -29,7 +29,7 @@ func (r *Runner) Draft(ctx context.Context, text string, owners bool) (*Program,
 			return nil, refusal
 		}
 		env = map[string]string{}
-		for name := range r.config.Policy.Env {
+		for name := range r.config.Get().Policy.Env {
 			env[name] = "(" + name + ")"
 		}
 	}
@@ -58,7 +58,7 @@ func (r *Runner) vet(ctx context.Context, path, text string, owners bool) error 
 
 // checkImports admits own, the files that the saved policy imports, and packages from beside it.
 func (r *Runner) checkImports(files []string, own ...string) error {
-	path := r.config.PolicyFile()
+	path := r.config.Get().PolicyFile()
 	_, known, _ := engine.Bundle(path, nil) // a broken policy has those that were read
 	packages := filepath.Join(filepath.Dir(path), "node_modules") + string(filepath.Separator)
 	for _, file := range files {

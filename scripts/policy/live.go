@@ -32,14 +32,14 @@ const packageWatchTime = 5 * time.Second
 // Saved loads the policy that is on disk, and returns the files that it is made of, on failure too.
 // With no policy file, the program registers nothing.
 func (r *Runner) Saved(ctx context.Context) (*Program, []string, error) {
-	path := r.config.PolicyFile()
-	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) && r.config.Policy.File == "" {
+	path := r.config.Get().PolicyFile()
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) && r.config.Get().Policy.File == "" {
 		return &Program{runner: r}, nil, nil
 	}
 	source, files, err := engine.Bundle(path, nil)
 	var program *Program
 	if err == nil {
-		program, err = r.load(ctx, source, r.config.Policy.Env)
+		program, err = r.load(ctx, source, r.config.Get().Policy.Env)
 	}
 	if err != nil {
 		return nil, files, fmt.Errorf("the policy %s is broken: %w", path, err)
@@ -72,7 +72,7 @@ func (l *Live) Reload(ctx context.Context) error {
 	program, files, err := l.read(ctx)
 	l.watched, l.problem = files, err
 	if err != nil { // what mends it may be an import that has yet to be written
-		l.watched = slices.Concat(files, foldersBeside(append(files, l.Runner.config.PolicyFile())))
+		l.watched = slices.Concat(files, foldersBeside(append(files, l.Runner.config.Get().PolicyFile())))
 	}
 	var newest time.Time
 	if l.stamp, newest = l.look(true); newest.After(began) && newest.Before(time.Now()) {
@@ -98,7 +98,7 @@ func (l *Live) read(ctx context.Context) (*Program, []string, error) {
 		return nil, files, err
 	}
 	if len(files) == 0 && len(l.Files()) > 0 {
-		return nil, nil, fmt.Errorf("the policy %s is missing; to do without one, put only a comment in it", l.Runner.config.PolicyFile())
+		return nil, nil, fmt.Errorf("the policy %s is missing; to do without one, put only a comment in it", l.Runner.config.Get().PolicyFile())
 	}
 	for _, path := range l.filled {
 		if slices.Contains(files, path) && (slices.Contains(blankBefore, path) || isBlank(path)) {
@@ -160,7 +160,7 @@ type stamp struct{ own, packages string }
 // look needs the lock. Unless withPackages is set, it takes their files to be as they were read.
 func (l *Live) look(withPackages bool) (current stamp, newest time.Time) {
 	var own, packages strings.Builder
-	paths := slices.Concat([]string{l.Runner.config.PolicyFile()}, l.watched, l.Files())
+	paths := slices.Concat([]string{l.Runner.config.Get().PolicyFile()}, l.watched, l.Files())
 	folder := filepath.Dir(paths[0])
 	inPackage := func(path string) bool { return strings.Contains(strings.TrimPrefix(path, folder), packagesFolder) }
 	if !withPackages {

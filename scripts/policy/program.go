@@ -33,7 +33,7 @@ const (
 
 // Runner has the workers for policies. It starts them when they are needed.
 type Runner struct {
-	config *config.Config
+	config *config.Live
 	limits sandbox.Limits
 	loaded atomic.Bool
 	print  func(line string)
@@ -43,8 +43,8 @@ type Runner struct {
 }
 
 // NewRunner returns a runner that passes the lines which policies print to print.
-func NewRunner(cfg *config.Config, print func(line string)) *Runner {
-	limits := sandbox.Limits{Memory: workerMemory, TimeZone: cfg.Agent.Location.String()}
+func NewRunner(cfg *config.Live, print func(line string)) *Runner {
+	limits := sandbox.Limits{Memory: workerMemory, TimeZone: cfg.Get().Agent.Location.String()}
 	return &Runner{
 		config: cfg, limits: limits, print: print, alone: make(chan struct{}, aloneAtOnce),
 		handlers: sandbox.NewPool(WorkerKind, limits), hooks: sandbox.NewPool(WorkerKind, limits),

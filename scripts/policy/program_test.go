@@ -30,7 +30,7 @@ func TestMain(m *testing.M) {
 func testRunner(t testing.TB) *Runner {
 	cfg := &config.Config{}
 	cfg.Agent.Location = time.UTC
-	runner := NewRunner(cfg, func(line string) { t.Log(line) })
+	runner := NewRunner(config.NewLive(cfg), func(line string) { t.Log(line) })
 	t.Cleanup(runner.Close)
 	return runner
 }

@@ -32,7 +32,7 @@ func newStage(ctx context.Context, program *Program, start time.Time) (s *stage,
 		return nil, err
 	}
 	s.beforeTurn = s.hooks.forTurns()
-	for _, name := range program.runner.config.TerminalTypes() {
+	for _, name := range program.runner.config.Get().TerminalTypes() {
 		s.Outbox.Attach(outbox.Terminal{Name: name, Deliver: func(_ context.Context, message store.OutboxMessage) error {
 			s.delivered = append(s.delivered, message)
 			return nil

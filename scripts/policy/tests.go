@@ -28,7 +28,7 @@ type TestResult struct {
 
 // TestFiles returns the places where the policy's tests may be. Tests can import any file, so they are guarded as it is.
 func (r *Runner) TestFiles() []string {
-	policy := r.config.PolicyFile()
+	policy := r.config.Get().PolicyFile()
 	stem := strings.TrimSuffix(policy, filepath.Ext(policy))
 	return []string{stem + ".test.ts", stem + ".test.js"}
 }
@@ -90,7 +90,7 @@ func (r *Runner) loadTests(ctx context.Context, draft string) (*Program, error) 
 }
 
 func (p *Program) runTest(ctx context.Context, tests *Program, index int) error {
-	start, err := startTime(tests.Tests[index].Now, p.runner.config.Agent.Location)
+	start, err := startTime(tests.Tests[index].Now, p.runner.config.Get().Agent.Location)
 	if err != nil {
 		return err
 	}

@@ -139,7 +139,7 @@ func (c *Channel) copyFiles(ctx context.Context, paths []string, read ReadFile) 
 		if len(data) == 0 {
 			return copies, fmt.Errorf("%s is empty, and chats take no empty file", path)
 		}
-		copied := filepath.Join(c.Service.Config.StateDir, "outbox", rand.Text(), safeName(path))
+		copied := filepath.Join(c.Service.Config.Get().StateDir, "outbox", rand.Text(), safeName(path))
 		copies = append(copies, copied)
 		if err := config.WriteFile(copied, data); err != nil {
 			return copies, err
@@ -175,7 +175,7 @@ func (c *Channel) flushIfAlone(ctx context.Context, chatName string) error {
 	if c.Service.Outbox.Working() {
 		return nil
 	}
-	lock := deliveryLock(c.Service.Config.StateDir)
+	lock := deliveryLock(c.Service.Config.Get().StateDir)
 	defer lock.Close()
 	alone, err := lock.TryLock()
 	if !alone {

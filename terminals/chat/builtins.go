@@ -16,11 +16,12 @@ import (
 const listedTimers = 50
 
 func (c *invocation) skills(ctx context.Context) (string, error) {
-	index := slices.IndexFunc(c.Config.Servers, func(s config.Server) bool { return s.Enabled && s.Kind == config.Builtin && s.Command[0] == "skill" })
+	servers := c.Config.Get().Servers
+	index := slices.IndexFunc(servers, func(s config.Server) bool { return s.Enabled && s.Kind == config.Builtin && s.Command[0] == "skill" })
 	if index < 0 {
 		return "", errors.New(`there are no skills without the skill server; add one with endpoint = "skill"`)
 	}
-	server := c.Config.Servers[index].Name
+	server := servers[index].Name
 	if c.rest == "" {
 		return c.callTool(ctx, server+".list_skills", struct{}{})
 	}
@@ -59,7 +60,7 @@ func (c *invocation) cancelTimer(ctx context.Context, text string) (string, erro
 }
 
 func (c *invocation) memory(context.Context) (string, error) {
-	text, err := config.ReadText(filepath.Join(c.Config.Dir, "memory.md"))
+	text, err := config.ReadText(filepath.Join(c.Config.Get().Dir, "memory.md"))
 	if errors.Is(err, fs.ErrNotExist) || err == nil && strings.TrimSpace(text) == "" {
 		return "Nothing is remembered yet.", nil
 	}

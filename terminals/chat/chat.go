@@ -22,7 +22,7 @@ import (
 
 // Service is the running agent, as terminals see it.
 type Service struct {
-	Config    *config.Config
+	Config    *config.Live
 	Store     *store.Store
 	Hub       *tools.Hub
 	Agent     *agent.Agent
@@ -130,6 +130,6 @@ type Status struct {
 func (s *Service) Status(ctx context.Context, message Incoming) (Status, error) {
 	session, err := s.Store.CurrentSession(ctx, s.Session(message))
 	status := Status{session.Title, sessions.SettingsOf(session)}
-	status.Model, status.Mode = cmp.Or(status.Model, s.Config.LLM.Model), cmp.Or(status.Mode, s.Config.Approval.Mode)
+	status.Model, status.Mode = cmp.Or(status.Model, s.Config.Get().LLM.Model), cmp.Or(status.Mode, s.Config.Get().Approval.Mode)
 	return status, err
 }

@@ -43,7 +43,7 @@ func (s *Service) arguments(command string) []string {
 	case "mode":
 		return tools.Modes
 	case "model":
-		return append([]string{"default"}, slices.Sorted(maps.Keys(s.Config.Models))...)
+		return append([]string{"default"}, slices.Sorted(maps.Keys(s.Config.Get().Models))...)
 	case "tools":
 		return s.serverNames("")
 	case "mcp":

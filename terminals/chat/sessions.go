@@ -29,7 +29,7 @@ func (c *invocation) listSessions(ctx context.Context) (string, error) {
 	sessions, err := c.Store.NamedSessions(ctx, c.session(), listedSessions)
 	items := make([]string, len(sessions))
 	for i, session := range sessions {
-		items[i] = fmt.Sprintf("%d, %s: %s", session.ID, session.Updated.Time().In(c.Config.Agent.Location).Format("2006-01-02 15:04"), cmp.Or(session.Title, untitled))
+		items[i] = fmt.Sprintf("%d, %s: %s", session.ID, session.Updated.Time().In(c.Config.Get().Agent.Location).Format("2006-01-02 15:04"), cmp.Or(session.Title, untitled))
 		if i == 0 {
 			items[i] += " (current)"
 		}
@@ -108,8 +108,8 @@ func (c *invocation) usage(ctx context.Context) (string, error) {
 	today, err := c.Agent.UsageToday(ctx)
 	session, sessionErr := c.Store.CurrentSession(ctx, c.session())
 	spend, spendErr := c.Store.SessionSpend(ctx, session.ID)
-	unattended := fmt.Sprintf("Unattended today: %d of %d tokens", today.UnattendedTokens, c.Config.Policy.DailyTokens)
-	if limit := c.Config.Policy.DailyCost; limit != nil {
+	unattended := fmt.Sprintf("Unattended today: %d of %d tokens", today.UnattendedTokens, c.Config.Get().Policy.DailyTokens)
+	if limit := c.Config.Get().Policy.DailyCost; limit != nil {
 		unattended += fmt.Sprintf(", %s of %s", store.Spend{Cost: today.UnattendedCost}.Dollars(), store.Spend{Cost: *limit}.Dollars())
 	}
 	return list([]string{

@@ -38,11 +38,11 @@ func (c *interactive) frame() tty.Frame {
 }
 
 func (c *interactive) title() string {
-	return strings.TrimSpace(c.service.Config.Agent.Name + " mcp-agent")
+	return strings.TrimSpace(c.service.Config.Get().Agent.Name + " mcp-agent")
 }
 
 func (c *interactive) greet() {
-	name := cmp.Or(c.service.Config.Agent.Name, "mcp-agent")
+	name := cmp.Or(c.service.Config.Get().Agent.Name, "mcp-agent")
 	c.add(apart, render.Join(margin(), (render.Bold|render.Magenta).Of(name)))
 	c.last = stepRows
 	c.note(render.Dim, "Type a message, or / for commands. Alt-Enter adds a line. Ctrl-D exits.")

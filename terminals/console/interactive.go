@@ -57,7 +57,7 @@ func newInteractive(service *chat.Service) *interactive {
 }
 
 func (c *interactive) Run(ctx context.Context) (err error) {
-	c.editor.History = editor.OpenHistory(filepath.Join(c.service.Config.StateDir, "history"))
+	c.editor.History = editor.OpenHistory(filepath.Join(c.service.Config.Get().StateDir, "history"))
 	if c.screen, err = tty.Open(os.Stdin, os.Stdout, c.title()); err != nil {
 		c.mail.work(true)
 		return err

@@ -104,7 +104,7 @@ func (a *App) parseTime(text string) (moment time.Time, wholeDay bool, err error
 	return moment, false, fmt.Errorf("%q is not a time; write it like 2027-03-01 or 2027-03-01T14:30", text)
 }
 
-func (a *App) zone() *time.Location { return a.channel.Service.Config.Agent.Location }
+func (a *App) zone() *time.Location { return a.channel.Service.Config.Get().Agent.Location }
 
 func (a *App) showTime(moment time.Time) string { return moment.In(a.zone()).Format(time.RFC3339) }
 

@@ -125,7 +125,7 @@ func (r *chatReader) fetch(ctx context.Context) error {
 		lines, r.next.Older = lastPage(lines, store.ChatCursor{Message: r.newest.Message + 1, UI: r.newest.UI + 1})
 	}
 	r.next.Items = append(r.next.Items, r.items(lines)...)
-	r.next.Model = cmp.Or(sessions.SettingsOf(session).Model, r.service.Config.LLM.Model)
+	r.next.Model = cmp.Or(sessions.SettingsOf(session).Model, r.service.Config.Get().LLM.Model)
 	r.next.Tokens, r.next.Unanswered = session.PromptTokens+session.CompletionTokens, part.Unanswered
 	return nil
 }

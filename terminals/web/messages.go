@@ -95,7 +95,7 @@ func titleOf(text string) string {
 
 // ownerChat leaves the owner's messages to a console until the owner has written here, since a page may never be opened.
 func (s *Server) ownerChat() string {
-	cfg := s.service.Config
+	cfg := s.service.Config.Get()
 	if cfg.Agent.Notify != s.Name && slices.ContainsFunc(cfg.Terminals, func(t config.Terminal) bool { return t.Type == "console" }) {
 		return ""
 	}

@@ -56,7 +56,7 @@ func (s *Server) eventsReader(ctx context.Context, view watch) func() (any, erro
 }
 
 func (s *Server) summarise(ctx context.Context, hours int) (summary, error) {
-	policy := s.service.Config.Policy
+	policy := s.service.Config.Get().Policy
 	usage, err := s.service.Agent.UsageToday(ctx)
 	overview := summary{Unattended: usage.UnattendedTokens, Budget: policy.DailyTokens, UnattendedCost: usage.UnattendedCost, CostBudget: policy.DailyCost}
 	// Events older than keep are gone, and the turns that they took with them.

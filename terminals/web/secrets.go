@@ -26,7 +26,7 @@ func jsonSpelling(text string) string {
 
 // learnSecrets is called again when a server has been added.
 func (s *Server) learnSecrets() {
-	found := append(s.service.Config.Secrets(), s.token, s.eventToken)
+	found := append([]string{s.token, s.eventToken}, s.service.Config.Secrets()...)
 	for _, server := range s.Servers.Configured() {
 		found = append(found, server.Secrets()...)
 	}

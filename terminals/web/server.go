@@ -65,7 +65,7 @@ func Listen(ctx context.Context, service *chat.Service, options Options) (*Serve
 		return nil, err
 	}
 	if s.autopilot() && s.token == s.eventToken {
-		return nil, &config.Error{File: service.Config.File, Message: "token and event_token must differ, or whoever may send an event could open the pages"}
+		return nil, &config.Error{File: service.Config.Get().File, Message: "token and event_token must differ, or whoever may send an event could open the pages"}
 	}
 	address := net.JoinHostPort(terminal.Host, strconv.Itoa(terminal.Port))
 	if s.listener, err = new(net.ListenConfig).Listen(context.Background(), "tcp", address); err != nil {

@@ -29,7 +29,7 @@ func (s *Server) statusFrame(ctx context.Context) ([]byte, error) {
 			sessions[i].Title = s.redactCut(strings.TrimSuffix(sessions[i].Title, "…"))
 		}
 		return s.encode(frame{Type: "status", Data: map[string]any{
-			"agent": s.service.Config.Agent.Name, "terminal": s.Name, "autopilot": s.autopilot(), "paused": s.service.Queue.Paused(),
+			"agent": s.service.Config.Get().Agent.Name, "terminal": s.Name, "autopilot": s.autopilot(), "paused": s.service.Queue.Paused(),
 			"sessions": orEmpty(sessions), "requests": requests, "running": s.rooms.running(), "forms": s.forms.list(),
 		}}), err
 	})
@@ -62,7 +62,7 @@ const probeTime = 3 * time.Second
 
 // welcome is what a chat needs to know at its start: the commands, and whether anything answers at the model's address.
 func (s *Server) welcome(r *http.Request) (any, error) {
-	model := s.service.Config.LLM
+	model := s.service.Config.Get().LLM
 	ctx, cancel := context.WithTimeout(r.Context(), probeTime)
 	defer cancel()
 	probe, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimRight(model.BaseURL, "/")+"/models", nil)
@@ -75,6 +75,6 @@ func (s *Server) welcome(r *http.Request) (any, error) {
 	}
 	return map[string]any{
 		"commands": chat.Commands(), "reachable": err == nil || len(model.Fallback) > 0, "model": model.Model,
-		"address": probe.URL.Scheme + "://" + probe.URL.Host, "config": cmp.Or(s.service.Config.File, "~/.mcp-agent/mcp-agent.toml"),
+		"address": probe.URL.Scheme + "://" + probe.URL.Host, "config": cmp.Or(s.service.Config.Get().File, "~/.mcp-agent/mcp-agent.toml"),
 	}, nil
 }

@@ -38,8 +38,8 @@ func NewRig(t testing.TB, kind *channel.Type, p Platform, more ...string) *Rig {
 	t.Cleanup(func() { harness.Check(t, db.Close()) })
 	specs, err := types.Specs(cfg)
 	harness.Check(t, err)
-	service := &chat.Service{Config: cfg, Store: db, Outbox: outbox.New(cfg, db, store.Now)}
-	service.Queue = queue.New(run.Options{Config: cfg, Store: db, Outbox: service.Outbox, Now: store.Now})
+	service := &chat.Service{Config: config.NewLive(cfg), Store: db, Outbox: outbox.New(config.NewLive(cfg), db, store.Now)}
+	service.Queue = queue.New(run.Options{Config: config.NewLive(cfg), Store: db, Outbox: service.Outbox, Now: store.Now})
 	return &Rig{Channel: channel.New(channel.Options{Spec: specs[0], Version: "dev", Service: service}), t: t, fake: p}
 }
 

@@ -67,13 +67,15 @@ func (s *Storage) Close() {
 // Core is the parts that work on the store. It has started no server and no worker, so its Hub is empty.
 type Core struct {
 	*Storage
+	// Live is the config in force. Storage.Config stays the one that the process began with.
+	Live      *config.Live
 	Approvals *approval.Service
 	Hub       *tools.Hub
 	Agent     *agent.Agent
 	Queue     *queue.Queue
 	Outbox    *outbox.Outbox
 
-	closeModel func()
+	model      *llm.Client
 	worksQueue bool
 }
 
@@ -91,8 +93,8 @@ func OpenCore(cfg *config.Config, approvals Approvals) (*Core, error) {
 	if err != nil {
 		return nil, err
 	}
-	db := storage.Store
-	out := outbox.New(cfg, db, store.Now)
+	db, live := storage.Store, config.NewLive(cfg)
+	out := outbox.New(live, db, store.Now)
 	var q *queue.Queue
 	requests := approval.New(db, store.Now, func() {
 		out.Wake()
@@ -103,20 +105,15 @@ func OpenCore(cfg *config.Config, approvals Approvals) (*Core, error) {
 		approver = &approval.Direct{Store: db, Prompt: approvals.Prompt}
 	}
 	hub := tools.NewHub(tools.RulesOf(cfg.Approval), approver)
-	loop, closeModel := newAgent(cfg, db, hub)
-	q = queue.New(run.Options{Config: cfg, Store: db, Hub: hub, Approvals: requests, Outbox: out, Turn: loop.Run, Now: store.Now})
-	return &Core{Storage: storage, Approvals: requests, Hub: hub, Agent: loop, Queue: q, Outbox: out, closeModel: closeModel, worksQueue: approvals.stored}, nil
-}
-
-// newAgent builds the main agent's loop. closeModel drops its connections to the model.
-func newAgent(cfg *config.Config, db *store.Store, hub *tools.Hub) (loop *agent.Agent, closeModel func()) {
 	model := llm.New(cfg.LLM, cfg.Models)
-	return agent.New(cfg, model, sessions.New(db, cfg.StateDir), hub), model.Close
+	loop := agent.New(live, model, sessions.New(db, cfg.StateDir), hub)
+	q = queue.New(run.Options{Config: live, Store: db, Hub: hub, Approvals: requests, Outbox: out, Turn: loop.Run, Now: store.Now})
+	return &Core{Storage: storage, Live: live, Approvals: requests, Hub: hub, Agent: loop, Queue: q, Outbox: out, model: model, worksQueue: approvals.stored}, nil
 }
 
 // Close drops the connections to the model, and closes the store.
 func (c *Core) Close() {
-	c.closeModel()
+	c.model.Close()
 	c.Storage.Close()
 }
 

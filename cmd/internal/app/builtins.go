@@ -35,12 +35,12 @@ func (b *builtins) close() { b.opened.close() }
 // trialBuiltins is for validating a config. A server checks its arguments when it is made, and uses the running agent
 // only when a tool is called, so a trial has none, and its servers go to a hub that nobody calls.
 func trialBuiltins(cfg *config.Config, version string) *builtins {
-	return &builtins{Service: &chat.Service{Config: cfg, Hub: tools.NewHub(tools.RulesOf(cfg.Approval), nil)}, version: version}
+	return &builtins{Service: &chat.Service{Config: config.NewLive(cfg), Hub: tools.NewHub(tools.RulesOf(cfg.Approval), nil)}, version: version}
 }
 
 // startAll publishes the config's built-in servers.
 func (b *builtins) startAll() error {
-	for _, settings := range b.Config.Servers {
+	for _, settings := range b.Config.Get().Servers {
 		if !settings.Enabled || settings.Kind != config.Builtin {
 			continue
 		}
@@ -54,7 +54,7 @@ func (b *builtins) startAll() error {
 func (b *builtins) start(settings config.Server) error {
 	server, err := b.newServer(settings)
 	if err != nil {
-		return &config.Error{File: b.Config.File, Message: fmt.Sprintf("the server %s: %v", settings.Name, err)}
+		return &config.Error{File: b.Config.Get().File, Message: fmt.Sprintf("the server %s: %v", settings.Name, err)}
 	}
 	server.Name, server.Description = settings.Name, settings.Description
 	server.Allowed, server.Denied = settings.AllowedTools, settings.DeniedTools
@@ -75,21 +75,21 @@ func (b *builtins) newServer(settings config.Server) (tools.Server, error) {
 	case "fetch":
 		return fetch.New(args, b.Hub, settings.Name)
 	case "skill":
-		return skill.New(args, b.Config.Dir, b.protected())
+		return skill.New(args, b.Config.Get().Dir, b.protected())
 	case "command":
 		return command.New(args)
 	case "git":
 		return git.New(args, b.protected())
 	case "memory":
-		return memory.New(args, b.Config, b.Store.SearchMessages)
+		return memory.New(args, b.Config.Get(), b.Store.SearchMessages)
 	case "subagent":
-		return subagent.New(args, b.Config, b.runSubagent)
+		return subagent.New(args, b.Config.Get(), b.runSubagent)
 	case "time":
-		return clock.New(args, clock.Options{Zone: b.Config.Agent.Location, Store: b.Store, IsAutopilot: b.isAutopilot})
+		return clock.New(args, clock.Options{Zone: b.Config.Get().Agent.Location, Store: b.Store, IsAutopilot: b.isAutopilot})
 	case "nodejs":
 		return b.newNodejs(args)
 	case "policy":
-		return policyserver.New(args, b.Config, b.policy)
+		return policyserver.New(args, b.Config.Get(), b.policy)
 	}
 	if Channels.Find(settings.Command[0]) != nil {
 		return b.newChannelServer(settings)
@@ -104,5 +104,5 @@ func (b *builtins) isAutopilot(chat string) bool {
 	if chat != "" {
 		return b.Outbox.SessionOf(chat) == outbox.Autopilot
 	}
-	return slices.ContainsFunc(b.Config.Terminals, func(t config.Terminal) bool { return t.Type == outbox.Autopilot })
+	return slices.ContainsFunc(b.Config.Get().Terminals, func(t config.Terminal) bool { return t.Type == outbox.Autopilot })
 }

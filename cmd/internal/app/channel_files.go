@@ -19,7 +19,7 @@ import (
 
 // eachFileServer visits the filesystem servers in the config's order.
 func (b *builtins) eachFileServer(visit func(name string, files *guard.Files) bool) {
-	for _, server := range b.Config.Servers {
+	for _, server := range b.Config.Get().Servers {
 		if !isBuiltin(server, "filesystem") {
 			continue
 		}
@@ -31,7 +31,7 @@ func (b *builtins) eachFileServer(visit func(name string, files *guard.Files) bo
 
 // attachmentDir is where incoming files are saved: in the agent folder if the file tools reach that, else in their first root.
 func (b *builtins) attachmentDir() string {
-	own := filepath.Join(b.Config.Dir, "attachments")
+	own := filepath.Join(b.Config.Get().Dir, "attachments")
 	candidates := []string{own}
 	for _, files := range b.eachFileServer {
 		for _, root := range files.Roots() {

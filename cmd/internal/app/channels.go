@@ -40,13 +40,13 @@ func (b *builtins) reloader(spec channel.Spec) func() (channel.Settings, bool) {
 	return func() (channel.Settings, bool) {
 		mu.Lock()
 		defer mu.Unlock()
-		info, err := os.Stat(b.Config.File)
+		info, err := os.Stat(b.Config.Get().File)
 		if err != nil || seen != nil && os.SameFile(info, seen) && info.ModTime().Equal(seen.ModTime()) {
 			return channel.Settings{}, false
 		}
 		seen = info
 		var specs []channel.Spec
-		cfg, err := b.Config.Reload()
+		cfg, err := b.Config.Get().Reload()
 		if err == nil {
 			logs.Hide(cfg.Secrets())
 			specs, err = Channels.Specs(cfg)
@@ -64,7 +64,7 @@ func (b *builtins) reloader(spec channel.Spec) func() (channel.Settings, bool) {
 }
 
 func (b *builtins) newChannelServer(settings config.Server) (tools.Server, error) {
-	cfg := *b.Config
+	cfg := *b.Config.Get()
 	if !slices.ContainsFunc(cfg.Servers, func(s config.Server) bool { return s.Name == settings.Name }) {
 		cfg.Servers = append(slices.Clip(cfg.Servers), settings)
 	}
@@ -90,11 +90,11 @@ func (b *builtins) newChannelServer(settings config.Server) (tools.Server, error
 // attachChannels attaches the chat channels, terminals and servers alike, and returns what runs each until its context ends.
 // It adds the lock on their deliveries to locks.
 func (b *builtins) attachChannels(ctx context.Context, locks *closers) (runs []func(context.Context) error, err error) {
-	specs, err := channelSpecs(b.Config)
+	specs, err := channelSpecs(b.Config.Get())
 	if err != nil || len(specs) == 0 {
 		return nil, err
 	}
-	release, err := channel.TakeOver(b.Config.StateDir)
+	release, err := channel.TakeOver(b.Config.Get().StateDir)
 	if err != nil {
 		return nil, err
 	}
@@ -105,7 +105,7 @@ func (b *builtins) attachChannels(ctx context.Context, locks *closers) (runs []f
 			return nil, err
 		}
 		// A terminal has send_message too, since there is no other way to send a file.
-		if len(spec.Servers) == 0 && !slices.ContainsFunc(b.Config.Servers, func(s config.Server) bool { return s.Name == spec.Name }) {
+		if len(spec.Servers) == 0 && !slices.ContainsFunc(b.Config.Get().Servers, func(s config.Server) bool { return s.Name == spec.Name }) {
 			b.Hub.Set(tools.Server{Name: spec.Name, Tools: []tools.Tool{c.SendTool(b.readToSend)}, Defer: new(false)})
 		}
 		runs = append(runs, c.Run)

@@ -12,9 +12,9 @@ import (
 )
 
 func (b *builtins) newNodejs(args []string) (tools.Server, error) {
-	options := nodejs.Options{Hub: b.Hub, Protected: b.protected(), Zone: b.Config.Agent.Location}
+	options := nodejs.Options{Hub: b.Hub, Protected: b.protected(), Zone: b.Config.Get().Agent.Location}
 	// A server with bad arguments is left out here, and reported when it is made itself.
-	for _, server := range b.Config.Servers {
+	for _, server := range b.Config.Get().Servers {
 		if isBuiltin(server, "filesystem") {
 			if files, err := filesystem.Open(server.Command[1:], options.Protected); err == nil {
 				options.FileServers = append(options.FileServers, system.FileServer{Name: server.Name, Files: files})

@@ -15,7 +15,7 @@ func (e PolicyError) Unwrap() error { return e.error }
 
 // WithPolicy loads the saved policy for the length of work, without putting it in force. It needs no store.
 func WithPolicy(ctx context.Context, cfg *config.Config, work func(*policy.Program) error) error {
-	runner := policy.NewRunner(cfg, logs.Say)
+	runner := policy.NewRunner(config.NewLive(cfg), logs.Say)
 	defer runner.Close()
 	program, _, err := runner.Saved(ctx)
 	if err != nil {

@@ -18,18 +18,19 @@ func (b *builtins) runSubagent(ctx context.Context, own *config.Config, turn age
 		return b.Agent.Run(ctx, turn)
 	}
 	logs.Hide(own.Secrets())
-	cfg, ownServers := subagent.Config(b.Config, own)
+	cfg, ownServers := subagent.Config(b.Config.Get(), own)
 	hub := b.Hub
 	if ownServers {
 		hub = b.Hub.Sibling()
 	}
 	model := llm.New(cfg.LLM, cfg.Models)
 	defer model.Close()
-	loop := b.Agent.Sibling(cfg, model, hub)
+	fixed := config.NewLive(cfg)
+	loop := b.Agent.Sibling(fixed, model, hub)
 	if ownServers {
 		clients := mcpclient.Start(hub, own.Servers, ClientOptions(cfg, b.version))
 		defer clients.Close()
-		service := &chat.Service{Config: cfg, Store: b.Store, Hub: hub, Agent: loop, Queue: b.Queue, Outbox: b.Outbox, Approvals: b.Approvals, Clients: clients}
+		service := &chat.Service{Config: fixed, Store: b.Store, Hub: hub, Agent: loop, Queue: b.Queue, Outbox: b.Outbox, Approvals: b.Approvals, Clients: clients}
 		servers := &builtins{Service: service, policy: b.policy, version: b.version}
 		defer servers.close()
 		if err := servers.startAll(); err != nil {
@@ -37,6 +38,6 @@ func (b *builtins) runSubagent(ctx context.Context, own *config.Config, turn age
 		}
 		hub.Wait(ctx)
 	}
-	turn.Caller = subagent.Narrow(turn.Caller, hub, b.Config.Approval, own.Approval)
+	turn.Caller = subagent.Narrow(turn.Caller, hub, b.Config.Get().Approval, own.Approval)
 	return loop.Run(ctx, turn)
 }

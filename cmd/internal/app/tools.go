@@ -4,15 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"log/slog"
-	"path/filepath"
-	"slices"
 	"sync"
 
-	"mcp-agent/builtins/subagent"
 	"mcp-agent/cmd/internal/logs"
 	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/events"
-	"mcp-agent/runtime/sandbox/guard"
 	"mcp-agent/runtime/store"
 	"mcp-agent/runtime/tools/mcpclient"
 	"mcp-agent/scripts/policy"
@@ -56,8 +52,8 @@ func StartTools(ctx context.Context, cfg *config.Config, options ToolOptions) (*
 		clientOptions.OnEvent = core.acceptNotification
 	}
 	clients := mcpclient.Start(core.Hub, options.Outside, clientOptions)
-	live := &policy.Live{Runner: policy.NewRunner(cfg, logs.Say), Hub: core.Hub, Queue: core.Queue, Agent: core.Agent}
-	service := &chat.Service{Config: cfg, Store: core.Store, Hub: core.Hub, Agent: core.Agent, Queue: core.Queue, Outbox: core.Outbox, Approvals: core.Approvals, Clients: clients}
+	live := &policy.Live{Runner: policy.NewRunner(core.Live, logs.Say), Hub: core.Hub, Queue: core.Queue, Agent: core.Agent}
+	service := &chat.Service{Config: core.Live, Store: core.Store, Hub: core.Hub, Agent: core.Agent, Queue: core.Queue, Outbox: core.Outbox, Approvals: core.Approvals, Clients: clients}
 	servers := &builtins{Service: service, policy: live, version: options.Version}
 	opened := closers{core.Close, clients.Close, live.Runner.Close, servers.close}
 
@@ -101,7 +97,7 @@ func (t *Tools) Watch(ctx context.Context) (stop func()) {
 }
 
 func (c *Core) loadPlugins(ctx context.Context, live *policy.Live) *wasm.Folder {
-	return wasm.Load(ctx, wasm.Options{Config: c.Config, Hub: c.Hub, Queue: c.Queue, Protected: protectedFiles(c.Config, live)})
+	return wasm.Load(ctx, wasm.Options{Config: c.Config, Hub: c.Hub, Queue: c.Queue, Protected: protectedFiles(c.Live, live)})
 }
 
 func (c *Core) acceptNotification(eventType string, notification json.RawMessage) {
@@ -111,24 +107,5 @@ func (c *Core) acceptNotification(eventType string, notification json.RawMessage
 	}
 	if err != nil {
 		slog.Warn("a server's notification was not stored", "type", eventType, "error", err)
-	}
-}
-
-// protectedFiles names the agent's own files. live is nil if no policy is in force.
-func protectedFiles(cfg *config.Config, live *policy.Live) guard.Protected {
-	configFile := cfg.FileToEdit().Path
-	guarded := []string{
-		configFile, cfg.PromptFile(), cfg.PolicyFile(), wasm.Dir(cfg),
-		filepath.Join(cfg.Dir, "autopilot.js"), filepath.Join(cfg.Dir, "autopilot.ts"), filepath.Join(filepath.Dir(cfg.PolicyFile()), "node_modules"),
-	}
-	guarded = append(guarded, subagent.ProtectedFolders(cfg)...)
-	return guard.Protected{
-		Hidden: []string{configFile, cfg.StateDir},
-		Guarded: func() []string {
-			if live == nil {
-				return guarded
-			}
-			return slices.Concat(guarded, live.Files(), live.Runner.TestFiles())
-		},
 	}
 }
