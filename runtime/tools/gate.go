@@ -237,7 +237,7 @@ func (c call) execute(ctx context.Context) (result Result) {
 	}()
 	result, err := c.run(ctx, c.args)
 	if err != nil {
-		return failed(err)
+		return Result{Text: err.Error(), IsError: true, NotSent: result.NotSent}
 	}
 	return result
 }

@@ -35,7 +35,7 @@ type Tool struct {
 	Parallel bool
 	// Lists is "resources" or "prompts" for the tool that lists those of its server.
 	Lists string
-	// Run must return soon after ctx ends. An error becomes a failed Result.
+	// Run must return soon after ctx ends. An error becomes a failed Result, which keeps only NotSent.
 	Run func(ctx context.Context, args json.RawMessage) (Result, error)
 	// Review, if set, tells the gate what this call would do. An error fails the call without asking anyone.
 	Review func(ctx context.Context, args json.RawMessage) (Review, error)

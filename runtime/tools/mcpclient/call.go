@@ -143,11 +143,9 @@ func (s *server) fetch(ctx context.Context, send func(context.Context, *connecti
 		raw, err = rawResult(call.ctx, func(ctx context.Context) error { return send(ctx, conn, meta) })
 		return err
 	})
-	if _, unsent := errors.AsType[notSent](err); unsent {
-		return tools.Result{Text: err.Error(), IsError: true, NotSent: true}, nil
-	}
 	if err != nil {
-		return tools.Result{}, err
+		_, unsent := errors.AsType[notSent](err)
+		return tools.Result{NotSent: unsent}, err
 	}
 	result := ConvertResult(raw)
 	if result.IsError { // such as "bad key sk-…". Data is left whole, since it may be written back.

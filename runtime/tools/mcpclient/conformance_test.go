@@ -122,16 +122,19 @@ func useEveryTool(servers []config.Server, options Options, calls []scenarioCall
 		}
 	}
 	errs := []error{catalog.Servers[0].Err}
-	for _, call := range calls {
-		if tool := catalog.Find("s." + call.Name); tool != nil {
-			result, err := hub.CallWith(ctx, tool.FullName, call.Arguments, callbacks)
-			if result.IsError {
-				err = errors.New(result.Text)
+	// The calls are made inside a tool, which has the callbacks and gets their errors as values.
+	callAll := func(ctx context.Context, _ json.RawMessage) (tools.Result, error) {
+		for _, call := range calls {
+			if tool := catalog.Find("s." + call.Name); tool != nil {
+				_, err := tool.Run(ctx, call.Arguments)
+				errs = append(errs, err)
 			}
-			errs = append(errs, err)
 		}
+		return tools.Result{}, nil
 	}
-	return errors.Join(errs...)
+	hub.Set(tools.Server{Name: "driver", Tools: []tools.Tool{{Name: "all", Run: callAll}}})
+	_, err := hub.CallWith(ctx, "driver.all", nil, callbacks)
+	return errors.Join(append(errs, err)...)
 }
 
 // watchForStream returns a wait for the session's listening stream, which the scenario sse-retry would take for the

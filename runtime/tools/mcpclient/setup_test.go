@@ -70,7 +70,7 @@ func newAgent(t testing.TB, keys string) *agent {
 	settings, err := loadServers(dir, keys)
 	harness.Check(t, err)
 	a := &agent{t: t, settings: settings, caller: tools.Caller{Author: tools.Owner}}
-	a.options = Options{StateDir: dir, Version: "test", Fresh: true}
+	a.options = Options{StateDir: dir, Version: "test", Fresh: true, Builtins: new(config.Config).Builtins()}
 	a.options.OnEvent = func(eventType string, data json.RawMessage) { a.events.add(eventType + " " + string(data)) }
 	return a
 }
