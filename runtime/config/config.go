@@ -25,6 +25,8 @@ type Config struct {
 	channels       channelTypes
 	stateDirChosen bool
 	unset          []unsetVariable
+	envFile        envFile
+	variables      []string
 }
 
 // Agent is the [agent] section.

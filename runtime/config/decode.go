@@ -14,8 +14,11 @@ import (
 type decoder struct {
 	source   *source
 	channels channelTypes
-	unset    []unsetVariable
-	err      *Error
+	envFile  envFile
+	// variables are the names that have been looked up.
+	variables []string
+	unset     []unsetVariable
+	err       *Error
 }
 
 func (d *decoder) fail(at keyPath, format string, args ...any) {
@@ -67,7 +70,7 @@ func (d *decoder) ignoreUnset(at keyPath) {
 }
 
 func (d *decoder) expand(text string, at keyPath) string {
-	text, unset := expandVariables(text)
+	text, unset := d.expandVariables(text)
 	for _, name := range unset {
 		d.unset = append(d.unset, unsetVariable{name, at, d.source})
 	}

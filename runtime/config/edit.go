@@ -112,6 +112,7 @@ func (f File) edit(change func(*editor) error) error {
 
 func (e *editor) load() (*Config, error) {
 	c := defaults(e.channels)
+	c.envFile = c.envFile.overlaidWith(filepath.Join(filepath.Dir(e.file), EnvFileName))
 	return c, c.apply(&e.source, true)
 }
 

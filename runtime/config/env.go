@@ -14,13 +14,17 @@ var variablePattern = sync.OnceValue(func() *regexp.Regexp {
 })
 
 // expandVariables replaces ${VAR}, ${env:VAR} and ${VAR:-default}. An unset one stays as written, and is returned.
-func expandVariables(text string) (expanded string, unset []string) {
+func (d *decoder) expandVariables(text string) (expanded string, unset []string) {
 	if !strings.Contains(text, "${") {
 		return text, nil
 	}
 	expanded = variablePattern().ReplaceAllStringFunc(text, func(reference string) string {
 		match := variablePattern().FindStringSubmatch(reference)
-		value, isSet := os.LookupEnv(match[1])
+		value, isSet := d.envFile.lookup(match[1])
+		d.variables = append(d.variables, match[1])
+		if !isSet && d.err == nil {
+			d.err = d.envFile.fault // the value may be in the part that could not be read
+		}
 		switch {
 		case value == "" && match[2] != "":
 			return strings.TrimPrefix(match[2], ":-")
@@ -48,7 +52,7 @@ func (c *Config) Require(sections ...string) error {
 	for _, variable := range c.unset {
 		if slices.Contains(sections, variable.at[0]) {
 			return variable.source.errorAt(variable.at, fmt.Sprintf(
-				"%s needs the environment variable %s: set it, or write ${%[2]s:-default}", variable.at, variable.name))
+				"%s needs the environment variable %s: set it, put it in .env beside the config, or write ${%[2]s:-default}", variable.at, variable.name))
 		}
 	}
 	return nil
@@ -72,8 +76,11 @@ var (
 func BaseEnv() []string {
 	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
-		name = strings.ToUpper(name)
-		hasPrefix := func(prefix string) bool { return strings.HasPrefix(name, prefix) }
-		return !slices.Contains(baseEnvNames, name) && !slices.ContainsFunc(baseEnvPrefixes, hasPrefix)
+		return !isBaseVariable(name)
 	})
+}
+
+func isBaseVariable(name string) bool {
+	name = strings.ToUpper(name)
+	return slices.Contains(baseEnvNames, name) || slices.ContainsFunc(baseEnvPrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }

@@ -24,12 +24,22 @@ type Options struct {
 	Channels []ChannelType
 }
 
-// Load finds and reads the config. Every error is an *Error. Unset variables are left for Require to report.
-func Load(options Options) (*Config, error) {
+// Locate returns the defaults with File, Dir and StateDir filled in. It reads nothing, so it works with a broken config.
+func Locate(options Options) (*Config, error) {
 	c := defaults(options.Channels)
 	if err := c.findFiles(options); err != nil {
 		return nil, &Error{Message: err.Error()}
 	}
+	return c, nil
+}
+
+// Load finds and reads the config. Every error is an *Error. Unset variables are left for Require to report.
+func Load(options Options) (*Config, error) {
+	c, err := Locate(options)
+	if err != nil {
+		return nil, err
+	}
+	c.envFile = c.envFile.overlaidWith(c.EnvFile())
 	src, err := readSource(c.File)
 	if err != nil {
 		return nil, err
@@ -59,6 +69,7 @@ func (c *Config) Derive(file string) (*Config, error) {
 	child := *c
 	child.File, child.Dir, child.unset = file, filepath.Dir(file), slices.Clone(c.unset)
 	child.Agent.Name, child.Agent.Description, child.Prompt = "", "", Prompt{}
+	child.envFile = c.envFile.overlaidWith(child.EnvFile())
 	if err := child.apply(src, false); err != nil {
 		return nil, err
 	}
@@ -85,7 +96,7 @@ func (c *Config) apply(src *source, withOverrides bool) error {
 	if err != nil {
 		return err
 	}
-	d := &decoder{source: src, channels: c.channels, unset: c.unset}
+	d := &decoder{source: src, channels: c.channels, unset: c.unset, envFile: c.envFile}
 	d.table(tree, nil, Sections...)
 	c.readAgent(d, tree["agent"])
 	if withOverrides {
@@ -103,7 +114,7 @@ func (c *Config) apply(src *source, withOverrides bool) error {
 	if d.err != nil {
 		return d.err
 	}
-	c.unset = d.unset
+	c.unset, c.variables = d.unset, d.variables
 	return c.Require("agent") // every command uses it
 }
 
@@ -138,7 +149,7 @@ func (c *Config) readPlugins(d *decoder, raw any) {
 	tables := d.table(raw, keyPath{"plugins"})
 	for _, name := range sortedKeys(tables) {
 		plugin, at := DefaultPlugin(), keyPath{"plugins", name}
-		plugin.variableSecrets.addVariables(fmt.Sprint(tables[name])) // before fill expands them
+		plugin.variableSecrets.addVariables(fmt.Sprint(tables[name]), d.envFile) // before fill expands them
 		d.fill(&plugin, tables[name], at)
 		for _, paths := range [][]string{plugin.Read, plugin.Write} {
 			for i, path := range paths {

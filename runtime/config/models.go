@@ -2,7 +2,6 @@ package config
 
 import (
 	"maps"
-	"os"
 	"strings"
 )
 
@@ -11,11 +10,12 @@ func (d *decoder) overrideModel(raw any) map[string]any {
 	table := map[string]any{}
 	maps.Copy(table, d.table(raw, keyPath{"llm"}))
 	for _, key := range []string{"base_url", "api_key", "model"} {
-		if name := "MCP_AGENT_" + strings.ToUpper(key); os.Getenv(name) != "" {
+		name := "MCP_AGENT_" + strings.ToUpper(key)
+		if value, _ := d.envFile.lookup(name); value != "" {
 			table[key] = "${" + name + "}"
 		}
 	}
-	if address := os.Getenv("MCP_AGENT_BASE_URL"); address != "" && !isURL(address, "http", "https") && d.err == nil {
+	if address, _ := d.envFile.lookup("MCP_AGENT_BASE_URL"); address != "" && !isURL(address, "http", "https") && d.err == nil {
 		d.err = &Error{Message: "MCP_AGENT_BASE_URL must begin with http:// or https://"}
 	}
 	return table

@@ -38,6 +38,9 @@ func (c *Config) Secrets() []string {
 		s = append(s, plugin.Secrets()...)
 	}
 	s.addTable(c.Policy.Env)
+	for name, value := range c.envFile.values {
+		s.addFromEnvFile(name, value)
+	}
 	return s.sorted()
 }
 
@@ -85,13 +88,20 @@ func (s *secrets) addModel(model Model) {
 }
 
 // addVariables adds the secrets among the variables that text names.
-func (s *secrets) addVariables(text string) {
+func (s *secrets) addVariables(text string, file envFile) {
 	if !strings.Contains(text, "${") {
 		return
 	}
 	for _, match := range variablePattern().FindAllStringSubmatch(text, -1) {
 		s.addNamed(match[1], os.Getenv(match[1]))
+		s.addFromEnvFile(match[1], file.values[match[1]])
 	}
+}
+
+// addFromEnvFile adds a value whatever its name.
+func (s *secrets) addFromEnvFile(name, value string) {
+	*s = append(*s, value)
+	s.addNamed(name, value)
 }
 
 func (s *secrets) addTable(table map[string]string) {

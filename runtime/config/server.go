@@ -113,7 +113,7 @@ func (c *Config) readServers(d *decoder, raw any) {
 func (d *decoder) server(table map[string]any, at keyPath) Server {
 	s := defaultServer()
 	d.fill(&s, table, at)
-	s.variableSecrets.addVariables(fmt.Sprint(table))
+	s.variableSecrets.addVariables(fmt.Sprint(table), d.envFile)
 	d.check(!strings.ContainsFunc(s.Name, unicode.IsControl), at.key("name"), "cannot hold control characters")
 	d.resolveEndpoint(&s, at.key("endpoint"))
 	d.checkHeaders(s.Headers, at.key("headers"))

@@ -98,7 +98,7 @@ func (c *Config) readTerminals(d *decoder, raw any) {
 
 func (d *decoder) terminal(table map[string]any, at keyPath, terminalTypes []string) Terminal {
 	if port, ok := table["port"].(string); ok {
-		if expanded, _ := expandVariables(port); expanded == "" {
+		if expanded, _ := d.expandVariables(port); expanded == "" {
 			delete(table, "port")
 		}
 	}
@@ -128,7 +128,7 @@ func (d *decoder) terminal(table map[string]any, at keyPath, terminalTypes []str
 
 // channelKeys reads the keys that a channel declares. It returns nil for any other terminal.
 func (d *decoder) channelKeys(writtenType string, table map[string]any, at keyPath) map[string]string {
-	name, _ := expandVariables(writtenType)
+	name, _ := d.expandVariables(writtenType)
 	channel, ok := d.channels.find(name)
 	if !ok {
 		return nil
