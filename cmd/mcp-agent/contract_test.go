@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -16,7 +17,7 @@ import (
 	"mcp-agent/testdata/harness"
 )
 
-// A receiver notes the body of each POST. Those to /slow are answered only once released.
+// A receiver notes the body of each POST. Those to /slow are answered only once released, and the first to /flaky fails.
 type receiver struct {
 	config  string
 	release func()
@@ -28,13 +29,17 @@ type receiver struct {
 func newReceiver(t *testing.T) *receiver {
 	r, released := &receiver{}, make(chan struct{})
 	r.release = sync.OnceFunc(func() { close(released) })
-	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, request *http.Request) {
+	var failed atomic.Bool
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		body, _ := io.ReadAll(request.Body)
 		r.mu.Lock()
 		r.bodies = append(r.bodies, string(body))
 		r.mu.Unlock()
 		if request.URL.Path == "/slow" {
 			<-released
+		}
+		if request.URL.Path == "/flaky" && !failed.Swap(true) {
+			w.WriteHeader(http.StatusInternalServerError)
 		}
 	}))
 	t.Cleanup(func() { r.release(); server.Close() })
@@ -289,4 +294,102 @@ func TestUnhandledEmitIsReportedAndCanBeRetried(t *testing.T) {
 	dropped := f.Events("--status", "dropped")[0].ID
 	f.Output("events", "retry", string(dropped))
 	mustEqual(t, "the result", string(f.WaitEvent(dropped, "done").Result), `"tea"`)
+}
+
+func TestRetryMakesAgainOnlyTheCallThatFailed(t *testing.T) {
+	t.Parallel()
+	hook := newReceiver(t)
+	f, _ := startPolicy(t, hook.config, postHelper+`on('webhook.x', async () => {
+		const answers = [await post(1), await post(2, '/flaky'), await post(3)]
+		if (!answers.every((answer) => answer.ok)) throw new Error('one failed')
+	})`)
+	event := f.WaitEvent(f.Post("x", `{}`), "failed").ID
+	f.Output("events", "retry", string(event))
+	f.WaitEvent(event, "done")
+	hook.expect(t, "1", "2", "3", "2")
+}
+
+func TestRenamedHandlersKnowWhatTheOldOnesDid(t *testing.T) {
+	t.Parallel()
+	const charge = "async ({ id }) => { await post('charge ' + id) })\n"
+	const chargeAndThink = "async ({ id }) => { await post('charge ' + id); await agent.run('Well?') })\n"
+	for name, c := range map[string]struct{ before, status, after string }{
+		"one is done": {
+			"on('webhook.x', { name: 'charge' }, " + charge + "on('webhook.x', { name: 'sum', batch: '1h' }, () => {})", "pending",
+			"on('webhook.x', " + charge,
+		},
+		"both move": {
+			"on('webhook.x', { name: 'a', batch: '1h' }, () => {})\non('webhook.x', { name: 'b' }, " + chargeAndThink, "waiting",
+			"on('webhook.*', { name: 'a' }, () => {})\non('webhook.*', { name: 'b' }, " + chargeAndThink,
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			hook := newReceiver(t)
+			f, agent := startPolicy(t, hook.config, postHelper+c.before)
+			up := switchModel(f)
+			event := f.Post("x", `{}`)
+			harness.Eventually(t, "the charge", func() bool { return len(hook.got()) == 1 })
+			f.WaitEvent(event, c.status)
+			editPolicy(f, agent, postHelper+c.after)
+			up.Store(true)
+			f.WaitEvent(event, "done")
+			hook.expect(t, "charge "+string(event))
+		})
+	}
+}
+
+func TestTurnThatActedIsNotPromptedAnewWithoutItsMessages(t *testing.T) {
+	t.Parallel()
+	ops := newOpsServer(t)
+	f, _ := startPolicy(t, ops.config, `on('webhook.x', () => agent.run('Restart.', { tools: ['ops.*'], allow: ['ops.*'], session: 'kept' }))`)
+	f.Model.Script(harness.Use("ops__restart", `{}`))
+	switchModel(f)
+	event := f.WaitEvent(f.Post("x", `{}`), "waiting").ID
+	f.Output("sessions", "delete", "policy/kept")
+	harness.Eventually(t, "the event to end", func() bool {
+		return !slices.ContainsFunc(f.Events(), func(e harness.Event) bool {
+			return e.ID == event && e.Status != "failed" && e.Status != "dropped"
+		})
+	})
+	ops.expect(t, "restart")
+}
+
+func TestReplacingAKeyedEventSparesItsBatch(t *testing.T) {
+	t.Parallel()
+	f, _ := startPolicy(t, "", `
+		on('webhook.item', ({ data }) => { for (const key of data) emit('item', key, { key }) })
+		on('item', { batch: 0.2 }, async (items) => { await agent.run('Well?'); state.set('seen', [state.get('seen') ?? [], items.map((item) => item.data)].flat()) })`)
+	up := switchModel(f)
+	f.Post("item", `["a", "b", "c"]`)
+	harness.Eventually(t, "the batch to wait", func() bool { return len(f.Events("--status", "waiting")) == 3 })
+	harness.Eventually(t, "the first to be replaced", func() bool {
+		f.WaitEvent(f.Post("item", `["a"]`), "done")
+		return len(f.Events("--status", "dropped")) > 0
+	})
+	up.Store(true)
+	harness.Eventually(t, "b and c", func() bool { return strings.HasPrefix(f.Run("policy", "state", "seen").Stdout, `["b","c"`) })
+}
+
+func TestSecretsStayOutOfTracesAndRequestsInEveryForm(t *testing.T) {
+	t.Parallel()
+	const secret = `plain "quoted" & secret/123456`
+	hook, ops := newReceiver(t), newOpsServer(t)
+	f, agent := startPolicy(t, strings.Replace(hook.config, "{ ", "{ KEY = '"+secret+"', ", 1)+ops.config, `
+		hook('beforeTool', ({ name }) => name === 'ops.restart' && { ask: true })
+		on('webhook.x', async () => {
+			const key = process.env.KEY
+			await fetch(process.env.HOOK + '/?key=' + encodeURIComponent(key), { method: 'POST', body: 'k=' + key, headers: { authorization: 'Basic ' + btoa('me:' + key) } })
+			await tools.ops.logs({ service: key })
+			await tools.ops.restart({ service: key })
+		})`)
+	event := string(f.WaitEvent(f.Post("x", `{}`), "waiting").ID)
+	agent.Expect("Approval 1")
+	shown := f.Output("events", "show", event) + f.Output("events", "show", event, "--json") + f.Output("approve") + agent.Stdout.String()
+	for _, part := range []string{"123456", base64.StdEncoding.EncodeToString([]byte("me:" + secret))[8:28], base64.StdEncoding.EncodeToString([]byte("k=" + secret))[8:28]} {
+		mustEqual(t, part+" being shown in\n"+shown, strings.Contains(shown, part), false)
+	}
+	f.Output("approve", "1")
+	f.WaitEvent(harness.ID(event), "done")
+	ops.expect(t, "logs "+secret, "restart "+secret)
 }

@@ -173,6 +173,7 @@ func showEvent(ctx context.Context, a *app.Core, id int64, asJSON bool) error {
 	if err != nil {
 		return err
 	}
+	trace = trace.Redacted(a.Queue.Runs.Config.Secrets())
 	if asJSON {
 		return printJSON(trace)
 	}

@@ -66,9 +66,9 @@ type Turn struct {
 	// ID marks the turn's messages in the store. With Repeat, a turn of that ID was begun before and is resumed.
 	ID     string
 	Repeat bool
-	// NeverActed, with Repeat, says that no call of the earlier tries got past BeforeAct. Calls that they left open
-	// are then simply made. Otherwise those that may have acted get "outcome unknown" as their result.
-	NeverActed bool
+	// Acted, with Repeat, says that a call of an earlier try got past BeforeAct. A call that was left open and may have
+	// acted then gets "outcome unknown" as its result. Otherwise it is simply made.
+	Acted bool
 
 	Text   string
 	Images []llm.Image

@@ -182,7 +182,7 @@ func (t *turn) finishOpenCalls(ctx context.Context) error {
 	}
 	t.refreshToolset(ctx)
 	for i, call := range open {
-		if !t.NeverActed && i < t.groupSize(open) && !t.readOnly(call) {
+		if t.Acted && i < t.groupSize(open) && !t.readOnly(call) {
 			t.addResult(ctx, call, failure(unknownOutcome))
 		} else {
 			rest = append(rest, call)

@@ -99,7 +99,7 @@ func TestACallThatWasCutIsMadeOnlyIfNothingActed(t *testing.T) {
 		equalLists(t, "the calls of the first try", r.ran, "read")
 		r.run(event("b"), say("ok"))
 		second := repeat(event("a"))
-		second.NeverActed = neverActed
+		second.Acted = !neverActed
 		r.run(second, say("done"))
 		r.wantHistory(want)
 	}

@@ -67,6 +67,9 @@ func (a *Agent) Run(ctx context.Context, request Turn) (Outcome, error) {
 		if stored.Resumed && (t.session.last.Role != llm.RoleUser || t.session.last.StandIn == "") { // a message that was refused is tried anew
 			return t.resume(ctx)
 		}
+		if t.Acted && !stored.Resumed {
+			return errors.New("the turn had acted, and its messages are no longer in this session, so it cannot be resumed; `mcp-agent events retry --fresh` starts it anew")
+		}
 		return t.begin(ctx, stored.Sent)
 	})
 	t.mu.Lock()

@@ -38,7 +38,7 @@ func (s *Service) Requests(ctx context.Context) (requests []Open, err error) {
 		if approval.Expired(s.now()) {
 			continue
 		}
-		request := Open{ID: approval.ID, Time: approval.Time, Request: decodeRequest(approval)}
+		request := Open{ID: approval.ID, Time: approval.Time, Request: s.shown(decodeRequest(approval))}
 		if len(approval.Askers) > 0 {
 			first := decodeAsker(approval.Askers[0])
 			request.Chat, request.Guest, request.Session = first.Chat, first.Guest, approval.Askers[0].Session

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/store"
 	"mcp-agent/runtime/tools"
 )
@@ -21,9 +22,10 @@ const pollTime = 200 * time.Millisecond
 
 // Service is the tools.Approver of the process that works the queue. Any process may use one to list and answer requests.
 type Service struct {
-	store *store.Store
-	now   func() store.Time
-	wake  func()
+	store   *store.Store
+	now     func() store.Time
+	wake    func()
+	secrets func() []string
 
 	// filing is held for reading from storing a request until its caller watches it, so that Work does not take it.
 	filing   sync.RWMutex
@@ -33,8 +35,9 @@ type Service struct {
 }
 
 // New returns the approvals of a store. wake is called when there are new messages, or runs that can go on.
-func New(db *store.Store, now func() store.Time, wake func()) *Service {
-	return &Service{store: db, now: now, wake: wake, waiting: map[int64]int{}, answered: make(chan struct{})}
+// The secrets are left out wherever a request is shown.
+func New(db *store.Store, now func() store.Time, secrets func() []string, wake func()) *Service {
+	return &Service{store: db, now: now, secrets: secrets, wake: wake, waiting: map[int64]int{}, answered: make(chan struct{})}
 }
 
 // asker is what is kept of a Caller, for running its call later and telling it the result.
@@ -105,7 +108,7 @@ func (s *Service) file(ctx context.Context, caller tools.Caller, request tools.R
 	})}
 	approval := store.Approval{Time: s.now(), Digest: digestOf(request, caller.Guest), Request: store.Encode(request)}
 	question := func(id int64) store.OutboxMessage {
-		message := store.OutboxMessage{Time: approval.Time, Kind: store.KindApproval, Approval: id, Text: Open{ID: id, Guest: caller.Guest, Request: request}.Question()}
+		message := store.OutboxMessage{Time: approval.Time, Kind: store.KindApproval, Approval: id, Text: Open{ID: id, Guest: caller.Guest, Request: s.shown(request)}.Question()}
 		if !caller.Guest {
 			message.Chat = caller.Chat
 		}
@@ -119,6 +122,13 @@ func (s *Service) file(ctx context.Context, caller tools.Caller, request tools.R
 		s.wake()
 	}
 	return self, err
+}
+
+func (s *Service) shown(request tools.Request) tools.Request {
+	secrets := s.secrets()
+	request.Args = json.RawMessage(config.RedactJSON(string(request.Args), secrets))
+	request.Reason, request.Preview = config.Redact(request.Reason, secrets), config.Redact(request.Preview, secrets)
+	return request
 }
 
 func digestOf(request tools.Request, guest bool) string {

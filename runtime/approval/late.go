@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/store"
 	"mcp-agent/runtime/tools"
 )
@@ -87,7 +88,7 @@ func (s *Service) report(ctx context.Context, approval store.Approval, result to
 	if result.IsError {
 		verb = "failed"
 	}
-	text := fmt.Sprintf("Approved call %d, %s, %s: %s", approval.ID, decodeRequest(approval).Tool, verb, tools.Clip(result.Text, reportBytes))
+	text := fmt.Sprintf("Approved call %d, %s, %s: %s", approval.ID, decodeRequest(approval).Tool, verb, tools.Clip(config.Redact(result.Text, s.secrets()), reportBytes))
 	tell := func(askers []store.Asker) (messages []store.OutboxMessage) {
 		told := map[string]bool{}
 		for _, stored := range askers {

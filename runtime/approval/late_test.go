@@ -16,7 +16,7 @@ func newTestService(t *testing.T) *Service {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = db.Close() })
-	return New(db, store.Now, func() {})
+	return New(db, store.Now, func() []string { return nil }, func() {})
 }
 
 func TestLateCallHasNoMoreRightsThanItsAsker(t *testing.T) {

@@ -25,10 +25,14 @@ func (l *Live) Get() *Config { return l.config.Load() }
 
 // Set puts c in force.
 func (l *Live) Set(c *Config) {
-	l.secrets.Store(new(secrets(slices.Concat(l.Secrets(), c.Secrets())).sorted()))
+	all := slices.Clone(l.Secrets())
+	for _, secret := range c.Secrets() {
+		all = append(append(all, secret), encodedForms(secret)...)
+	}
+	l.secrets.Store(new(secrets(all).sorted()))
 	l.config.Store(c)
 }
 
-// Secrets returns those of every config that has been in force, longest first: a call that began under an earlier one
-// may still quote its key. The list must not be changed.
+// Secrets returns those of every config that has been in force, with their encoded forms, longest first: a call that
+// began under an earlier one may still quote its key. The list must not be changed.
 func (l *Live) Secrets() []string { return *l.secrets.Load() }

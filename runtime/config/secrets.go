@@ -2,6 +2,8 @@ package config
 
 import (
 	"cmp"
+	"encoding/base64"
+	"encoding/json"
 	"net/url"
 	"os"
 	"slices"
@@ -167,4 +169,29 @@ func (s secrets) sorted() []string {
 	s = slices.DeleteFunc(s, func(secret string) bool { return len(secret) < minSecretLength })
 	slices.SortFunc(s, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
 	return slices.Compact(s)
+}
+
+// RedactJSON is Redact for JSON. If that breaks it, as when a secret is a number, it gives the text as a JSON string.
+func RedactJSON(text string, secrets []string) string {
+	redacted := Redact(text, secrets)
+	if redacted == text || json.Valid([]byte(redacted)) {
+		return redacted
+	}
+	quoted, _ := json.Marshal(redacted) // it is a string
+	return string(quoted)
+}
+
+// encodedForms are the ways in which a secret stands in JSON, in an address, and inside base64, as in a Basic header.
+func encodedForms(secret string) []string {
+	quoted, _ := json.Marshal(secret) // it is a string
+	escaped := string(quoted[1 : len(quoted)-1])
+	query := url.QueryEscape(secret)
+	forms := []string{escaped, strings.NewReplacer(`\u0026`, "&", `\u003c`, "<", `\u003e`, ">").Replace(escaped), query, strings.ReplaceAll(query, "+", "%20")}
+	const group, shortest = 3, 9 // shorter runs of base64 occur by chance
+	for start := 0; start < group; start++ {
+		if whole := (len(secret) - start) / group * group; whole >= shortest {
+			forms = append(forms, base64.StdEncoding.EncodeToString([]byte(secret[start:start+whole])))
+		}
+	}
+	return forms
 }

@@ -41,6 +41,7 @@ func TestSecretsStayOutOfTracesAndFailureMessages(t *testing.T) {
 	const secret = "correct-horse-battery"
 	w := newWorld(t)
 	w.config.Policy.Env = map[string]string{"API_KEY": secret}
+	w.restart()
 	w.play(run.Source{Subscriptions: []run.Subscription{{On: "x"}}, Handle: func(_ context.Context, job run.Job) (json.RawMessage, error) {
 		return job.Record([]byte(`["POST", "https://example.test/?key=`+secret+`"]`), true, func(context.Context) ([]byte, error) {
 			return nil, errors.New("no answer from /?key=" + secret)

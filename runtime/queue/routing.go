@@ -184,6 +184,7 @@ func (q *Queue) move(ctx context.Context, work []store.Work) error {
 	moves := make([]store.Move, len(work))
 	for i, w := range work {
 		moves[i] = store.Move{Run: w.Run.ID, Event: w.Event.ID, Routes: q.routing.Load().routes(&w.Event, w.Run.Queued)}
+		q.noteIfUnhandled(&store.RoutedEvent{Event: w.Event, Routes: moves[i].Routes})
 	}
 	return q.store.MoveRuns(ctx, moves, q.now())
 }

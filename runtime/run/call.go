@@ -2,13 +2,13 @@ package run
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
 	"slices"
 	"sync"
 
+	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/sandbox/guard"
 	"mcp-agent/runtime/store"
 	"mcp-agent/runtime/tools"
@@ -19,6 +19,8 @@ type call struct {
 	*attempt
 	// repeat is set when an earlier attempt began it.
 	repeat bool
+	// redo is set for a call of the record that the owner's retry makes again.
+	redo bool
 
 	recordMu sync.Mutex // the calls of a turn or a script run side by side
 	record   store.Record
@@ -44,6 +46,7 @@ func (a *attempt) recorded(kind, name string, args []byte, perform func(*call) (
 		Key: key, Kind: kind, Name: name, Args: store.JSON(args), Started: a.Now(),
 		Acts: earlier.Acts, Asked: earlier.Asked, Approval: earlier.Approval,
 	}}
+	c.redo = repeat && kind != store.TurnRecord && earlier.Finished == 0 && !binds(earlier)
 	if a.StandIn != nil {
 		if standIn := a.StandIn(a.work(), c.record); standIn != nil {
 			perform = func(*call) ([]byte, error) { return standIn() }
@@ -125,10 +128,12 @@ func (c *call) bind(mark func(*store.Record)) error {
 		return nil // a further act of the same turn or script
 	}
 	var change store.StateChange
-	if !binds(c.record) {
+	if !binds(c.record) && !c.redo {
 		if err := c.calls.awaitRecordedActs(c.ctx, record, c.source.Concurrent); err != nil {
 			return c.halt(err)
 		}
+	}
+	if !binds(c.record) {
 		change = c.stateChange()
 	}
 	err := c.saveWith(record, func(ctx context.Context, records []store.Record) error {
@@ -177,10 +182,6 @@ func (a *attempt) saveWith(record store.Record, write func(context.Context, []st
 
 func (r *Runner) redacted(record store.Record) store.Record {
 	record.Error = r.redact(record.Error)
-	if args := r.redact(string(record.Args)); args != string(record.Args) {
-		if record.Args = store.JSON(args); !json.Valid([]byte(args)) { // the secret was a number
-			record.Args = store.Encode(args)
-		}
-	}
+	record.Args = store.JSON(config.RedactJSON(string(record.Args), r.Config.Secrets()))
 	return record
 }

@@ -116,7 +116,7 @@ func (e *execution) ending(status store.Status, result json.RawMessage) store.Co
 	load := e.load()
 	commit := store.Commit{
 		Claim: e.claim, Status: status, Tries: e.tries(), KeepLane: load.KeepLane, Batch: time.Duration(e.handler.Batch),
-		CanWait: load.Crowded && !e.mayHoldKeys(),
+		Acted: e.journal.bound(), CanWait: load.Crowded && !e.mayHoldKeys(),
 	}
 	if string(result) != "null" {
 		commit.Result = store.JSON(result)

@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
+	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/store"
 )
 
@@ -49,6 +51,20 @@ func TraceOf(ctx context.Context, db *store.Store, id int64) (Trace, error) {
 		trace.Handlers[i] = handler
 	}
 	return trace, nil
+}
+
+// Redacted returns the trace for showing. Answers and results are stored whole, since repeats and replays need them.
+func (t Trace) Redacted(secrets []string) Trace {
+	redact := func(value store.JSON) store.JSON { return store.JSON(config.RedactJSON(string(value), secrets)) }
+	t.Result, t.Handlers = redact(t.Result), slices.Clone(t.Handlers)
+	for i := range t.Handlers {
+		handler := &t.Handlers[i]
+		handler.Result, handler.Calls = redact(handler.Result), slices.Clone(handler.Calls)
+		for j := range handler.Calls {
+			handler.Calls[j].Answer = redact(handler.Calls[j].Answer)
+		}
+	}
+	return t
 }
 
 // Outcome is a call's answer or error, as text for people.

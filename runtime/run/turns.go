@@ -199,7 +199,7 @@ func (a *attempt) turn(ctx context.Context, name string, args []byte, turn agent
 // askModel begins the turn, or resumes the one that an earlier attempt began.
 func (a *attempt) askModel(ctx context.Context, c *call, turn agent.Turn) (agent.Outcome, error) {
 	if a.claim != nil {
-		turn.ID, turn.Repeat, turn.NeverActed = TurnID(a.claim.Run(), c.record), c.repeat, !binds(c.record)
+		turn.ID, turn.Repeat, turn.Acted = TurnID(a.claim.Run(), c.record), c.repeat, binds(c.record)
 		turn.Session = cmp.Or(turn.Session, store.RunSessionPrefix(a.claim.Run())+c.record.Key)
 		turn.Caller.Wait = a.approvalWait(turn.Caller)
 	}

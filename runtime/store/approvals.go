@@ -114,6 +114,9 @@ func (s *Store) ChangeApproval(ctx context.Context, change ApprovalChange) (chan
 		}
 		var others []Asker
 		for _, asker := range tx.askers(change.ID) {
+			if change.To == Ran { // its run may have failed meanwhile, and would never record that
+				tx.exec("UPDATE records SET acts = asked, error = 'approved and made; the run has yet to get its result' WHERE run = ? AND approval = ?", asker.Run, change.ID)
+			}
 			if asker.Session == 0 && tx.runStatus(asker.Run) == Waiting {
 				tx.wakeRun(asker.Run)
 			} else {

@@ -91,18 +91,20 @@ func (tx *tx) hasActed(run int64) bool {
 }
 
 func (tx *tx) copyRecords(from, to int64, now Time) {
-	tx.exec("INSERT INTO records (run, "+recordColumns+") SELECT ?, "+recordColumns+" FROM records WHERE run = ? ORDER BY id", to, from)
+	tx.exec("INSERT INTO records (run, "+recordColumns+") SELECT ?, "+recordColumns+" FROM records WHERE run = ? ORDER BY id ON CONFLICT DO NOTHING", to, from)
 	tx.exec("UPDATE runs SET started = ? WHERE id = ?", now, to)
 }
 
-// forgetReads lets a run that turns out not to have acted read the state afresh.
+// forgetReads deletes the state that a run has read.
 func (tx *tx) forgetReads(run int64) {
 	tx.exec("DELETE FROM records WHERE run = ? AND kind IN ('read', 'listing')", run)
 }
 
-// forgetFailedCalls has the owner's retry make again the calls that failed, were denied or were cut off.
-func (tx *tx) forgetFailedCalls(run int64) {
-	tx.exec(`DELETE FROM records WHERE run = ? AND kind IN ('tool', 'fetch') AND (finished = 0 OR error != '')
+// resetFailedCalls has the owner's retry make again the calls that failed, were denied or were cut off. Their records
+// stay, blank, to show that they are not new calls.
+func (tx *tx) resetFailedCalls(run int64) {
+	tx.exec(`UPDATE records SET acts = FALSE, asked = FALSE, finished = 0, error = '', answer = '', approval = 0
+		WHERE run = ? AND kind IN ('tool', 'fetch') AND (finished = 0 OR error != '') AND NOT (acts AND approval != 0)
 		AND NOT EXISTS (SELECT 1 FROM approvals WHERE id = approval AND status != 'denied')`, run)
 	if !tx.hasActed(run) {
 		tx.forgetReads(run)

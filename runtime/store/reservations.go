@@ -18,21 +18,24 @@ func (r *Reservation) String() string {
 }
 
 // AwaitKey puts a claim's run in line for a key, deletes the records that have the keys in forget, and reports whether
-// the key became the run's within patience. The run keeps its place if it is then postponed. It may refuse with ErrLost.
+// the key became the run's. It waits up to patience, and only for a holder that is running. The run keeps its place
+// if it is then postponed. It may refuse with ErrLost.
 func (s *Store) AwaitKey(ctx context.Context, claim *Claim, key StateKey, forget []string, patience time.Duration) (granted bool, err error) {
 	run, turn := claim.Run(), make(chan struct{}, 1)
 	if s.writer != nil {
 		s.writer.awaiting.Store(run, turn)
 		defer s.writer.awaiting.Delete(run)
 	}
+	soon := false
 	err = s.write(ctx, func(tx *tx) {
 		tx.checkClaim(claim)
 		for _, key := range forget {
 			tx.exec("DELETE FROM records WHERE run = ? AND key = ?", run, key)
 		}
 		granted = tx.joinLine(run, key)
+		soon = tx.runStatus(tx.holder(key)) == Running
 	})
-	if granted || err != nil || s.writer == nil { // in a scratch store, nothing else is at work meanwhile
+	if granted || !soon || err != nil || s.writer == nil { // in a scratch store, nothing else is at work meanwhile
 		return granted && err == nil, err
 	}
 	select {
@@ -83,8 +86,10 @@ func (tx *tx) handOver(key StateKey, run int64) {
 func (tx *tx) joinLine(run int64, key StateKey) (granted bool) {
 	holder := tx.holder(key)
 	deadlock := holder != 0 && holder != run && tx.waitsFor(holder, run)
-	if deadlock && !tx.hasActed(run) {
-		tx.releaseKeys(run) // it has nothing to lose
+	// A run that has not acted loses nothing by giving up its other keys, and must not hold them through a long wait.
+	longWait := holder != 0 && holder != run && tx.runStatus(holder) != Running && tx.hasActed(holder)
+	if (deadlock || longWait) && !tx.hasActed(run) && tx.exists("SELECT 1 FROM reservations WHERE run = ?", run) {
+		tx.releaseKeys(run)
 		deadlock = tx.waitsFor(holder, run)
 	}
 	// A holder that loses its key meets a conflict when it commits. Even then it makes no call twice.

@@ -61,6 +61,8 @@ type Commit struct {
 	Tries           int
 	Error           string
 	Result, Effects JSON
+	// Acted is set if the run has recorded the state that it read.
+	Acted bool
 
 	State    StateChange
 	Emits    []Emit
@@ -116,6 +118,9 @@ func (tx *tx) finishRuns(c *Commit, now Time) {
 		effects = "" // a batch's are with its first run
 	}
 	tx.releaseKeys(c.Claim.Run())
+	if c.Acted && c.Status == Done { // nothing will repeat it
+		tx.forgetReads(c.Claim.Run())
+	}
 }
 
 func (tx *tx) emit(event *Emit, now Time) {
@@ -125,7 +130,7 @@ func (tx *tx) emit(event *Emit, now Time) {
 			reason = "cancelled"
 		}
 		if id := tx.number("SELECT id FROM events WHERE key = ? ORDER BY id DESC LIMIT 1", event.Key); id != 0 {
-			tx.dropEvent(id, reason, now, Pending, Waiting)
+			tx.cancelEvent(id, reason, now)
 		}
 	}
 	if event.Type != "" {

@@ -37,7 +37,7 @@ func newScratch(ctx context.Context, program *Program, options scratchOptions) (
 	}
 	s, cfg := &scratch{}, program.runner.config
 	s.clock.Set(store.At(options.start))
-	approvals := approval.New(db, s.clock.Now, func() {})
+	approvals := approval.New(db, s.clock.Now, cfg.Secrets, func() {})
 	s.Options = run.Options{
 		Config: cfg, Store: db, Hub: tools.NewHub(tools.RulesOf(cfg.Get().Approval), approvals), Approvals: approvals,
 		Outbox: outbox.New(cfg, db, s.clock.Now), Turn: options.turn, Now: s.clock.Now, StandIn: options.standIn,
