@@ -3,23 +3,33 @@ package policy
 import (
 	"context"
 	"errors"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"mcp-agent/runtime/sandbox"
 )
 
 func TestAwaitingLanesDoNotWaitForEachOther(t *testing.T) {
 	const lanes = 64
-	program := loadPolicy(t, testRunner(t), `import { z } from 'zod'; const Empty = z.object({}); on('x', () => tools.a.b(Empty.parse({})))`)
+	runner := testRunner(t)
+	if build, _ := debug.ReadBuildInfo(); slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		runner.handlers = sandbox.NewPool(WorkerKind, sandbox.Limits{Memory: 8 * workerMemory}) // the detector's memory counts too
+	}
+	program := loadPolicy(t, runner, `import { z } from 'zod'; const Empty = z.object({}); on('x', () => tools.a.b(Empty.parse({})))`)
 	var arrived, ended sync.WaitGroup
 	arrived.Add(lanes)
 	for range lanes {
 		ended.Go(func() {
+			arrive := sync.OnceFunc(arrived.Done)
+			defer arrive()
 			_, err := program.handle(t.Context(), jobFor(0, func(string, []byte) ([]byte, error) {
-				arrived.Done()
+				arrive()
 				arrived.Wait()
 				return nil, nil
 			}))
