@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -17,6 +18,7 @@ import (
 	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/run"
 	"mcp-agent/runtime/store"
+	"mcp-agent/runtime/tools"
 )
 
 const (
@@ -25,9 +27,9 @@ const (
 )
 
 type eventsOptions struct {
-	status       string
-	limit        int
-	json, follow bool
+	status, types     string
+	limit             int
+	json, follow, all bool
 }
 
 func eventsCommand(files *config.Options) *cobra.Command {
@@ -38,6 +40,9 @@ func eventsCommand(files *config.Options) *cobra.Command {
 			if options.status != "" && !slices.Contains(store.Statuses, store.Status(options.status)) {
 				return usagef("there is no status %q: choose %s", options.status, statusNames)
 			}
+			if _, err := path.Match(options.types, ""); err != nil {
+				return usagef("--type %q is not a valid glob; write one such as 'webhook.*'", options.types)
+			}
 			if options.limit < 0 {
 				return usagef("--limit cannot be negative; 0 lists all")
 			}
@@ -45,6 +50,8 @@ func eventsCommand(files *config.Options) *cobra.Command {
 		},
 	}
 	command.Flags().StringVar(&options.status, "status", "", "only those that are "+statusNames)
+	command.Flags().StringVar(&options.types, "type", "", "only those whose type matches a `GLOB`, such as 'webhook.*'")
+	command.Flags().BoolVar(&options.all, "all", false, "also the ticks that did nothing, as with --json")
 	command.Flags().IntVar(&options.limit, "limit", 50, "the last `N`; 0 is all")
 	command.Flags().BoolVarP(&options.follow, "follow", "f", false, "go on, printing each new event and each change of status")
 	command.PersistentFlags().BoolVar(&options.json, "json", false, "one JSON object a line")
@@ -132,13 +139,19 @@ type eventPrinter struct {
 	config *config.Config
 	out    *listing
 	status store.Status
+	// following keeps a tick out until it has done something.
+	following bool
 	// unfinished are those that --follow watches for a change.
 	unfinished map[int64]store.Status
 }
 
 func listEvents(ctx context.Context, a *app.Storage, options eventsOptions) error {
-	p := &eventPrinter{config: a.Config, out: newListing(options.json), status: store.Status(options.status), unfinished: map[int64]store.Status{}}
-	last, err := a.Store.EachEvent(ctx, store.EventFilter{Status: p.status, Limit: options.limit}, p.print)
+	p := &eventPrinter{config: a.Config, out: newListing(options.json), status: store.Status(options.status), following: options.follow, unfinished: map[int64]store.Status{}}
+	filter := store.EventFilter{Status: p.status, Limit: options.limit, HideQuietTicks: !options.all && !options.json}
+	if options.types != "" {
+		filter.Type = func(eventType string) bool { return tools.Match(options.types, eventType) }
+	}
+	last, err := a.Store.EachEvent(ctx, filter, p.print)
 	for pause := followTime; ; {
 		if err = errors.Join(err, p.out.flush()); err != nil || !options.follow {
 			return err
@@ -149,7 +162,8 @@ func listEvents(ctx context.Context, a *app.Storage, options eventsOptions) erro
 		case <-time.After(pause):
 		}
 		start := time.Now()
-		last, err = a.Store.EachEvent(context.WithoutCancel(ctx), store.EventFilter{After: last, Changed: p.unfinished}, p.print)
+		filter.Status, filter.Limit, filter.After, filter.Changed = "", 0, last, p.unfinished
+		last, err = a.Store.EachEvent(context.WithoutCancel(ctx), filter, p.print)
 		pause = max(followTime, 4*time.Since(start)) // following a long backlog must leave the machine to the agent
 	}
 }
@@ -158,7 +172,7 @@ func (p *eventPrinter) print(event store.Listed) {
 	if p.unfinished[event.ID] = event.Status; event.Status.Finished() {
 		delete(p.unfinished, event.ID)
 	}
-	if p.status != "" && p.status != event.Status {
+	if p.status != "" && p.status != event.Status || event.Quiet && (p.following || event.Status == store.Done) {
 		return
 	}
 	outcome := string(cmp.Or(event.Result, event.Data))

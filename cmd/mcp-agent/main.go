@@ -49,9 +49,12 @@ func execute() int {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	root, began := rootCommand(), false
-	root.PersistentPreRun = func(*cobra.Command, []string) {
+	var logging logFlags
+	logging.addTo(root)
+	root.PersistentPreRunE = func(*cobra.Command, []string) error {
 		began = true
 		catchSignals(cancel)
+		return logging.apply()
 	}
 	command, err := root.ExecuteContextC(ctx)
 	switch {
@@ -62,7 +65,7 @@ func execute() int {
 	case !began:
 		err = usagef("%w\nSee '%s --help'", err, command.CommandPath())
 	}
-	fmt.Fprintln(os.Stderr, "mcp-agent:", logs.Clean(err.Error()))
+	logs.Fatal(err)
 	_, usage := errors.AsType[usageError](err)
 	_, badPolicy := errors.AsType[app.PolicyError](err)
 	if _, badConfig := errors.AsType[*config.Error](err); usage || badConfig || badPolicy {
@@ -72,7 +75,7 @@ func execute() int {
 }
 
 func rootCommand() *cobra.Command {
-	files := &config.Options{}
+	files, options := &config.Options{}, app.RunOptions{Version: version}
 	root := &cobra.Command{
 		Use:   "mcp-agent",
 		Short: "A personal AI agent on any OpenAI-compatible model and any MCP server",
@@ -86,16 +89,18 @@ func rootCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return app.Run(command.Context(), cfg, version)
+			return app.Run(command.Context(), cfg, options)
 		},
 	}
 	root.PersistentFlags().StringVar(&files.File, "config-file", "", "the config (default ./mcp-agent.toml, then ~/.mcp-agent/mcp-agent.toml)")
 	root.PersistentFlags().StringVar(&files.StateDir, "state-dir", "", "the state folder (default .mcp-agent beside the config)")
+	root.Flags().BoolVar(&options.NoConsole, "no-console", false, "leave the console out, as a service must")
 	root.AddCommand(slices.Concat(
 		[]*cobra.Command{
 			initCommand(), askCommand(files), checkCommand(files), toolsCommand(files), callCommand(files),
 			emitCommand(files), eventsCommand(files), policyCommand(files), sessionsCommand(files), approveCommand(files), denyCommand(files),
-			usageCommand(files),
+			usageCommand(files), statusCommand(files), logsCommand(files), backupCommand(files), restoreCommand(files), resumeCommand(files),
+			serviceCommand(files),
 		},
 		scriptCommands(files), pluginCommands(files), serverCommands(files), channelCommands(files),
 	)...)

@@ -20,6 +20,9 @@ const (
 	// MaxFileSize limits a config, prompt, policy or skill file.
 	MaxFileSize = 4 << 20
 
+	// StateDirName is the state folder's usual name in the agent folder.
+	StateDirName = hiddenDir
+
 	hiddenDir = ".mcp-agent"
 )
 

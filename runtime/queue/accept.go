@@ -27,6 +27,9 @@ func (q *Queue) Accept(ctx context.Context, event store.Event) (id int64, duplic
 	if err := events.CheckType(event.Type); err != nil {
 		return 0, false, err
 	}
+	if err := q.refuseIfHeld(ctx, &event); err != nil {
+		return 0, false, err
+	}
 	event.Time = q.now()
 	switch err := q.TakeRoom(ctx); {
 	case errors.Is(err, ErrFull) && event.Owner: // who must still be able to talk to the agent

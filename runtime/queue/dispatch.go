@@ -216,6 +216,9 @@ func (q *Queue) workLane(ctx context.Context, claim *store.Claim, h *run.Handler
 			_ = store.Retry(ctx, func(ctx context.Context) error { return q.store.ReleaseClaim(ctx, claim) }) // or the next start does
 			return
 		}
+		if slog.Default().Enabled(ctx, slog.LevelDebug) { // or the arguments would be built for each run
+			slog.Debug("a run begins", "event", claim.Work[0].Event.ID, "type", claim.Work[0].Event.Type, "handler", claim.Handler)
+		}
 		claim = q.Runs.Execute(ctx, current, claim, func() run.Load {
 			return run.Load{KeepLane: count < claimsInARow && q.working.Load() && !q.paused.Load(), Crowded: q.busyLanes(h.ID) >= crowd}
 		})

@@ -89,6 +89,9 @@ func (s *Store) AddEvent(ctx context.Context, event RoutedEvent) (id int64, dupl
 		}
 		id = tx.addEvent(&event, event.Time)
 	})
+	if err != nil && ctx.Err() == nil {
+		s.health.refused.Store(int64(len(event.Data)) + 1)
+	}
 	return id, duplicate, err
 }
 

@@ -16,6 +16,8 @@ type Listed struct {
 	// Due is when a delayed event will be handled.
 	Due  Time  `json:"due,omitempty"`
 	Runs []Run `json:"-"`
+	// Quiet marks a tick that has done nothing so far. See EventFilter.HideQuietTicks.
+	Quiet bool `json:"-"`
 }
 
 // Listed returns the event with this id, or ErrNotFound.
@@ -76,6 +78,10 @@ type EventFilter struct {
 	Limit  int
 	// Changed also selects each of these events if its status is no longer the one given.
 	Changed map[int64]Status
+	// Type, if set, says which types to select.
+	Type func(string) bool
+	// HideQuietTicks leaves out the ticks that are done and did nothing, and sets Listed.Quiet.
+	HideQuietTicks bool
 }
 
 // EachEvent visits the selected events, oldest first, and returns the id of the newest event in the store.
@@ -90,7 +96,8 @@ func (s *Store) EachEvent(ctx context.Context, filter EventFilter, visit func(Li
 		}
 		slices.Sort(ids)
 		for _, id := range ids {
-			if listed := tx.listed(id); tx.err == nil {
+			listed := tx.listed(id)
+			if listed.Quiet = filter.HideQuietTicks && tx.quietTick(id); tx.err == nil {
 				visit(listed)
 			}
 		}
@@ -115,10 +122,22 @@ func (tx *tx) eventIDs(filter EventFilter) (ids []int64) {
 	}
 	var id int64
 	tx.each(query, args, single(&id), func() bool {
+		if !tx.selects(filter, id) {
+			return true
+		}
 		ids = append(ids, id)
 		return len(ids) != filter.Limit
 	})
 	return ids
+}
+
+func (tx *tx) selects(filter EventFilter, id int64) bool {
+	if filter.Type != nil {
+		if eventType, _ := first(tx, single[string], "SELECT type FROM events WHERE id = ?", id); !filter.Type(eventType) {
+			return false
+		}
+	}
+	return !filter.HideQuietTicks || !tx.quietTick(id) || tx.eventStatus(id) != Done
 }
 
 // LastEventID returns the id of the newest event, which is also how many there have ever been.

@@ -162,7 +162,9 @@ func (s *Store) DeliveryStatus(ctx context.Context, id int64) (waiting bool, rea
 		var chat string
 		tx.each("SELECT chat, coalesce(sent, 0) = 0, CASE sent WHEN 0 THEN 'hourly_sends is spent' ELSE error END FROM outbox WHERE id = ?",
 			[]any{id}, []any{&chat, &waiting, &reason}, func() bool { return false })
-		if waiting && reason == "" {
+		if waiting && tx.held() {
+			reason = ErrHeld.Error()
+		} else if waiting && reason == "" {
 			reason = tx.nextOutboxMessage(chat).Error
 		}
 	})

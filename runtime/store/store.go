@@ -35,6 +35,7 @@ type Store struct {
 	pool *sql.DB
 	// writer is nil in a scratch store, whose one connection serves reads and writes in turn.
 	writer *writer
+	health health
 
 	reading chan struct{} // has a value for each connection in use
 	mu      sync.Mutex
@@ -58,13 +59,21 @@ func (s *Store) openFile() error {
 	if err != nil {
 		return err
 	}
-	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"),
-		RawQuery: "_pragma=busy_timeout(5000)&_pragma=synchronous(NORMAL)&_pragma=checkpoint_fullfsync(ON)&_pragma=temp_store(MEMORY)"}
-	conn, err := s.openPool(address.String(), func(tx *tx) error { return migrate(tx, filepath.Dir(path)) })
+	address, err := fileAddress(path, "_pragma=busy_timeout(5000)&_pragma=synchronous(NORMAL)&_pragma=checkpoint_fullfsync(ON)&_pragma=temp_store(MEMORY)")
+	if err != nil {
+		return err
+	}
+	conn, err := s.openPool(address, func(tx *tx) error { return migrate(tx, filepath.Dir(path)) })
 	if err == nil {
 		s.writer = startWriter(conn, path)
 	}
 	return err
+}
+
+func fileAddress(path, parameters string) (string, error) {
+	path, err := filepath.Abs(path)
+	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: parameters}
+	return address.String(), err
 }
 
 // OpenScratch returns an empty store that is never synced, and is gone once closed.
@@ -105,6 +114,7 @@ func (s *Store) connect() (*tx, error) {
 
 // Close finishes the writes that have begun, and releases the file.
 func (s *Store) Close() error {
+	s.health.stop()
 	if s.writer != nil {
 		s.writer.stop()
 	}
@@ -206,12 +216,19 @@ func (s *Store) explain(err error) error {
 	if refused, ok := errors.AsType[refusal](err); ok {
 		return refused.error
 	}
-	return &Error{path: s.path, cause: err, remedy: remedyFor(err)}
+	failure := &Error{path: s.path, cause: err, remedy: remedyFor(err)}
+	if isDamage(err) {
+		s.health.damage.Store(failure)
+	}
+	return failure
 }
 
 func remedyFor(err error) string {
 	if errors.Is(err, fs.ErrNotExist) {
 		return "; it was moved or deleted while in use, put it back and restart"
+	}
+	if isDamage(err) {
+		return "; the file is damaged: restore a backup, or move it away to start afresh"
 	}
 	failure, ok := errors.AsType[*sqlite.Error](err)
 	if !ok {
@@ -224,8 +241,6 @@ func remedyFor(err error) string {
 		return "; the disk may be full or failing, check it and free some space"
 	case sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED:
 		return "; another program keeps it locked, close that program"
-	case sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB:
-		return "; the file is damaged: restore a backup, or move it away to start afresh"
 	case sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM:
 		return "; check that you may write to its folder, or choose another with --state-dir"
 	}

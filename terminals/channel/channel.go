@@ -49,6 +49,8 @@ type Channel struct {
 	paired atomic.Pointer[string]
 	// taken counts the new messages, which show that a connection worked.
 	taken atomic.Int64
+	// problem is why it is not listening, while it waits to try again.
+	problem atomic.Pointer[error]
 	// asked holds, by chat, the request for approval that was the last thing sent there.
 	asked sync.Map
 	// downloads has a slot for each file that may be in memory at once.

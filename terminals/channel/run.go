@@ -2,6 +2,7 @@ package channel
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"path/filepath"
 	"sync"
@@ -28,6 +29,11 @@ func TakeOver(stateDir string) (release func(), err error) {
 
 // Run receives until ctx ends. A platform that is down is tried for ever.
 func (c *Channel) Run(ctx context.Context) error {
+	c.problem.Store(new(errors.New("held until `mcp-agent resume`")))
+	if c.Service.Store.AwaitResume(ctx) != nil {
+		return nil //nolint:nilerr // ctx has ended
+	}
+	c.problem.Store(nil)
 	var all sync.WaitGroup
 	defer all.Wait()
 	c.Service.Queue.SetTaskHandler(messagesHandler+c.Name, c.receive)
@@ -60,10 +66,20 @@ func (c *Channel) listen(ctx context.Context) {
 			level, told = slog.LevelWarn, reason
 		}
 		slog.Log(ctx, level, "a channel is not connected", "channel", c.Name, "retry_in", wait, "error", err)
+		c.problem.Store(&err)
 		if Sleep(ctx, wait) != nil {
 			return
 		}
+		c.problem.Store(nil)
 	}
+}
+
+// Problem returns why a running channel is not listening, or nil.
+func (c *Channel) Problem() error {
+	if problem := c.problem.Load(); problem != nil {
+		return *problem
+	}
+	return nil
 }
 
 func backoff(failures int) time.Duration {

@@ -175,6 +175,9 @@ func (c *Channel) flushIfAlone(ctx context.Context, chatName string) error {
 	if c.Service.Outbox.Working() {
 		return nil
 	}
+	if held, err := c.Service.Store.Held(ctx); held || err != nil {
+		return err
+	}
 	lock := deliveryLock(c.Service.Config.Get().StateDir)
 	defer lock.Close()
 	alone, err := lock.TryLock()

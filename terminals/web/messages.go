@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"mcp-agent/runtime/agent"
-	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/events"
 	"mcp-agent/runtime/outbox"
 	"mcp-agent/runtime/store"
@@ -95,8 +94,7 @@ func titleOf(text string) string {
 
 // ownerChat leaves the owner's messages to a console until the owner has written here, since a page may never be opened.
 func (s *Server) ownerChat() string {
-	cfg := s.service.Config.Get()
-	if cfg.Agent.Notify != s.Name && slices.ContainsFunc(cfg.Terminals, func(t config.Terminal) bool { return t.Type == "console" }) {
+	if _, hasConsole := s.service.Outbox.Terminal("console"); hasConsole && s.service.Config.Get().Agent.Notify != s.Name {
 		return ""
 	}
 	return s.Name

@@ -43,11 +43,12 @@ type Server struct {
 	address           string // as people reach it, without a final slash
 	token, eventToken string
 
-	secrets  atomic.Pointer[secrets]
-	rooms    rooms
-	status   memo[[]byte]
-	counters counters
-	forms    forms
+	secrets   atomic.Pointer[secrets]
+	rooms     rooms
+	status    memo[[]byte]
+	counters  counters
+	unhealthy atomic.Bool
+	forms     forms
 	// editing keeps two pages from saving the policy at once.
 	editing sync.Mutex
 	sockets sync.WaitGroup
@@ -118,7 +119,7 @@ func (s *Server) Run(ctx context.Context) error {
 
 func (s *Server) routes(ctx context.Context) http.Handler {
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
+	mux.HandleFunc("GET /healthz", s.serveHealth)
 	if s.autopilot() {
 		mux.HandleFunc("POST /event", s.postEvent)
 		mux.HandleFunc("POST /event/{type...}", s.postEvent)

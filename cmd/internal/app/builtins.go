@@ -18,15 +18,18 @@ import (
 	"mcp-agent/runtime/sandbox/guard"
 	"mcp-agent/runtime/tools"
 	"mcp-agent/scripts/policy"
+	"mcp-agent/terminals/channel"
 	"mcp-agent/terminals/chat"
 )
 
 // builtins makes the built-in servers and the channels of one agent: the main one, or a subagent with a config of its own.
 type builtins struct {
 	*chat.Service
-	policy  *policy.Live
-	version string
-	opened  closers
+	// channels are those that the running agent has attached.
+	channels []*channel.Channel
+	policy   *policy.Live
+	version  string
+	opened   closers
 }
 
 // close ends the workers of the servers that were made.

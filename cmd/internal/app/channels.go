@@ -108,7 +108,7 @@ func (b *builtins) attachChannels(ctx context.Context, locks *closers) (runs []f
 		if len(spec.Servers) == 0 && !slices.ContainsFunc(b.Config.Get().Servers, func(s config.Server) bool { return s.Name == spec.Name }) {
 			b.Hub.Set(tools.Server{Name: spec.Name, Tools: []tools.Tool{c.SendTool(b.readToSend)}, Defer: new(false)})
 		}
-		runs = append(runs, c.Run)
+		runs, b.channels = append(runs, c.Run), append(b.channels, c)
 	}
 	return runs, nil
 }

@@ -3,9 +3,9 @@ package app
 import (
 	"context"
 	"fmt"
-	"os"
 	"time"
 
+	"mcp-agent/cmd/internal/logs"
 	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/run"
 	"mcp-agent/scripts/policy"
@@ -21,7 +21,7 @@ func (t *Tools) listen(ctx context.Context, terminal config.Terminal, name strin
 	if err != nil {
 		return nil, err
 	}
-	server.Greet(os.Stderr)
+	server.Greet(logs.Greeting)
 	return server.Run, nil
 }
 

@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/gofrs/flock"
 	"golang.org/x/sync/errgroup"
@@ -19,8 +21,18 @@ import (
 	"mcp-agent/terminals/console"
 )
 
+// RunOptions are the command line's part in Run.
+type RunOptions struct {
+	Version string
+	// NoConsole leaves the config's console out, for a process that nobody watches.
+	NoConsole bool
+}
+
 // Run is the long-running agent: the one process that works the queue. It returns when ctx or any terminal ends.
-func Run(ctx context.Context, cfg *config.Config, version string) error {
+func Run(ctx context.Context, cfg *config.Config, options RunOptions) (err error) {
+	if options.NoConsole && !HasUnattendedTerminal(cfg) {
+		return &config.Error{File: cfg.File, Message: `without the console it has no terminal: add [[terminals]] with type = "autopilot"`}
+	}
 	var locks closers
 	defer locks.close() // last, so that they are held until the last write is done
 	// Opening it upgrades an older store, which cannot be done under the lock: that marks an older agent at work.
@@ -29,33 +41,48 @@ func Run(ctx context.Context, cfg *config.Config, version string) error {
 		return err
 	}
 	storage.Close()
-	unlock, err := lockQueue(cfg)
+	unlock, err := lockQueue(ctx, cfg)
 	if err != nil {
 		return err
 	}
 	locks.add(unlock)
-	defer logs.CopyTo(filepath.Join(cfg.StateDir, "agent.log"))()
+	defer logs.CopyTo(filepath.Join(cfg.StateDir, logs.FileName))()
+	_ = os.Remove(filepath.Join(cfg.StateDir, statusFile)) // a killed agent leaves its own
+	slog.Info("the agent is starting", "version", options.Version, "pid", os.Getpid())
+	defer func() { logStop(err) }()
 
-	t, err := StartTools(ctx, cfg, ToolOptions{Version: version, Approvals: Approvals{stored: true}, Outside: cfg.Servers})
+	t, err := StartTools(ctx, cfg, ToolOptions{Version: options.Version, Approvals: Approvals{stored: true}, Outside: cfg.Servers})
 	if err != nil {
 		return err
 	}
 	defer t.Close()
 	t.plugins.Watch()
-	terminals, err := t.attachTerminals(ctx, &locks)
+	terminals, err := t.attachTerminals(ctx, &locks, options)
 	if err != nil {
 		return err
 	}
-	stopQueue, err := t.Queue.Start(ctx)
+	held, err := t.Store.Held(ctx)
 	if err != nil {
 		return err
 	}
-	defer stopQueue()
+	if !held {
+		stopQueue, err := t.Queue.Start(ctx)
+		if err != nil {
+			return err
+		}
+		defer stopQueue()
+	}
 
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	var running errgroup.Group
-	running.Go(func() error { t.Approvals.Work(ctx, t.Hub); return nil })
+	if held {
+		slog.Warn(store.ErrHeld.Error())
+		terminals = append(terminals, t.workOnceResumed)
+	} else {
+		running.Go(func() error { t.Approvals.Work(ctx, t.Hub); return nil })
+	}
+	running.Go(func() error { t.publishStatus(ctx, options.Version); return nil })
 	running.Go(func() error { t.policy.Watch(ctx); return nil })
 	running.Go(func() error { t.announceAskingTools(ctx); return nil })
 	for _, run := range terminals {
@@ -67,17 +94,49 @@ func Run(ctx context.Context, cfg *config.Config, version string) error {
 	return running.Wait()
 }
 
-func lockQueue(cfg *config.Config) (unlock func(), err error) {
+// logStop leaves the cause in the log, which is all that the owner of a service may see.
+func logStop(err error) {
+	if err != nil {
+		slog.Info("the agent has failed", "error", err)
+	} else {
+		slog.Info("the agent has stopped")
+	}
+}
+
+// HasUnattendedTerminal reports whether the config has a terminal other than the console.
+func HasUnattendedTerminal(cfg *config.Config) bool {
+	return slices.ContainsFunc(cfg.Terminals, func(t config.Terminal) bool { return t.Type != "console" })
+}
+
+// workOnceResumed waits for the owner to release a restored agent, and then works the queue and the approvals until ctx ends.
+func (t *Tools) workOnceResumed(ctx context.Context) error {
+	if t.Store.AwaitResume(ctx) != nil {
+		return nil //nolint:nilerr // ctx has ended
+	}
+	stopQueue, err := t.Queue.Start(ctx)
+	if err != nil {
+		return err
+	}
+	defer stopQueue()
+	slog.Info("the owner has released the restored agent")
+	t.Approvals.Work(ctx, t.Hub)
+	return nil
+}
+
+func lockQueue(ctx context.Context, cfg *config.Config) (unlock func(), err error) {
+	const patience = 300 * time.Millisecond // status takes the lock for a moment
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
 	lock := flock.New(filepath.Join(cfg.StateDir, store.LockName))
-	locked, err := lock.TryLock()
-	if err == nil && !locked {
+	locked, err := lock.TryLockContext(ctx, patience/10)
+	if !locked && errors.Is(err, context.DeadlineExceeded) {
 		err = fmt.Errorf("another mcp-agent is already running on %s; stop it, or give this one its own --state-dir (commands such as ask, emit and events do run beside it)", cfg.StateDir)
 	}
 	return func() { _ = lock.Close() }, err
 }
 
 // attachTerminals returns what runs each terminal. The first to return stops them all.
-func (t *Tools) attachTerminals(ctx context.Context, locks *closers) ([]func(context.Context) error, error) {
+func (t *Tools) attachTerminals(ctx context.Context, locks *closers, options RunOptions) ([]func(context.Context) error, error) {
 	terminals, err := t.builtins.attachChannels(ctx, locks)
 	if err != nil {
 		return nil, err
@@ -85,10 +144,10 @@ func (t *Tools) attachTerminals(ctx context.Context, locks *closers) ([]func(con
 	servers := &pageServers{tools: t, running: t.Config.Servers} // shared by all the pages
 	for i, terminal := range t.Config.Terminals {
 		switch {
-		case terminal.Type == "console":
+		case terminal.Type == "console" && !options.NoConsole:
 			terminals = append(terminals, t.attachConsole())
 		case terminal.Headless():
-			fmt.Fprintln(os.Stderr, "Autopilot is running with no port. Add an event with: mcp-agent emit TYPE JSON")
+			logs.Say("Autopilot is running with no port. Add an event with: mcp-agent emit TYPE JSON")
 		case terminal.Type == "web" || terminal.Type == outbox.Autopilot:
 			run, err := t.listen(ctx, terminal, terminalName(terminal, t.Config.Terminals[:i]), servers)
 			if err != nil {

@@ -66,6 +66,7 @@ func examinations(cfg *config.Config, version string) []examination {
 			findings, builtins := examineFiles(ctx, cfg)
 			return append(findings, state...), builtins
 		}),
+		examineStore(cfg),
 		examineSandbox,
 	}
 	if cfg.Require("llm", "models") == nil { // otherwise examineFiles names the variable

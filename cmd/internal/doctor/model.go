@@ -67,6 +67,11 @@ func (b *toolbox) batches() [][]llm.ToolSpec {
 	return batches
 }
 
+// TryModel asks one model for a tool call.
+func TryModel(ctx context.Context, model config.Model) Finding {
+	return examineModel("model", model, &toolbox{})(ctx)[0]
+}
+
 // examineModel asks for a tool call, since a model that makes none can only chat. It offers the real tools too, since
 // one schema that the provider rejects fails every request. None of them is run.
 func examineModel(name string, model config.Model, box *toolbox) examination {

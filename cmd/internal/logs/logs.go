@@ -11,19 +11,26 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"mcp-agent/runtime/config"
 	"mcp-agent/terminals/console"
 )
 
-// logFileSize is where the log file is set aside, as agent.log.1, for a new one.
-const logFileSize = 8 << 20
+// FileName is the log's name in the state folder.
+const FileName = "agent.log"
+
+// At logFileSize, the log file is renamed with rotatedSuffix, and a new one begins.
+const logFileSize, rotatedSuffix = 8 << 20, ".1"
 
 // std is shared by the whole process, as slog's default logger is.
 var std = &logOutput{screen: os.Stderr}
 
 type logOutput struct {
+	fileLevel, screenLevel slog.LevelVar
+	json                   atomic.Bool
+
 	mu      sync.Mutex
 	screen  io.Writer
 	file    *os.File
@@ -32,7 +39,19 @@ type logOutput struct {
 }
 
 // Install makes this package slog's default.
-func Install() { slog.SetDefault(slog.New(logHandler{})) }
+func Install() {
+	std.screenLevel.Set(slog.LevelWarn)
+	slog.SetDefault(slog.New(logHandler{}))
+}
+
+// SetLevel sets the lowest level for both the screen and the file.
+func SetLevel(level slog.Level) {
+	std.fileLevel.Set(level)
+	std.screenLevel.Set(level)
+}
+
+// SetJSON chooses one JSON object a line, in place of sentences.
+func SetJSON(on bool) { std.json.Store(on) }
 
 // Hide adds to the values that are blanked out of every line.
 func Hide(secrets []string) {
@@ -56,7 +75,7 @@ func Clean(text string) string {
 }
 
 // Say shows a line that is no warning.
-func Say(text string) { std.show(Clean(text)) }
+func Say(text string) { std.show(notice(slog.LevelInfo, Clean(text))) }
 
 func (l *logOutput) show(line string) {
 	l.mu.Lock()
@@ -90,32 +109,51 @@ func (l *logOutput) keep(line string) {
 	if l.file == nil {
 		return
 	}
-	written, _ := fmt.Fprintln(l.file, time.Now().Format(time.RFC3339), line)
+	written, _ := fmt.Fprintln(l.file, line)
 	if l.size += int64(written); l.size > logFileSize {
 		path := l.file.Name()
 		_ = l.file.Close()
-		_ = os.Rename(path, path+".1")
+		_ = os.Rename(path, path+rotatedSuffix)
 		l.open(path)
 	}
 }
 
-// logHandler writes a record as a sentence: "warning: message (key=value): error".
+// logHandler writes a record to the file and the screen.
 type logHandler struct {
 	attrs []slog.Attr
 }
 
-func (logHandler) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelInfo }
-func (h logHandler) WithGroup(string) slog.Handler                  { return h }
+func (logHandler) Enabled(_ context.Context, level slog.Level) bool {
+	return level >= std.fileLevel.Level()
+}
+
+func (h logHandler) WithGroup(string) slog.Handler { return h }
 
 func (h logHandler) WithAttrs(attrs []slog.Attr) slog.Handler {
 	return logHandler{slices.Concat(h.attrs, attrs)}
 }
 
 func (h logHandler) Handle(_ context.Context, record slog.Record) error {
-	var details []string
-	line, cause := record.Message, ""
 	record = record.Clone()
 	record.AddAttrs(h.attrs...)
+	var line string
+	if std.json.Load() {
+		line = asJSON(record, Clean)
+		std.keep(line)
+	} else {
+		line = asSentence(record)
+		std.keep(record.Time.Format(time.RFC3339) + " " + line)
+	}
+	if record.Level >= std.screenLevel.Level() {
+		std.show(line)
+	}
+	return nil
+}
+
+// asSentence writes "warning: message (key=value): error".
+func asSentence(record slog.Record) string {
+	var details []string
+	line, cause := record.Message, ""
 	record.Attrs(func(attr slog.Attr) bool {
 		if attr.Key == "error" || attr.Key == "err" {
 			cause = ": " + attr.Value.String()
@@ -127,10 +165,5 @@ func (h logHandler) Handle(_ context.Context, record slog.Record) error {
 	if len(details) > 0 {
 		line += " (" + strings.Join(details, ", ") + ")"
 	}
-	line = Clean(map[slog.Level]string{slog.LevelWarn: "warning: ", slog.LevelError: "error: "}[record.Level] + line + cause)
-	std.keep(line)
-	if record.Level >= slog.LevelWarn {
-		std.show(line)
-	}
-	return nil
+	return Clean(map[slog.Level]string{slog.LevelDebug: "debug: ", slog.LevelWarn: "warning: ", slog.LevelError: "error: "}[record.Level] + line + cause)
 }

@@ -1,0 +1,112 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"mcp-agent/cmd/internal/app"
+	"mcp-agent/runtime/config"
+	"mcp-agent/runtime/store"
+)
+
+type status struct {
+	Running bool `json:"running"`
+	app.Process
+	// Held is set from a restore until resume.
+	Held         bool          `json:"held"`
+	Backlog      store.Backlog `json:"backlog"`
+	OpenRequests int           `json:"open_requests"`
+	// Today is a row of usage.
+	Today map[string]any `json:"today"`
+
+	spend store.Spend
+}
+
+func statusCommand(files *config.Options) *cobra.Command {
+	var asJSON bool
+	command := &cobra.Command{
+		Use: "status", Short: "Say whether the agent runs, what fails or waits, and what today has cost", Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			return withCore(*files, nil, func(a *app.Core) error {
+				s, err := readStatus(command.Context(), a)
+				if err != nil {
+					return err
+				}
+				if asJSON {
+					return printJSON(s)
+				}
+				printText(s.describe(a.Config))
+				return nil
+			})
+		},
+	}
+	command.Flags().BoolVar(&asJSON, "json", false, "print one JSON object")
+	return command
+}
+
+func readStatus(ctx context.Context, a *app.Core) (s status, err error) {
+	if s.Process, s.Running, err = app.ReadProcess(a.Config); err != nil {
+		return s, err
+	}
+	if s.Held, err = a.Store.Held(ctx); err != nil {
+		return s, err
+	}
+	if s.Backlog, err = a.Store.Backlog(ctx); err != nil {
+		return s, err
+	}
+	requests, err := a.Approvals.Requests(ctx)
+	if err != nil {
+		return s, err
+	}
+	year, month, day := time.Now().In(a.Config.Agent.Location).Date()
+	groups, err := a.Store.SpendSince(ctx, store.At(time.Date(year, month, day, 0, 0, 0, 0, a.Config.Agent.Location)), store.ByModel)
+	for _, group := range groups {
+		s.spend.Add(group.Spend)
+	}
+	s.OpenRequests, s.Today = len(requests), usageRow("", store.SpendGroup{Spend: s.spend})
+	return s, err
+}
+
+func (s status) describe(cfg *config.Config) string {
+	var text strings.Builder
+	line := func(name, format string, args ...any) {
+		fmt.Fprintf(&text, "%-10s %s\n", name, fmt.Sprintf(format, args...))
+	}
+	switch {
+	case !s.Running:
+		line("agent", "not running, in %s", cfg.Dir)
+	case s.PID == 0:
+		line("agent", "running, in %s; it is still starting", cfg.Dir)
+	default:
+		line("agent", "running since %s, in %s (process %d, version %s)", localTime(cfg, s.Started), cfg.Dir, s.PID, s.Version)
+	}
+	if s.Held {
+		line("held", "%v", store.ErrHeld)
+	}
+	if s.Paused {
+		line("paused", "no handler starts until you resume the queue in the monitor")
+	}
+	for _, server := range s.Servers {
+		line("server", "%s: %s", server.Name, cmp.Or(server.Error, "ok"))
+	}
+	for _, channel := range s.Channels {
+		line("channel", "%s: %s", channel.Name, cmp.Or(channel.Error, "ok"))
+	}
+	line("backlog", "%d pending, %d running, %d waiting; %d unsent", s.Backlog.Pending, s.Backlog.Running, s.Backlog.Waiting, s.Backlog.Unsent)
+	line("failed", "%s", withHint(int(s.Backlog.Failed), "mcp-agent events --status failed"))
+	line("questions", "%s", withHint(s.OpenRequests, "mcp-agent approve"))
+	line("today", "%d model calls, %d tokens, cost %s", s.spend.Calls, s.spend.Tokens(), cmp.Or(s.spend.Dollars(), "unknown"))
+	return text.String()
+}
+
+func withHint(count int, command string) string {
+	if count == 0 {
+		return "0"
+	}
+	return fmt.Sprintf("%d; see `%s`", count, command)
+}
