@@ -18,14 +18,14 @@ func TestStatusSaysWhatNeedsTheOwner(t *testing.T) {
 		"mcp-agent.toml": "[llm]\nprice = { input = 1000, output = 1000 }\n[approval]\nask = ['time.*']\n" + serversAt("time", "no-such-program"),
 		"autopilot.js": `
 			on('webhook.bad', () => { throw new Error('no') })
-			on('webhook.think', () => agent.run('What time is it?'))`,
+			on('webhook.think', () => agent.run('What time is it?', { tools: ['time.now'] }))`,
 	})
 	mustHold(t, f.Output("status"), "not running")
 	f.Model.Answer(func(request harness.Request) harness.Reply {
 		if request.Last().Role == "tool" {
 			return harness.Say("I must wait.")
 		}
-		return harness.Use(request.Tools[0], "{}")
+		return harness.Use("time__now", "{}")
 	})
 	agent := f.Start()
 	f.WaitEvent(f.Post("bad", "{}"), "failed")
