@@ -83,7 +83,7 @@ func (s status) describe(cfg *config.Config) string {
 	case s.PID == 0:
 		line("agent", "running, in %s; it is still starting", cfg.Dir)
 	default:
-		line("agent", "running since %s, in %s (process %d, version %s)", localTime(cfg, s.Started), cfg.Dir, s.PID, s.Version)
+		line("agent", "running since %s, in %s (process %d, version %s)", localTime(cfg, store.At(s.Started)), cfg.Dir, s.PID, s.Version)
 	}
 	if s.Held {
 		line("held", "%v", store.ErrHeld)

@@ -34,7 +34,7 @@ func TestStatusSaysWhatNeedsTheOwner(t *testing.T) {
 	agent.Until("the question and the server's failure", func() bool {
 		return read()["open_requests"] == 1.0 && strings.Contains(f.Output("status"), "install it")
 	})
-	mustHold(t, f.Output("status"), "running since", "process "+strconv.Itoa(agent.Pid), "time: ok", "1; see `mcp-agent events --status failed`", "1; see `mcp-agent approve`")
+	mustHold(t, f.Output("status"), "running since 20", "process "+strconv.Itoa(agent.Pid), "time: ok", "1; see `mcp-agent events --status failed`", "1; see `mcp-agent approve`")
 	if got := read(); got["running"] != true || got["today"].(map[string]any)["cost"].(float64) <= 0 {
 		t.Errorf("got %v", got)
 	}

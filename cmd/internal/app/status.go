@@ -20,12 +20,12 @@ const statusFile = "status.json"
 
 // Process is the running agent, as it last described itself.
 type Process struct {
-	PID      int        `json:"pid,omitempty"`
-	Version  string     `json:"version,omitempty"`
-	Started  store.Time `json:"started,omitempty"`
-	Paused   bool       `json:"paused"`
-	Servers  []Part     `json:"servers"`
-	Channels []Part     `json:"channels"`
+	PID      int       `json:"pid,omitempty"`
+	Version  string    `json:"version,omitempty"`
+	Started  time.Time `json:"started,omitzero"`
+	Paused   bool      `json:"paused"`
+	Servers  []Part    `json:"servers"`
+	Channels []Part    `json:"channels"`
 }
 
 // Part is a server, a plugin or a channel. Error is empty while it works.
@@ -58,7 +58,7 @@ func ReadProcess(cfg *config.Config) (process Process, running bool, err error) 
 // publishStatus keeps statusFile up to date until ctx ends. It writes only after a change.
 func (t *Tools) publishStatus(ctx context.Context, version string) {
 	const interval = 500 * time.Millisecond
-	path, started := filepath.Join(t.Config.StateDir, statusFile), store.Now()
+	path, started := filepath.Join(t.Config.StateDir, statusFile), time.Now().UTC().Truncate(time.Second)
 	defer func() { _ = os.Remove(path) }()
 	for written := (Process{}); ; {
 		now := Process{PID: os.Getpid(), Version: version, Started: started, Paused: t.Queue.Paused(), Servers: []Part{}, Channels: []Part{}}
