@@ -58,6 +58,9 @@ func installService(ctx context.Context, files config.Options, onlyPrint bool) e
 	if err := cmp.Or(unfit, cfg.EnsureStateDir()); err != nil {
 		return err
 	}
+	if _, err := app.Check(ctx, cfg); err != nil { // the manager would report a start, and the agent then end unseen
+		return usageError{err}
+	}
 	if err := s.Install(ctx); err != nil {
 		return err
 	}

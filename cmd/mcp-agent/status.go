@@ -3,7 +3,9 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"time"
 
@@ -32,21 +34,39 @@ func statusCommand(files *config.Options) *cobra.Command {
 	command := &cobra.Command{
 		Use: "status", Short: "Say whether the agent runs, what fails or waits, and what today has cost", Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			return withCore(*files, nil, func(a *app.Core) error {
-				s, err := readStatus(command.Context(), a)
-				if err != nil {
+			// An agent runs on with its last good config, so a broken one is reported after the status.
+			cfg, broken := app.LoadConfig(*files)
+			if broken != nil {
+				var err error
+				if cfg, err = config.Locate(*files); err != nil {
 					return err
 				}
-				if asJSON {
-					return printJSON(s)
+				if _, err := os.Stat(cfg.StateDir); err != nil {
+					return broken
 				}
-				printText(s.describe(a.Config))
-				return nil
-			})
+			}
+			return errors.Join(printStatus(command.Context(), cfg, asJSON), broken)
 		},
 	}
 	command.Flags().BoolVar(&asJSON, "json", false, "print one JSON object")
 	return command
+}
+
+func printStatus(ctx context.Context, cfg *config.Config, asJSON bool) error {
+	a, err := app.OpenCore(cfg, app.Approvals{})
+	if err != nil {
+		return err
+	}
+	defer a.Close()
+	s, err := readStatus(ctx, a)
+	if err != nil {
+		return err
+	}
+	if asJSON {
+		return printJSON(s)
+	}
+	printText(s.describe(cfg))
+	return nil
 }
 
 func readStatus(ctx context.Context, a *app.Core) (s status, err error) {

@@ -42,6 +42,10 @@ func TestStatusSaysWhatNeedsTheOwner(t *testing.T) {
 	if got := read(); got["running"] != false || got["pid"] != nil || got["backlog"].(map[string]any)["failed"] != 1.0 {
 		t.Errorf("after a kill, got %v", got)
 	}
+	f.Write("mcp-agent.toml", "broken =")
+	result := f.Run("status")
+	mustFail(t, result, 2, "mcp-agent.toml:1")
+	mustHold(t, result.Stdout, "not running")
 }
 
 func TestLogsAreFollowedInEitherFormatWithoutSecrets(t *testing.T) {

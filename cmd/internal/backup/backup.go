@@ -164,6 +164,7 @@ func (p *packer) addStore(ctx context.Context) error {
 	if _, err := os.Stat(filepath.Join(p.stateDir, store.FileName)); errors.Is(err, fs.ErrNotExist) {
 		return nil // the agent has never run
 	}
+	removeAbandoned(p.stateDir)
 	private, err := os.MkdirTemp(p.stateDir, snapshotPattern)
 	if err != nil {
 		return err
@@ -174,6 +175,16 @@ func (p *packer) addStore(ctx context.Context) error {
 		return err
 	}
 	return p.addFile(path.Join(statePart, store.FileName), snapshot)
+}
+
+// removeAbandoned deletes the snapshots of backups that were killed. A recent one may be another backup's, still at work.
+func removeAbandoned(stateDir string) {
+	names, _ := fs.Glob(os.DirFS(stateDir), snapshotPattern) // the pattern is valid
+	for _, name := range names {
+		if info, err := os.Stat(filepath.Join(stateDir, name)); err == nil && time.Since(info.ModTime()) > 12*time.Hour {
+			_ = os.RemoveAll(filepath.Join(stateDir, name))
+		}
+	}
 }
 
 func (p *packer) addFolder(ctx context.Context, part, root string) error {
