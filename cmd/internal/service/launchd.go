@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"html"
 	"path/filepath"
+	"strings"
 )
 
 const plistText = `<?xml version="1.0" encoding="UTF-8"?>
@@ -24,16 +25,16 @@ const plistText = `<?xml version="1.0" encoding="UTF-8"?>
 `
 
 func launchd(name string, agent Agent) *Service {
-	var arguments string
+	var arguments strings.Builder
 	for _, word := range agent.Command {
-		arguments += "    <string>" + html.EscapeString(word) + "</string>\n"
+		fmt.Fprintf(&arguments, "    <string>%s</string>\n", html.EscapeString(word))
 	}
 	file, output := filepath.Join(agent.Home, "Library", "LaunchAgents", name+".plist"), filepath.Join(agent.StateDir, "service.log")
 	domain := fmt.Sprint("gui/", agent.UID)
 	unload := try("launchctl", "bootout", domain+"/"+name)
 	return &Service{
 		Name: name, File: file,
-		Text:   fmt.Sprintf(plistText, name, arguments, html.EscapeString(agent.Dir), html.EscapeString(agent.Path), html.EscapeString(output)),
+		Text:   fmt.Sprintf(plistText, name, arguments.String(), html.EscapeString(agent.Dir), html.EscapeString(agent.Path), html.EscapeString(output)),
 		Advice: "It runs while you are logged in. The link to the pages is in " + output,
 		start:  []step{unload, must("launchctl", "bootstrap", domain, file)},
 		stop:   []step{unload},
