@@ -16,7 +16,7 @@ import (
 
 // Survey loads the plugins without publishing them or granting anything. It tries the broken ones again.
 func Survey(ctx context.Context, c *config.Config) ([]Status, error) {
-	f := newFolder(ctx, Options{Config: c, Hub: tools.NewHub(tools.Rules{}, nil)})
+	f := newFolder(ctx, Options{Config: config.NewLive(c), Hub: tools.NewHub(tools.Rules{}, nil)})
 	defer f.Close()
 	f.report = func(string, error, bool) {}
 	f.index = f.cache.readIndex()
@@ -66,7 +66,7 @@ func Inspect(ctx context.Context, path string) (manifest *Manifest, imports []st
 		return nil, nil, err
 	}
 	defer func() { _ = os.RemoveAll(temp) }()
-	f := newFolder(ctx, Options{Config: &config.Config{Dir: temp, StateDir: temp}})
+	f := newFolder(ctx, Options{Config: config.NewLive(&config.Config{Dir: temp, StateDir: temp})})
 	defer f.Close()
 	stem := strings.TrimSuffix(path, filepath.Ext(path))
 	s := source{name: filepath.Base(stem), module: path}

@@ -30,7 +30,7 @@ func Dir(c *config.Config) string { return filepath.Join(c.Dir, "plugins") }
 
 // Options say where plugins come from and go to.
 type Options struct {
-	Config *config.Config
+	Config *config.Live
 	Hub    *tools.Hub
 	// Inbox may be nil, and then plugins have no state and handle no events.
 	Queue *queue.Queue
@@ -41,6 +41,7 @@ type Options struct {
 // Folder keeps the hub and the queue in step with the plugins folder.
 type Folder struct {
 	dir, agentDir string
+	config        *config.Live
 	hub           *tools.Hub
 	queue         *queue.Queue
 	protected     guard.Protected
@@ -54,13 +55,11 @@ type Folder struct {
 	loads   sync.WaitGroup
 	loading chan struct{} // a token for each load that is running
 
-	mu          sync.Mutex
-	config      *config.Config
-	configStamp string
-	watching    bool
-	dirError    error
-	slots       map[string]*slot
-	index       map[string]record // nil until there is a plugin
+	mu       sync.Mutex
+	watching bool
+	dirError error
+	slots    map[string]*slot
+	index    map[string]record // nil until there is a plugin
 }
 
 // Load publishes the plugins, and returns when all have loaded or failed. One that is unchanged since the last time
@@ -72,13 +71,13 @@ func Load(ctx context.Context, options Options) *Folder {
 }
 
 func newFolder(ctx context.Context, options Options) *Folder {
-	c := options.Config
+	c := options.Config.Get()
 	f := &Folder{
 		dir: Dir(c), agentDir: c.Dir, hub: options.Hub, queue: options.Queue, protected: options.Protected,
 		cache:   &cache{dir: filepath.Join(c.StateDir, "cache", "plugins"), prepare: c.EnsureStateDir},
 		report:  logFailure,
 		loading: make(chan struct{}, runtime.GOMAXPROCS(0)),
-		config:  c, slots: map[string]*slot{},
+		config:  options.Config, slots: map[string]*slot{},
 	}
 	f.life, f.stop = context.WithCancel(ctx)
 	return f

@@ -15,7 +15,7 @@ import (
 
 // Install adds an uploaded module to the folder, in place of any of the same name, and loads it. It leaves the folder's
 // plugins as they are if the module cannot be one, or has the name of one of the servers.
-func (f *Folder) Install(ctx context.Context, fileName string, module io.Reader, servers []config.Server) error {
+func (f *Folder) Install(ctx context.Context, fileName string, module io.Reader) error {
 	name, isModule := strings.CutSuffix(fileName, ".wasm")
 	if !isModule {
 		return fmt.Errorf("%q is no plugin: that is a file named NAME.wasm", fileName)
@@ -23,7 +23,7 @@ func (f *Folder) Install(ctx context.Context, fileName string, module io.Reader,
 	if err := CheckName(name); err != nil {
 		return err
 	}
-	if slices.ContainsFunc(servers, func(s config.Server) bool { return s.Name == name }) {
+	if slices.ContainsFunc(f.config.Get().Servers, func(s config.Server) bool { return s.Name == name }) {
 		return fmt.Errorf("there is already a server named %s: rename the file, such as to %[1]s-plugin.wasm", name)
 	}
 	// It is tried beside its place, under a name that the folder's watcher passes over.

@@ -73,7 +73,7 @@ func (r *rig) start() {
 	harness.Check(r.t, err)
 	r.t.Cleanup(func() { harness.Check(r.t, database.Close()) })
 	r.Folder = Load(r.t.Context(), Options{
-		Config: c, Hub: hub, Queue: queue.New(run.Options{Config: config.NewLive(c), Store: database, Hub: hub, Outbox: outbox.New(config.NewLive(c), database, store.Now), Now: store.Now}),
+		Config: config.NewLive(c), Hub: hub, Queue: queue.New(run.Options{Config: config.NewLive(c), Store: database, Hub: hub, Outbox: outbox.New(config.NewLive(c), database, store.Now), Now: store.Now}),
 		Protected: guard.Protected{Hidden: []string{c.File, c.StateDir}, Guarded: func() []string { return []string{Dir(c)} }},
 	})
 	r.t.Cleanup(r.Close)
@@ -84,6 +84,10 @@ func (r *rig) path(name string) string { return filepath.Join(r.dir, name) }
 func (r *rig) write(name string, data []byte) {
 	r.t.Helper()
 	harness.Check(r.t, config.WriteFile(r.path(name), data))
+	if name == config.FileName && r.Folder != nil {
+		r.config.Set(r.readConfig())
+		r.Reconfigure()
+	}
 	if len(data) > 2<<20 && filepath.Ext(name) == ".wasm" {
 		r.precompile(module{digest(data), data})
 	}

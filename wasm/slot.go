@@ -21,6 +21,7 @@ type slot struct {
 	current  *plugin
 	err      error
 	stale    bool // its settings have changed since its last load began
+	shadowed bool // a server has its name
 	missed   bool // its file was not there at the last look
 	listed   bool // in the hub, if only with its error
 }
@@ -55,8 +56,9 @@ func (f *Folder) scan(settle time.Duration) (loads []chan struct{}) {
 			f.saveIndex()
 		}
 	}
+	cfg := f.config.Get()
 	for name, source := range sources {
-		s, settings := f.slots[name], f.config.Plugin(name)
+		s, settings := f.slots[name], cfg.Plugin(name)
 		settled := !unsettled(source.changed, settle)
 		if s == nil && !settled {
 			continue
@@ -70,6 +72,9 @@ func (f *Folder) scan(settle time.Duration) (loads []chan struct{}) {
 			if s.current != nil { // a changed grant or pin waits neither for a copy nor for a slow load
 				s.err = f.publish(s, s.current.manifest)
 			}
+		}
+		if shadowed := hasServer(cfg, name); shadowed != s.shadowed {
+			s.shadowed, s.stale = shadowed, true
 		}
 		if settled && s.loading == nil && (s.stale || s.source != source) {
 			s.source, s.stale = source, false
@@ -88,7 +93,7 @@ func (f *Folder) update(s *slot) {
 		return
 	}
 	name := s.source.name
-	if s.err = f.checkName(name); s.err != nil {
+	if s.err = s.checkName(); s.err != nil {
 		f.report(name, s.err, false)
 		return
 	}
@@ -127,8 +132,13 @@ func CheckName(name string) error {
 	return nil
 }
 
-func (f *Folder) checkName(name string) error {
-	if slices.ContainsFunc(f.config.Servers, func(s config.Server) bool { return s.Enabled && s.Name == name }) {
+func hasServer(cfg *config.Config, name string) bool {
+	return slices.ContainsFunc(cfg.Servers, func(s config.Server) bool { return s.Enabled && s.Name == name })
+}
+
+func (s *slot) checkName() error {
+	name := s.source.name
+	if s.shadowed {
 		return fmt.Errorf("there is already a server named %s: rename the file, such as to %s-plugin.wasm", name, name)
 	}
 	return CheckName(name)

@@ -12,7 +12,7 @@ const (
 	settleTime = 100 * time.Millisecond
 )
 
-// Watch follows the folder, and the [plugins] of the config, in the background until Close.
+// Watch follows the folder in the background until Close.
 func (f *Folder) Watch() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -30,33 +30,15 @@ func (f *Folder) Watch() {
 			case <-f.life.Done():
 				return
 			case <-ticker.C:
-				f.rereadConfig()
 				f.scan(settleTime)
 			}
 		}
 	})
 }
 
-// rereadConfig applies an edited config. A broken edit leaves the grants as they are.
-func (f *Folder) rereadConfig() {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	now, changed := stamp(f.config.FileToEdit().Path)
-	if now == f.configStamp || now == "" || unsettled(changed, settleTime) {
-		return
-	}
-	f.configStamp = now
-	edited, err := f.config.Reload()
-	if err == nil {
-		err = edited.Require("plugins")
-	}
-	if err != nil {
-		slog.Warn("the plugins keep their grants, since the edited config is broken", "error", err)
-		return
-	}
-	edited.Servers = f.config.Servers // those that are running, whose names are taken
-	f.config = edited
-}
+// Reconfigure applies the config in force. Grants have changed when it returns, while a plugin that must be loaded again
+// follows in the background.
+func (f *Folder) Reconfigure() { f.scan(settleTime) }
 
 func unsettled(changed time.Time, settle time.Duration) bool {
 	return time.Since(changed).Abs() < settle

@@ -123,7 +123,7 @@ func pluginHub(b *testing.B, module []byte, moreConfig string) (*tools.Hub, *con
 	b.Cleanup(func() { harness.Check(b, database.Close()) })
 	hub := tools.NewHub(tools.Rules{}, nil)
 	events := queue.New(run.Options{Config: config.NewLive(c), Store: database, Hub: hub, Outbox: outbox.New(config.NewLive(c), database, store.Now), Now: store.Now})
-	b.Cleanup(wasm.Load(b.Context(), wasm.Options{Config: c, Hub: hub, Queue: events}).Close)
+	b.Cleanup(wasm.Load(b.Context(), wasm.Options{Config: config.NewLive(c), Hub: hub, Queue: events}).Close)
 	return hub, c
 }
 

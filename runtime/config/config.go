@@ -24,6 +24,8 @@ type Config struct {
 
 	channels       channelTypes
 	stateDirChosen bool
+	loaded         Stamp
+	hasText        bool
 	unset          []unsetVariable
 	envFile        envFile
 	variables      []string

@@ -39,20 +39,22 @@ func Load(options Options) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.envFile = c.envFile.overlaidWith(c.EnvFile())
-	src, err := readSource(c.File)
-	if err != nil {
-		return nil, err
-	}
-	if err := c.apply(src, true); err != nil {
+	if err := c.read(); err != nil {
 		return nil, err
 	}
 	return c, nil
 }
 
-// Reload reads the config's file as it is now, into a new Config with the same state folder.
-func (c *Config) Reload() (*Config, error) {
-	return Load(Options{File: c.FileToEdit().Path, StateDir: c.StateDir, Channels: c.channels})
+// read lays the config's files over c, whose folders are known.
+func (c *Config) read() error {
+	c.loaded = c.Stamp()
+	c.envFile = c.envFile.overlaidWith(c.EnvFile())
+	src, err := readSource(c.File)
+	if err != nil {
+		return err
+	}
+	c.hasText = strings.TrimSpace(src.text) != ""
+	return c.apply(src, true)
 }
 
 // Derive reads a subagent's config, which inherits from c whatever it leaves out, but for the name, the description

@@ -9,6 +9,9 @@ import (
 // EditOrRollBack has change edit the config's file, and returns the config that results. If that does not load, or check
 // refuses it, the file gets its old text back. c itself does not change.
 func (c *Config) EditOrRollBack(change func(File) error, check func(edited *Config) error) (*Config, error) {
+	if _, err := c.Reload(); err != nil { // an edit of a missing or emptied file would bring back the defaults
+		return nil, err
+	}
 	file := c.FileToEdit()
 	before, err := os.ReadFile(file.Path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {

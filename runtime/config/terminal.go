@@ -30,6 +30,8 @@ type ChannelType struct {
 	Keys []string
 	// SecretKeys are those of the Keys whose values must stay out of logs and errors.
 	SecretKeys []string
+	// FollowsEdits is set if a running channel takes over edited keys.
+	FollowsEdits bool
 }
 
 // channelTypes are the platforms that a config may name.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -15,13 +16,18 @@ import (
 
 // Client asks the configured models. It is safe for concurrent use.
 type Client struct {
-	main    config.Model
-	aliases map[string]config.Model
-	http    *http.Client
+	http *http.Client
 
 	mu        sync.Mutex
+	models    models
 	endpoints map[string]*endpoint
 	slots     map[server]*slots
+}
+
+// models are [llm] and [models].
+type models struct {
+	main    config.Model
+	aliases map[string]config.Model
 }
 
 // server is what shares a max_parallel.
@@ -66,7 +72,21 @@ func (r *Request) notify(format string, args ...any) {
 
 // New returns a client for [llm] and [models]. It connects to nothing until asked.
 func New(main config.Model, aliases map[string]config.Model) *Client {
-	return &Client{main: main, aliases: aliases, http: newHTTPClient(), endpoints: map[string]*endpoint{}, slots: map[server]*slots{}}
+	return &Client{models: models{main, aliases}, http: newHTTPClient(), endpoints: map[string]*endpoint{}, slots: map[server]*slots{}}
+}
+
+// Configure replaces the models. A Chat that is under way ends on the old ones. A model whose settings stay the same
+// keeps what has been learnt of its server.
+func (c *Client) Configure(main config.Model, aliases map[string]config.Model) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	old := c.models
+	c.models = models{main, aliases}
+	maps.DeleteFunc(c.endpoints, func(alias string, _ *endpoint) bool {
+		before, _ := old.settings(alias)
+		after, err := c.models.settings(alias)
+		return err != nil || !reflect.DeepEqual(before, after)
+	})
 }
 
 // Close drops the connections that are kept for the next request.
@@ -74,13 +94,19 @@ func (c *Client) Close() { c.http.CloseIdleConnections() }
 
 // Settings returns the settings of a value of Request.Model. It fails for text that cannot be a model's name.
 func (c *Client) Settings(alias string) (config.Model, error) {
-	if model, ok := c.aliases[alias]; ok {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.models.settings(alias)
+}
+
+func (m *models) settings(alias string) (config.Model, error) {
+	if model, ok := m.aliases[alias]; ok {
 		return model, nil
 	}
 	if strings.ContainsFunc(alias, unicode.IsControl) || strings.TrimSpace(alias) != alias {
-		return config.Model{}, fmt.Errorf("%q is neither a model's name nor one of the aliases %q", alias, slices.Sorted(maps.Keys(c.aliases)))
+		return config.Model{}, fmt.Errorf("%q is neither a model's name nor one of the aliases %q", alias, slices.Sorted(maps.Keys(m.aliases)))
 	}
-	model := c.main
+	model := m.main
 	if alias != "" && alias != model.Model {
 		model.Model, model.Price = alias, config.Price{}
 	}
@@ -107,13 +133,15 @@ func (c *Client) Chat(ctx context.Context, req Request) (Reply, error) {
 
 // chain returns a model and then its fallbacks. Aliases inherit the list, so it may name the model itself.
 func (c *Client) chain(alias string) ([]*endpoint, error) {
-	first, err := c.endpoint(alias)
+	c.mu.Lock() // throughout, so that all are of one config
+	defer c.mu.Unlock()
+	first, err := c.endpointLocked(alias)
 	if err != nil {
 		return nil, err
 	}
 	chain := []*endpoint{first}
 	for _, name := range first.Fallback {
-		next, err := c.endpoint(name)
+		next, err := c.endpointLocked(name)
 		if err != nil {
 			return nil, err
 		}
@@ -127,10 +155,14 @@ func (c *Client) chain(alias string) ([]*endpoint, error) {
 func (c *Client) endpoint(alias string) (*endpoint, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	return c.endpointLocked(alias)
+}
+
+func (c *Client) endpointLocked(alias string) (*endpoint, error) {
 	if e := c.endpoints[alias]; e != nil {
 		return e, nil
 	}
-	model, err := c.Settings(alias)
+	model, err := c.models.settings(alias)
 	if err != nil {
 		return nil, err
 	}

@@ -51,10 +51,7 @@ func (h *Hub) call(ctx context.Context, name string, args json.RawMessage, own C
 	var result Result
 	call, err := h.prepare(ctx, caller, name, args)
 	if err == nil {
-		call.callbacks = callbacks
-		if run != nil {
-			call.run = run
-		}
+		call.callbacks, call.run = callbacks, run
 		result, err = h.approveAndRun(ctx, caller, call)
 	}
 	if _, refused := errors.AsType[*Refusal](err); refused && callbacks.OnRefusal != nil {
@@ -80,19 +77,28 @@ type call struct {
 	args      json.RawMessage
 	hookAsk   string
 	callbacks Callbacks
-	run       func(context.Context, json.RawMessage) (Result, error)
+	run       func(context.Context, json.RawMessage) (Result, error) // nil for the tool's own
+}
+
+// admit finds a tool that the boundaries and the deny rules leave to the caller.
+func (h *Hub) admit(ctx context.Context, caller Caller, name string) (*Entry, error) {
+	tool, err := h.Find(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	if !caller.May(tool) {
+		return nil, &Refusal{Tool: name, Reason: "it is not among the tools given for this work"}
+	}
+	if h.Denies(name) {
+		return nil, &Refusal{Tool: name, Reason: "it matches deny under [approval] in the config"}
+	}
+	return tool, nil
 }
 
 func (h *Hub) prepare(ctx context.Context, caller Caller, name string, args json.RawMessage) (call, error) {
-	tool, err := h.Find(ctx, name)
+	tool, err := h.admit(ctx, caller, name)
 	if err != nil {
 		return call{}, err
-	}
-	if !caller.May(tool) {
-		return call{}, &Refusal{Tool: name, Reason: "it is not among the tools given for this work"}
-	}
-	if h.Denies(name) {
-		return call{}, &Refusal{Tool: name, Reason: "it matches deny under [approval] in the config"}
 	}
 	if args = bytes.TrimSpace(args); len(args) == 0 || string(args) == "null" {
 		args = json.RawMessage("{}")
@@ -100,7 +106,7 @@ func (h *Hub) prepare(ctx context.Context, caller Caller, name string, args json
 	if args[0] != '{' || !json.Valid(args) {
 		return call{}, notSentError{fmt.Errorf(`the arguments of %s must be a JSON object, such as {"name": "value"}`, name)}
 	}
-	prepared := call{tool: tool, args: args, run: tool.Run}
+	prepared := call{tool: tool, args: args}
 	before := h.hooks.Load().Before
 	if before == nil {
 		return prepared, nil
@@ -149,6 +155,10 @@ func (h *Hub) approveAndRun(ctx context.Context, caller Caller, call call) (Resu
 		return Result{}, err
 	case earlier != nil:
 		return *earlier, nil
+	}
+	// The config may have been edited while the owner was being asked.
+	if call.tool, err = h.admit(ctx, caller, call.tool.FullName); err != nil {
+		return Result{}, err
 	}
 	return h.runApproved(ctx, call, request)
 }
@@ -235,6 +245,9 @@ func (c call) execute(ctx context.Context) (result Result) {
 			result = failed(fmt.Errorf("%s broke down: %v", c.tool.FullName, cause))
 		}
 	}()
+	if c.run == nil {
+		c.run = c.tool.Run
+	}
 	result, err := c.run(ctx, c.args)
 	if err != nil {
 		return Result{Text: err.Error(), IsError: true, NotSent: result.NotSent}

@@ -103,6 +103,11 @@ func (h *Hub) Wait(ctx context.Context) {
 	h.waitFor(ctx, func(string) bool { return true })
 }
 
+// WaitFor is Wait for one server.
+func (h *Hub) WaitFor(ctx context.Context, server string) {
+	h.waitFor(ctx, func(name string) bool { return name == server })
+}
+
 func (h *Hub) waitFor(ctx context.Context, wanted func(server string) bool) {
 	for {
 		h.mu.Lock()

@@ -208,12 +208,13 @@ func (l *Live) Watch(ctx context.Context) {
 			packagesSeen = time.Now()
 		}
 		if previous = current; settled {
-			l.reloadAndTell(ctx)
+			l.ReloadAndTell(ctx)
 		}
 	}
 }
 
-func (l *Live) reloadAndTell(ctx context.Context) {
+// ReloadAndTell is Reload for a running agent: it says that it has, or tells the owner once why not.
+func (l *Live) ReloadAndTell(ctx context.Context) {
 	before := l.Problem()
 	switch err := l.Reload(ctx); {
 	case err == nil:

@@ -35,8 +35,6 @@ type Options struct {
 	Service *chat.Service
 	// Attachments returns the folder for incoming files.
 	Attachments func() string
-	// Reload, for a platform whose login can be renewed, returns the settings if the config has changed since the last call.
-	Reload func() (settings Settings, changed bool)
 }
 
 // Channel is one account on a platform. Its chats are "NAME:USER" and "NAME:group:GROUP".
@@ -70,13 +68,17 @@ func New(options Options) *Channel {
 // Settings are the channel's keys as they are now.
 func (c *Channel) Settings() Settings { return *c.settings.Load() }
 
-// Refresh takes over the keys that the config has now.
+// Refresh takes over the keys of the config in force, if the platform's login can be renewed. A channel that the config
+// no longer has keeps its own.
 func (c *Channel) Refresh() {
-	if c.Reload == nil {
+	if c.Type.LoginKey == "" {
 		return
 	}
-	if settings, changed := c.Reload(); changed {
-		c.settings.Store(&settings)
+	specs, _ := Types{c.Type}.Specs(c.Service.Config.Get())
+	for _, spec := range specs {
+		if spec.Name == c.Name && spec.Check() == nil {
+			c.settings.Store(new(spec.Settings()))
+		}
 	}
 }
 

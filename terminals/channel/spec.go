@@ -55,6 +55,12 @@ func (s Spec) Settings() Settings {
 	}
 }
 
+// SameConnection reports whether a channel that was started from one of the two can serve as the other.
+func (s Spec) SameConnection(other Spec) bool {
+	sameKeys := s.Type.LoginKey != "" || maps.Equal(s.Keys, other.Keys) && s.AllowAnyone == other.AllowAnyone
+	return s.Name == other.Name && s.Type == other.Type && s.Receives == other.Receives && sameKeys
+}
+
 func (s Spec) account() string { return s.Type.Name + "/" + s.Keys[s.Type.AccountKey] }
 
 // Specs returns the config's channels, terminals first.

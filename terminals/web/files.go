@@ -44,14 +44,14 @@ func (s *Server) upload(r *http.Request) (any, error) {
 		return nil, err
 	}
 	name := r.URL.Query().Get("name")
-	saved, err := channel.SaveAttachment(s.Attachments, rand.Text(), name, data)
+	saved, err := channel.SaveAttachment(s.Attachments(), rand.Text(), name, data)
 	return file{ID: filepath.Base(saved.Path), Name: name, Image: isImage(saved.MIME)}, err
 }
 
 func (s *Server) attachments(files []file) (attachments []events.Attachment, err error) {
 	const nameBytes = 255
 	for _, attached := range files {
-		saved, err := os.OpenInRoot(s.Attachments, attached.ID)
+		saved, err := os.OpenInRoot(s.Attachments(), attached.ID)
 		if err != nil {
 			return nil, fmt.Errorf("the file %q is not here; attach it again", attached.Name)
 		}
@@ -62,7 +62,7 @@ func (s *Server) attachments(files []file) (attachments []events.Attachment, err
 }
 
 func (s *Server) serveFile(w http.ResponseWriter, r *http.Request) {
-	saved, err := os.OpenInRoot(s.Attachments, r.PathValue("id"))
+	saved, err := os.OpenInRoot(s.Attachments(), r.PathValue("id"))
 	if err != nil {
 		http.NotFound(w, r)
 		return

@@ -24,15 +24,19 @@ func jsonSpelling(text string) string {
 	return quoted[1 : len(quoted)-1]
 }
 
-// learnSecrets is called again when a server has been added.
-func (s *Server) learnSecrets() {
+// hiddenSecrets are the secrets as they were while a config was in force.
+type hiddenSecrets struct {
+	config *config.Config
+	list   secrets
+}
+
+// secrets works the list out once for each config.
+func (s *Server) secrets() secrets {
+	cfg := s.service.Config.Get()
+	if known := s.hidden.Load(); known != nil && known.config == cfg {
+		return known.list
+	}
 	found := append([]string{s.token, s.eventToken}, s.service.Config.Secrets()...)
-	for _, server := range s.Servers.Configured() {
-		found = append(found, server.Secrets()...)
-	}
-	if known := s.secrets.Load(); known != nil {
-		found = append(found, *known...)
-	}
 	var list secrets
 	for _, secret := range found {
 		if len(secret) >= shortestSecret && !slices.Contains(list, secret) {
@@ -40,16 +44,17 @@ func (s *Server) learnSecrets() {
 		}
 	}
 	slices.SortStableFunc(list, func(a, b string) int { return len(b) - len(a) })
-	s.secrets.Store(&list)
+	s.hidden.Store(&hiddenSecrets{cfg, list})
+	return list
 }
 
 // redact is for a text that is about to be cut or parsed, after which encode could no longer find the secrets in it.
-func (s *Server) redact(text string) string { return config.Redact(text, *s.secrets.Load()) }
+func (s *Server) redact(text string) string { return config.Redact(text, s.secrets()) }
 
 // redactCut is redact for a text that has been cut, or is still coming.
 func (s *Server) redactCut(text string) string {
 	text = s.redact(text)
-	for _, secret := range *s.secrets.Load() {
+	for _, secret := range s.secrets() {
 		for length := min(len(secret), len(text)); length >= telltaleBytes; length-- {
 			if kept, found := strings.CutSuffix(text, secret[:length]); found {
 				return kept + "***"
@@ -62,7 +67,7 @@ func (s *Server) redactCut(text string) string {
 // encode returns the JSON of everything that goes to a page, with the secrets blanked out of its strings.
 func (s *Server) encode(value any) []byte {
 	encoded := []byte(store.Encode(value))
-	if !slices.ContainsFunc(*s.secrets.Load(), func(secret string) bool { return bytes.Contains(encoded, []byte(jsonSpelling(secret))) }) {
+	if !slices.ContainsFunc(s.secrets(), func(secret string) bool { return bytes.Contains(encoded, []byte(jsonSpelling(secret))) }) {
 		return encoded
 	}
 	var tree any
@@ -89,7 +94,7 @@ func (s *Server) redactTree(node any) any {
 // masks pairs each secret with a stand-in, for a text that is edited in a page and comes back.
 func (s *Server) masks() (hide, restore *strings.Replacer) {
 	var forth, back []string
-	for _, secret := range *s.secrets.Load() {
+	for _, secret := range s.secrets() {
 		mask := "***secret-" + s.derive(secret)[:6] + "***"
 		forth, back = append(forth, secret, mask), append(back, mask, secret)
 	}

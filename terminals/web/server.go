@@ -28,8 +28,8 @@ type Options struct {
 	Terminal config.Terminal
 	// Name is the terminal's name in the outbox, and the beginning of its chats' names.
 	Name string
-	// Attachments is the folder for uploaded files.
-	Attachments string
+	// Attachments returns the folder for uploaded files.
+	Attachments func() string
 	Servers     Servers
 	Plugins     Plugins
 	Policy      Policy
@@ -43,7 +43,7 @@ type Server struct {
 	address           string // as people reach it, without a final slash
 	token, eventToken string
 
-	secrets   atomic.Pointer[secrets]
+	hidden    atomic.Pointer[hiddenSecrets]
 	rooms     rooms
 	status    memo[[]byte]
 	counters  counters
@@ -79,7 +79,6 @@ func Listen(ctx context.Context, service *chat.Service, options Options) (*Serve
 		}
 		s.address = "http://" + net.JoinHostPort(host, port)
 	}
-	s.learnSecrets()
 	service.Agent.Watch(s.see)
 	service.Outbox.Attach(outbox.Terminal{Name: s.Name, Autopilot: s.autopilot(), OwnerChat: s.ownerChat, Deliver: s.deliver, Elicit: s.elicit})
 	return s, nil

@@ -18,12 +18,11 @@ import (
 
 // Servers edits the config's servers. Each change is saved, and takes effect at once.
 type Servers interface {
-	Configured() []config.Server
-	Add(NewServer) error
+	Add(context.Context, NewServer) error
 	// Import takes mcpServers JSON.
-	Import(text string) error
-	Enable(name string, on bool) error
-	Remove(name string) error
+	Import(ctx context.Context, text string) error
+	Enable(ctx context.Context, name string, on bool) error
+	Remove(ctx context.Context, name string) error
 }
 
 // NewServer is the form for adding a server.
@@ -73,7 +72,7 @@ type toolCard struct {
 
 func (s *Server) readTools() (any, error) {
 	servers, plugins := []serverCard{}, []serverCard{}
-	for _, settings := range s.Servers.Configured() {
+	for _, settings := range s.service.Config.Get().Servers {
 		card := s.card(settings.Name, settings.Enabled)
 		card.Kind, card.Description = string(settings.Kind), cmp.Or(settings.Description, card.Description)
 		if address, err := url.Parse(settings.URL); err == nil && address.Host != "" {
@@ -136,28 +135,23 @@ func grantsOf(settings config.Plugin) map[string][]string {
 	return grants
 }
 
-func (s *Server) edited(err error) (any, error) {
-	s.learnSecrets()
-	return nil, err
+func (s *Server) addServer(ctx context.Context, form NewServer) (any, error) {
+	return nil, s.Servers.Add(ctx, form)
 }
 
-func (s *Server) addServer(_ context.Context, form NewServer) (any, error) {
-	return s.edited(s.Servers.Add(form))
+func (s *Server) importServers(ctx context.Context, body struct{ Text string }) (any, error) {
+	return nil, s.Servers.Import(ctx, body.Text)
 }
 
-func (s *Server) importServers(_ context.Context, body struct{ Text string }) (any, error) {
-	return s.edited(s.Servers.Import(body.Text))
-}
-
-func (s *Server) enableServer(_ context.Context, body struct {
+func (s *Server) enableServer(ctx context.Context, body struct {
 	Name string
 	On   bool
 }) (any, error) {
-	return s.edited(s.Servers.Enable(body.Name, body.On))
+	return nil, s.Servers.Enable(ctx, body.Name, body.On)
 }
 
-func (s *Server) removeServer(_ context.Context, body struct{ Name string }) (any, error) {
-	return s.edited(s.Servers.Remove(body.Name))
+func (s *Server) removeServer(ctx context.Context, body struct{ Name string }) (any, error) {
+	return nil, s.Servers.Remove(ctx, body.Name)
 }
 
 func (s *Server) installPlugin(r *http.Request) (any, error) {

@@ -30,6 +30,8 @@ type builtins struct {
 	policy   *policy.Live
 	version  string
 	opened   closers
+	// terminalTools has send_message for each channel that is a terminal, since there is no other way to send a file.
+	terminalTools []tools.Server
 }
 
 // close ends the workers of the servers that were made.
@@ -43,21 +45,25 @@ func trialBuiltins(cfg *config.Config, version string) *builtins {
 
 // startAll publishes the config's built-in servers.
 func (b *builtins) startAll() error {
-	for _, settings := range b.Config.Get().Servers {
+	cfg := b.Config.Get()
+	for _, settings := range cfg.Servers {
 		if !settings.Enabled || settings.Kind != config.Builtin {
 			continue
 		}
-		if err := b.start(settings); err != nil {
+		server, err := b.build(cfg, settings)
+		if err != nil {
 			return err
 		}
+		b.Hub.Set(server)
 	}
 	return nil
 }
 
-func (b *builtins) start(settings config.Server) error {
-	server, err := b.newServer(settings)
+// build makes one of cfg's built-in servers, ready to be published. cfg need not be in force yet.
+func (b *builtins) build(cfg *config.Config, settings config.Server) (tools.Server, error) {
+	server, err := b.newServer(cfg, settings)
 	if err != nil {
-		return &config.Error{File: b.Config.Get().File, Message: fmt.Sprintf("the server %s: %v", settings.Name, err)}
+		return server, &config.Error{File: cfg.File, Message: fmt.Sprintf("the server %s: %v", settings.Name, err)}
 	}
 	server.Name, server.Description = settings.Name, settings.Description
 	server.Allowed, server.Denied = settings.AllowedTools, settings.DeniedTools
@@ -66,36 +72,36 @@ func (b *builtins) start(settings config.Server) error {
 	} else if server.Defer == nil && len(server.Tools) < 10 {
 		server.Defer = new(false) // they are small, and nodejs is the way to the deferred ones
 	}
-	b.Hub.Set(server)
-	return nil
+	return server, nil
 }
 
-// newServer checks a server's arguments, and starts nothing.
-func (b *builtins) newServer(settings config.Server) (tools.Server, error) {
+// newServer checks a server's arguments, and starts nothing. What a server takes from cfg it keeps, so one that takes
+// what an edit can change must be named in readsOtherSettings.
+func (b *builtins) newServer(cfg *config.Config, settings config.Server) (tools.Server, error) {
 	switch args := settings.Command[1:]; settings.Command[0] {
 	case "filesystem":
 		return filesystem.New(args, b.protected())
 	case "fetch":
 		return fetch.New(args, b.Hub, settings.Name)
 	case "skill":
-		return skill.New(args, b.Config.Get().Dir, b.protected())
+		return skill.New(args, cfg.Dir, b.protected())
 	case "command":
 		return command.New(args)
 	case "git":
 		return git.New(args, b.protected())
 	case "memory":
-		return memory.New(args, b.Config.Get(), b.Store.SearchMessages)
+		return memory.New(args, cfg, b.Store.SearchMessages)
 	case "subagent":
-		return subagent.New(args, b.Config.Get(), b.runSubagent)
+		return subagent.New(args, cfg, b.runSubagent)
 	case "time":
-		return clock.New(args, clock.Options{Zone: b.Config.Get().Agent.Location, Store: b.Store, IsAutopilot: b.isAutopilot})
+		return clock.New(args, clock.Options{Zone: cfg.Agent.Location, Store: b.Store, IsAutopilot: b.isAutopilot})
 	case "nodejs":
-		return b.newNodejs(args)
+		return b.newNodejs(cfg, args)
 	case "policy":
-		return policyserver.New(args, b.Config.Get(), b.policy)
+		return policyserver.New(args, cfg, b.policy)
 	}
 	if Channels.Find(settings.Command[0]) != nil {
-		return b.newChannelServer(settings)
+		return b.newChannelServer(cfg, settings)
 	}
 	return tools.Server{}, fmt.Errorf("there is no built-in %q", settings.Command[0])
 }

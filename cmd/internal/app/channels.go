@@ -3,12 +3,9 @@ package app
 import (
 	"context"
 	"errors"
-	"log/slog"
-	"os"
 	"slices"
 	"sync"
 
-	"mcp-agent/cmd/internal/logs"
 	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/tools"
 	"mcp-agent/terminals/channel"
@@ -26,49 +23,11 @@ var Channels = channel.Types{
 
 // newChannel opens nothing.
 func (b *builtins) newChannel(spec channel.Spec) *channel.Channel {
-	options := channel.Options{Spec: spec, Version: b.version, Service: b.Service, Attachments: b.attachmentDir}
-	if spec.Type.LoginKey != "" {
-		options.Reload = b.reloader(spec)
-	}
-	return channel.New(options)
+	return channel.New(channel.Options{Spec: spec, Version: b.version, Service: b.Service, Attachments: b.attachmentDir})
 }
 
-// reloader reads a channel's settings again whenever the config file has changed.
-func (b *builtins) reloader(spec channel.Spec) func() (channel.Settings, bool) {
-	var mu sync.Mutex
-	var seen os.FileInfo
-	return func() (channel.Settings, bool) {
-		mu.Lock()
-		defer mu.Unlock()
-		info, err := os.Stat(b.Config.Get().File)
-		if err != nil || seen != nil && os.SameFile(info, seen) && info.ModTime().Equal(seen.ModTime()) {
-			return channel.Settings{}, false
-		}
-		seen = info
-		var specs []channel.Spec
-		cfg, err := b.Config.Get().Reload()
-		if err == nil {
-			logs.Hide(cfg.Secrets())
-			specs, err = Channels.Specs(cfg)
-		}
-		if err != nil {
-			slog.Warn("a channel keeps its settings, because the config is broken", "channel", spec.Name, "error", err)
-		}
-		for _, now := range specs {
-			if now.Name == spec.Name && now.Type == spec.Type && now.Check() == nil {
-				return now.Settings(), true
-			}
-		}
-		return channel.Settings{}, false
-	}
-}
-
-func (b *builtins) newChannelServer(settings config.Server) (tools.Server, error) {
-	cfg := *b.Config.Get()
-	if !slices.ContainsFunc(cfg.Servers, func(s config.Server) bool { return s.Name == settings.Name }) {
-		cfg.Servers = append(slices.Clip(cfg.Servers), settings)
-	}
-	specs, err := Channels.Specs(&cfg)
+func (b *builtins) newChannelServer(cfg *config.Config, settings config.Server) (tools.Server, error) {
+	specs, err := Channels.Specs(cfg)
 	if mine, ok := errors.AsType[*channel.ServerError](err); ok && mine.Server == settings.Name {
 		err = mine.Err // the caller names the server
 	}
@@ -104,13 +63,51 @@ func (b *builtins) attachChannels(ctx context.Context, locks *closers) (runs []f
 		if err := c.Attach(ctx); err != nil {
 			return nil, err
 		}
-		// A terminal has send_message too, since there is no other way to send a file.
-		if len(spec.Servers) == 0 && !slices.ContainsFunc(b.Config.Get().Servers, func(s config.Server) bool { return s.Name == spec.Name }) {
-			b.Hub.Set(tools.Server{Name: spec.Name, Tools: []tools.Tool{c.SendTool(b.readToSend)}, Defer: new(false)})
+		if spec.Terminal >= 0 {
+			b.terminalTools = append(b.terminalTools, tools.Server{Name: spec.Name, Tools: []tools.Tool{c.SendTool(b.readToSend)}, Defer: new(false)})
 		}
 		runs, b.channels = append(runs, c.Run), append(b.channels, c)
 	}
+	b.publishTerminalTools()
 	return runs, nil
+}
+
+// publishTerminalTools publishes those whose name and channel have no server in the config, and withdraws the others.
+func (b *builtins) publishTerminalTools() {
+	cfg := b.Config.Get()
+	specs, _ := Channels.Specs(cfg) // a server whose entry is refused is no channel's
+	for _, server := range b.terminalTools {
+		named, taken := findServer(cfg.Servers, server.Name)
+		served := slices.ContainsFunc(specs, func(s channel.Spec) bool { return s.Name == server.Name && len(s.Servers) > 0 })
+		if !taken && !served {
+			b.Hub.Set(server)
+		} else if !named.Enabled {
+			b.Hub.Remove(server.Name)
+		}
+	}
+}
+
+// changedChannels compares the channels that were connected at the start with those of an edited config, which are
+// valid. It returns the servers whose channel is not connected as they describe it, and the names of the servers'
+// channels that a restart would change. Config.KeepFixed names the terminals.
+func changedChannels(started, edited *config.Config) (unconnected, channels []string) {
+	before, _ := Channels.Specs(started)
+	after, _ := Channels.Specs(edited)
+	for _, spec := range after {
+		if slices.ContainsFunc(before, spec.SameConnection) {
+			continue
+		}
+		for _, server := range spec.Servers {
+			unconnected = append(unconnected, server.Name)
+		}
+	}
+	for _, spec := range slices.Concat(before, after) {
+		if spec.Terminal < 0 && (!slices.ContainsFunc(before, spec.SameConnection) || !slices.ContainsFunc(after, spec.SameConnection)) {
+			channels = append(channels, "the channel "+spec.Name)
+		}
+	}
+	slices.Sort(channels)
+	return unconnected, slices.Compact(channels)
 }
 
 // channelSpecs returns the config's channels, if all are valid.

@@ -11,10 +11,10 @@ import (
 	"mcp-agent/scripts/system"
 )
 
-func (b *builtins) newNodejs(args []string) (tools.Server, error) {
-	options := nodejs.Options{Hub: b.Hub, Protected: b.protected(), Zone: b.Config.Get().Agent.Location}
+func (b *builtins) newNodejs(cfg *config.Config, args []string) (tools.Server, error) {
+	options := nodejs.Options{Hub: b.Hub, Protected: b.protected(), Zone: cfg.Agent.Location}
 	// A server with bad arguments is left out here, and reported when it is made itself.
-	for _, server := range b.Config.Get().Servers {
+	for _, server := range cfg.Servers {
 		if isBuiltin(server, "filesystem") {
 			if files, err := filesystem.Open(server.Command[1:], options.Protected); err == nil {
 				options.FileServers = append(options.FileServers, system.FileServer{Name: server.Name, Files: files})

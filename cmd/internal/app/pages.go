@@ -13,10 +13,10 @@ import (
 )
 
 // listen opens a web or autopilot terminal, and returns what runs it until its context ends.
-func (t *Tools) listen(ctx context.Context, terminal config.Terminal, name string, servers *pageServers) (func(context.Context) error, error) {
+func (t *Tools) listen(ctx context.Context, terminal config.Terminal, name string) (func(context.Context) error, error) {
 	server, err := web.Listen(ctx, t.builtins.Service, web.Options{
-		Terminal: terminal, Name: name, Attachments: t.builtins.attachmentDir(),
-		Servers: servers, Plugins: pagePlugins{t.plugins, servers}, Policy: pagePolicy{t},
+		Terminal: terminal, Name: name, Attachments: t.builtins.attachmentDir,
+		Servers: pageServers{t.reloader}, Plugins: pagePlugins{t.plugins}, Policy: pagePolicy{t},
 	})
 	if err != nil {
 		return nil, err
@@ -42,7 +42,7 @@ func terminalName(terminal config.Terminal, earlier []config.Terminal) string {
 // pagePolicy is web.Policy.
 type pagePolicy struct{ tools *Tools }
 
-func (p pagePolicy) File() string          { return p.tools.Config.PolicyFile() }
+func (p pagePolicy) File() string          { return p.tools.Live.Get().PolicyFile() }
 func (p pagePolicy) Read() (string, error) { return policy.Read(p.File()) }
 func (p pagePolicy) Problem() error        { return p.tools.policy.Problem() }
 

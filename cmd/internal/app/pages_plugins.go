@@ -9,10 +9,7 @@ import (
 )
 
 // pagePlugins is web.Plugins.
-type pagePlugins struct {
-	folder  *wasm.Folder
-	servers *pageServers
-}
+type pagePlugins struct{ folder *wasm.Folder }
 
 func (p pagePlugins) List() (plugins []web.Plugin) {
 	for _, status := range p.folder.Plugins() {
@@ -26,5 +23,5 @@ func (p pagePlugins) List() (plugins []web.Plugin) {
 }
 
 func (p pagePlugins) Install(ctx context.Context, fileName string, module io.Reader) error {
-	return p.folder.Install(ctx, fileName, module, p.servers.Configured())
+	return p.folder.Install(ctx, fileName, module)
 }

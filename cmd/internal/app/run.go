@@ -56,7 +56,6 @@ func Run(ctx context.Context, cfg *config.Config, options RunOptions) (err error
 		return err
 	}
 	defer t.Close()
-	t.plugins.Watch()
 	terminals, err := t.attachTerminals(ctx, &locks, options)
 	if err != nil {
 		return err
@@ -72,6 +71,7 @@ func Run(ctx context.Context, cfg *config.Config, options RunOptions) (err error
 		}
 		defer stopQueue()
 	}
+	defer t.Watch(ctx)()
 
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
@@ -83,7 +83,6 @@ func Run(ctx context.Context, cfg *config.Config, options RunOptions) (err error
 		running.Go(func() error { t.Approvals.Work(ctx, t.Hub); return nil })
 	}
 	running.Go(func() error { t.publishStatus(ctx, options.Version); return nil })
-	running.Go(func() error { t.policy.Watch(ctx); return nil })
 	running.Go(func() error { t.announceAskingTools(ctx); return nil })
 	for _, run := range terminals {
 		running.Go(func() error {
@@ -141,7 +140,6 @@ func (t *Tools) attachTerminals(ctx context.Context, locks *closers, options Run
 	if err != nil {
 		return nil, err
 	}
-	servers := &pageServers{tools: t, running: t.Config.Servers} // shared by all the pages
 	for i, terminal := range t.Config.Terminals {
 		switch {
 		case terminal.Type == "console" && !options.NoConsole:
@@ -149,7 +147,7 @@ func (t *Tools) attachTerminals(ctx context.Context, locks *closers, options Run
 		case terminal.Headless():
 			logs.Say("Autopilot is running with no port. Add an event with: mcp-agent emit TYPE JSON")
 		case terminal.Type == "web" || terminal.Type == outbox.Autopilot:
-			run, err := t.listen(ctx, terminal, terminalName(terminal, t.Config.Terminals[:i]), servers)
+			run, err := t.listen(ctx, terminal, terminalName(terminal, t.Config.Terminals[:i]))
 			if err != nil {
 				return nil, err
 			}
@@ -189,6 +187,6 @@ func (t *Tools) announceAskingTools(ctx context.Context) {
 	}
 	if len(asking) > 0 && ctx.Err() == nil {
 		logs.Say(fmt.Sprintf("The model must ask before it uses some tools. To let it run them unasked, put under [approval]:\n  allow = %s",
-			strings.ReplaceAll(string(store.Encode(slices.Concat(t.Config.Approval.Allow, asking))), `","`, `", "`)))
+			strings.ReplaceAll(string(store.Encode(slices.Concat(t.Live.Get().Approval.Allow, asking))), `","`, `", "`)))
 	}
 }

@@ -36,6 +36,7 @@ type Tools struct {
 	builtins *builtins
 	policy   *policy.Live
 	plugins  *wasm.Folder
+	reloader *reloader
 	closers  closers
 }
 
@@ -66,7 +67,9 @@ func StartTools(ctx context.Context, cfg *config.Config, options ToolOptions) (*
 		return nil, err
 	}
 	plugins := core.loadPlugins(ctx, live)
-	return &Tools{Core: core, builtins: servers, policy: live, plugins: plugins, closers: append(opened, plugins.Close)}, nil
+	t := &Tools{Core: core, builtins: servers, policy: live, plugins: plugins, closers: append(opened, plugins.Close)}
+	t.reloader = &reloader{Tools: t, tried: cfg.LoadedStamp()}
+	return t, nil
 }
 
 // ClientOptions are those that every connection to an outside server starts from.
@@ -82,13 +85,18 @@ func (t *Tools) Connect(servers []config.Server) {
 }
 
 // Close ends the plugins, the workers and the servers, and then the Core.
-func (t *Tools) Close() { t.closers.close() }
+func (t *Tools) Close() {
+	t.reloader.mu.Lock() // a page may still be saving an edit
+	defer t.reloader.mu.Unlock()
+	t.closers.close()
+}
 
-// Watch reloads the plugins and the policy when their files change. Call stop before Close.
+// Watch reloads the config, the plugins and the policy when their files change. Call stop before Close.
 func (t *Tools) Watch(ctx context.Context) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var watching sync.WaitGroup
 	t.plugins.Watch()
+	watching.Go(func() { t.reloader.watch(ctx) })
 	watching.Go(func() { t.policy.Watch(ctx) })
 	return func() {
 		cancel()
@@ -97,7 +105,7 @@ func (t *Tools) Watch(ctx context.Context) (stop func()) {
 }
 
 func (c *Core) loadPlugins(ctx context.Context, live *policy.Live) *wasm.Folder {
-	return wasm.Load(ctx, wasm.Options{Config: c.Config, Hub: c.Hub, Queue: c.Queue, Protected: protectedFiles(c.Live, live)})
+	return wasm.Load(ctx, wasm.Options{Config: c.Live, Hub: c.Hub, Queue: c.Queue, Protected: protectedFiles(c.Live, live)})
 }
 
 func (c *Core) acceptNotification(eventType string, notification json.RawMessage) {

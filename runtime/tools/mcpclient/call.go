@@ -134,6 +134,10 @@ func (c *connection) run(ctx context.Context, call *activeCall, send func(*conne
 
 // fetch is request for a tool result, a resource or a prompt.
 func (s *server) fetch(ctx context.Context, send func(context.Context, *connection, *mcp.Meta) error) (tools.Result, error) {
+	if s = s.beginCall(ctx); s == nil {
+		return tools.Result{NotSent: true}, errStopped
+	}
+	defer s.endCall()
 	var raw json.RawMessage
 	err := s.request(ctx, func(conn *connection, call *activeCall) (err error) {
 		var meta *mcp.Meta

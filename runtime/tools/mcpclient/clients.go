@@ -4,6 +4,8 @@ package mcpclient
 import (
 	"context"
 	"encoding/json"
+	"maps"
+	"slices"
 	"sync"
 
 	"mcp-agent/runtime/config"
@@ -34,6 +36,8 @@ type Clients struct {
 
 	mu      sync.Mutex
 	servers map[string]*server // nil once closed
+	// retired are the servers that have yet to finish their calls, or to end.
+	retired []*server
 }
 
 // Start connects in the background to the servers that are enabled and not built in.
@@ -45,44 +49,36 @@ func Start(hub *tools.Hub, servers []config.Server, options Options) *Clients {
 	return clients
 }
 
-// Add is Start for one more server, in place of any of the same name.
+// Add is Start for one more server. It retires any of the same name.
 func (c *Clients) Add(settings config.Server) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.remove(settings.Name)
 	if c.servers == nil || !settings.Enabled || settings.Kind == config.Builtin {
 		return
 	}
+	c.retire(settings.Name)
 	s := newServer(context.Background(), c.hub, settings, c.options)
 	c.servers[s.Name] = s
+	// An idle server is gone before its replacement starts, since that may need its port or its lock file.
+	ending := slices.DeleteFunc(slices.Clone(c.retired), func(old *server) bool { return old.Name != s.Name || old.ctx.Err() == nil })
 	s.announce()
-	s.tasks.Go(s.supervise)
-}
-
-// Remove ends the named server's connection and process, and withdraws its tools. It ignores an unknown name.
-func (c *Clients) Remove(name string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.remove(name)
-}
-
-func (c *Clients) remove(name string) {
-	if s := c.servers[name]; s != nil {
-		s.stop()
-		s.tasks.Wait()
-		c.hub.Remove(name)
-		delete(c.servers, name)
-	}
+	s.tasks.Go(func() {
+		for _, old := range ending {
+			old.tasks.Wait()
+		}
+		s.supervise()
+	})
 }
 
 // Close ends every connection and child process, and waits for that.
 func (c *Clients) Close() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, s := range c.servers {
+	all := slices.AppendSeq(slices.Clone(c.retired), maps.Values(c.servers))
+	for _, s := range all {
 		s.stop()
 	}
-	for _, s := range c.servers {
+	for _, s := range all {
 		s.tasks.Wait()
 	}
 	c.servers = nil

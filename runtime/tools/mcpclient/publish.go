@@ -92,6 +92,9 @@ func (s *server) publishFailure(err error) {
 
 // publish needs mu.
 func (s *server) publish(err error) {
+	if s.retired() { // its name may be another's by now
+		return
+	}
 	s.serving = err == nil
 	published := tools.Server{
 		Name: s.Name, Description: s.Description, Allowed: s.AllowedTools, Denied: s.DeniedTools, Defer: s.Defer, Err: err,

@@ -22,6 +22,11 @@ func (s *server) library() Library {
 
 func listOf[T any](s *server, list func(conn *connection, ctx context.Context, firstPage bool) ([]T, error)) func(context.Context) ([]T, error) {
 	return func(ctx context.Context) (items []T, err error) {
+		s := s.beginCall(ctx)
+		if s == nil {
+			return nil, errStopped
+		}
+		defer s.endCall()
 		err = s.request(ctx, func(conn *connection, call *activeCall) (err error) {
 			items, err = list(conn, call.ctx, false)
 			return err

@@ -39,6 +39,9 @@ type server struct {
 	listing listing
 	settled bool // the first attempt is over
 	serving bool // the hub has the listing, and no error
+	calls   int  // in flight
+	// replacement is set once the server is retired. It returns the one that has its name now, or nil.
+	replacement func(context.Context) *server
 }
 
 func newServer(ctx context.Context, hub *tools.Hub, settings config.Server, options Options) *server {

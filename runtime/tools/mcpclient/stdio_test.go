@@ -261,7 +261,8 @@ func TestAddAndRemoveWhileRunning(t *testing.T) {
 		t.Error("the server was not replaced")
 	}
 	old := a.hub.Catalog().Find("s.echo")
-	a.clients.Remove("s")
+	a.clients.Retire("s")
+	a.hub.Remove("s")
 	a.fails("echo", `{}`, "there is no tool")
 	_, err := old.Run(t.Context(), []byte(`{}`))
 	contains(t, fmt.Sprint(err), "switched off")
