@@ -3,6 +3,7 @@
 package logs
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -57,7 +58,10 @@ func SetJSON(on bool) { std.json.Store(on) }
 func Hide(secrets []string) {
 	std.mu.Lock()
 	defer std.mu.Unlock()
-	std.secrets = append(slices.Clip(std.secrets), secrets...)
+	std.secrets = slices.Concat(std.secrets, secrets)
+	// The longest go first, since an old key may be the beginning of a new one.
+	slices.SortFunc(std.secrets, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
+	std.secrets = slices.Compact(std.secrets)
 }
 
 // ShowOn hands the screen's lines to whatever draws there.

@@ -84,7 +84,7 @@ export const chinese = {
   'Connect a model': '连接模型',
   'Nothing answers at {0}. Rules, plugins and tools work without a model, but the chat needs one.': '{0} 没有响应。规则、插件和工具不需要模型也能工作，但对话需要。',
   'To run one on this machine with Ollama:': '用 Ollama 在本机运行模型：',
-  'Or name any OpenAI-compatible API in the config, and restart the agent:': '或在配置中填写任意兼容 OpenAI 的 API，然后重启智能体：',
+  'Or name any OpenAI-compatible API in the config:': '或在配置中填写任意兼容 OpenAI 的 API：',
   'Check again': '重新检查',
 
   // Slash commands

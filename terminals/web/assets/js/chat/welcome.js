@@ -24,7 +24,7 @@ function connectModel(about, recheck) {
     h('p.muted', {}, t('Nothing answers at {0}. Rules, plugins and tools work without a model, but the chat needs one.', about.address)),
     h('p', {}, t('To run one on this machine with Ollama:')),
     codeBlock(`ollama serve\nollama pull ${about.model}`),
-    h('p', {}, t('Or name any OpenAI-compatible API in the config, and restart the agent:')),
+    h('p', {}, t('Or name any OpenAI-compatible API in the config:')),
     codeBlock('[llm]\nbase_url = "https://api.example.com/v1"\napi_key  = "${MY_API_KEY}"\nmodel    = "the-model"', 'toml', about.config),
     h('button', { onclick: recheck }, icon('retry'), t('Check again')))
 }
