@@ -79,8 +79,8 @@ func fileAddress(path, parameters string) (string, error) {
 // OpenScratch returns an empty store that is never synced, and is gone once closed.
 func OpenScratch() (*Store, error) {
 	s := &Store{path: "for the rehearsal", reading: make(chan struct{}, 1)}
-	// With no name, SQLite keeps it in memory until it outgrows the cache, and then in a temporary file.
-	conn, err := s.openPool("file:?_pragma=journal_mode(MEMORY)&_pragma=synchronous(OFF)&_pragma=cache_size(-32000)", applyMigrations)
+	// With no name it is a temporary file, written only as the cache fills. Each commit walks the unwritten pages, so that is small.
+	conn, err := s.openPool("file:?_pragma=journal_mode(MEMORY)&_pragma=synchronous(OFF)&_pragma=cache_size(-1000)", applyMigrations)
 	if err != nil {
 		return nil, s.explain(err)
 	}
