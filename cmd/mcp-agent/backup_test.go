@@ -137,7 +137,7 @@ func TestARestoredAgentWaitsForItsOwner(t *testing.T) {
 func TestARestoredAgentLeavesItsChannelAloneUntilResumed(t *testing.T) {
 	t.Parallel()
 	p := platforms.NewFeishu(t)
-	f := newChannelFolder(t, asAutopilotServer(p))
+	f := newChannelFolder(t, asAutopilotServer(p, p.UserKey(), chatOwner))
 	f.Output("backup", "b")
 	f.Output("restore", "b", "--force")
 	mustHold(t, f.Output("call", "feishu.send_message", `{"text":"early"}`), "Held", "mcp-agent resume")

@@ -31,17 +31,16 @@ const holdSetting = "restore_hold"
 // hold marks the newest event and outbox message of the backup.
 type hold struct{ Event, Message int64 }
 
-// HoldRestored durably marks the store as restored, until Resume. moved maps the folders of the original to their new
-// places, for the files that unfinished work refers to.
-func (s *Store) HoldRestored(ctx context.Context, moved [][2]string) error {
+// Relocation is a folder of the original, and its place in the restored agent.
+type Relocation struct{ From, To string }
+
+// HoldRestored durably marks the store as restored, until Resume. It also points the stored paths at the restored
+// folders, or this agent would read and delete the original's files.
+func (s *Store) HoldRestored(ctx context.Context, dir, stateDir Relocation) error {
 	return s.writeDurably(ctx, func(tx *tx) {
 		tx.setSetting(holdSetting, string(Encode(hold{tx.lastEventID(), tx.number("SELECT max(id) FROM outbox")})))
-		for _, folders := range moved {
-			from, to := pathPrefix(folders[0]), pathPrefix(folders[1])
-			tx.exec("UPDATE outbox SET files = replace(files, ?, ?) WHERE files != '' AND coalesce(sent, 0) = 0", from, to)
-			tx.exec(`UPDATE events SET data = replace(data, ?1, ?2) WHERE chat != '' AND instr(data, ?1)
-				AND id IN (SELECT event FROM runs WHERE finished IS NULL UNION SELECT event FROM unrouted)`, `"path":`+from, `"path":`+to)
-		}
+		tx.exec("UPDATE outbox SET files = replace(files, ?, ?) WHERE files != ''", pathPrefix(stateDir.From), pathPrefix(stateDir.To))
+		tx.exec("UPDATE events SET data = replace(data, ?1, ?2) WHERE chat != '' AND instr(data, ?1)", `"path":`+pathPrefix(dir.From), `"path":`+pathPrefix(dir.To))
 	})
 }
 

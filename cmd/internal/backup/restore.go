@@ -149,8 +149,7 @@ func (r *Restored) hold(ctx context.Context, state *stage) error {
 	if err != nil {
 		return err
 	}
-	// The state folder goes first, since it is usually inside the other.
-	if err = db.HoldRestored(ctx, [][2]string{{r.StateDir, r.Config.StateDir}, {filepath.Join(r.Dir, "attachments"), filepath.Join(r.Config.Dir, "attachments")}}); err == nil {
+	if err = db.HoldRestored(ctx, store.Relocation{From: r.Dir, To: r.Config.Dir}, store.Relocation{From: r.StateDir, To: r.Config.StateDir}); err == nil {
 		r.Backlog, err = db.Backlog(ctx)
 	}
 	return errors.Join(err, db.Close())
