@@ -208,7 +208,7 @@ func describeHandlers(trace run.Trace) (text string) {
 		if used := handler.Usage; used.Calls > 0 {
 			text += field("usage", strings.TrimSuffix(fmt.Sprintf("%d tokens, %s", used.Tokens(), used.Dollars()), ", "))
 		}
-		for _, line := range handler.Lines() {
+		for _, line := range handler.Lines(true) {
 			text += "  " + line + "\n"
 		}
 		text += field("result", string(handler.Result)) + field("error", handler.Error)

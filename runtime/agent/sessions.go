@@ -46,7 +46,7 @@ type OpenRequest struct {
 }
 
 // Version tells whether a stored history has changed. First and Last are ids of messages.
-type Version struct{ Session, First, Last int64 }
+type Version struct{ Session, First, Last, Revision int64 }
 
 // Session is a stored conversation.
 type Session struct {

@@ -18,7 +18,7 @@ const (
 	ChatMessage = "chat.message"
 	TimerFired  = "timer.fired"
 	// Tick is also the origin of a tick of every().
-	Tick = "schedule"
+	Tick = store.TickOrigin
 )
 
 // The limits on an event.

@@ -255,17 +255,23 @@ func (o *Outbox) joinIfClosed(ctx context.Context, chat string) error {
 
 // next returns a chat's next message, once nothing that led to it can be lost any more. Its ID is 0 if there is none.
 func (o *Outbox) next(ctx context.Context, chat string) (store.OutboxMessage, error) {
-	message, err := o.store.NextOutboxMessage(ctx, chat)
-	if message.Kind == store.KindSend {
-		var spent bool
-		if spent, err = o.sendsSpent(ctx); spent && err == nil {
-			if err = o.store.HoldSends(ctx, chat); err == nil {
-				message, err = o.store.NextOutboxMessage(ctx, chat)
+	for {
+		message, hold, err := o.store.NextDelivery(ctx, chat)
+		if message.ID == 0 || err != nil {
+			return message, err
+		}
+		// A digest takes only whole texts.
+		holdable := message.Kind == store.KindSend && message.Files == "" && message.Progress == 0
+		if holdable && !hold {
+			if hold, err = o.sendsSpent(ctx, message.Handler); err != nil {
+				return message, err
 			}
 		}
+		if !holdable || !hold {
+			return message, o.store.Sync(ctx)
+		}
+		if err := o.store.HoldSends(ctx, chat, message.Handler); err != nil {
+			return message, err
+		}
 	}
-	if message.ID == 0 || err != nil {
-		return message, err
-	}
-	return message, o.store.Sync(ctx)
 }

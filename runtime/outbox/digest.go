@@ -4,46 +4,45 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"time"
 
-	"mcp-agent/runtime/agent"
+	"mcp-agent/runtime/store"
 )
 
-const (
-	digestMessages  = 100
-	digestLineBytes = 300
-)
+// digestBytes is how much held text goes into one digest. A longer text has one to itself.
+const digestBytes = 16 << 10
 
-// sendsSpent reports whether the last hour has had its hourly_sends.
-func (o *Outbox) sendsSpent(ctx context.Context) (bool, error) {
-	now := o.now()
-	sends, err := o.store.SendsBetween(ctx, now.Add(-time.Hour), now)
+// sendsSpent reports whether a handler has had its hourly_sends in the last hour.
+func (o *Outbox) sendsSpent(ctx context.Context, handler string) (bool, error) {
+	sends, err := o.store.RecentSends(ctx, handler, o.now())
 	return sends >= o.config.Get().Policy.HourlySends, err
 }
 
-// releaseDigests turns each chat's held sends into one message, when the hour has room again or they are an hour old.
+// releaseDigests turns a handler's held sends into digests, when its hour has room again or they are an hour old.
 func (o *Outbox) releaseDigests(ctx context.Context) error {
-	for {
-		held, err := o.store.FirstHeld(ctx)
-		if held.ID == 0 {
-			return err
+	all, err := o.store.AllHeld(ctx)
+	for _, held := range all {
+		spent, err := o.sendsSpent(ctx, held.Handler)
+		for more := !spent || held.Since.Add(store.SendWindow) <= o.now(); more && err == nil; {
+			more, err = o.store.DigestHeld(ctx, held, digestBytes, digest, o.now())
 		}
-		if spent, err := o.sendsSpent(ctx); err != nil || spent && held.Time.Add(time.Hour) > o.now() {
-			return err
-		}
-		if err := o.store.DigestHeld(ctx, held.Chat, digestMessages, digest, o.now()); err != nil {
+		if err != nil {
 			return err
 		}
 	}
+	return err
 }
 
-func digest(texts []string, count int64) string {
-	lines := []string{fmt.Sprintf("%d messages were held back by hourly_sends:", count)}
-	for _, text := range texts {
-		lines = append(lines, "- "+agent.Abridge(text, digestLineBytes))
+func digest(texts []string) string {
+	lines := []string{fmt.Sprintf("%d messages were held back by hourly_sends:", len(texts))}
+	if len(texts) == 1 {
+		lines[0] = "1 message was held back by hourly_sends:"
 	}
-	if rest := int(count) - len(texts); rest > 0 {
-		lines = append(lines, fmt.Sprintf("…and %d more; `mcp-agent events show ID` has each event's messages.", rest))
+	for _, text := range texts {
+		if strings.Contains(text, "\n") { // in a list, its Markdown would break
+			lines = append(lines, "\n"+text+"\n")
+		} else {
+			lines = append(lines, "- "+text)
+		}
 	}
 	return strings.Join(lines, "\n")
 }

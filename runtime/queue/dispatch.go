@@ -7,8 +7,10 @@ import (
 	"sync"
 	"time"
 
+	"mcp-agent/runtime/outbox"
 	"mcp-agent/runtime/run"
 	"mcp-agent/runtime/schedule"
+	"mcp-agent/runtime/sessions"
 	"mcp-agent/runtime/store"
 )
 
@@ -232,9 +234,13 @@ func (q *Queue) prune(ctx context.Context) {
 			return
 		case <-time.After(delay):
 		}
-		now := q.now()
-		if err := q.store.Prune(ctx, now.Add(-q.Runs.Config.Get().Policy.Keep), now); err != nil && ctx.Err() == nil {
-			slog.Warn("old events were not deleted", "error", err)
+		if err := q.pruneOnce(ctx); err != nil && ctx.Err() == nil {
+			slog.Warn("the clean-up of old events did not finish, and is tried again in an hour", "error", err)
 		}
 	}
+}
+
+func (q *Queue) pruneOnce(ctx context.Context) error {
+	cfg, now := q.Runs.Config.Get(), q.now()
+	return sessions.New(q.store, cfg.StateDir).Prune(ctx, outbox.Autopilot, now.Add(-cfg.Policy.Keep), now)
 }

@@ -80,11 +80,15 @@ func TestRetentionKeepsFailuresAndRecentDeliveries(t *testing.T) {
 	for range 4 {
 		w.jump(time.Minute)
 	}
-	for _, want := range []string{`done "delivered", failed "failing", done "newest"`, `failed "failing", done "newest"`} {
+	for _, wantRepeat := range []bool{true, false} {
 		w.jump(48 * time.Hour)
 		must(0, w.db.Prune(t.Context(), w.now().Add(-time.Hour), w.now()))
-		if got := strings.Join(w.events(), ", "); got != want {
-			t.Errorf("got %s, want %s", got, want)
+		if got := strings.Join(w.events(), ", "); got != `failed "failing"` {
+			t.Errorf("the events are %s", got)
+		}
+		id, repeat, err := w.Accept(t.Context(), store.Event{Type: "x", Delivery: "d"})
+		if want := map[bool]int64{true: 2, false: 5}[wantRepeat]; id != want || repeat != wantRepeat || err != nil {
+			t.Errorf("the delivery came again as event %d (a repeat: %t, %v), want %d", id, repeat, err, want)
 		}
 	}
 }
@@ -150,7 +154,7 @@ func TestEventFromTheFutureDoesNotStopPruning(t *testing.T) {
 		store.Event{Type: "x", Data: `"old"`, Time: w.now()}, store.Event{Type: "x", Data: `"newest"`, Time: w.now()})
 	w.jump(48 * time.Hour)
 	must(0, w.db.Prune(t.Context(), w.now().Add(-time.Hour), w.now()))
-	if got := strings.Join(w.events(), ", "); got != `done "future", done "newest"` {
+	if got := strings.Join(w.events(), ", "); got != `done "future"` {
 		t.Errorf("the events are %s", got)
 	}
 }

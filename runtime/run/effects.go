@@ -26,6 +26,8 @@ type Send struct {
 	Text  string `json:"text"`
 	To    string `json:"to,omitempty"`
 	Reply bool   `json:"reply,omitempty"`
+	// Delivery is set only in a Trace.
+	store.Delivery
 	// inHistory is set for a turn's answer to its own chat.
 	inHistory bool
 	// answers is the event that a reply is to.
@@ -137,8 +139,11 @@ func (a *attempt) addSend(send Send) error {
 
 // messages are the attempt's sends, as the outbox stores them.
 func (a *attempt) messages() (messages []store.OutboxMessage) {
-	for _, send := range a.effects.Sends {
-		message := store.OutboxMessage{Kind: store.KindSend, Chat: send.To, Text: send.Text}
+	for i, send := range a.effects.Sends {
+		message := store.OutboxMessage{Kind: store.KindSend, Chat: send.To, Text: send.Text, Handler: a.source.Name}
+		if a.claim != nil {
+			message.Handler, message.Run, message.Position = a.claim.Handler, a.claim.Run(), i+1
+		}
 		if send.Reply {
 			message.Kind, message.Event = store.KindReply, send.answers
 		}

@@ -116,7 +116,7 @@ func (e *execution) ending(status store.Status, result json.RawMessage) store.Co
 	load := e.load()
 	commit := store.Commit{
 		Claim: e.claim, Status: status, Tries: e.tries(), KeepLane: load.KeepLane, Batch: time.Duration(e.handler.Batch),
-		Acted: e.journal.bound(), CanWait: load.Crowded && !e.mayHoldKeys(),
+		Acted: e.journal.bound(), CanWait: load.Crowded && !e.mayHoldKeys(), RecoveryNotice: recoveryNotice,
 	}
 	if string(result) != "null" {
 		commit.Result = store.JSON(result)
@@ -184,7 +184,7 @@ func (e *execution) release() {
 	_ = store.Retry(e.ctx, func(ctx context.Context) error { return e.Store.ReleaseClaim(ctx, e.claim) })
 }
 
-// fail ends the run, and tells the owner and whoever wrote its event.
+// fail ends the run, and tells whoever wrote its event, and the owner unless they know that the handler fails.
 func (e *execution) fail(cause error) (next *store.Claim) {
 	first := e.claim.Work[0]
 	commit := e.ending(store.Failed, nil)
@@ -192,8 +192,11 @@ func (e *execution) fail(cause error) (next *store.Claim) {
 	if commit.Error = e.redact(cause.Error()); e.journal.acted() {
 		commit.Error += ActedNote
 	}
-	for _, message := range failureMessages(first, commit.Error) {
-		commit.Messages = append(commit.Messages, e.Outbox.Address(message, false))
+	if events.FromPerson(&first.Event) {
+		commit.Messages = append(commit.Messages, e.Outbox.Address(failureReply(first.Event, commit.Error), false))
+	}
+	if !events.FromPerson(&first.Event) || !first.Event.Owner {
+		commit.FailureNotice = new(e.Outbox.Address(failureNotice(first, commit.Error), false))
 	}
 	slog.Info("an event failed", "event", first.Event.ID, "handler", first.Run.Handler, "error", commit.Error)
 	next, err := e.commitRun(e.ctx, commit)
@@ -212,25 +215,9 @@ func (r *Runner) commitRun(ctx context.Context, commit store.Commit) (next *stor
 		if len(commit.Emits) > 0 {
 			r.Queue.Wake(commit.Emits...)
 		}
-		if len(commit.Messages) > 0 {
+		if len(commit.Messages) > 0 || commit.FailureNotice != nil {
 			r.Outbox.Wake()
 		}
 	}
 	return next, err
-}
-
-func failureMessages(work store.Work, reason string) (messages []store.OutboxMessage) {
-	event := work.Event
-	if events.FromPerson(&event) {
-		reply := store.OutboxMessage{Kind: store.KindReply, Chat: event.Chat, Event: event.ID}
-		if event.Owner {
-			reply.Text, reply.Failure = reason, true
-			return []store.OutboxMessage{reply}
-		}
-		reply.Text = "Sorry, I could not answer that. The owner has been told."
-		messages = append(messages, reply)
-	}
-	// It counts as a send, so that a storm of failures ends up in one digest.
-	text := fmt.Sprintf("Event %d (%s) failed in %q: %s\nTo try again: mcp-agent events retry %[1]d", event.ID, event.Type, work.Run.Handler, reason)
-	return append(messages, store.OutboxMessage{Kind: store.KindSend, Text: text})
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"mcp-agent/runtime/config"
@@ -40,6 +41,9 @@ func TraceOf(ctx context.Context, db *store.Store, id int64) (Trace, error) {
 	for i, run := range listed.Runs {
 		handler := HandlerTrace{Run: run, Calls: calls[i]}
 		_ = run.Effects.Decode(&handler.Effects) // only commit writes them
+		if err := addDeliveries(ctx, db, run.ID, handler.Sends); err != nil {
+			return Trace{}, err
+		}
 		if len(handler.Calls) > 0 {
 			if handler.ByTurn, err = db.RunSpend(ctx, run.ID); err != nil {
 				return Trace{}, err
@@ -51,6 +55,17 @@ func TraceOf(ctx context.Context, db *store.Store, id int64) (Trace, error) {
 		trace.Handlers[i] = handler
 	}
 	return trace, nil
+}
+
+func addDeliveries(ctx context.Context, db *store.Store, run int64, sends []Send) error {
+	if len(sends) == 0 {
+		return nil
+	}
+	deliveries, err := db.RunDeliveries(ctx, run)
+	for i := range sends {
+		sends[i].Delivery = deliveries[i+1]
+	}
+	return err
 }
 
 // Redacted returns the trace for showing. Answers and results are stored whole, since repeats and replays need them.
@@ -81,10 +96,13 @@ func Outcome(call store.Record) string {
 	return string(call.Answer)
 }
 
-// Lines describes each effect for people.
-func (e Effects) Lines() (lines []string) {
+// Lines describes each effect for people. With deliveries, it also tells of each send that has not arrived.
+func (e Effects) Lines(deliveries bool) (lines []string) {
 	for _, send := range e.Sends {
 		lines = append(lines, fmt.Sprintf("send to %s: %s", cmp.Or(send.To, "the owner"), send.Text))
+		if deliveries && send.State != "" && send.State != store.DeliverySent {
+			lines = append(lines, strings.TrimSuffix(fmt.Sprintf("  %s: %s", send.State, send.Reason), ": "))
+		}
 	}
 	for _, emit := range e.Emits {
 		line := "emit " + emit.Type

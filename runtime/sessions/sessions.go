@@ -63,7 +63,7 @@ func (s *Store) Append(ctx context.Context, entry agent.Entry) (last int64, err 
 	now := store.Now()
 	step := store.Step{Session: entry.Session, Title: entry.Title, SentTo: entry.SentTo, SentUpTo: entry.SentUpTo}
 	for _, message := range entry.Messages {
-		step.Messages = append(step.Messages, store.Message{Turn: entry.Turn, Run: entry.Run, Time: now, Body: store.Encode(message)})
+		step.Messages = append(step.Messages, store.Message{Turn: entry.Turn, Run: entry.Run, Time: now, Body: store.Encode(message), Unattended: entry.Unattended})
 	}
 	for _, call := range entry.Calls {
 		step.Calls = append(step.Calls, store.ModelCall{

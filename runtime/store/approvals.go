@@ -47,11 +47,15 @@ type Asker struct {
 // collect. If there is none, it stores the request with the message that asks it. It returns the request's id.
 func (s *Store) FileApproval(ctx context.Context, a Approval, asker Asker, question func(id int64) OutboxMessage) (id int64, err error) {
 	err = s.writeDurably(ctx, func(tx *tx) {
+		if asker.Session != 0 && tx.session(asker.Session).ID == 0 {
+			tx.refuse(ErrSessionDeleted)
+		}
 		id = tx.number(`SELECT id FROM approvals a WHERE digest = ?1 AND (status = 'asked' AND time >= ?4 OR status = 'approved'
 			OR ?2 != 0 AND ?3 = 0 AND EXISTS (SELECT 1 FROM askers WHERE approval = a.id AND run = ?2 AND session = 0)) ORDER BY id`,
 			a.Digest, asker.Run, asker.Session, a.Time.Add(-ApprovalLifetime))
 		if id == 0 {
-			id = tx.insert("INSERT INTO approvals (time, status, digest, request) VALUES (?, ?, ?, ?)", a.Time, Asked, a.Digest, a.Request)
+			id = tx.insert("INSERT INTO approvals (time, status, digest, request, session, run) VALUES (?, ?, ?, ?, ?, ?)",
+				a.Time, Asked, a.Digest, a.Request, asker.Session, asker.Run)
 			tx.addOutboxMessage(question(id))
 		}
 		tx.exec("INSERT INTO askers VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING", id, asker.Run, asker.Session, asker.Caller)
@@ -125,6 +129,7 @@ func (s *Store) ChangeApproval(ctx context.Context, change ApprovalChange) (chan
 		}
 		if change.Tell != nil {
 			for _, message := range change.Tell(others) {
+				message.Approval = change.ID
 				tx.addOutboxMessage(message)
 			}
 		}

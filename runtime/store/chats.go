@@ -84,7 +84,7 @@ type Line struct {
 }
 
 const causeColumns = `coalesce(e.id, 0), coalesce(e.type, ''),
-	CASE WHEN e.origin = '' AND (e.type = 'chat.message' OR substr(e.type, 1, 8) = 'command.') THEN e.data ELSE '' END`
+	CASE WHEN ` + fromPerson + ` THEN e.data ELSE '' END`
 
 func (l *Line) columns() []any {
 	return append(l.Message.columns(), &l.Cause.ID, &l.Cause.Type, &l.Cause.Data, &l.Delivered.Kind, &l.Delivered.Text)
@@ -111,11 +111,16 @@ func (s *Store) ChatPart(ctx context.Context, session int64, after, before ChatC
 			LEFT JOIN events e ON e.id = r.event
 			WHERE m.session = ? AND m.id > ? AND m.id < ? ORDER BY m.id DESC LIMIT ?`, session, after.Message, before.Message, limit)
 		// UI messages last as long as their events and outbox messages.
-		part.UI = all(tx, (*Line).columns, `SELECT u.id, '', 0, u.time, '', `+causeColumns+`, coalesce(o.kind, ''), coalesce(o.text, '') FROM ui_messages u
+		part.UI = all(tx, (*Line).columns, `SELECT u.id, '', 0, u.time, '', FALSE, `+causeColumns+`, coalesce(o.kind, ''), coalesce(o.text, '') FROM ui_messages u
 			LEFT JOIN outbox o ON o.id = u.delivered
 			LEFT JOIN events e ON e.id = coalesce(u.event, (SELECT event FROM runs WHERE o.failure AND event = o.event AND status = 'failed'))
 			WHERE u.session = ? AND u.id > ? AND u.id < ? AND u.echo IS NULL AND coalesce(e.id, o.id) IS NOT NULL ORDER BY u.id DESC LIMIT ?`,
 			session, after.UI, before.UI, limit)
+		for _, lines := range [][]Line{part.History, part.UI} {
+			for i := range lines {
+				tx.unpack(&lines[i].Cause.Data)
+			}
+		}
 		part.Unanswered = all(tx, single[int64], `SELECT DISTINCT event FROM runs INDEXED BY runs_event WHERE finished IS NULL AND event IN (
 			SELECT event FROM ui_messages WHERE session = ? ORDER BY id DESC LIMIT `+recentRows+`)`, session)
 	})

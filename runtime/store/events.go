@@ -56,6 +56,12 @@ func (e *Event) columns() []any {
 		(*string)(&e.Headers), (*string)(&e.Data)}
 }
 
+// TickOrigin is the Origin of a schedule's tick.
+const TickOrigin = "schedule"
+
+// fromPerson holds for an event e that someone wrote in a chat.
+const fromPerson = "(e.origin = '' AND (e.type = 'chat.message' OR substr(e.type, 1, 8) = 'command.'))"
+
 // DuplicateWindow is how long a sender's delivery id marks a repeat.
 const DuplicateWindow = 72 * time.Hour
 
@@ -110,13 +116,16 @@ func (tx *tx) delivered(delivery string, now Time) int64 {
 	if delivery == "" {
 		return 0
 	}
-	return tx.number("SELECT id FROM events WHERE delivery = ? AND time >= ?", delivery, int64(now.Add(-DuplicateWindow)))
+	return tx.number(`SELECT id FROM events WHERE delivery = ?1 AND time >= ?2
+		UNION ALL SELECT event FROM deleted_deliveries WHERE delivery = ?1 AND time >= ?2`, delivery, int64(now.Add(-DuplicateWindow)))
 }
 
 func (tx *tx) addEvent(e *RoutedEvent, now Time) int64 {
-	id := tx.insert("INSERT INTO events VALUES (nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+	data, bodies := tx.pack(e.Data, minEventBody)
+	id := tx.insert("INSERT INTO events VALUES (coalesce(nullif(?, 0), "+nextEventID+"), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
 		e.ID, e.Type, int64(e.Time), e.Origin, e.Chat, e.Sender, e.Owner, e.Group, int64(e.Depth),
-		nullable(e.Key), nullable(e.Delivery), string(e.Headers), string(e.Data))
+		nullable(e.Key), nullable(e.Delivery), string(e.Headers), data)
+	tx.useBodies(eventOwner, id, bodies)
 	if e.RouteAt != 0 {
 		tx.exec("INSERT INTO unrouted VALUES (?, ?)", id, e.RouteAt)
 	} else {
@@ -137,13 +146,15 @@ func (tx *tx) route(event int64, routes []Route, now Time) {
 // dropUnrouted ends an event that no handler has seen. A run with no handler holds its status, and has started if
 // handlers were looked for.
 func (tx *tx) dropUnrouted(event int64, reason string, started, now Time) {
-	tx.exec(`INSERT INTO runs (event, handler, lane, status, queued, due, finished, started, error)
-		VALUES (?1, '', '', 'dropped', ?2, ?2, ?2, ?3, ?4)`, event, now, started, reason)
+	tx.exec(`INSERT INTO runs (id, event, handler, lane, status, queued, due, finished, started, error)
+		VALUES (`+nextRunID+`, ?1, '', '', 'dropped', ?2, ?2, ?2, ?3, ?4)`, event, now, started, reason)
 }
 
 // Event returns the event with this id, or ErrNotFound.
 func (s *Store) Event(ctx context.Context, id int64) (Event, error) {
-	return query(ctx, s, func(tx *tx) Event { return tx.event(id) })
+	var event Event
+	err := s.view(ctx, func(tx *tx) { event = tx.event(id) })
+	return event, err
 }
 
 func (tx *tx) event(id int64) Event {
@@ -151,6 +162,7 @@ func (tx *tx) event(id int64) Event {
 	if !found {
 		tx.refuse(ErrNotFound)
 	}
+	tx.unpack(&event.Data)
 	return event
 }
 
@@ -164,6 +176,7 @@ func (s *Store) DueEvents(ctx context.Context, now Time) ([]Event, error) {
 		size := 0
 		tx.each("SELECT "+eventColumns+" FROM unrouted u JOIN events e ON e.id = u.event WHERE u.due <= ? ORDER BY u.due, u.event",
 			[]any{now}, event.columns(), func() bool {
+				tx.unpack(&event.Data)
 				events, size = append(events, event), size+len(event.Data)
 				return len(events) < pageRows && size < pageBytes
 			})

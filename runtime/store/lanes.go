@@ -189,6 +189,7 @@ func (tx *tx) front(lane Lane, window time.Duration) (work []Work, acted bool) {
 		case next.Run.Queued >= work[0].Run.Queued.Add(window), next.Run.Started != 0 && tx.hasActed(next.Run.leader):
 			return false
 		}
+		tx.unpack(&next.Event.Data)
 		work, size = append(work, next), size+len(next.Event.Data)+len(next.Event.Headers)
 		return acted || window > 0 && len(work) < batchRuns && size < batchBytes
 	})
@@ -209,11 +210,15 @@ func (s *Store) ReleaseClaim(ctx context.Context, claim *Claim) error {
 }
 
 // checkClaim refuses the operation unless the node still has the lane, and the run is still running.
-func (tx *tx) checkClaim(claim *Claim) {
-	if !tx.exists(`SELECT 1 FROM runs r JOIN lanes l ON l.handler = r.handler AND l.lane = r.lane
-		WHERE r.id = ? AND r.status = 'running' AND l.node = ?`, claim.Run(), int64(claim.Node)) {
+// To spare each commit a statement, it also reports whether the handler's last run failed.
+func (tx *tx) checkClaim(claim *Claim) (failing bool) {
+	streaks, held := first(tx, single[int64], `SELECT EXISTS (SELECT 1 FROM failing_handlers WHERE handler = r.handler)
+		FROM runs r JOIN lanes l ON l.handler = r.handler AND l.lane = r.lane
+		WHERE r.id = ? AND r.status = 'running' AND l.node = ?`, claim.Run(), int64(claim.Node))
+	if !held {
 		tx.refuse(ErrLost)
 	}
+	return streaks > 0
 }
 
 func (tx *tx) releaseLane(lane Lane) {
@@ -236,7 +241,7 @@ func (tx *tx) settleLane(lane Lane) {
 // makes the ids within a lane rise in the order of their commits.
 func (tx *tx) addRun(event int64, route Route, now Time) int64 {
 	tx.exec("INSERT INTO lanes (handler, lane, due) VALUES (?, ?, ?) ON CONFLICT DO NOTHING", route.Handler, route.Key, int64(route.Due))
-	return tx.insert("INSERT INTO runs (event, handler, lane, status, queued, due) VALUES (?, ?, ?, 'pending', ?, ?)",
+	return tx.insert("INSERT INTO runs (id, event, handler, lane, status, queued, due) VALUES ("+nextRunID+", ?, ?, ?, 'pending', ?, ?)",
 		event, route.Handler, route.Key, int64(now), int64(route.Due))
 }
 

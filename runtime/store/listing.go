@@ -145,7 +145,9 @@ func (s *Store) LastEventID(ctx context.Context) (int64, error) {
 	return query(ctx, s, (*tx).lastEventID)
 }
 
-func (tx *tx) lastEventID() int64 { return tx.number("SELECT max(id) FROM events") }
+func (tx *tx) lastEventID() int64 {
+	return tx.number("SELECT coalesce(" + nextEventID + " - 1, (SELECT max(id) FROM events))")
+}
 
 // HandledEvent is an event with the time at which it met its handlers.
 type HandledEvent struct {

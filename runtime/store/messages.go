@@ -13,17 +13,19 @@ type Message struct {
 	Run  int64
 	Time Time
 	Body JSON
+	// Unattended is set if no person began its turn.
+	Unattended bool
 }
 
-const messageColumns = "m.id, m.turn, m.run, m.time, m.body"
+const messageColumns = "m.id, m.turn, m.run, m.time, m.body, m.unattended"
 
 func (m *Message) columns() []any {
-	return []any{&m.ID, &m.Turn, &m.Run, (*int64)(&m.Time), (*string)(&m.Body)}
+	return []any{&m.ID, &m.Turn, &m.Run, (*int64)(&m.Time), (*string)(&m.Body), &m.Unattended}
 }
 
 // HistoryVersion changes whenever a session's history does.
 type HistoryVersion struct {
-	Session, First, Last int64
+	Session, First, Last, Revision int64
 }
 
 // OpenRequest asks for the session of a turn.
@@ -89,7 +91,7 @@ func (tx *tx) loadSession(session Session, resumed bool, cached HistoryVersion) 
 	if !resumed {
 		opened.Sent = tx.unnoted(session.Name, maxSent)
 	}
-	opened.Version = HistoryVersion{session.ID, session.FirstMessage, tx.lastMessageID(session.ID)}
+	opened.Version = HistoryVersion{session.ID, session.FirstMessage, tx.lastMessageID(session.ID), session.Revision}
 	if opened.Version != cached {
 		opened.Messages = tx.messages(session.ID, session.FirstMessage)
 		opened.HasLongResults = tx.exists("SELECT 1 FROM long_results WHERE session = ?", session.ID)
@@ -110,8 +112,7 @@ func (tx *tx) resumeTurn(request OpenRequest) (Session, bool) {
 		if last < tx.lastMessageID(session.ID) || last < session.FirstMessage {
 			for _, message := range tx.turnMessages(session.ID, request.Resume, -1) {
 				tx.addMessage(session.ID, message)
-				tx.exec("DELETE FROM message_words WHERE rowid = ?", message.ID)
-				tx.exec("DELETE FROM messages WHERE id = ?", message.ID)
+				tx.deleteMessages("id = ?1", message.ID)
 			}
 		}
 		return session, true
@@ -137,7 +138,7 @@ type Step struct {
 	SentUpTo int64
 }
 
-// AppendMessages stores a step, and returns the id of its last message.
+// AppendMessages stores a step, and returns the id of its last message. It may refuse with ErrSessionDeleted.
 func (s *Store) AppendMessages(ctx context.Context, step Step, now Time) (last int64, err error) {
 	err = s.write(ctx, func(tx *tx) {
 		for _, message := range step.Messages {
@@ -160,8 +161,19 @@ func (s *Store) AppendMessages(ctx context.Context, step Step, now Time) (last i
 }
 
 func (tx *tx) addMessage(session int64, m Message) int64 {
-	id := tx.insert("INSERT INTO messages (session, turn, run, time, body) VALUES (?, ?, ?, ?, ?)", session, m.Turn, m.Run, int64(m.Time), string(m.Body))
+	id := tx.insertInSession("INSERT INTO messages (session, turn, run, time, body, unattended) SELECT id, ?, ?, ?, ?, ? FROM sessions WHERE id = ?",
+		m.Turn, m.Run, int64(m.Time), string(m.Body), m.Unattended, session)
 	tx.exec("INSERT INTO unindexed_messages VALUES (?)", id)
+	return id
+}
+
+// insertInSession is insert for a statement that selects its row from a session's. It refuses if there is none.
+func (tx *tx) insertInSession(query string, args ...any) int64 {
+	before := tx.changes
+	id := tx.insert(query, args...)
+	if tx.changes == before {
+		tx.refuse(ErrSessionDeleted)
+	}
 	return id
 }
 
@@ -221,7 +233,9 @@ func (s *Store) AddLongResult(ctx context.Context, session int64, text string) (
 	err = s.write(ctx, func(tx *tx) {
 		id = tx.number("SELECT id FROM long_results WHERE session = ? AND octet_length(text) = ? AND text = ?", session, len(text), text)
 		if id == 0 {
-			id = tx.insert("INSERT INTO long_results (session, text) VALUES (?, ?)", session, text)
+			id = tx.insertInSession("INSERT INTO long_results (session, text, time) SELECT id, ?, ? FROM sessions WHERE id = ?", text, Now(), session)
+		} else {
+			tx.exec("UPDATE long_results SET time = ? WHERE id = ?", Now(), id)
 		}
 	})
 	return id, err

@@ -33,6 +33,9 @@ func migrate(conn *tx, dir string) error {
 	case format > latest:
 		return fmt.Errorf("a newer mcp-agent wrote it (format %d; this one reads up to %d), so it was left untouched; upgrade mcp-agent", format, latest)
 	}
+	if format == 0 { // it takes effect only before the file's first page is written; otherwise Reclaim sees to it
+		_, _ = conn.conn.ExecContext(context.Background(), "PRAGMA auto_vacuum = INCREMENTAL")
+	}
 	if err := useLog(conn); err != nil || format == latest {
 		return err
 	}

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"sort"
 	"strings"
@@ -9,6 +10,9 @@ import (
 
 // searchedEvents is how far back a search by type, or for the model's turns, looks from where it starts.
 const searchedEvents = 200_000
+
+// previewRunes is how much of an event's data a list has.
+const previewRunes = 200
 
 // EventRow is an event in a list. It is small, whatever the event holds.
 type EventRow struct {
@@ -58,13 +62,16 @@ func (tx *tx) eventRows(query EventQuery) []EventRow {
 	var rows []EventRow
 	var row EventRow
 	var statuses string
-	tx.each(`SELECT id, type, time, substr(data, 1, 200), `+usedModel+`,
+	tx.each(`SELECT id, type, time, CASE WHEN instr(substr(data, 1, 200), char(30)) THEN data ELSE substr(data, 1, 200) END, `+usedModel+`,
 			coalesce((SELECT group_concat(status) FROM runs WHERE event = e.id), 'pending'),
 			coalesce((SELECT max(finished) FROM runs WHERE event = e.id), 0)
 		FROM events e WHERE id > ? AND id < ? AND instr(lower(type), lower(?)) AND `+condition+` ORDER BY id DESC LIMIT ?`,
 		[]any{after, before, query.Type, query.Limit}, []any{&row.ID, &row.Type, &row.Time, &row.Preview, &row.Model, &statuses, &row.Finished},
 		func() bool {
 			row.Status = Statuses[slices.IndexFunc(Statuses, func(s Status) bool { return strings.Contains(statuses, string(s)) })]
+			if tx.unpack((*JSON)(&row.Preview)); len(row.Preview) > previewRunes {
+				row.Preview = fmt.Sprintf("%.*s", previewRunes, row.Preview)
+			}
 			rows = append(rows, row)
 			return true
 		})
@@ -144,18 +151,21 @@ func (tx *tx) firstEventSince(moment Time, end int64) int64 {
 // OutboxRow is an outbox message in a list, with the beginning of its text.
 type OutboxRow struct {
 	OutboxMessage
-	// Status is "waiting", "held" for a digest, or "sent".
-	Status string `json:"status"`
+	Status DeliveryState `json:"status"`
 }
 
 // OutboxRows returns up to limit messages that wait, and the last limit of all, newest first.
-func (s *Store) OutboxRows(ctx context.Context, limit int) ([]OutboxRow, error) {
-	return query(ctx, s, func(tx *tx) []OutboxRow {
-		return all(tx, func(m *OutboxRow) []any { return []any{&m.ID, &m.Time, &m.Kind, &m.Chat, &m.Error, &m.Text, &m.Status} }, `
-			SELECT id, time, kind, chat, error, substr(text, 1, 500), CASE WHEN sent IS NULL THEN 'waiting' WHEN sent = 0 THEN 'held' ELSE 'sent' END FROM outbox
+func (s *Store) OutboxRows(ctx context.Context, limit int) (rows []OutboxRow, err error) {
+	err = s.view(ctx, func(tx *tx) {
+		rows = all(tx, func(m *OutboxRow) []any { return []any{&m.ID, &m.Time, &m.Kind, &m.Chat, &m.Error, &m.Text} }, `
+			SELECT id, time, kind, chat, error, substr(text, 1, 500) FROM outbox
 			WHERE id IN (SELECT * FROM (SELECT id FROM outbox WHERE sent IS NULL LIMIT ?1) UNION SELECT * FROM (SELECT id FROM outbox ORDER BY id DESC LIMIT ?1))
 			ORDER BY id DESC`, limit)
+		for i := range rows {
+			rows[i].Status = tx.delivery(rows[i].ID).State
+		}
 	})
+	return rows, err
 }
 
 // StateRow is a key with the beginning of its value.

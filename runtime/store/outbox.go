@@ -33,8 +33,13 @@ type OutboxMessage struct {
 	// Event is the one that the message answers, if any. With Failure, it tells why that failed.
 	Event   int64 `json:"event,omitempty"`
 	Failure bool  `json:"-"`
-	// Approval is the request that a message of KindApproval asks about.
+	// Approval is the request that a message of KindApproval asks about, or whose outcome another tells.
 	Approval int64 `json:"-"`
+	// Handler is whose hourly_sends a send counts towards. The default is that of the Run.
+	Handler string `json:"-"`
+	// Run is the one that wrote it, if any, and Position its place among that run's sends, from 1. Both are only written.
+	Run      int64 `json:"-"`
+	Position int   `json:"-"`
 	// Files is a list of paths, which only chat channels deliver.
 	Files JSON `json:"files,omitempty"`
 	// Progress is how much has been delivered: the bytes of Text, and then one for each file.
@@ -44,10 +49,10 @@ type OutboxMessage struct {
 // OwnersSession stands for the session of whichever chat turns out to reach the owner.
 const OwnersSession = "*"
 
-const outboxColumns = "id, time, kind, chat, session, error, text, event, failure, approval, files, progress"
+const outboxColumns = "id, time, kind, chat, session, error, text, event, failure, approval, files, progress, handler"
 
 func (m *OutboxMessage) columns() []any {
-	return []any{&m.ID, &m.Time, &m.Kind, &m.Chat, &m.Session, &m.Error, &m.Text, &m.Event, &m.Failure, &m.Approval, &m.Files, &m.Progress}
+	return []any{&m.ID, &m.Time, &m.Kind, &m.Chat, &m.Session, &m.Error, &m.Text, &m.Event, &m.Failure, &m.Approval, &m.Files, &m.Progress, &m.Handler}
 }
 
 // AddOutboxMessage durably puts a message in the outbox, and returns its id.
@@ -57,8 +62,9 @@ func (s *Store) AddOutboxMessage(ctx context.Context, message OutboxMessage) (id
 }
 
 func (tx *tx) addOutboxMessage(m OutboxMessage) int64 {
-	return tx.insert("INSERT INTO outbox (time, kind, chat, session, text, event, failure, approval, files) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-		m.Time, m.Kind, m.Chat, m.Session, m.Text, m.Event, m.Failure, m.Approval, m.Files)
+	return tx.insert(`INSERT INTO outbox (time, kind, chat, session, text, event, failure, approval, files, run, position, handler)
+		VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, coalesce(nullif(?12, ''), (SELECT handler FROM runs WHERE id = ?10), ''))`,
+		m.Time, m.Kind, m.Chat, m.Session, m.Text, m.Event, m.Failure, m.Approval, m.Files, m.Run, m.Position, m.Handler)
 }
 
 // AddressOwnersMessages gives the owner's chat and its session to the messages that were waiting for one.
@@ -81,46 +87,35 @@ func (s *Store) UnsentChats(ctx context.Context) (chats []string, held bool, err
 	return chats, held, err
 }
 
-// NextOutboxMessage returns the first message that waits for a chat. Its ID is 0 if there is none.
+// NextOutboxMessage returns the message that a chat gets next. Its ID is 0 if there is none.
 func (s *Store) NextOutboxMessage(ctx context.Context, chat string) (OutboxMessage, error) {
-	return query(ctx, s, func(tx *tx) OutboxMessage { return tx.nextOutboxMessage(chat) })
+	message, _, err := s.NextDelivery(ctx, chat)
+	return message, err
 }
 
+// NextDelivery is NextOutboxMessage, and also reports a send that would overtake held ones of its handler.
+func (s *Store) NextDelivery(ctx context.Context, chat string) (message OutboxMessage, behindHeld bool, err error) {
+	err = s.view(ctx, func(tx *tx) {
+		message = tx.nextOutboxMessage(chat)
+		behindHeld = message.Kind == KindSend && tx.hasHeld(chat, message.Handler)
+	})
+	return message, behindHeld, err
+}
+
+// nextOutboxMessage is the oldest that waits. But a handler's digests may be many, so others' messages pass those
+// that have not been begun.
 func (tx *tx) nextOutboxMessage(chat string) OutboxMessage {
-	message, _ := first(tx, (*OutboxMessage).columns, "SELECT "+outboxColumns+" FROM outbox WHERE chat = ? AND sent IS NULL ORDER BY id LIMIT 1", chat)
-	return message
-}
-
-// SendsBetween counts the messages of KindSend that were delivered after one time and up to another.
-func (s *Store) SendsBetween(ctx context.Context, after, until Time) (int, error) {
-	return query(ctx, s, func(tx *tx) int {
-		return int(tx.number("SELECT count(*) FROM outbox WHERE kind = 'send' AND sent > ? AND sent <= ?", after, until))
-	})
-}
-
-// HoldSends sets a chat's waiting sends aside for a digest.
-func (s *Store) HoldSends(ctx context.Context, chat string) error {
-	return s.write(ctx, func(tx *tx) {
-		tx.exec("UPDATE outbox SET sent = 0 WHERE chat = ? AND sent IS NULL AND kind = 'send' AND files = '' AND progress = 0", chat)
-	})
-}
-
-// FirstHeld returns the oldest held message of one of the chats that have any. Its ID is 0 if there is none.
-func (s *Store) FirstHeld(ctx context.Context) (OutboxMessage, error) {
-	return query(ctx, s, func(tx *tx) OutboxMessage {
-		message, _ := first(tx, (*OutboxMessage).columns, "SELECT "+outboxColumns+" FROM outbox INDEXED BY outbox_held WHERE sent = 0 LIMIT 1")
+	const waiting = "SELECT " + outboxColumns + " FROM outbox o WHERE chat = ?1 AND sent IS NULL"
+	message, _ := first(tx, (*OutboxMessage).columns, waiting+" ORDER BY id LIMIT 1", chat)
+	if message.Kind != KindDigest || message.Handler == "" || message.Progress > 0 || message.Error != "" {
 		return message
-	})
-}
-
-// DigestHeld replaces a chat's held sends with one message, which digest writes from the first limit texts and their whole count.
-func (s *Store) DigestHeld(ctx context.Context, chat string, limit int, digest func(texts []string, count int64) string, now Time) error {
-	return s.write(ctx, func(tx *tx) {
-		texts := all(tx, single[string], "SELECT text FROM outbox WHERE chat = ? AND sent = 0 ORDER BY id LIMIT ?", chat, limit)
-		if count := tx.exec("UPDATE outbox SET sent = ?, kind = 'digested' WHERE chat = ? AND sent = 0", now, chat); count > 0 {
-			tx.addOutboxMessage(OutboxMessage{Time: now, Kind: KindDigest, Chat: chat, Text: digest(texts, count)})
-		}
-	})
+	}
+	other, found := first(tx, (*OutboxMessage).columns, waiting+` AND (kind NOT IN ('send', 'digest') OR kind = 'send' AND handler NOT IN (
+		SELECT handler FROM outbox WHERE chat = ?1 AND sent IS NULL AND kind = 'digest')) ORDER BY id LIMIT 1`, chat)
+	if found {
+		return other
+	}
+	return message
 }
 
 // JoinLastTexts makes one message of those at the end of a chat's queue that are whole and only text.
@@ -130,8 +125,8 @@ func (s *Store) JoinLastTexts(ctx context.Context, chat string, now Time) error 
 	return s.write(ctx, func(tx *tx) {
 		after := tx.number("SELECT max(id) FROM outbox"+waiting+" AND (files != '' OR progress > 0 OR kind = 'approval')", chat)
 		if texts := all(tx, single[string], "SELECT text FROM outbox"+waiting+" AND id > ?2 ORDER BY id", chat, after); len(texts) > 1 {
-			tx.exec("UPDATE outbox SET sent = ?3, error = ''"+waiting+" AND id > ?2", chat, after, now)
-			tx.addOutboxMessage(OutboxMessage{Time: now, Kind: KindDigest, Chat: chat, Text: strings.Join(texts, "\n\n")})
+			carrier := tx.addOutboxMessage(OutboxMessage{Time: now, Kind: KindDigest, Chat: chat, Text: strings.Join(texts, "\n\n")})
+			tx.exec("UPDATE outbox SET sent = ?3, error = '', carrier = ?4"+waiting+" AND id > ?2 AND id != ?4", chat, after, now, carrier)
 		}
 	})
 }
@@ -154,21 +149,6 @@ func (s *Store) SetDeliveryError(ctx context.Context, id int64, reason string) e
 // SetDeliveryProgress notes how much of a message was delivered.
 func (s *Store) SetDeliveryProgress(ctx context.Context, id int64, progress int) error {
 	return s.write(ctx, func(tx *tx) { tx.exec("UPDATE outbox SET progress = ? WHERE id = ?", progress, id) })
-}
-
-// DeliveryStatus tells whether a message still waits, and why it, or the one ahead of it, was not delivered.
-func (s *Store) DeliveryStatus(ctx context.Context, id int64) (waiting bool, reason string, err error) {
-	err = s.view(ctx, func(tx *tx) {
-		var chat string
-		tx.each("SELECT chat, coalesce(sent, 0) = 0, CASE sent WHEN 0 THEN 'hourly_sends is spent' ELSE error END FROM outbox WHERE id = ?",
-			[]any{id}, []any{&chat, &waiting, &reason}, func() bool { return false })
-		if waiting && tx.held() {
-			reason = ErrHeld.Error()
-		} else if waiting && reason == "" {
-			reason = tx.nextOutboxMessage(chat).Error
-		}
-	})
-	return waiting, reason, err
 }
 
 // unnoted returns the last limit messages that have yet to join a session's history, oldest first.

@@ -41,10 +41,11 @@ func (r Record) IsCall() bool {
 	return r.Kind == ToolRecord || r.Kind == FetchRecord || r.Kind == TurnRecord
 }
 
-// SaveRecords stores a claim's records, each in place of one with the same key. A dropped run's are stored too.
+// SaveRecords stores a claim's records, each in place of one with the same key. A dropped run's are stored too,
+// but not a deleted one's.
 func (s *Store) SaveRecords(ctx context.Context, claim *Claim, records []Record) error {
 	return s.write(ctx, func(tx *tx) {
-		if !tx.exists("SELECT 1 FROM lanes WHERE handler = ? AND lane = ? AND node = ?", claim.Handler, claim.Key, int64(claim.Node)) {
+		if !tx.exists("SELECT 1 FROM lanes, runs WHERE lanes.handler = ? AND lanes.lane = ? AND node = ? AND id = ?", claim.Handler, claim.Key, int64(claim.Node), claim.Run()) {
 			tx.refuse(ErrLost)
 		}
 		tx.saveRecords(claim.Run(), records)
@@ -69,21 +70,27 @@ func (tx *tx) saveRecords(run int64, records []Record) {
 		tx.exec(`INSERT INTO records (run, key, kind, name, acts, asked, started, finished, error, args, answer, approval)
 			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (run, key) DO UPDATE SET acts = excluded.acts, asked = excluded.asked,
 			started = excluded.started, finished = excluded.finished, error = excluded.error, answer = excluded.answer, approval = excluded.approval`,
-			run, r.Key, r.Kind, r.Name, r.Acts, r.Asked, int64(r.Started), int64(r.Finished), r.Error, string(r.Args), string(r.Answer), r.Approval)
+			run, r.Key, r.Kind, r.Name, r.Acts, r.Asked, int64(r.Started), int64(r.Finished), r.Error, tx.packForRun(run, r.Args), tx.packForRun(run, r.Answer), r.Approval)
 	}
 }
 
 // Records returns a run's records in the order that they were made.
-func (s *Store) Records(ctx context.Context, run int64) ([]Record, error) {
-	return query(ctx, s, func(tx *tx) []Record { return tx.records(run) })
+func (s *Store) Records(ctx context.Context, run int64) (records []Record, err error) {
+	err = s.view(ctx, func(tx *tx) { records = tx.records(run) })
+	return records, err
 }
 
 const recordColumns = "key, kind, name, acts, asked, started, finished, error, args, answer, approval"
 
 func (tx *tx) records(run int64) []Record {
-	return all(tx, func(r *Record) []any {
+	records := all(tx, func(r *Record) []any {
 		return []any{&r.Key, &r.Kind, &r.Name, &r.Acts, &r.Asked, &r.Started, &r.Finished, &r.Error, &r.Args, &r.Answer, &r.Approval}
 	}, "SELECT "+recordColumns+" FROM records WHERE run = ? ORDER BY id", run)
+	for i := range records {
+		tx.unpack(&records[i].Args)
+		tx.unpack(&records[i].Answer)
+	}
+	return records
 }
 
 func (tx *tx) hasActed(run int64) bool {
@@ -92,6 +99,7 @@ func (tx *tx) hasActed(run int64) bool {
 
 func (tx *tx) copyRecords(from, to int64, now Time) {
 	tx.exec("INSERT INTO records (run, "+recordColumns+") SELECT ?, "+recordColumns+" FROM records WHERE run = ? ORDER BY id ON CONFLICT DO NOTHING", to, from)
+	tx.exec("INSERT INTO body_uses SELECT kind, ?, body FROM body_uses WHERE kind = ? AND owner = ? ON CONFLICT DO NOTHING", to, runOwner, from)
 	tx.exec("UPDATE runs SET started = ? WHERE id = ?", now, to)
 }
 
@@ -111,8 +119,9 @@ func (tx *tx) resetFailedCalls(run int64) {
 	}
 }
 
-// deleteRecords also takes the sessions that the run's turns had to themselves.
+// deleteRecords also takes the run's bodies, and the sessions that its turns had to themselves.
 func (tx *tx) deleteRecords(run int64) {
+	tx.releaseBodies(runOwner, run)
 	if tx.exec("DELETE FROM records WHERE run = ?", run) == 0 {
 		return
 	}

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"fmt"
+	"slices"
 )
 
 // RunSessionPrefix starts the names of the sessions that belong to one run, and go when it does.
@@ -10,22 +11,38 @@ func RunSessionPrefix(run int64) string {
 	return fmt.Sprintf("run/%d/", run)
 }
 
-// Prune deletes the events that were done or dropped before a time, and the sent messages, answered requests and
-// state history from before it, and the channels' messages that are past the DuplicateWindow.
+// pruneRows bounds the work of one transaction.
+const pruneRows = 200
+
+// Prune deletes the events that were done or dropped before a time, the ticks that failed before it, and the sent
+// messages, answered requests and state history from before it. Reclaim then gives their space back.
 // Unlike other operations it is many short transactions, so that others go between.
 func (s *Store) Prune(ctx context.Context, before, now Time) error {
 	err := s.write(ctx, func(tx *tx) {
-		before := min(before, now.Add(-DuplicateWindow))
-		tx.exec("DELETE FROM outbox WHERE sent BETWEEN 1 AND ?", before)
-		tx.exec("DELETE FROM approvals WHERE time < ? AND status IN ('denied', 'ran')", before)
+		repeats := now.Add(-DuplicateWindow)
+		// A send that still counts towards hourly_sends loses only its text.
+		tx.exec("DELETE FROM outbox WHERE sent BETWEEN 1 AND ? AND (kind != 'send' OR sent <= ?)", before, now.Add(-SendWindow))
+		tx.exec("UPDATE outbox SET text = '', files = '', session = '' WHERE kind = 'send' AND sent BETWEEN 1 AND ? AND text != ''", before)
+		tx.exec(`DELETE FROM ui_messages WHERE time < ? AND event IS NULL AND echo IS NULL
+			AND NOT EXISTS (SELECT 1 FROM outbox WHERE id = delivered AND (text != '' OR files != ''))`, before)
+		tx.exec(`DELETE FROM approvals WHERE time < ? AND status IN ('denied', 'ran') AND (time < ? OR
+			NOT EXISTS (SELECT 1 FROM askers WHERE approval = approvals.id) AND NOT EXISTS (SELECT 1 FROM runs WHERE id = approvals.run AND finished IS NULL))`,
+			before, repeats)
 		tx.exec("DELETE FROM askers WHERE approval NOT IN (SELECT id FROM approvals)")
 		tx.exec("DELETE FROM state_history WHERE hour < ?", before.Hour())
-		tx.exec("DELETE FROM channel_messages WHERE time < ? AND seq < (SELECT max(seq) FROM channel_messages)", now.Add(-DuplicateWindow))
+		tx.exec("DELETE FROM channel_messages WHERE time < ? AND seq < (SELECT max(seq) FROM channel_messages)", repeats)
+		tx.exec("DELETE FROM deleted_deliveries WHERE time < ?", repeats)
 	})
 	for last, more := (pruneCandidate{}), true; more && err == nil; {
 		err = s.write(ctx, func(tx *tx) { last, more = tx.pruneEvents(last, before, now) })
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return s.write(ctx, func(tx *tx) {
+		tx.exec(`UPDATE channel_messages SET body = '' WHERE time < ? AND body != ''
+			AND NOT EXISTS (SELECT 1 FROM events WHERE delivery = channel || char(10) || channel_messages.id)`, before)
+	})
 }
 
 type pruneCandidate struct {
@@ -34,21 +51,89 @@ type pruneCandidate struct {
 	expired bool
 }
 
-// pruneEvents looks at some old events after the last one. The newest event and run stay, so that no id is used twice.
+// pruneEvents looks at some old events after the last one.
 func (tx *tx) pruneEvents(last pruneCandidate, before, now Time) (_ pruneCandidate, more bool) {
 	candidates := all(tx, func(c *pruneCandidate) []any { return []any{&c.id, &c.time, &c.expired} }, `
-		SELECT id, time, coalesce((delivery IS NULL OR time < ?4) AND id < (SELECT max(id) FROM events) AND (
-			SELECT min(status IN ('done', 'dropped') AND finished < ?3 AND id < (SELECT id FROM runs WHERE event != 0 ORDER BY id DESC LIMIT 1))
-			FROM runs WHERE event = e.id), FALSE)
-		FROM events e WHERE (time, id) > (?1, ?2) AND time < ?3 ORDER BY time, id LIMIT 200`, last.time, last.id, before, now.Add(-DuplicateWindow))
+		SELECT id, time, coalesce((SELECT min(coalesce(finished < ?3 AND (status != 'failed' OR e.origin = ?4), FALSE)) FROM runs WHERE event = e.id), FALSE)
+		FROM events e WHERE (time, id) > (?1, ?2) AND time < ?3 ORDER BY time, id LIMIT ?5`, last.time, last.id, before, TickOrigin, pruneRows)
+	if slices.ContainsFunc(candidates, func(c pruneCandidate) bool { return c.expired }) {
+		tx.retireIDs()
+	}
 	for _, last = range candidates {
-		if !last.expired {
-			continue
+		if last.expired {
+			tx.deleteEvent(last.id, now)
 		}
-		for _, run := range all(tx, single[int64], "DELETE FROM runs WHERE event = ? RETURNING id", last.id) {
-			tx.deleteRecords(run)
-		}
-		tx.exec("DELETE FROM events WHERE id = ?", last.id)
 	}
 	return last, len(candidates) > 0
 }
+
+// retireIDs comes before events or runs are deleted. It notes the highest ids, so that none is used twice.
+func (tx *tx) retireIDs() {
+	const raise = " ON CONFLICT (name) DO UPDATE SET value = max(settings.value, excluded.value)"
+	tx.exec("INSERT INTO settings VALUES ('last_event', coalesce((SELECT max(id) FROM events), 0))" + raise)
+	tx.exec("INSERT INTO settings VALUES ('last_run', coalesce((SELECT max(id) FROM runs), 0))" + raise)
+}
+
+// These are the id for a new row. They are NULL, which leaves it to SQLite, unless the newest rows were deleted.
+const (
+	nextEventID = "(SELECT value + 1 FROM settings WHERE name = 'last_event' AND value > coalesce((SELECT max(id) FROM events), 0))"
+	nextRunID   = "(SELECT value + 1 FROM settings WHERE name = 'last_run' AND value > coalesce((SELECT max(id) FROM runs), 0))"
+)
+
+// deleteEvent deletes an event whose runs hold no lane or key, with their records.
+func (tx *tx) deleteEvent(id int64, now Time) {
+	tx.releaseAttachments(id)
+	for _, run := range all(tx, single[int64], "DELETE FROM runs WHERE event = ? RETURNING id", id) {
+		tx.deleteRecords(run)
+	}
+	tx.exec(`INSERT INTO deleted_deliveries SELECT delivery, id, time FROM events WHERE id = ? AND delivery IS NOT NULL AND time >= ?
+		ON CONFLICT (delivery) DO UPDATE SET event = excluded.event, time = excluded.time`, id, now.Add(-DuplicateWindow))
+	tx.exec("DELETE FROM ui_messages WHERE event = ?", id)
+	tx.exec("DELETE FROM events WHERE id = ?", id)
+	tx.releaseBodies(eventOwner, id)
+}
+
+// maxUnsummarised is how many bytes of messages may come back into a history, so that its summary can go.
+const maxUnsummarised = 64 << 10
+
+// PruneTurns takes out of a name's sessions the turns that no person began and whose events are gone, and the long
+// results from before a time. No turn may be under way in them. Like Prune, it is many transactions.
+func (s *Store) PruneTurns(ctx context.Context, name string, before Time) error {
+	sessions, err := s.NamedSessions(ctx, name, -1)
+	for _, session := range sessions {
+		for after, more := int64(0), true; more && err == nil; {
+			err = s.write(ctx, func(tx *tx) { after, more = tx.pruneTurns(session, after, before) })
+		}
+	}
+	return err
+}
+
+// pruneTurns looks at some messages after an id. It always deletes whole turns.
+func (tx *tx) pruneTurns(session Session, after int64, before Time) (last int64, more bool) {
+	var ids []int64
+	var id, run, lastRun int64
+	tx.each(`SELECT id, run FROM messages m WHERE session = ? AND id > ? AND unattended AND run != 0
+		AND NOT EXISTS (SELECT 1 FROM runs WHERE id = m.run) ORDER BY id`, []any{session.ID, after}, []any{&id, &run}, func() bool {
+		if more = len(ids) >= pruneRows && run != lastRun; !more {
+			ids, last, lastRun = append(ids, id), id, run
+		}
+		return !more
+	})
+	tx.exec("DELETE FROM long_results WHERE session = ? AND time < ?", session.ID, before)
+	if len(ids) == 0 {
+		return 0, false
+	}
+	list := string(Encode(ids))
+	tx.exec("DELETE FROM long_results WHERE session = ?2 AND text IN (SELECT body ->> 'content' FROM messages WHERE id IN "+idList+" AND json_valid(body))", list, session.ID)
+	tx.exec("DELETE FROM ui_messages WHERE echo IN "+idList, list)
+	tx.deleteMessages("id IN "+idList, list)
+	tx.exec("UPDATE sessions SET revision = revision + 1 WHERE id = ?", session.ID)
+	if ids[0] < session.FirstMessage { // the summary tells of them
+		tx.exec(`UPDATE sessions SET summary = '', first_message = 0 WHERE id = ?1
+			AND ?2 >= (SELECT coalesce(sum(octet_length(body)), 0) FROM messages WHERE session = ?1 AND id < first_message)`, session.ID, maxUnsummarised)
+	}
+	return last, more
+}
+
+// idList is the ids that a statement's first argument has as a JSON array.
+const idList = "(SELECT value FROM json_each(?1))"

@@ -68,6 +68,11 @@ type Commit struct {
 	Emits    []Emit
 	Messages []OutboxMessage
 
+	// FailureNotice counts a failure towards the handler's Streak, and is sent only if it begins one.
+	FailureNotice *OutboxMessage
+	// RecoveryNotice writes the message, if it is worth one, for a success that ends a Streak. It must not use the store.
+	RecoveryNotice func(Streak) (notice OutboxMessage, worthIt bool)
+
 	// KeepLane claims what is next in the lane, with a window of Batch, if that is due.
 	KeepLane bool
 	Batch    time.Duration
@@ -79,9 +84,7 @@ type Commit struct {
 // nil if it has released the lane. It refuses with ErrLost or a *Conflict, and the claim then stands.
 func (s *Store) CommitRun(ctx context.Context, c Commit, now Time) (next *Claim, err error) {
 	change := func(tx *tx) {
-		if c.Claim != nil {
-			tx.checkClaim(c.Claim)
-		}
+		failing := c.Claim != nil && tx.checkClaim(c.Claim)
 		tx.applyState(c.State, now)
 		if c.Claim != nil {
 			tx.finishRuns(&c, now)
@@ -92,11 +95,13 @@ func (s *Store) CommitRun(ctx context.Context, c Commit, now Time) (next *Claim,
 		for _, message := range c.Messages {
 			tx.addOutboxMessage(message)
 		}
-		switch {
-		case c.Claim == nil:
-		case c.KeepLane:
+		if c.Claim == nil {
+			return
+		}
+		tx.trackStreak(&c, failing, now)
+		if c.KeepLane {
 			next = tx.claimFront(c.Claim.Lane, c.Claim.Node, c.Batch, now)
-		default:
+		} else {
 			tx.releaseLane(c.Claim.Lane)
 		}
 	}
@@ -112,9 +117,11 @@ func (tx *tx) finishRuns(c *Commit, now Time) {
 		return
 	}
 	effects := c.Effects
+	result, bodies := tx.pack(c.Result, minRunBody)
 	for i := range c.Claim.Work {
+		tx.useBodies(runOwner, c.Claim.Work[i].Run.ID, bodies)
 		tx.exec("UPDATE runs SET status = ?, tries = ?, finished = ?, error = ?, result = ?, effects = ? WHERE id = ?",
-			string(c.Status), int64(c.Tries), int64(now), c.Error, string(c.Result), string(effects), c.Claim.Work[i].Run.ID)
+			string(c.Status), int64(c.Tries), int64(now), c.Error, result, string(effects), c.Claim.Work[i].Run.ID)
 		effects = "" // a batch's are with its first run
 	}
 	tx.releaseKeys(c.Claim.Run())
@@ -239,8 +246,12 @@ func (tx *tx) runsWithBatches(event int64) []Run {
 }
 
 func (tx *tx) runsWhere(condition string, event int64) []Run {
-	return all(tx, func(r *Run) []any {
+	runs := all(tx, func(r *Run) []any {
 		return []any{&r.ID, &r.EventID, &r.Handler, &r.Key, &r.Status, &r.Tries, &r.Queued, &r.Due, &r.Started, &r.Finished, &r.Error, &r.Result, &r.Effects, &r.leader}
 	}, `SELECT id, event, handler, lane, status, tries, queued, due, started, coalesce(finished, 0), error, result, effects, coalesce(batch, id)
 		FROM runs WHERE `+condition+" ORDER BY id", event)
+	for i := range runs {
+		tx.unpack(&runs[i].Result)
+	}
+	return runs
 }

@@ -17,12 +17,14 @@ type Session struct {
 	// Summary stands for the messages before the id FirstMessage.
 	FirstMessage int64  `json:"-"`
 	Summary      string `json:"-"`
+	// Revision counts the times that messages were taken out of the history.
+	Revision int64 `json:"-"`
 }
 
-const sessionColumns = "id, name, title, guest, created, updated, prompt_tokens, completion_tokens, settings, first_message, summary"
+const sessionColumns = "id, name, title, guest, created, updated, prompt_tokens, completion_tokens, settings, first_message, summary, revision"
 
 func (s *Session) columns() []any {
-	return []any{&s.ID, &s.Name, &s.Title, &s.Guest, &s.Created, &s.Updated, &s.PromptTokens, &s.CompletionTokens, &s.Settings, &s.FirstMessage, &s.Summary}
+	return []any{&s.ID, &s.Name, &s.Title, &s.Guest, &s.Created, &s.Updated, &s.PromptTokens, &s.CompletionTokens, &s.Settings, &s.FirstMessage, &s.Summary, &s.Revision}
 }
 
 // AddSession starts a session, which is then the one in use under its name.
@@ -99,21 +101,4 @@ func (s *Store) ChangeSessionSettings(ctx context.Context, name string, change f
 		session := tx.ensureSession(name, false, now)
 		tx.exec("UPDATE sessions SET settings = ? WHERE id = ?", change(session), session.ID)
 	})
-}
-
-// DeleteSession durably removes a session with all that belongs to it.
-func (s *Store) DeleteSession(ctx context.Context, id int64) error {
-	return s.writeDurably(ctx, func(tx *tx) { tx.deleteSession(id) })
-}
-
-func (tx *tx) deleteSession(id int64) {
-	if id == 0 { // which would take the grants for "always"
-		return
-	}
-	tx.exec("DELETE FROM message_words WHERE rowid IN (SELECT id FROM messages WHERE session = ?)", id)
-	tx.exec("DELETE FROM unindexed_messages WHERE id IN (SELECT id FROM messages WHERE session = ?)", id)
-	for _, table := range []string{"messages", "long_results", "grants", "ui_messages"} {
-		tx.exec("DELETE FROM "+table+" WHERE session = ?", id)
-	}
-	tx.exec("DELETE FROM sessions WHERE id = ?", id)
 }

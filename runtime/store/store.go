@@ -59,7 +59,8 @@ func (s *Store) openFile() error {
 	if err != nil {
 		return err
 	}
-	address, err := fileAddress(path, "_pragma=busy_timeout(5000)&_pragma=synchronous(NORMAL)&_pragma=checkpoint_fullfsync(ON)&_pragma=temp_store(MEMORY)")
+	address, err := fileAddress(path, "_pragma=busy_timeout(5000)&_pragma=synchronous(NORMAL)&_pragma=checkpoint_fullfsync(ON)&_pragma=temp_store(MEMORY)"+
+		"&_pragma=secure_delete(ON)")
 	if err != nil {
 		return err
 	}

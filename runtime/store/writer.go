@@ -22,8 +22,10 @@ type operation struct {
 	durable bool
 	// canWait is set if nothing is idle meanwhile.
 	canWait bool
-	err     error
-	done    sync.WaitGroup
+	// alone runs it after its group, outside any transaction.
+	alone bool
+	err   error
+	done  sync.WaitGroup
 }
 
 // writer owns the one writing connection. It commits the operations that have gathered as one group, so that they
@@ -99,17 +101,35 @@ func (w *writer) work() {
 		group := w.pending
 		w.pending, closed = nil, w.closed
 		w.mu.Unlock()
-		if len(group) == 0 {
-			continue
-		}
-		err := w.commit(group)
-		w.announceHandovers()
-		for _, op := range group {
-			if err != nil {
-				op.err = err
+		var alone []*operation
+		group = slices.DeleteFunc(group, func(op *operation) bool {
+			if op.alone {
+				alone = append(alone, op)
 			}
+			return op.alone
+		})
+		w.finish(group)
+		for _, op := range alone {
+			w.tx.err = nil
+			op.change(w.tx)
+			op.err = w.tx.err
 			op.done.Done()
 		}
+	}
+}
+
+// finish commits a group, and answers its callers.
+func (w *writer) finish(group []*operation) {
+	if len(group) == 0 {
+		return
+	}
+	err := w.commit(group)
+	w.announceHandovers()
+	for _, op := range group {
+		if err != nil {
+			op.err = err
+		}
+		op.done.Done()
 	}
 }
 

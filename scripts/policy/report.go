@@ -61,7 +61,7 @@ func conduct(trace run.Trace) (lines []string, turns int) {
 				turns++
 			}
 		}
-		lines = append(lines, handler.Lines()...)
+		lines = append(lines, handler.Lines(false)...)
 		if handler.Result != "" {
 			lines = append(lines, "result "+string(handler.Result))
 		}

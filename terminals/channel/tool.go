@@ -100,7 +100,7 @@ func (c *Channel) sendMessage(ctx context.Context, args sendArgs, read ReadFile)
 		return tools.Result{}, err
 	}
 	caller := tools.CallerOf(ctx)
-	message := store.OutboxMessage{Kind: store.KindReply, Chat: chatName, Text: args.Text}
+	message := store.OutboxMessage{Kind: store.KindReply, Chat: chatName, Text: args.Text, Run: caller.Run}
 	if caller.Unattended {
 		message.Kind = store.KindSend
 	}

@@ -136,7 +136,7 @@ interface Handler {
   result?: string
   steps: Step[]
   hidden: number
-  sends?: { text: string; to?: string }[]
+  sends?: { text: string; to?: string; status?: string; reason?: string }[]
   emits?: { type?: string; key?: string; delay?: number }[]
 }
 interface Trace { id: number; type: string; time: string; status: string; due?: string; chat?: string; data: string; headers?: string; handlers: Handler[] }

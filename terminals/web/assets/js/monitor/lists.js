@@ -64,7 +64,7 @@ export function timersTab() {
 export function outboxTab() {
   const empty = emptyState('send', t('Nothing has been sent'), h('p', {}, t('Answers, reminders and the messages of send() pass through here.')))
   const { node, show } = table([t('Status'), t('Message'), t('To'), t('Time')], empty, (/** @type {OutboxMessage & { key: number }} */ message) => [
-    badge(message.error && message.status === 'sent' ? 'failed' : message.status),
+    badge(message.status),
     [h('div.clamp', {}, message.text), message.error && h('small.error', {}, message.error)],
     message.chat ? h('code', {}, message.chat) : h('span.muted', {}, t('No way to the owner yet')), timeTag(message.time),
   ])

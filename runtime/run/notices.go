@@ -1,0 +1,39 @@
+package run
+
+import (
+	"fmt"
+
+	"mcp-agent/runtime/store"
+)
+
+// failureReply answers a person whose message has failed.
+func failureReply(event store.Event, reason string) store.OutboxMessage {
+	reply := store.OutboxMessage{Kind: store.KindReply, Chat: event.Chat, Event: event.ID, Text: "Sorry, I could not answer that. The owner has been told."}
+	if event.Owner {
+		reply.Text, reply.Failure = reason, true
+	}
+	return reply
+}
+
+// handlerNotice tells the owner of a handler. Such notices have an hourly_sends of their own, so those of a handler
+// that fails and recovers by turns end up in a digest, and hold up none of its sends.
+func handlerNotice(handler, text string) store.OutboxMessage {
+	return store.OutboxMessage{Kind: store.KindSend, Handler: "notices of " + handler, Text: text}
+}
+
+func failureNotice(work store.Work, reason string) store.OutboxMessage {
+	notice := handlerNotice(work.Run.Handler, fmt.Sprintf(
+		"Event %d (%s) failed in %q: %s\nIf this handler keeps failing, you will hear when it recovers.\nTo try again: mcp-agent events retry %[1]d",
+		work.Event.ID, work.Event.Type, work.Run.Handler, reason))
+	notice.Run = work.Run.ID
+	return notice
+}
+
+// recoveryNotice is not worth it after one event's failure, which says little of the handler and has been reported.
+func recoveryNotice(streak store.Streak) (notice store.OutboxMessage, worthIt bool) {
+	text := fmt.Sprintf("%q has recovered.", streak.Handler)
+	if streak.Failures > 1 {
+		text = fmt.Sprintf("%q has recovered, after %d failures. To list them: mcp-agent events --status failed", streak.Handler, streak.Failures)
+	}
+	return handlerNotice(streak.Handler, text), streak.Failures > 1 || streak.Ticks
+}

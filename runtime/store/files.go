@@ -1,0 +1,44 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+)
+
+// savedAttachment matches the path of a file that a terminal has saved. A message may name others, which are not ours to remove.
+var savedAttachment = regexp.MustCompile(`(^|/)(mcp-agent-)?attachments/[0-9a-f]{12}-[^/]+$`)
+
+// releaseAttachments comes before an event is deleted. Its files pass to a conversation that has the message, if there is one.
+func (tx *tx) releaseAttachments(event int64) {
+	data, found := first(tx, single[JSON], "SELECT data FROM events e WHERE id = ? AND "+fromPerson, event)
+	if !found {
+		return
+	}
+	tx.unpack(&data)
+	var message struct{ Attachments []struct{ Path string } }
+	_ = data.Decode(&message) // other data has no files
+	for _, file := range message.Attachments {
+		if savedAttachment.MatchString(filepath.ToSlash(file.Path)) {
+			tx.exec(`INSERT INTO files SELECT ?1, coalesce(max(id), 0) FROM sessions WHERE substr(name, 1, 4) != 'run/' AND id IN (
+					SELECT session FROM ui_messages WHERE event = ?2 UNION SELECT m.session FROM runs r JOIN model_calls m ON `+ofRun+` WHERE r.event = ?2)
+				ON CONFLICT (path) DO UPDATE SET session = max(files.session, excluded.session)`, file.Path, event)
+		}
+	}
+}
+
+// removeFiles removes the files that nothing refers to any more. One that cannot be removed is tried again next time.
+func (s *Store) removeFiles(ctx context.Context) error {
+	paths, failures := query(ctx, s, func(tx *tx) []string { return all(tx, single[string], "SELECT path FROM files WHERE session = 0") })
+	for _, path := range paths {
+		err := os.Remove(path)
+		if err == nil || errors.Is(err, fs.ErrNotExist) {
+			err = s.write(ctx, func(tx *tx) { tx.exec("DELETE FROM files WHERE path = ?", path) })
+		}
+		failures = errors.Join(failures, err)
+	}
+	return failures
+}
