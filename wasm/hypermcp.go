@@ -89,7 +89,9 @@ func (c *call) hyperMCP(ctx context.Context, function string, argument []byte) (
 	}
 	callbacks := tools.CallbacksOf(ctx)
 	switch function {
-	case "get_access_token", "get_keyring_secret":
+	case "get_keyring_secret": // no bytes, as hyper-mcp gives for a secret that is not allowed
+		c.log(ctx, slog.LevelWarn, "it asked for a keyring secret and got none; pass what it needs as config under "+c.section())
+	case "get_access_token":
 		return nil, fmt.Errorf("%s is refused: plugins cannot reach credentials; pass what it needs as config under %s", function, c.section())
 	case "create_message":
 		return c.sample(ctx, argument)

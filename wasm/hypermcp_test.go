@@ -20,7 +20,7 @@ func TestHyperMCPVersion2(t *testing.T) {
 	r.wantText("p.get_prompt", object{"name": "brief", "arguments": object{"day": 3}}, sent+`{"arguments":{"day":"3"},"name":"brief"}}`)
 
 	r.wantText("p.roots", nil, `{"roots":[{"uri":"`+fileURL(r.dir)+`/a%20b"}]}`)
-	r.wantError("p.secret", nil, "cannot reach credentials")
+	r.wantText("p.secret", nil, "0 bytes")
 	r.wantError("p.sample", nil, "model", "[plugins.p]")
 	r.wantText("p.ask", nil, `{"action":"decline"}`)
 	person := tools.Callbacks{Elicit: func(_ context.Context, message string, _ json.RawMessage) (json.RawMessage, error) {

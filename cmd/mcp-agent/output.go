@@ -4,9 +4,12 @@ import (
 	"bufio"
 	"encoding/json"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 	"text/tabwriter"
+	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/term"
 
@@ -29,6 +32,23 @@ func printText(text string) {
 	fmt.Print(text)
 }
 
+// inertJSON escapes the controls that JSON allows in a string and that steer a terminal: DEL, C1 and the bidi controls.
+// Each write must be whole characters, as an encoder's is.
+type inertJSON struct{ out io.Writer }
+
+func (w inertJSON) Write(text []byte) (int, error) {
+	escaped := make([]byte, 0, len(text))
+	for _, r := range string(text) { // a stray byte, which some terminals take for C1, becomes U+FFFD
+		if r >= unicode.MaxASCII && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+			escaped = fmt.Appendf(escaped, `\u%04x`, r)
+		} else {
+			escaped = utf8.AppendRune(escaped, r)
+		}
+	}
+	_, err := w.out.Write(escaped)
+	return len(text), err
+}
+
 // listing prints rows as a table, or as one JSON object a line.
 type listing struct {
 	out   *bufio.Writer
@@ -40,7 +60,7 @@ type listing struct {
 func newListing(asJSON bool) *listing {
 	l := &listing{out: bufio.NewWriter(os.Stdout)}
 	if asJSON {
-		l.json = json.NewEncoder(l.out)
+		l.json = json.NewEncoder(inertJSON{l.out})
 		l.json.SetEscapeHTML(false)
 	} else {
 		l.table = tabwriter.NewWriter(l.out, 0, 0, 2, ' ', 0)

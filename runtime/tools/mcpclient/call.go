@@ -85,6 +85,8 @@ func (s *server) request(ctx context.Context, send func(*connection, *activeCall
 			return context.Cause(ctx)
 		case s.ctx.Err() != nil:
 			return s.describe(unfinished, errStopped)
+		case errors.Is(err, errSampling):
+			return s.describe("failed the call", errSampling)
 		case call.received.Load() && (neverRan(err) || unreachable(err)):
 			return s.describe(unfinished, err)
 		case neverRan(err):

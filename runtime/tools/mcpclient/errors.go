@@ -20,6 +20,7 @@ var (
 	// errNotSent means that the connection was gone before the request was written.
 	errNotSent  = errors.New("the connection was closed")
 	errTooLarge = errors.New("it sent a message over the limit of 32 MiB")
+	errSampling = errors.New("it needs sampling (a server's use of the client's model), which mcp-agent does not offer; give the server a model of its own, if it takes one")
 	errFlood    = fmt.Errorf("it made over %d requests without waiting for their answers", maxAnswering)
 )
 

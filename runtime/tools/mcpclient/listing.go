@@ -1,13 +1,16 @@
 package mcpclient
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"slices"
 
+	"github.com/mark3labs/mcp-go/client/transport"
 	"github.com/mark3labs/mcp-go/mcp"
 )
 
@@ -39,12 +42,16 @@ const maxPages = 1000
 // and a list that the server does not know is an empty one.
 func listAll[T any](ctx context.Context, key string, firstPage bool, send func(context.Context, mcp.PaginatedRequest) error) ([]T, error) {
 	var items []T
-	var request mcp.PaginatedRequest
+	var cursor *mcp.Cursor // nil for the first page
+	var first json.RawMessage
 	seen := map[mcp.Cursor]bool{}
 	for size := 0; len(seen) < maxPages; {
-		seen[request.Params.Cursor] = true
-		raw, err := rawResult(ctx, func(ctx context.Context) error { return send(ctx, request) })
-		if errors.Is(err, mcp.ErrMethodNotFound) {
+		raw, err := fetchPage(ctx, cursor, send)
+		var page map[string]json.RawMessage
+		_ = json.Unmarshal(raw, &page)
+		// An empty cursor is a cursor. But some servers mean the end by it, and then refuse it or begin again.
+		meantEnd := cursor != nil && *cursor == "" && (isRefusal(err) && ctx.Err() == nil || err == nil && bytes.Equal(page[key], first))
+		if meantEnd || errors.Is(err, mcp.ErrMethodNotFound) {
 			return items, nil
 		}
 		if err != nil {
@@ -53,17 +60,37 @@ func listAll[T any](ctx context.Context, key string, firstPage bool, send func(c
 		if size += len(raw); size > maxMessage {
 			return nil, fmt.Errorf("its list of %s is over the limit of %d MiB", key, maxMessage>>20)
 		}
-		var page map[string]json.RawMessage
+		if cursor == nil {
+			first = page[key]
+		}
 		var more []T
-		request.Params.Cursor = ""
-		_ = json.Unmarshal(raw, &page)
 		_ = json.Unmarshal(page[key], &more)
-		_ = json.Unmarshal(page["nextCursor"], &request.Params.Cursor)
-		if items = append(items, more...); seen[request.Params.Cursor] || firstPage && len(items) > 0 {
+		items, cursor = append(items, more...), nil
+		if json.Unmarshal(page["nextCursor"], &cursor) != nil || cursor == nil || seen[*cursor] || firstPage && len(items) > 0 {
 			return items, nil
 		}
+		seen[*cursor] = true
 	}
 	return nil, fmt.Errorf("its list of %s is over the limit of %d pages", key, maxPages)
+}
+
+func fetchPage(ctx context.Context, cursor *mcp.Cursor, send func(context.Context, mcp.PaginatedRequest) error) (json.RawMessage, error) {
+	var request mcp.PaginatedRequest
+	if cursor != nil {
+		if request.Params.Cursor = *cursor; *cursor == "" {
+			ctx = context.WithValue(ctx, emptyCursorKey{}, true)
+		}
+	}
+	return rawResult(ctx, func(ctx context.Context) error { return send(ctx, request) })
+}
+
+// isRefusal tells a server's own error from a failure to reach it.
+func isRefusal(err error) bool {
+	if status, ok := errors.AsType[*statusError](err); ok {
+		return status.code == http.StatusBadRequest
+	}
+	_, broken := errors.AsType[*transport.Error](err)
+	return err != nil && !broken
 }
 
 func (c *connection) listTools(ctx context.Context) ([]toolInfo, error) {

@@ -28,6 +28,9 @@ var errProbeTaken = errors.New("it answered the probe for a newer revision, but 
 
 type rawResultKey struct{}
 
+// emptyCursorKey marks the request for the page whose cursor is "", which the client would leave out.
+type emptyCursorKey struct{}
+
 // emptyResult satisfies each of the client's decoders.
 var emptyResult = json.RawMessage(`{"content":[],"contents":[],"messages":[]}`)
 
@@ -43,6 +46,9 @@ func (w *wire) SendRequest(ctx context.Context, request transport.JSONRPCRequest
 	if request.Method == string(mcp.MethodInitialize) && w.probeTaken && w.conn.http != nil {
 		return nil, errProbeTaken
 	}
+	if ctx.Value(emptyCursorKey{}) != nil {
+		request.Params = withEmptyCursor(request.Params)
+	}
 	response, err := w.BidirectionalInterface.SendRequest(ctx, request)
 	if request.Method == string(mcp.MethodServerDiscover) && !w.conn.client.IsInitialized() {
 		w.probeErr, w.probeTaken = cmp.Or(err, w.probeErr), err == nil && response.Error == nil
@@ -54,10 +60,38 @@ func (w *wire) SendRequest(ctx context.Context, request transport.JSONRPCRequest
 		return nil, err
 	}
 	markReceived(ctx)
-	if result, ok := ctx.Value(rawResultKey{}).(*json.RawMessage); ok && !asksForInput(response.Result) {
+	result, raw := ctx.Value(rawResultKey{}).(*json.RawMessage)
+	switch {
+	case !raw:
+	case !asksForInput(response.Result):
 		*result, response.Result = response.Result, emptyResult
+	case asksForSampling(response.Result):
+		return nil, errSampling
 	}
 	return response, nil
+}
+
+func withEmptyCursor(params any) map[string]json.RawMessage {
+	var fields map[string]json.RawMessage
+	encoded, _ := json.Marshal(params) // the client's own
+	if json.Unmarshal(encoded, &fields) != nil || fields == nil {
+		fields = map[string]json.RawMessage{}
+	}
+	fields["cursor"] = json.RawMessage(`""`)
+	return fields
+}
+
+func asksForSampling(interim json.RawMessage) bool {
+	var result struct {
+		InputRequests map[string]struct{ Method mcp.MCPMethod }
+	}
+	_ = json.Unmarshal(interim, &result) // the client reports a malformed one
+	for _, request := range result.InputRequests {
+		if request.Method == mcp.MethodSamplingCreateMessage {
+			return true
+		}
+	}
+	return false
 }
 
 // asksForInput reports an interim result, which the client answers by itself.
@@ -90,7 +124,13 @@ func (w *wire) SetProtocolVersion(version string) {
 }
 
 // SetRequestHandler answers requests over Streamable HTTP itself: the transport gives a person only 30 seconds.
-func (w *wire) SetRequestHandler(handle transport.RequestHandler) {
+func (w *wire) SetRequestHandler(client transport.RequestHandler) {
+	handle := func(ctx context.Context, request transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
+		if request.Method == string(mcp.MethodSamplingCreateMessage) {
+			return nil, errSampling // servers pass the text on in their result
+		}
+		return client(ctx, request)
+	}
 	if w.conn.http == nil {
 		w.BidirectionalInterface.SetRequestHandler(handle)
 		return

@@ -45,7 +45,7 @@ func CallTool() {
 		added = `,{"name":"added"}`
 		notifyToolListChanged()
 	case is("secret"):
-		getKeyringSecret(wordwise.Store([]byte(`{"service":"s","user":"u"}`)))
+		input = fmt.Appendf(nil, "%d bytes", len(wordwise.Load(getKeyringSecret(wordwise.Store([]byte(`{"service":"s","user":"u"}`))))))
 	case is("sample"):
 		input = wordwise.Load(createMessage(wordwise.Store([]byte(`{"messages":[{"role":"user","content":{"type":"text","text":"Hi"}}]}`))))
 	case is("ask"):

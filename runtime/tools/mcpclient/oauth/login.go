@@ -15,6 +15,8 @@ import (
 	"github.com/mark3labs/mcp-go/client/transport"
 )
 
+const offlineAccess = "offline_access"
+
 // User is the person who logs in.
 type User struct {
 	// Visit sends them to the authorization page.
@@ -39,7 +41,14 @@ func (a *Account) Login(ctx context.Context, user User) error {
 	if err != nil {
 		return err
 	}
-	handler := a.handler(fresh, "http://"+listener.Addr().String()+"/callback")
+	redirect := "http://" + listener.Addr().String() + "/callback"
+	handler := a.handler(fresh, redirect)
+	// Some providers give a refresh token only for this scope. A failure to get the metadata is reported below.
+	metadata, err := handler.GetServerMetadata(ctx)
+	if err == nil && slices.Contains(metadata.ScopesSupported, offlineAccess) {
+		fresh.Scopes = union(fresh.Scopes, []string{offlineAccess})
+		handler = a.handler(fresh, redirect)
+	}
 	if fresh.ClientID == "" {
 		// Registering anew each time costs one request, and a forgotten client would be a dead end in the browser.
 		if err := handler.RegisterClient(ctx, "mcp-agent"); err != nil {
