@@ -55,6 +55,16 @@ func TestDeletingASessionDeletesAllOfIt(t *testing.T) {
 	}
 }
 
+func TestDeletingASessionClearsItFromTheInputHistory(t *testing.T) {
+	t.Parallel()
+	f := harness.NewFolder(t, nil)
+	f.Model.Script(harness.Say("Noted."))
+	f.Output("ask", "--session", "s", "my\nsecret")
+	f.Write(".mcp-agent/history", `"another line"`+"\n"+`"my\nsecret"`+"\n")
+	f.Output("sessions", "delete", "s")
+	mustEqual(t, "the history", f.Read(".mcp-agent/history"), `"another line"`+"\n")
+}
+
 func TestDeletingASessionEndsItsTurn(t *testing.T) {
 	t.Parallel()
 	const secret = "zqxjkvbw"

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -11,7 +12,9 @@ import (
 	"mcp-agent/cmd/internal/app"
 	"mcp-agent/runtime/agent"
 	"mcp-agent/runtime/config"
+	"mcp-agent/runtime/llm"
 	"mcp-agent/runtime/store"
+	"mcp-agent/terminals/console"
 )
 
 func sessionsCommand(files *config.Options) *cobra.Command {
@@ -31,9 +34,7 @@ func sessionsCommand(files *config.Options) *cobra.Command {
 			return printSession(ctx, a, s, asJSON)
 		}},
 		{"export", "Print a conversation's messages, one JSON object a line", func(ctx context.Context, a *app.Storage, s store.Session) error { return printSession(ctx, a, s, true) }},
-		{"delete", "Delete a conversation", func(ctx context.Context, a *app.Storage, s store.Session) error {
-			return a.Store.DeleteSession(ctx, s.ID)
-		}},
+		{"delete", "Delete a conversation with its events and attachments", deleteSession},
 	} {
 		command.AddCommand(&cobra.Command{
 			Use: action.name + " ID|NAME", Short: action.short, Args: cobra.ExactArgs(1),
@@ -73,6 +74,21 @@ func findSession(ctx context.Context, a *app.Storage, idOrName string) (session 
 		err = fmt.Errorf("there is no session %q; `mcp-agent sessions` lists them", idOrName)
 	}
 	return session, err
+}
+
+func deleteSession(ctx context.Context, a *app.Storage, session store.Session) error {
+	messages, err := a.Store.Messages(ctx, session.ID)
+	if err != nil {
+		return err
+	}
+	var said []string
+	for _, stored := range messages {
+		var message agent.Message
+		if stored.Body.Decode(&message) == nil && message.Role == llm.RoleUser {
+			said = append(said, message.Content)
+		}
+	}
+	return errors.Join(console.Forget(a.Config.StateDir, said), a.Store.DeleteSession(ctx, session.ID))
 }
 
 func printSession(ctx context.Context, a *app.Storage, session store.Session, asJSON bool) error {

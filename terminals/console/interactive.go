@@ -3,7 +3,6 @@ package console
 import (
 	"context"
 	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -57,7 +56,7 @@ func newInteractive(service *chat.Service) *interactive {
 }
 
 func (c *interactive) Run(ctx context.Context) (err error) {
-	c.editor.History = editor.OpenHistory(filepath.Join(c.service.Config.Get().StateDir, "history"))
+	c.editor.History = editor.OpenHistory(historyPath(c.service.Config.Get().StateDir))
 	if c.screen, err = tty.Open(os.Stdin, os.Stdout, c.title()); err != nil {
 		c.mail.work(true)
 		return err

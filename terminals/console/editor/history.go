@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"log/slog"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -57,6 +58,22 @@ func (h *History) Add(entry string) {
 	if err != nil {
 		slog.Warn("the input history was not saved", "error", err)
 	}
+}
+
+// ForgetEntries takes the entries that match out of a history's file.
+func ForgetEntries(path string, match func(entry string) bool) error {
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	kept := strings.Join(slices.DeleteFunc(strings.SplitAfter(string(data), "\n"), func(line string) bool {
+		entry, err := strconv.Unquote(strings.TrimSpace(line))
+		return err == nil && match(entry)
+	}), "")
+	if err != nil || len(kept) == len(data) {
+		return err
+	}
+	return config.WriteFile(path, []byte(kept))
 }
 
 func (h *History) back(steps int) string { return h.entries[len(h.entries)-steps] }
