@@ -36,11 +36,7 @@ func (tx *tx) deleteConversation(session Session, now Time) {
 	events, runs := tx.workOf(session, until)
 	eventList, runList := string(Encode(events)), string(Encode(runs))
 
-	messages := all(tx, single[int64], `SELECT id FROM outbox WHERE run IN `+idList+` OR event IN (SELECT value FROM json_each(?2))
-		OR approval IN (SELECT value FROM json_each(?3)) OR id IN (SELECT delivered FROM ui_messages WHERE session = ?4)
-		OR sent > 0 AND chat = ?5 AND time >= ?6 AND time < ?7 AND event = 0 AND id NOT IN (SELECT delivered FROM ui_messages WHERE delivered IS NOT NULL)
-		OR sent > 0 AND run = 0 AND text IN (SELECT s.value ->> 'text' FROM runs r, json_each(nullif(r.effects, ''), '$.sends') s WHERE r.id IN `+idList+`)`,
-		runList, eventList, string(Encode(tx.deleteApprovals(session.ID, runList))), session.ID, session.Name, session.Created, until)
+	messages := tx.outboxOf(session, until, eventList, runList, string(Encode(tx.deleteApprovals(session.ID, runList))))
 	tx.forgetQuotes(session, eventList, string(Encode(messages)))
 	for _, id := range messages {
 		tx.deleteOutboxMessage(id)
@@ -70,6 +66,17 @@ func (tx *tx) workOf(session Session, until Time) (events, runs []int64) {
 		AND (r.id IN (SELECT value FROM json_each(?2)) OR `+fromPerson+` OR r.status IN ('done', 'dropped')) ORDER BY r.id`,
 		string(Encode(events)), string(Encode(own)))
 	return events, runs
+}
+
+// outboxOf returns the outbox messages of some runs, events and requests, and those that were delivered into a session
+// up to a time. Before format 6 a send did not name its run, so its text tells.
+func (tx *tx) outboxOf(session Session, until Time, eventList, runList, approvalList string) []int64 {
+	return all(tx, single[int64], `SELECT id FROM outbox WHERE run IN `+idList+` OR event IN (SELECT value FROM json_each(?2))
+		OR approval IN (SELECT value FROM json_each(?3)) OR id IN (SELECT delivered FROM ui_messages WHERE session = ?4)
+		OR sent > 0 AND carrier = 0 AND (
+			chat = ?5 AND time >= ?6 AND time < ?7 AND event = 0 AND id NOT IN (SELECT delivered FROM ui_messages WHERE delivered IS NOT NULL)
+			OR run = 0 AND text IN (SELECT s.value ->> 'text' FROM runs r, json_each(nullif(r.effects, ''), '$.sends') s WHERE r.id IN `+idList+`))`,
+		runList, eventList, approvalList, session.ID, session.Name, session.Created, until)
 }
 
 // deleteWork deletes those of an event's runs that are in a sorted list, and the event unless it has others.

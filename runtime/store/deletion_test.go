@@ -135,3 +135,50 @@ func TestDeletingASessionSparesWhatIsNotItsOwn(t *testing.T) {
 		t.Errorf("the next event has the id %d, %v", id, err)
 	}
 }
+
+func TestPrunedTurnsLeaveTheHistoryAndItsSummary(t *testing.T) {
+	for name, c := range map[string]struct {
+		owners, summary string
+		messages        int
+	}{
+		"little is left": {"hello", "", 1},
+		"much is left":   {strings.Repeat("x", maxUnsummarised), "the summary", 0},
+	} {
+		db, ctx := openIn(t, t.TempDir()), t.Context()
+		defer db.Close()
+		check(t, db.write(ctx, func(tx *tx) {
+			tx.addSession("autopilot", false, 1)
+			tx.addMessage(1, Message{Run: 1, Body: said(c.owners)})
+			for n := range int64(3 * pruneRows) {
+				tx.addMessage(1, Message{Run: 2 + n/3, Unattended: true, Body: said("event")})
+			}
+			tx.addMessage(1, Message{Run: 999, Body: said("last")})
+		}))
+		check(t, db.Summarise(ctx, 1, "the summary", 1))
+		cached, err := db.OpenSession(ctx, OpenRequest{Name: "autopilot"}, 1)
+		check(t, errors.Join(err, db.PruneTurns(ctx, "autopilot", 1)))
+		opened, err := db.OpenSession(ctx, OpenRequest{Name: "autopilot", Cached: cached.Version}, 1)
+		if check(t, err); opened.Summary != c.summary || len(opened.Messages) != c.messages+1 {
+			t.Errorf("where %s, the summary is %q, before %d messages", name, opened.Summary, len(opened.Messages))
+		}
+	}
+}
+
+func TestAttachmentOutlivesItsEventOnlyInAConversation(t *testing.T) {
+	db, ctx, dir := openIn(t, t.TempDir()), t.Context(), filepath.Join(t.TempDir(), "attachments")
+	defer db.Close()
+	check(t, os.Mkdir(dir, 0o700))
+	for _, name := range []string{"shown", "lone"} {
+		path := filepath.Join(dir, "0123456789ab-"+name)
+		_, _, err := db.AddEvent(ctx, RoutedEvent{Event: Event{Type: "chat.message", Time: 1, Data: JSON(`{"attachments":[{"path":` + Encode(path) + `}]}`)}})
+		check(t, errors.Join(err, os.WriteFile(path, nil, 0o600)))
+	}
+	check(t, errors.Join(db.ShowEvent(ctx, "web", "", 1, 1), db.Prune(ctx, 9, 9), db.Reclaim(ctx)))
+	if left, _ := os.ReadDir(dir); len(left) != 1 || left[0].Name() != "0123456789ab-shown" {
+		t.Errorf("after keep there are %v", left)
+	}
+	check(t, db.DeleteSession(ctx, 1))
+	if left, _ := os.ReadDir(dir); len(left) != 0 {
+		t.Errorf("after the conversation there are %v", left)
+	}
+}

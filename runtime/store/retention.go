@@ -101,38 +101,51 @@ const maxUnsummarised = 64 << 10
 func (s *Store) PruneTurns(ctx context.Context, name string, before Time) error {
 	sessions, err := s.NamedSessions(ctx, name, -1)
 	for _, session := range sessions {
-		for after, more := int64(0), true; more && err == nil; {
-			err = s.write(ctx, func(tx *tx) { after, more = tx.pruneTurns(session, after, before) })
+		for last, more := int64(0), true; more && err == nil; {
+			var messages, results []int64
+			// The search may go through the whole history, so it holds up no writer.
+			err = s.view(ctx, func(tx *tx) {
+				messages, more = tx.expiredTurns(session.ID, last)
+				results = all(tx, single[int64], `SELECT id FROM long_results WHERE session = ?2 AND (time < ?3
+					OR text IN (SELECT body ->> 'content' FROM messages WHERE id IN `+idList+` AND json_valid(body)))`, string(Encode(messages)), session.ID, before)
+			})
+			if err == nil && len(messages)+len(results) > 0 {
+				err = s.write(ctx, func(tx *tx) { tx.deleteTurns(session, messages, results) })
+			}
+			if more {
+				last = messages[len(messages)-1]
+			}
 		}
 	}
 	return err
 }
 
-// pruneTurns looks at some messages after an id. It always deletes whole turns.
-func (tx *tx) pruneTurns(session Session, after int64, before Time) (last int64, more bool) {
-	var ids []int64
+// expiredTurns returns a page of such turns' messages after an id. It ends with a whole turn.
+func (tx *tx) expiredTurns(session, after int64) (messages []int64, more bool) {
 	var id, run, lastRun int64
 	tx.each(`SELECT id, run FROM messages m WHERE session = ? AND id > ? AND unattended AND run != 0
-		AND NOT EXISTS (SELECT 1 FROM runs WHERE id = m.run) ORDER BY id`, []any{session.ID, after}, []any{&id, &run}, func() bool {
-		if more = len(ids) >= pruneRows && run != lastRun; !more {
-			ids, last, lastRun = append(ids, id), id, run
+		AND NOT EXISTS (SELECT 1 FROM runs WHERE id = m.run) ORDER BY id`, []any{session, after}, []any{&id, &run}, func() bool {
+		if more = len(messages) >= pruneRows && run != lastRun; !more {
+			messages, lastRun = append(messages, id), run
 		}
 		return !more
 	})
-	tx.exec("DELETE FROM long_results WHERE session = ? AND time < ?", session.ID, before)
-	if len(ids) == 0 {
-		return 0, false
+	return messages, more
+}
+
+func (tx *tx) deleteTurns(session Session, messages, longResults []int64) {
+	tx.exec("DELETE FROM long_results WHERE id IN "+idList, string(Encode(longResults)))
+	if len(messages) == 0 {
+		return
 	}
-	list := string(Encode(ids))
-	tx.exec("DELETE FROM long_results WHERE session = ?2 AND text IN (SELECT body ->> 'content' FROM messages WHERE id IN "+idList+" AND json_valid(body))", list, session.ID)
+	list := string(Encode(messages))
 	tx.exec("DELETE FROM ui_messages WHERE echo IN "+idList, list)
 	tx.deleteMessages("id IN "+idList, list)
 	tx.exec("UPDATE sessions SET revision = revision + 1 WHERE id = ?", session.ID)
-	if ids[0] < session.FirstMessage { // the summary tells of them
+	if messages[0] < session.FirstMessage { // the summary tells of them
 		tx.exec(`UPDATE sessions SET summary = '', first_message = 0 WHERE id = ?1
 			AND ?2 >= (SELECT coalesce(sum(octet_length(body)), 0) FROM messages WHERE session = ?1 AND id < first_message)`, session.ID, maxUnsummarised)
 	}
-	return last, more
 }
 
 // idList is the ids that a statement's first argument has as a JSON array.
