@@ -19,6 +19,7 @@ func (s *Store) UnclaimedWork(ctx context.Context, handler string, after int64) 
 		tx.each("SELECT "+workColumns+` FROM runs r NOT INDEXED JOIN events e ON e.id = r.event WHERE r.id > ? AND r.handler = ? AND r.finished IS NULL
 			AND EXISTS (SELECT 1 FROM lanes WHERE handler = r.handler AND lane = r.lane AND node IS NULL) ORDER BY r.id`,
 			[]any{after, handler}, work.columns(), func() bool {
+				tx.unpack(&work.Event.Data)
 				page, size = append(page, work), size+len(work.Event.Data)
 				return len(page) < pageRows && size < pageBytes
 			})
