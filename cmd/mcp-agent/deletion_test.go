@@ -13,11 +13,13 @@ import (
 	"mcp-agent/testdata/platforms"
 )
 
-// filesWith lists the files of the agent folder, the state folder included, whose bytes have the text.
-func filesWith(t *testing.T, f *harness.Folder, text string) string {
+const doomed = "zqxjkvbw"
+
+// filesWithDoomed lists the files of the agent folder, the state folder included, whose bytes have the doomed word.
+func filesWithDoomed(t *testing.T, f *harness.Folder) string {
 	var names []string
 	harness.Check(t, filepath.WalkDir(f.Dir, func(path string, entry fs.DirEntry, _ error) error {
-		if data, _ := os.ReadFile(path); bytes.Contains(data, []byte(text)) { // a folder, or a file that has just gone, has none
+		if data, _ := os.ReadFile(path); bytes.Contains(data, []byte(doomed)) { // a folder, or a file that has just gone, has none
 			names = append(names, entry.Name())
 		}
 		return nil
@@ -27,24 +29,23 @@ func filesWith(t *testing.T, f *harness.Folder, text string) string {
 
 func TestDeletingASessionDeletesAllOfIt(t *testing.T) {
 	t.Parallel()
-	const secret = "zqxjkvbw"
 	feishu := platforms.NewFeishu(t)
 	r := startChannel(t, feishu, asTerminal(feishu, "user_open_id", chatOwner)+"[[mcp.servers]]\nendpoint = 'memory'\n[approval]\nwait = 0\n")
 	r.Output("ask", "--session", "other", "keep this one")
-	r.Say(platforms.Incoming{File: &platforms.File{Kind: "file", Name: secret + ".txt", Data: secret}})
+	r.Say(platforms.Incoming{File: &platforms.File{Kind: "file", Name: doomed + ".txt", Data: doomed}})
 	r.Await(chatOwner, "saved as")
-	r.ask("/nosuchcommand "+secret, "")
-	r.ask(strings.Repeat(secret+" ", 3000)+"long", "long")
-	r.ask(`use filesystem__write_file {"path": "denied.txt", "content": "`+secret+`"}`, "result:")
+	r.ask("/nosuchcommand "+doomed, "")
+	r.ask(strings.Repeat(doomed+" ", 3000)+"long", "long")
+	r.ask(`use filesystem__write_file {"path": "denied.txt", "content": "`+doomed+`"}`, "result:")
 	r.Output("deny", "1")
-	r.ask(`use filesystem__write_file {"path": "open.txt", "content": "`+secret+`"}`, "Approval 2")
+	r.ask(`use filesystem__write_file {"path": "open.txt", "content": "`+doomed+`"}`, "Approval 2")
 	events := r.Events()
 	last := r.WaitEvent(events[len(events)-1].ID, "done").ID
-	mustHold(t, r.Output("call", "memory.recall", `{"query": "`+secret+`"}`), secret)
-	mustHold(t, filesWith(t, r.Folder, secret), "agent.db", secret+".txt")
+	mustHold(t, r.Output("call", "memory.recall", `{"query": "`+doomed+`"}`), doomed)
+	mustHold(t, filesWithDoomed(t, r.Folder), "agent.db", doomed+".txt")
 
 	r.Output("sessions", "delete", "feishu:"+chatOwner)
-	mustEqual(t, "the files that have the text", filesWith(t, r.Folder, secret), "")
+	mustEqual(t, "the files that have the text", filesWithDoomed(t, r.Folder), "")
 	mustEqual(t, "the events", len(r.Events()), 0)
 	mustFail(t, r.Run("events", "show", string(last)), 1, "not found")
 	mustFail(t, r.Run("approve", "2"), 1, "2")
@@ -67,29 +68,27 @@ func TestDeletingASessionClearsItFromTheInputHistory(t *testing.T) {
 
 func TestDeletingASessionEndsItsTurn(t *testing.T) {
 	t.Parallel()
-	const secret = "zqxjkvbw"
 	feishu := platforms.NewFeishu(t)
 	r := startChannel(t, feishu, asTerminal(feishu, "user_open_id", chatOwner))
-	r.ask(`use filesystem__write_file {"path": "open.txt", "content": "`+secret+`"}`, "Approval 1")
+	r.ask(`use filesystem__write_file {"path": "open.txt", "content": "`+doomed+`"}`, "Approval 1")
 	r.Output("sessions", "delete", "feishu:"+chatOwner)
 	r.ask("hello again", "heard: hello again")
-	mustEqual(t, "the files that have the text", filesWith(t, r.Folder, secret), "")
+	mustEqual(t, "the files that have the text", filesWithDoomed(t, r.Folder), "")
 }
 
 func TestKeepCoversWhatEventsLeftInAutopilotsSession(t *testing.T) {
 	t.Parallel()
-	const secret = "zqxjkvbw"
 	feishu := platforms.NewFeishu(t)
 	r := startChannel(t, feishu, asAutopilotServer(feishu, "user_open_id", chatOwner)+"[policy]\nkeep = '1s'\n")
 	r.ask("the owner's words", "heard")
-	r.WaitEvent(harness.ID(r.Output("emit", "mail", `{"text": "`+secret+`"}`)), "done")
-	r.WaitEvent(harness.ID(r.Output("emit", "mail", `{"text": "`+strings.Repeat(secret+" ", 5000)+`"}`)), "done")
+	r.WaitEvent(harness.ID(r.Output("emit", "mail", `{"text": "`+doomed+`"}`)), "done")
+	r.WaitEvent(harness.ID(r.Output("emit", "mail", `{"text": "`+strings.Repeat(doomed+" ", 5000)+`"}`)), "done")
 	r.ask("the last before the stop", "heard: the last")
 	r.agent.Stop()
 	time.Sleep(time.Second)
 
 	r.agent = r.Start()
-	r.agent.Until("the clean-up", func() bool { return filesWith(t, r.Folder, secret) == "" })
+	r.agent.Until("the clean-up", func() bool { return filesWithDoomed(t, r.Folder) == "" })
 	mustEqual(t, "the events", len(r.Events()), 0)
 	r.ask("and now", "heard: and now")
 	mustHold(t, lastRequest(r.Folder).Body, "the owner's words")

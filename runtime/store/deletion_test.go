@@ -101,7 +101,7 @@ func TestDeletingASessionSparesWhatIsNotItsOwn(t *testing.T) {
 		tx.addSession("web", false, 1)
 		tx.addSession("console", false, 1)
 		tx.addEvent(&RoutedEvent{Event: Event{Type: "webhook.x", Data: "1"}, Routes: []Route{{Lane: Lane{Handler: "asks"}}, {Lane: Lane{Handler: "bills"}}}}, 1)
-		tx.addEvent(&RoutedEvent{Event: Event{Type: "chat.message", Chat: "web", Owner: true, Data: JSON(`{"attachments":[{"path":` + Encode(own) + `}]}`)},
+		tx.addEvent(&RoutedEvent{Event: Event{Type: "chat.message", Chat: "web", Owner: true, Data: `{"attachments":[{"path":` + Encode(own) + `}]}`},
 			Routes: []Route{{Lane: Lane{Handler: "otherwise"}}}}, 1)
 		tx.addMessage(1, Message{Run: 1, Body: said("event")})
 		tx.addMessage(1, Message{Run: 3, Body: said("message")})
@@ -170,7 +170,7 @@ func TestAttachmentOutlivesItsEventOnlyInAConversation(t *testing.T) {
 	check(t, os.Mkdir(dir, 0o700))
 	for _, name := range []string{"shown", "lone"} {
 		path := filepath.Join(dir, "0123456789ab-"+name)
-		_, _, err := db.AddEvent(ctx, RoutedEvent{Event: Event{Type: "chat.message", Time: 1, Data: JSON(`{"attachments":[{"path":` + Encode(path) + `}]}`)}})
+		_, _, err := db.AddEvent(ctx, RoutedEvent{Event: Event{Type: "chat.message", Time: 1, Data: `{"attachments":[{"path":` + Encode(path) + `}]}`}})
 		check(t, errors.Join(err, os.WriteFile(path, nil, 0o600)))
 	}
 	check(t, errors.Join(db.ShowEvent(ctx, "web", "", 1, 1), db.Prune(ctx, 9, 9), db.Reclaim(ctx)))
