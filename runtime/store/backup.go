@@ -40,7 +40,7 @@ func (s *Store) HoldRestored(ctx context.Context, dir, stateDir Relocation) erro
 	return s.writeDurably(ctx, func(tx *tx) {
 		tx.setSetting(holdSetting, string(Encode(hold{tx.lastEventID(), tx.number("SELECT max(id) FROM outbox")})))
 		tx.exec("UPDATE outbox SET files = replace(files, ?, ?) WHERE files != ''", pathPrefix(stateDir.From), pathPrefix(stateDir.To))
-		tx.exec("UPDATE events SET data = replace(data, ?1, ?2) WHERE chat != '' AND instr(data, ?1)", `"path":`+pathPrefix(dir.From), `"path":`+pathPrefix(dir.To))
+		tx.moveAttachments(dir.From, dir.To)
 	})
 }
 

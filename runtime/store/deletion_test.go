@@ -182,3 +182,26 @@ func TestAttachmentOutlivesItsEventOnlyInAConversation(t *testing.T) {
 		t.Errorf("after the conversation there are %v", left)
 	}
 }
+
+func TestACopyOfAnAgentDeletesOnlyItsOwnAttachments(t *testing.T) {
+	for folder, restored := range map[string]bool{"attachments": false, "notes/mcp-agent-attachments": true} {
+		original, copied, ctx := t.TempDir(), t.TempDir(), t.Context()
+		name := filepath.Join(folder, "0123456789ab-a")
+		for _, dir := range []string{original, copied} {
+			check(t, errors.Join(os.MkdirAll(filepath.Join(dir, folder), 0o700), os.WriteFile(filepath.Join(dir, name), nil, 0o600)))
+		}
+		db, err := OpenForAgent(t.TempDir(), copied)
+		check(t, err)
+		defer db.Close()
+		data := `{"text":` + Encode(strings.Repeat("x", minEventBody)) + `,"attachments":[{"path":` + Encode(filepath.Join(original, name)) + `}]}`
+		_, _, err = db.AddEvent(ctx, RoutedEvent{Event: Event{Type: "chat.message", Chat: "web", Time: 1, Data: data}})
+		if check(t, err); restored {
+			check(t, db.HoldRestored(ctx, Relocation{original, copied}, Relocation{}))
+		}
+		check(t, errors.Join(db.Prune(ctx, 9, 9), db.Reclaim(ctx)))
+		_, originalErr := os.Stat(filepath.Join(original, name))
+		if _, err := os.Stat(filepath.Join(copied, name)); originalErr != nil || err == nil {
+			t.Errorf("in %s, the original's file gives %v, and the copy's %v", folder, originalErr, err)
+		}
+	}
+}

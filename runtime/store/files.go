@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 )
 
 // savedAttachment matches the path of a file that a terminal has saved. A message may name others, which are not ours to remove.
@@ -34,11 +35,33 @@ func (tx *tx) releaseAttachments(event int64) {
 func (s *Store) removeFiles(ctx context.Context) error {
 	paths, failures := query(ctx, s, func(tx *tx) []string { return all(tx, single[string], "SELECT path FROM files WHERE session = 0") })
 	for _, path := range paths {
-		err := os.Remove(path)
+		err := os.Remove(s.locate(path))
 		if err == nil || errors.Is(err, fs.ErrNotExist) {
 			err = s.write(ctx, func(tx *tx) { tx.exec("DELETE FROM files WHERE path = ?", path) })
 		}
 		failures = errors.Join(failures, err)
 	}
 	return failures
+}
+
+// locate finds a file of an agent folder's attachments in this agent's. A copy of a folder must not delete the original's.
+func (s *Store) locate(path string) string {
+	const folder = "attachments"
+	if s.agentDir == "" || filepath.Base(filepath.Dir(path)) != folder {
+		return path
+	}
+	return filepath.Join(s.agentDir, folder, filepath.Base(path))
+}
+
+// moveAttachments points what refers to attachments under one folder to the same under another.
+func (tx *tx) moveAttachments(from, to string) {
+	tx.exec("UPDATE OR REPLACE files SET path = ?2 || substr(path, length(?1) + 1) WHERE substr(path, 1, length(?1)) = ?1",
+		from+string(filepath.Separator), to+string(filepath.Separator))
+	from, to = `"path":`+pathPrefix(from), `"path":`+pathPrefix(to)
+	for _, id := range all(tx, single[int64], "SELECT id FROM events WHERE chat != '' AND (instr(data, ?) OR instr(data, ?))", from, bodyMark) {
+		moved := strings.ReplaceAll(string(tx.event(id).Data), from, to)
+		data, bodies := tx.pack(JSON(moved), minEventBody)
+		tx.useBodies(eventOwner, id, bodies)
+		tx.exec("UPDATE events SET data = ? WHERE id = ?", data, id)
+	}
 }

@@ -31,8 +31,8 @@ const maxReaders = 4
 
 // Store is safe for concurrent use, by several processes too.
 type Store struct {
-	path string
-	pool *sql.DB
+	path, agentDir string
+	pool           *sql.DB
 	// writer is nil in a scratch store, whose one connection serves reads and writes in turn.
 	writer *writer
 	health health
@@ -46,8 +46,11 @@ type Store struct {
 var useDescriptionLocks = sync.OnceFunc(func() { _, _ = sqlite.OFDLocking(true) })
 
 // Open opens or creates the store in the folder dir, and brings its format up to date.
-func Open(dir string) (*Store, error) {
-	s := &Store{path: filepath.Join(dir, FileName), reading: make(chan struct{}, maxReaders)}
+func Open(dir string) (*Store, error) { return OpenForAgent(dir, "") }
+
+// OpenForAgent is Open, and names the agent folder, which may have been moved or copied since its attachments were saved.
+func OpenForAgent(dir, agentDir string) (*Store, error) {
+	s := &Store{path: filepath.Join(dir, FileName), agentDir: agentDir, reading: make(chan struct{}, maxReaders)}
 	if err := s.openFile(); err != nil {
 		return nil, s.explain(err)
 	}

@@ -50,7 +50,7 @@ func OpenStorage(cfg *config.Config) (*Storage, error) {
 	if err := cfg.EnsureStateDir(); err != nil {
 		return nil, err
 	}
-	db, err := store.Open(cfg.StateDir)
+	db, err := store.OpenForAgent(cfg.StateDir, cfg.Dir)
 	if err != nil {
 		return nil, err
 	}
