@@ -34,6 +34,8 @@ type call struct {
 	holding  bool // a token of running
 	// refusal explains the last file that was out of reach, of which the guest saw only an errno.
 	refusal string
+	// secrets are the owner's answers in this call, by what was asked. Nil is a yes.
+	secrets map[string]error
 	// apiError is how the last call of the agent's API or recorded request ended. The ABI carries only text, so a
 	// guest that fails next is taken to have failed because of it.
 	apiError     error

@@ -16,18 +16,22 @@ import (
 	"github.com/tetratelabs/wazero/experimental/sys"
 
 	"mcp-agent/runtime/sandbox/guard"
+	"mcp-agent/runtime/tools"
 	"mcp-agent/wasm/engine"
 )
 
 // pieceSize is how much of a file one request reads. Guests read a few kilobytes at a time.
 const pieceSize = 256 << 10
 
-func (c *call) file(_ context.Context, request engine.FileRequest) ([]byte, error) {
+func (c *call) file(ctx context.Context, request engine.FileRequest) ([]byte, error) {
 	path := c.hostPath(request.Path)
 	access := guard.Write
 	switch request.Op {
 	case engine.FileStat, engine.FileLstat, engine.FileReadlink, engine.FileList, engine.FileRead:
-		answer, err := c.readFile(path, request)
+		answer, err := c.readFile(c.files(), path, request)
+		if errors.Is(err, guard.ErrSecret) && c.confirm(ctx, "read", guard.Read, path) {
+			answer, err = c.readFile(c.files().Approved(), path, request)
+		}
 		answer.Errno = c.errno(err, "read", path)
 		return encode(answer), nil
 	case engine.FileRemove, engine.FileRename:
@@ -36,15 +40,53 @@ func (c *call) file(_ context.Context, request engine.FileRequest) ([]byte, erro
 	if _, err := c.files().Locate(path, access); err != nil { // a refusal is not an act
 		return encode(engine.FileAnswer{Errno: c.errno(err, "write", path)}), nil
 	}
+	files, paths := c.files(), []string{path}
+	if request.Op == engine.FileRename {
+		paths = append(paths, c.hostPath(request.To))
+	}
+	if slices.ContainsFunc(paths, func(path string) bool { return files.IsSecret(path, access) }) {
+		if !c.confirm(ctx, "change", access, paths...) {
+			return encode(engine.FileAnswer{Errno: sys.EACCES}), nil
+		}
+		files = files.Approved()
+	}
 	return c.recorded(string(request.Op), fileURL(path), request, true, func() ([]byte, error) {
 		var answer engine.FileAnswer
-		err := c.changeFile(path, request)
+		err := c.changeFile(files, path, request)
 		if err == nil && request.Op == engine.FileOpen {
 			answer, err = c.stat(path, guard.Read)
 		}
 		answer.Errno = c.errno(err, "write", path)
 		return encode(answer), nil
 	})
+}
+
+// confirm asks the owner whether the plugin may reach a secret, once in a call. No answer opens a guarded path.
+func (c *call) confirm(ctx context.Context, verb string, access guard.Access, paths ...string) bool {
+	var places []string
+	for _, path := range paths {
+		place, err := c.files().Locate(path, access)
+		if err != nil || place.Guarded {
+			c.refusal = fmt.Sprintf("It may not %s %s, which is protected or outside its grants.", verb, path)
+			return false
+		}
+		places = append(places, place.Path)
+	}
+	reason := fmt.Sprintf("%s, and the plugin %s wants to %s it", guard.SecretReason(strings.Join(places, " or ")), c.name, verb)
+	err, asked := c.secrets[reason]
+	if !asked {
+		caller := tools.CallerOf(ctx)
+		caller.Author = tools.Untrusted // the owner's call of a plugin does not vouch for what the plugin does
+		_, err = c.offTheClock(ctx, func() ([]byte, error) { return nil, tools.Confirm(tools.WithCaller(ctx, caller), reason) })
+		if c.secrets == nil {
+			c.secrets = map[string]error{}
+		}
+		c.secrets[reason] = err
+	}
+	if err != nil {
+		c.refusal = fmt.Sprintf("%v. To let it %s the file unasked, add that to readable under [approval].", err, verb)
+	}
+	return err == nil
 }
 
 // hostPath reads a guest's path as absolute if that is granted, and else as relative to the agent folder.
@@ -85,7 +127,7 @@ func (c *call) isLinkedGrant(path string) bool {
 	return (slices.Contains(c.settings.Write, path) || slices.Contains(c.settings.Read, path)) && c.outside(path, guard.Inspect)
 }
 
-func (c *call) readFile(path string, request engine.FileRequest) (answer engine.FileAnswer, err error) {
+func (c *call) readFile(files *guard.Files, path string, request engine.FileRequest) (answer engine.FileAnswer, err error) {
 	switch request.Op {
 	case engine.FileStat:
 		return c.stat(path, guard.Read)
@@ -98,16 +140,16 @@ func (c *call) readFile(path string, request engine.FileRequest) (answer engine.
 		if c.isLinkedGrant(path) {
 			return answer, syscall.EINVAL
 		}
-		target, err := c.files().Readlink(path)
+		target, err := files.Readlink(path)
 		return engine.FileAnswer{Data: []byte(filepath.ToSlash(target))}, err
 	case engine.FileList:
-		entries, err := c.files().ReadDir(path)
+		entries, err := files.ReadDir(path)
 		for _, entry := range entries {
 			answer.Entries = append(answer.Entries, engine.FileInfo{Name: entry.Name(), Mode: entry.Type()})
 		}
 		return answer, err
 	}
-	file, _, err := c.files().Open(path)
+	file, _, err := files.Open(path)
 	if err != nil {
 		return answer, err
 	}
@@ -128,7 +170,7 @@ func (c *call) stat(path string, access guard.Access) (answer engine.FileAnswer,
 		info, err = c.files().Lstat(path)
 	} else {
 		var file *os.File
-		if file, info, err = c.files().Open(path); err == nil { // the guest's open relies on this check
+		if file, info, err = c.files().Approved().Open(path); err == nil { // the guest's open relies on this check; its reads ask
 			_ = file.Close()
 		}
 	}
@@ -138,8 +180,8 @@ func (c *call) stat(path string, access guard.Access) (answer engine.FileAnswer,
 	return answer, err
 }
 
-func (c *call) changeFile(path string, request engine.FileRequest) error {
-	files, flag := c.files(), 0
+func (c *call) changeFile(files *guard.Files, path string, request engine.FileRequest) error {
+	flag := 0
 	switch request.Op {
 	case engine.FileWrite:
 		return files.WriteFile(path, request.Data)

@@ -38,6 +38,9 @@ func New(args []string, options Options) (tools.Server, error) {
 	if len(args) > 0 {
 		server.Tools = append(server.Tools, c.timerTools()...)
 	}
+	for i := range server.Tools {
+		server.Tools[i].Public = true
+	}
 	return server, nil
 }
 

@@ -4,13 +4,9 @@ package fetch
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"net/url"
-	"strings"
 	"sync"
 	"time"
-	"unicode/utf8"
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/spf13/pflag"
@@ -35,9 +31,10 @@ type fetcher struct {
 	network  guard.Network
 	hub      *tools.Hub
 
-	mu            sync.Mutex
-	keptURL, kept string
-	expiry        *time.Timer
+	mu      sync.Mutex
+	keptURL string
+	kept    tools.Result
+	expiry  *time.Timer
 }
 
 // New returns the server for `fetch [--allow-host=HOST,…]`. It will be published in hub under name, and puts a
@@ -51,7 +48,7 @@ func New(args []string, hub *tools.Hub, name string) (tools.Server, error) {
 		f := &fetcher{name: name + "." + tool, markdown: markdown, network: network, hub: hub}
 		defined := tools.Define(mcp.NewTool(tool, mcp.WithDescription(description), mcp.WithReadOnlyHintAnnotation(true),
 			mcp.WithString("url", mcp.Required()), mcp.WithInteger("offset", mcp.Description("Only to read on in a page that was cut"))), tools.Harmless, f.fetch)
-		defined.Review = review
+		defined.Review, defined.Public = review, true
 		return defined
 	}
 	return tools.Server{Tools: []tools.Tool{
@@ -70,84 +67,62 @@ func Network(args []string) (guard.Network, error) {
 }
 
 func review(_ context.Context, raw json.RawMessage) (tools.Review, error) {
-	args, err := tools.Decode[fetchArgs](raw, "url")
+	args, err := tools.Decode[struct {
+		URL string
+		// Headers and Body come from a script's fetch, which passes the gate as this tool.
+		Headers, Body json.RawMessage
+	}](raw, "url")
 	if err != nil {
 		return tools.Review{}, err
 	}
-	address, err := parseAddress(args.URL)
+	address, err := tools.ParseAddress(args.URL)
 	if err != nil {
 		return tools.Review{}, err
 	}
-	return tools.Review{Host: guard.HostName(address)}, nil
-}
-
-// parseAddress takes an address with no scheme, as people type it, for https.
-func parseAddress(text string) (*url.URL, error) {
-	text = strings.TrimSpace(text)
-	if scheme, _, ok := strings.Cut(text, "://"); !ok || strings.ContainsAny(scheme, "/?") {
-		text = "https://" + text
+	if args.Headers != nil || args.Body != nil {
+		return tools.Review{Host: guard.HostName(address)}, nil
 	}
-	address, err := url.Parse(text)
-	if err != nil || address.Scheme != "http" && address.Scheme != "https" || guard.HostName(address) == "" {
-		return nil, errors.New("url must be an http:// or https:// address")
-	}
-	address.RawQuery = escapeQuery(address.RawQuery)
-	return address, nil
-}
-
-// escapeQuery encodes what a browser would: servers refuse a raw space or character beyond ASCII.
-func escapeQuery(query string) string {
-	var escaped []byte
-	for _, b := range []byte(query) {
-		if b == ' ' || b >= utf8.RuneSelf {
-			escaped = fmt.Appendf(escaped, "%%%02X", b)
-		} else {
-			escaped = append(escaped, b)
-		}
-	}
-	return string(escaped)
+	return tools.Review{Host: guard.HostName(address), Address: address}, nil
 }
 
 func (f *fetcher) fetch(ctx context.Context, args fetchArgs) (tools.Result, error) {
-	address, err := parseAddress(args.URL)
+	address, err := tools.ParseAddress(args.URL)
 	if err != nil {
 		return tools.Result{}, err
 	}
-	text := f.recall(args)
-	if text == "" {
-		result, err := f.load(ctx, address)
-		if err != nil || result.Images != nil {
-			return result, err
+	whole := f.recall(args)
+	if whole.Text == "" {
+		if whole, err = f.load(ctx, address); err != nil || whole.Images != nil {
+			return whole, err
 		}
-		text = result.Text
 	}
-	start := args.Offset
+	text, start := whole.Text, args.Offset
 	if start < 0 || start > 0 && start >= len(text) {
 		return tools.Result{}, fmt.Errorf("offset %d is outside the text, which has %d bytes", start, len(text))
 	}
 	start = len(tools.Clip(text, start))
 	page := tools.Clip(text[start:], tools.PageSize(ctx))
 	if end := start + len(page); end < len(text) {
-		f.keep(args.URL, text)
+		f.keep(args.URL, whole)
 		page += fmt.Sprintf("\n[Cut at byte %d of %d. Read on with offset=%[1]d.]", end, len(text))
 	}
-	return tools.Result{Text: page}, nil
+	return tools.Result{Text: page, Source: whole.Source}, nil
 }
 
-func (f *fetcher) recall(args fetchArgs) string {
+func (f *fetcher) recall(args fetchArgs) tools.Result {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if args.Offset > 0 && args.URL == f.keptURL {
 		return f.kept
 	}
-	f.keptURL, f.kept = "", ""
-	return ""
+	f.keptURL, f.kept = "", tools.Result{}
+	return f.kept
 }
 
-func (f *fetcher) keep(address, text string) {
+func (f *fetcher) keep(address string, page tools.Result) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.keptURL, f.kept = address, text
+	f.keptURL, f.kept = address, page
 	if f.expiry != nil {
 		f.expiry.Stop()
 	}

@@ -84,7 +84,7 @@ func (f *fetcher) get(ctx context.Context, client *http.Client, address *url.URL
 	}
 	defer response.Body.Close()
 	if next, err := response.Location(); err == nil && response.StatusCode/100 == 3 {
-		next.RawQuery = escapeQuery(next.RawQuery)
+		next.RawQuery = tools.EscapeQuery(next.RawQuery)
 		return tools.Result{}, next, nil
 	}
 	body, err := io.ReadAll(response.Body)
@@ -95,6 +95,7 @@ func (f *fetcher) get(ctx context.Context, client *http.Client, address *url.URL
 	if response.StatusCode/100 != 2 {
 		err = fmt.Errorf("%s answered %s\n%s", address.Host, response.Status, tools.Clip(result.Text, errorExcerpt))
 	}
+	result.Source = tools.Origin(address)
 	return result, nil, err
 }
 

@@ -13,6 +13,8 @@ import (
 	"golang.org/x/net/html/atom"
 
 	"mcp-agent/runtime/sandbox/guard"
+
+	"mcp-agent/runtime/tools"
 )
 
 // renderer turns a page into text or Markdown in one pass. It runs in the agent's own process on pages from anyone,
@@ -247,7 +249,7 @@ func (r *renderer) resolve(reference string) *url.URL {
 	if err != nil || reference == "" || reference[0] == '#' || !slices.Contains([]string{"http", "https", "mailto"}, target.Scheme) {
 		return nil
 	}
-	target.RawQuery = escapeQuery(target.RawQuery)
+	target.RawQuery = tools.EscapeQuery(target.RawQuery)
 	return target
 }
 

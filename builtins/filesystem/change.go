@@ -35,7 +35,8 @@ func (o operation) access() guard.Access {
 
 type moveArgs struct{ From, To userPath }
 
-func (s *server) write(_ context.Context, args writeArgs) (tools.Result, error) {
+func (s *server) write(ctx context.Context, args writeArgs) (tools.Result, error) {
+	s = s.forCall(ctx)
 	s.changing.Lock()
 	defer s.changing.Unlock()
 	err := s.withFolder(args.Path.String(), args.Operation.access(), func() error {
@@ -63,7 +64,8 @@ func (s *server) withFolder(name string, access guard.Access, create func() erro
 	return create()
 }
 
-func (s *server) move(_ context.Context, args moveArgs) (tools.Result, error) {
+func (s *server) move(ctx context.Context, args moveArgs) (tools.Result, error) {
+	s = s.forCall(ctx)
 	s.changing.Lock()
 	defer s.changing.Unlock()
 	from, to := args.From.String(), args.To.String()
@@ -105,7 +107,8 @@ func (s *server) moveAcrossDisks(from, to string, info fs.FileInfo) error {
 	return s.files.Remove(from)
 }
 
-func (s *server) remove(_ context.Context, args pathArgs) (tools.Result, error) {
+func (s *server) remove(ctx context.Context, args pathArgs) (tools.Result, error) {
+	s = s.forCall(ctx)
 	s.changing.Lock()
 	defer s.changing.Unlock()
 	return tools.Textf("Deleted %s.", args.Path), s.files.Remove(args.Path.String())

@@ -26,7 +26,8 @@ type edited struct {
 	encoding      encoding.Encoding
 }
 
-func (s *server) edit(_ context.Context, args editArgs) (tools.Result, error) {
+func (s *server) edit(ctx context.Context, args editArgs) (tools.Result, error) {
+	s = s.forCall(ctx)
 	s.changing.Lock()
 	defer s.changing.Unlock()
 	change, err := s.planEdit(args)

@@ -23,7 +23,16 @@ const maxFile = 32 << 20
 
 type server struct {
 	files    *guard.Files
-	changing sync.Mutex // two edits of one file must not lose either
+	changing *sync.Mutex // two edits of one file must not lose either
+}
+
+// forCall returns the server for a call that the gate has let through. The Reviews have it ask about guarded paths and
+// secrets, and only a call that did ask reaches those, even if a link has been swapped since.
+func (s *server) forCall(ctx context.Context) *server {
+	if tools.OwnerApproved(ctx) {
+		return &server{s.files.Approved(), s.changing}
+	}
+	return s
 }
 
 // New returns the server for `filesystem [--read-only] [ROOT…]`.
@@ -32,8 +41,7 @@ func New(args []string, protected guard.Protected) (tools.Server, error) {
 	if err != nil {
 		return tools.Server{}, err
 	}
-	// The gate asks about guarded paths, as the Reviews tell it to, before any Run.
-	s := &server{files: guard.NewFiles(roots, protected).Approved()}
+	s := &server{guard.NewFiles(roots, protected), new(sync.Mutex)}
 	for _, root := range s.files.Missing() {
 		slog.Warn("a folder of the filesystem server does not exist", "folder", root)
 	}
@@ -83,9 +91,7 @@ func (s *server) readingTools() []tools.Tool {
 			mcp.WithDescription("Find files by glob (pattern), and lines by literal text (any case if it is lower case)."),
 			mcp.WithString("pattern"), mcp.WithString("text")), tools.Harmless, s.search),
 	}
-	for i := range list {
-		list[i].Review = s.reviewRead
-	}
+	list[0].Review, list[1].Review, list[2].Review = s.reviewRead, s.reviewList, s.reviewSearch
 	return list
 }
 

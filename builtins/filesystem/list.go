@@ -12,6 +12,7 @@ import (
 )
 
 func (s *server) list(ctx context.Context, args pathArgs) (tools.Result, error) {
+	s = s.forCall(ctx)
 	entries, err := s.files.ReadDir(args.Path.String())
 	if err != nil {
 		return tools.Result{}, err

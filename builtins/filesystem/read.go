@@ -25,6 +25,7 @@ type readArgs struct {
 }
 
 func (s *server) read(ctx context.Context, args readArgs) (tools.Result, error) {
+	s = s.forCall(ctx)
 	if args.Limit < 0 || args.Column < 0 {
 		return tools.Result{}, errors.New("limit and column cannot be negative")
 	}

@@ -20,15 +20,37 @@ import (
 const maxPreview = 64 << 10
 
 func (s *server) reviewRead(_ context.Context, raw json.RawMessage) (tools.Review, error) {
-	if roots := s.files.Roots(); len(roots) == 1 {
-		return tools.Review{Scope: roots[0]}, nil // no need to look at the disk
-	}
+	return s.reviewLook(raw, func(name string) bool { return s.files.IsSecret(name, guard.Read) })
+}
+
+// reviewList asks only for a folder: a script's fs.stat passes the gate as this tool too.
+func (s *server) reviewList(_ context.Context, raw json.RawMessage) (tools.Review, error) {
+	return s.reviewLook(raw, func(name string) bool {
+		info, err := s.files.Stat(name)
+		return err == nil && info.IsDir() && s.files.IsSecret(name, guard.Read)
+	})
+}
+
+// reviewSearch never asks for a secret, since a search skips those.
+func (s *server) reviewSearch(_ context.Context, raw json.RawMessage) (tools.Review, error) {
+	return s.reviewLook(raw, func(string) bool { return false })
+}
+
+func (s *server) reviewLook(raw json.RawMessage, isSecret func(name string) bool) (tools.Review, error) {
 	args, err := tools.Decode[pathArgs](raw)
 	if err != nil {
 		return tools.Review{}, err
 	}
+	secret := isSecret(args.Path.String())
+	if roots := s.files.Roots(); len(roots) == 1 && !secret {
+		return tools.Review{Scope: roots[0]}, nil
+	}
 	place, err := s.files.Locate(args.Path.String(), guard.Read)
-	return tools.Review{Scope: place.Root}, err
+	review := tools.Review{Scope: place.Root}
+	if secret {
+		review.MustAsk, review.Fingerprint = guard.SecretReason(place.Path), func() string { return place.Path }
+	}
+	return review, err
 }
 
 func (s *server) reviewWrite(_ context.Context, raw json.RawMessage) (tools.Review, error) {
@@ -68,8 +90,8 @@ func (s *server) reviewEdit(ctx context.Context, raw json.RawMessage) (tools.Rev
 	change, err := s.planEdit(args)
 	if err == nil {
 		review.Preview = func() string { return unifiedDiff(args.Path, change.before, change.after) }
-	} else if tools.CallerOf(ctx).Guest {
-		err = nil // failing unasked would tell a guest what the file holds
+	} else if tools.CallerOf(ctx).Guest || errors.Is(err, guard.ErrSecret) {
+		err = nil // failing unasked would tell what the file holds
 	}
 	return review, err
 }
@@ -108,6 +130,8 @@ func (s *server) review(access guard.Access, names ...userPath) (tools.Review, e
 		}
 		if place.Guarded {
 			review.MustAsk = place.Path + " is protected: it decides what the agent or git runs"
+		} else if s.files.IsSecret(name.String(), access) {
+			review.MustAsk = guard.SecretReason(place.Path)
 		}
 		if review.Scope == "" || review.Scope == place.Root {
 			review.Scope = place.Root

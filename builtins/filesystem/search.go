@@ -22,6 +22,7 @@ const (
 	// batchSize is how many files a worker takes at once: enough that handing them over costs little.
 	batchSize       = 64
 	maxAlternatives = 1000
+	secrets         = "files that may hold secrets (read_file asks the owner)"
 )
 
 type searchArgs struct {
@@ -68,7 +69,7 @@ func (s *server) search(ctx context.Context, args searchArgs) (tools.Result, err
 	if err != nil {
 		return tools.Result{}, err
 	}
-	job := &search{files: s.files, top: top, glob: glob, text: args.Text, size: tools.PageSize(ctx)}
+	job := &search{files: s.files.ForSearch(), top: top, glob: glob, text: args.Text, size: tools.PageSize(ctx)}
 	lines := job.run(ctx, info.IsDir())
 	if len(lines) == 0 {
 		lines = []string{"Nothing found."}
@@ -127,7 +128,9 @@ func (s *search) run(ctx context.Context, isDir bool) []string {
 func (s *search) walk(ctx context.Context, dir string) {
 	shown := filepath.Join(s.top, dir)
 	entries, err := s.files.ReadDir(shown)
-	if errors.Is(err, fs.ErrPermission) {
+	if errors.Is(err, guard.ErrSecret) {
+		s.passOver(secrets)
+	} else if errors.Is(err, fs.ErrPermission) {
 		s.passOver("folders that cannot be read")
 	}
 	for _, entry := range entries {
@@ -193,10 +196,19 @@ func (s *search) scanBatches(ctx context.Context) {
 			if room < 0 || ctx.Err() != nil {
 				break
 			}
-			if s.text == "" {
+			var err error
+			switch {
+			case s.text != "":
+				err = s.scanFile(ctx, scanner, name, found)
+			case s.files.HasSecretName(name):
+				err = guard.ErrSecret
+			default:
 				found(oneLine(name))
-			} else if err := s.scanFile(ctx, scanner, name, found); errors.Is(err, errBinary) {
+			}
+			if errors.Is(err, errBinary) {
 				s.passOver("binary files")
+			} else if errors.Is(err, guard.ErrSecret) {
+				s.passOver(secrets)
 			}
 		}
 		close(next.done)

@@ -10,22 +10,25 @@ import (
 	"mcp-agent/runtime/sandbox/guard"
 )
 
-// conceal keeps the agent's config out of a command's output. People do commit their agent folder.
-func (r *repository) conceal(ctx context.Context, c *command, hidden []string) error {
-	showsPatches := c.is("log", "reflog show", "stash list", "stash show") && c.has(patchOptions+"-L") ||
+func (c *command) showsContent() bool {
+	return c.is("show", "diff", "grep", "cat-file") || c.is("log", "reflog show", "stash list", "stash show") && c.has(patchOptions+"-L") ||
 		c.is("stash show") && len(c.options) > 0 && !c.has(summaryOptions)
-	if !showsPatches && !c.is("show", "diff", "grep", "cat-file") {
-		return nil
-	}
-	paths := r.holds(hidden)
-	blobs, err := r.versions(ctx, paths)
-	if err != nil || len(blobs) == 0 {
+}
+
+// ignoresExclusions reports whether a command cannot be told to leave paths out.
+func (c *command) ignoresExclusions() bool {
+	return c.is("stash list", "stash show") || c.has("--follow") || c.is("log", "show", "reflog show") && c.has("-L")
+}
+
+// conceal keeps the agent's config and any secrets out of a command's output. People do commit their agent folder.
+func (s *server) conceal(ctx context.Context, r *repository, c *command) error {
+	hidden, err := r.concealConfig(ctx, c, s.protected.Hidden)
+	if err != nil {
 		return err
 	}
-	if c.is("stash list", "stash show") || c.has("--follow") || c.is("log", "show", "reflog show") && c.has("-L") {
-		return fmt.Errorf("%s tracks the agent's config, which this form could show; use log -p, show or diff", r.dir)
-	}
-	if err := r.checkObjects(ctx, c, blobs); err != nil || c.is("cat-file") {
+	secrets, err := s.concealSecrets(ctx, r, c)
+	paths := slices.Concat(hidden, secrets)
+	if err != nil || len(paths) == 0 || c.is("cat-file") {
 		return err
 	}
 	if c.is("log", "show", "reflog show") && !r.limitsPaths(c) {
@@ -35,6 +38,32 @@ func (r *repository) conceal(ctx context.Context, c *command, hidden []string) e
 		c.args = append(c.args, ":(top,exclude,icase,literal)"+path)
 	}
 	return nil
+}
+
+// concealConfig returns the hidden paths to leave out of a command's output, and refuses one that could show them anyway.
+func (r *repository) concealConfig(ctx context.Context, c *command, hidden []string) ([]string, error) {
+	if !c.showsContent() {
+		return nil, nil
+	}
+	paths := r.holds(hidden)
+	versions, err := r.versions(ctx, paths)
+	if err != nil || len(versions) == 0 {
+		return nil, err
+	}
+	objects, err := r.objects(ctx, c)
+	switch {
+	case c.ignoresExclusions():
+		return nil, fmt.Errorf("%s tracks the agent's config, which this form could show; use log -p, show or diff", r.dir)
+	case sharesAny(objects["blob"], versions):
+		return nil, guard.ErrHidden
+	case len(objects["tree"]) > 0 && c.is("diff", "grep"): // in which the paths would begin elsewhere
+		return nil, fmt.Errorf("%s tracks the agent's config, so name commits and paths here, not trees", r.dir)
+	}
+	return paths, err
+}
+
+func sharesAny(a, b []string) bool {
+	return slices.ContainsFunc(a, func(id string) bool { return slices.Contains(b, id) })
 }
 
 func (r *repository) limitsPaths(c *command) bool {
@@ -79,12 +108,12 @@ func (r *repository) versions(ctx context.Context, paths []string) ([]string, er
 	return strings.Fields(staged + committed), err
 }
 
-// checkObjects refuses an operand that is such a version, or a tree, in which the paths would begin elsewhere.
-func (r *repository) checkObjects(ctx context.Context, c *command, blobs []string) error {
+// objects returns the ids of the objects that a command's operands name, by their type.
+func (r *repository) objects(ctx context.Context, c *command) (map[string][]string, error) {
 	var names []string
 	for _, operand := range c.paths() {
 		if strings.ContainsAny(operand, "\r\n") {
-			return fmt.Errorf("%q holds a line break", operand)
+			return nil, fmt.Errorf("%q holds a line break", operand)
 		}
 		names = append(names, operand)
 		// Any pair of dots may be the one that makes a range.
@@ -100,14 +129,11 @@ func (r *repository) checkObjects(ctx context.Context, c *command, blobs []strin
 		}
 	}
 	out, err := r.output(ctx, strings.Join(names, "\n")+"\n", "cat-file", "--batch-check=%(objecttype) %(objectname)")
+	ids := map[string][]string{}
 	for line := range strings.Lines(out) {
-		kind, id, _ := strings.Cut(strings.TrimSpace(line), " ")
-		if kind == "blob" && slices.Contains(blobs, id) {
-			return guard.ErrHidden
-		}
-		if kind == "tree" && id != "missing" && c.is("diff", "grep") {
-			return fmt.Errorf("%s tracks the agent's config, so name commits and paths here, not trees", r.dir)
+		if kind, id, _ := strings.Cut(strings.TrimSpace(line), " "); id != "missing" {
+			ids[kind] = append(ids[kind], id)
 		}
 	}
-	return err
+	return ids, err
 }

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/spf13/pflag"
@@ -25,6 +26,9 @@ type server struct {
 	depth     int
 	protected guard.Protected
 	reading   chan struct{}
+
+	mu        sync.Mutex
+	histories map[string]*history // by work tree
 }
 
 type callArgs struct {
@@ -34,7 +38,7 @@ type callArgs struct {
 
 // New returns the server for `git [--write-access] [--discover-level=N] [DIR…]`.
 func New(args []string, protected guard.Protected) (tools.Server, error) {
-	s := &server{protected: protected, reading: make(chan struct{}, maxReads)}
+	s := &server{protected: protected, reading: make(chan struct{}, maxReads), histories: map[string]*history{}}
 	var writable bool
 	folders, err := flags.Parse("git [--write-access] [--discover-level=N] [DIR…]", args, func(set *pflag.FlagSet) {
 		set.BoolVar(&writable, "write-access", false, "")

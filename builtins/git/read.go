@@ -48,7 +48,7 @@ func (s *server) read(ctx context.Context, args callArgs) (tools.Result, error) 
 	if err := r.checkPaths(ctx, c); err != nil {
 		return tools.Result{}, err
 	}
-	if err := r.conceal(ctx, c, s.protected.Hidden); err != nil {
+	if err := s.conceal(ctx, r, c); err != nil {
 		return tools.Result{}, err
 	}
 	if c.is("diff") {

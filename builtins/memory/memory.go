@@ -87,6 +87,7 @@ func (s *server) prompt(ctx context.Context) string {
 	if text = strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n")); text == "" {
 		return whenToUse
 	}
+	tools.CallerOf(ctx).Taint.MarkPrivate()
 	if len(text) > maxMemory {
 		text = tools.Clip(text, maxMemory) + "\n[The rest of memory.md is past its limit of 32 KiB. Tell the owner.]"
 	}
@@ -167,5 +168,5 @@ func (s *server) change(ctx context.Context, note string, edit func(string) (str
 		return err
 	}
 	path := filepath.Join(s.config.Dir, fileName)
-	return guard.NewFiles(guard.Roots{Write: []string{path}}, guard.Protected{}).WriteFile(path, []byte(text))
+	return guard.NewFiles(guard.Roots{Write: []string{path}}, guard.Protected{}).Approved().WriteFile(path, []byte(text))
 }

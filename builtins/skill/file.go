@@ -2,6 +2,7 @@ package skill
 
 import (
 	"cmp"
+	"context"
 	"embed"
 	"errors"
 	"fmt"
@@ -74,6 +75,17 @@ func (s *skill) document() (frontmatter.Document, error) {
 		return frontmatter.Document{}, err
 	}
 	return frontmatter.Parse(text)
+}
+
+// readSecret is readFile with the owner's approval.
+func (s *skill) readSecret(ctx context.Context, name string) (string, error) {
+	if err := tools.Confirm(ctx, guard.SecretReason(s.files.Abs(name))); err != nil {
+		return "", err
+	}
+	tools.CallerOf(ctx).Taint.MarkPrivate()
+	approved := *s
+	approved.files = s.files.Approved()
+	return approved.readFile(name)
 }
 
 func (s *skill) readFile(name string) (text string, err error) {

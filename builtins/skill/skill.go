@@ -4,6 +4,7 @@ package skill
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"log/slog"
@@ -58,6 +59,9 @@ func New(args []string, agentDir string, protected guard.Protected) (tools.Serve
 		tools.Define(mcp.NewTool("read_skill", mcp.WithDescription("Read a skill, or one of its files."),
 			readOnly, mcp.WithString("name", mcp.Required()), mcp.WithString("file")), tools.Harmless, lib.read),
 	}}
+	for i := range server.Tools {
+		server.Tools[i].Public = true
+	}
 	if searchOnly {
 		server.Prompt = func(context.Context) string { return "Before an unfamiliar task, look for a skill with list_skills." }
 	}
@@ -104,13 +108,16 @@ func (l *library) list(ctx context.Context, args struct{ Query string }) (tools.
 	return tools.Result{Text: cmp.Or(listing(skills, tools.PageSize(ctx)), "No skill was found.")}, nil
 }
 
-func (l *library) read(_ context.Context, args struct{ Name, File string }) (tools.Result, error) {
+func (l *library) read(ctx context.Context, args struct{ Name, File string }) (tools.Result, error) {
 	s, err := l.find(args.Name)
 	if err != nil {
 		return tools.Result{}, err
 	}
 	if args.File != "" {
 		text, err := s.readFile(args.File)
+		if errors.Is(err, guard.ErrSecret) {
+			text, err = s.readSecret(ctx, args.File)
+		}
 		return tools.Result{Text: text}, err
 	}
 	document, err := s.document()

@@ -72,6 +72,8 @@ type Turn struct {
 
 	Text   string
 	Images []llm.Image
+	// Private says that Text holds private data. That goes without saying if it is more than Caller.Said.
+	Private bool
 	// Model is an alias or a model's name. System takes the place of the owner's system prompt.
 	Model, System string
 	// Schema, if set, is the JSON Schema of the answer.

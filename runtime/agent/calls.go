@@ -164,7 +164,7 @@ func (t *turn) addResult(ctx context.Context, call llm.ToolCall, result tools.Re
 	for _, image := range result.Images {
 		message.Images = append(message.Images, llm.Image(image))
 	}
-	t.add(Message{Message: message})
+	t.add(Message{Message: message, Source: result.Source})
 }
 
 // ErrorPrefix starts the result of a call that failed, since most APIs have no other way to tell the model.

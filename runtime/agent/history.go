@@ -11,6 +11,7 @@ import (
 func (t *turn) add(message Message) {
 	t.session.history.Append(message.forModel())
 	t.session.last = message
+	t.session.notePage(message)
 	t.unsaved.Messages = append(t.unsaved.Messages, message)
 }
 
@@ -54,7 +55,9 @@ func (t *turn) store(ctx context.Context, entry Entry) error {
 	}
 	entry.Session, entry.Turn, entry.Run = t.outcome.Session, t.ID, t.Caller.Run
 	entry.Title, entry.Unattended = t.title, t.Caller.Unattended
+	entry.Private = !t.storedPrivate && t.Caller.Taint.Private()
 	last, err := t.agent.sessions.Append(ctx, entry)
+	t.storedPrivate = t.storedPrivate || entry.Private && err == nil
 	t.session.version.Last = max(t.session.version.Last, last)
 	return err
 }

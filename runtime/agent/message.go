@@ -12,6 +12,9 @@ type Message struct {
 	llm.Message
 	// Sent is the time of a turn's first message, as the model is told it.
 	Sent string `json:"sent,omitempty"`
+	// Source is set for a result whose links may be followed: see tools.Page. Given are the addresses that the owner typed.
+	Source string `json:"source,omitempty"`
+	Given  string `json:"given,omitempty"`
 	// Cut is set for an answer that is not whole.
 	Cut Cut `json:"cut,omitempty"`
 	// StandIn, if set, is all that requests carry of the message. See Sessions.Replace.

@@ -33,6 +33,8 @@ type session struct {
 	history *llm.History
 	last    Message // as it is stored
 	summary string  // the history's first message, if set
+	// pages are the latest messages with addresses that the model did not compose.
+	pages []tools.Page
 	// rejected is set from a request that the provider has rejected until the next answer.
 	rejected bool
 	// summariseAbove is the size at which a summary is tried again, after one has failed.
@@ -52,9 +54,10 @@ func (s *session) update(stored Session) {
 		s.loaded, s.summariseAbove = nil, 0
 	}
 	messages := make([]llm.Message, len(stored.Messages))
-	s.last = Message{}
+	s.last, s.pages = Message{}, nil
 	for i, message := range stored.Messages {
 		messages[i], s.last = message.forModel(), message
+		s.notePage(message)
 	}
 	s.version, s.history, s.summary = stored.Version, withSummary(stored.Summary, messages), stored.Summary
 	s.transient, s.paged = stored.Transient, stored.HasLongResults

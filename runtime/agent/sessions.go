@@ -55,6 +55,8 @@ type Session struct {
 	Settings Settings
 	// Transient is set for the session of one run, which is unlikely to have another turn.
 	Transient bool
+	// Private is set once an Entry has been.
+	Private bool
 	// Resumed is set if the history ends with the turn of OpenRequest.Resume.
 	Resumed bool
 	// Sent are the latest messages that went to the session's chat outside its turns, and are not in its history yet.
@@ -90,6 +92,8 @@ type Entry struct {
 	Messages []Message
 	// Title is given to a session that has none.
 	Title string
+	// Private marks the session, for good, as holding private data.
+	Private bool
 	// Calls are the model calls since the last entry. Unattended counts them against the day's budget.
 	Calls      []ModelCall
 	Unattended bool

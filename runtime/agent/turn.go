@@ -36,6 +36,8 @@ type turn struct {
 	tools  *toolset
 	// unsaved is what the next save will store.
 	unsaved Entry
+	// storedPrivate is set once the store knows that the session holds private data.
+	storedPrivate bool
 	// reserved is what the last request holds of the day's budget.
 	reserved reservation
 	// roundBytes is the size of the results of the last reply's calls.
@@ -151,6 +153,7 @@ func (t *turn) open(ctx context.Context) (Session, error) {
 		return stored, err
 	}
 	t.session.update(stored)
+	t.openTaint(stored)
 	t.Session, t.outcome.Session = stored.Name, stored.ID
 	if t.Caller.SessionID == 0 { // a nested turn's approvals belong to the conversation that the person sees
 		t.Caller.Session, t.Caller.SessionID = stored.Name, stored.ID
@@ -215,6 +218,7 @@ func (t *turn) begin(ctx context.Context, sent []SentMessage) error {
 	}
 	message := userMessage(text)
 	message.Images, message.Sent = t.Images, describeTime(time.Now().In(t.agent.config.Get().Agent.Location))
+	message.Given = tools.Addresses(t.Caller.Said)
 	t.add(message)
 	// An event's message is stored with the first reply. If none comes, the event waits for its repeat, and the
 	// model must not find it meanwhile in another event's turn, and act on it there too.

@@ -71,6 +71,9 @@ func grantSession(caller tools.Caller) int64 {
 // Ask implements tools.Approver.
 func (s *Service) Ask(ctx context.Context, request tools.Request) (*tools.Result, error) {
 	caller := tools.CallerOf(ctx)
+	if request.Midway && caller.Wait == 0 {
+		return nil, request.Unanswerable()
+	}
 	self, err := s.file(ctx, caller, request)
 	if err != nil {
 		return nil, err
@@ -85,7 +88,7 @@ func (s *Service) Ask(ctx context.Context, request tools.Request) (*tools.Result
 			return result, err
 		}
 		if !time.Now().Before(deadline) {
-			return nil, &tools.Pending{Tool: request.Tool, ID: self.Approval}
+			return nil, s.leave(settling, self, request)
 		}
 		select {
 		case <-answered:
@@ -95,9 +98,18 @@ func (s *Service) Ask(ctx context.Context, request tools.Request) (*tools.Result
 				_ = s.store.RemoveAsker(settling, self) // otherwise the request stays open
 				return nil, &tools.Refusal{Tool: request.Tool, Reason: "the turn was stopped before it was approved"}
 			}
-			return nil, &tools.Pending{Tool: request.Tool, ID: self.Approval}
+			return nil, s.leave(settling, self, request)
 		}
 	}
+}
+
+// leave ends the wait for an answer. The request stays open, if its call can be run later.
+func (s *Service) leave(ctx context.Context, self store.Asker, request tools.Request) error {
+	if !request.Midway {
+		return &tools.Pending{Tool: request.Tool, ID: self.Approval}
+	}
+	_ = s.store.RemoveAsker(ctx, self) // otherwise a late yes finds that the call has ended
+	return &tools.Refusal{Tool: request.Tool, Reason: "it was not approved in time (" + request.Reason + ")"}
 }
 
 // file stores the request and tells the owner, unless an identical one is open. The caller is then watching it.
@@ -136,7 +148,11 @@ func digestOf(request tools.Request, guest bool) string {
 	decoder := json.NewDecoder(strings.NewReader(string(request.Args)))
 	decoder.UseNumber()
 	_ = decoder.Decode(&args) // the gate has checked it
-	return fmt.Sprintf("%x", sha256.Sum256([]byte(store.Encode([]any{request.Tool, args, request.Fingerprint, guest}))))
+	identity := []any{request.Tool, args, request.Fingerprint, guest}
+	if request.Reason != "" && !request.MayLast { // one call may ask for several things
+		identity = append(identity, request.Reason)
+	}
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(store.Encode(identity))))
 }
 
 // collect looks at the request. If it is settled with neither result nor error, the caller may run the call.

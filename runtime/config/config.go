@@ -91,6 +91,8 @@ type Approval struct {
 	Ask   []string       `toml:"ask,globs"`
 	Deny  []string       `toml:"deny,globs"`
 	Wait  *time.Duration `toml:"wait"` // nil when not given: the default depends on the terminal
+	// Readable are globs of files that do not count as secrets.
+	Readable []string `toml:"readable,globs"`
 }
 
 // ApprovalModes are the values of [approval] mode, strictest first.

@@ -18,6 +18,10 @@ type Message struct {
 	Text        string       `json:"text"`
 	Attachments []Attachment `json:"attachments"`
 	Mentioned   bool         `json:"mentioned"`
+	// Quote is the end of Text that repeats another message, and so is not in the sender's own words.
+	Quote string `json:"quote,omitempty"`
+	// FromServer is set when Text is a server's prompt, which the owner has chosen but not written.
+	FromServer bool `json:"from_server,omitempty"`
 	// Session is set when the owner goes on with another session than the chat's own.
 	Session string `json:"session,omitempty"`
 }

@@ -68,6 +68,7 @@ func (a *attempt) caller(event *store.Event) tools.Caller {
 	}
 	if grants := a.source.Grants; grants != nil {
 		caller = caller.Limited(grants.Tools)
+		caller.Taint.MarkPrivate() // the plugin has its state and its files
 	}
 	return caller
 }

@@ -143,7 +143,7 @@ func (a *attempt) standardTurn(event *store.Event) agent.Turn {
 	}
 	turn.Mentioned, turn.Images = message.Mentioned, message.Images()
 	if event.Owner {
-		turn.Caller.Said = message.Text
+		turn.Caller.Said, turn.Private = strings.TrimSuffix(message.Text, message.Quote), message.FromServer
 		turn.Session = cmp.Or(message.Session, turn.Session)
 	}
 	return turn

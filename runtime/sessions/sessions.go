@@ -43,6 +43,7 @@ func (s *Store) Open(ctx context.Context, request agent.OpenRequest) (agent.Sess
 	}
 	session := agent.Session{
 		ID: stored.ID, Name: stored.Name, Settings: SettingsOf(stored.Session), Summary: stored.Summary, Version: agent.Version(stored.Version),
+		Private:   stored.Private,
 		Transient: ofOneRun(stored.Name), Resumed: stored.Resumed, HasLongResults: stored.HasLongResults, Messages: make([]agent.Message, len(stored.Messages)),
 	}
 	for _, message := range stored.Sent {
@@ -61,7 +62,7 @@ func ofOneRun(name string) bool { return strings.HasPrefix(name, "run/") }
 // Append implements agent.Sessions.
 func (s *Store) Append(ctx context.Context, entry agent.Entry) (last int64, err error) {
 	now := store.Now()
-	step := store.Step{Session: entry.Session, Title: entry.Title, SentTo: entry.SentTo, SentUpTo: entry.SentUpTo}
+	step := store.Step{Session: entry.Session, Title: entry.Title, Private: entry.Private, SentTo: entry.SentTo, SentUpTo: entry.SentUpTo}
 	for _, message := range entry.Messages {
 		step.Messages = append(step.Messages, store.Message{Turn: entry.Turn, Run: entry.Run, Time: now, Body: store.Encode(message), Unattended: entry.Unattended})
 	}
@@ -74,7 +75,7 @@ func (s *Store) Append(ctx context.Context, entry agent.Entry) (last int64, err 
 			},
 		})
 	}
-	step.Touch = len(entry.Calls) > 0 || entry.Messages[0].Role != llm.RoleTool // a tool's result changes nothing there
+	step.Touch = len(entry.Calls) > 0 || entry.Private || entry.Messages[0].Role != llm.RoleTool // a tool's result changes nothing there
 	err = persist(ctx, entry.Run != 0, func(ctx context.Context) (err error) {
 		last, err = s.db.AppendMessages(ctx, step, now)
 		return err

@@ -130,9 +130,9 @@ type Step struct {
 	Messages []Message
 	// Calls are those to the model.
 	Calls []ModelCall
-	// Touch marks the session as used now, and gives it the Title if it has none.
-	Touch bool
-	Title string
+	// Touch marks the session as used now, gives it the Title if it has none, and marks it as Private if that is set.
+	Touch, Private bool
+	Title          string
 	// The outbox messages for the session SentTo, up to the id SentUpTo, have joined the history with this step.
 	SentTo   string
 	SentUpTo int64
@@ -151,7 +151,8 @@ func (s *Store) AppendMessages(ctx context.Context, step Step, now Time) (last i
 		}
 		if step.Touch {
 			tx.exec(`UPDATE sessions SET title = CASE title WHEN '' THEN ? ELSE title END, prompt_tokens = prompt_tokens + ?,
-				completion_tokens = completion_tokens + ?, updated = ? WHERE id = ?`, step.Title, prompt, completion, int64(now), step.Session)
+				completion_tokens = completion_tokens + ?, updated = ?, private = private OR ? WHERE id = ?`,
+				step.Title, prompt, completion, int64(now), step.Private, step.Session)
 		}
 		if step.SentUpTo != 0 {
 			tx.exec("UPDATE outbox SET session = '' WHERE session = ? AND session != '' AND id <= ?", step.SentTo, step.SentUpTo)

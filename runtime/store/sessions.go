@@ -14,6 +14,8 @@ type Session struct {
 	PromptTokens     int    `json:"prompt_tokens"`
 	CompletionTokens int    `json:"completion_tokens"`
 	Settings         JSON   `json:"-"`
+	// Private is set once the conversation has held private data.
+	Private bool `json:"-"`
 	// Summary stands for the messages before the id FirstMessage.
 	FirstMessage int64  `json:"-"`
 	Summary      string `json:"-"`
@@ -21,10 +23,10 @@ type Session struct {
 	Revision int64 `json:"-"`
 }
 
-const sessionColumns = "id, name, title, guest, created, updated, prompt_tokens, completion_tokens, settings, first_message, summary, revision"
+const sessionColumns = "id, name, title, guest, created, updated, prompt_tokens, completion_tokens, settings, first_message, summary, revision, private"
 
 func (s *Session) columns() []any {
-	return []any{&s.ID, &s.Name, &s.Title, &s.Guest, &s.Created, &s.Updated, &s.PromptTokens, &s.CompletionTokens, &s.Settings, &s.FirstMessage, &s.Summary, &s.Revision}
+	return []any{&s.ID, &s.Name, &s.Title, &s.Guest, &s.Created, &s.Updated, &s.PromptTokens, &s.CompletionTokens, &s.Settings, &s.FirstMessage, &s.Summary, &s.Revision, &s.Private}
 }
 
 // AddSession starts a session, which is then the one in use under its name.

@@ -59,11 +59,7 @@ func inOrder(first, second func(context.Context) error) func(context.Context) er
 	}
 }
 
-// callbacksKey is set by the gate alone, in the context of a running tool.
-type callbacksKey struct{}
-
 // CallbacksOf returns the callbacks of the call that ctx's tool is serving. Outside a tool there are none.
 func CallbacksOf(ctx context.Context) Callbacks {
-	callbacks, _ := ctx.Value(callbacksKey{}).(Callbacks)
-	return callbacks
+	return runningCall(ctx).callbacks
 }

@@ -43,8 +43,10 @@ type Caller struct {
 	Off []string
 	// Allow lists globs that are approved beforehand.
 	Allow []string
-	// Said is the owner's own message. Fetching from a host that it names needs no approval.
+	// Said is the owner's own message. Its addresses need no approval, nor do its hosts while nothing is private.
 	Said string
+	// Taint is what the conversation has seen. Each turn has one, and outside a turn Said is empty.
+	Taint *Taint
 	// Wait is how long a call waits for its approval.
 	Wait time.Duration
 }

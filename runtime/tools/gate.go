@@ -54,6 +54,9 @@ func (h *Hub) call(ctx context.Context, name string, args json.RawMessage, own C
 		call.callbacks, call.run = callbacks, run
 		result, err = h.approveAndRun(ctx, caller, call)
 	}
+	if err == nil {
+		caller.Taint.see(call.tool, result)
+	}
 	if _, refused := errors.AsType[*Refusal](err); refused && callbacks.OnRefusal != nil {
 		callbacks.OnRefusal(err)
 	}
@@ -63,6 +66,9 @@ func (h *Hub) call(ctx context.Context, name string, args json.RawMessage, own C
 // CallApproved runs a request that was approved after its caller stopped waiting. Deny rules and hooks have their
 // say again, as they may have changed, but the arguments stay those that the owner saw.
 func (h *Hub) CallApproved(ctx context.Context, request Request, callbacks Callbacks) (Result, error) {
+	if request.Midway {
+		return Result{}, &Refusal{Tool: request.Tool, Reason: "the call that asked has ended; make it again"}
+	}
 	call, err := h.prepare(ctx, CallerOf(ctx), request.Tool, request.Args)
 	if err != nil {
 		return Result{}, err
@@ -77,7 +83,9 @@ type call struct {
 	args      json.RawMessage
 	hookAsk   string
 	callbacks Callbacks
-	run       func(context.Context, json.RawMessage) (Result, error) // nil for the tool's own
+	// approved is the request that the owner has said yes to, if any.
+	approved *Request
+	run      func(context.Context, json.RawMessage) (Result, error) // nil for the tool's own
 }
 
 // admit finds a tool that the boundaries and the deny rules leave to the caller.
@@ -171,6 +179,7 @@ func (h *Hub) runApproved(ctx context.Context, call call, request Request) (Resu
 	if review.fingerprint() != request.Fingerprint {
 		return failed(errors.New("not done: the file changed after approval was asked for; read it again and repeat the call")), nil
 	}
+	call.approved = &request
 	return h.run(ctx, call)
 }
 
@@ -181,12 +190,12 @@ func (h *Hub) run(ctx context.Context, call call) (Result, error) {
 	if err := call.check(ctx, call.callbacks.BeforeAct); err != nil {
 		return Result{}, err
 	}
-	result := call.execute(context.WithValue(ctx, callbacksKey{}, call.callbacks))
+	result, err := call.execute(context.WithValue(ctx, runningKey{}, &running{call, h}))
 	after := h.hooks.Load().After
-	if after == nil {
-		return result, nil
+	if after == nil || err != nil {
+		return result, err
 	}
-	result, err := result.filtered(func(text string) (string, error) { return after(ctx, call.tool.FullName, call.args, text) })
+	result, err = result.filtered(func(text string) (string, error) { return after(ctx, call.tool.FullName, call.args, text) })
 	if err != nil {
 		// The error may quote the text that the hook was to redact, so only the owner's log gets it.
 		slog.Warn("the afterTool hook failed", "tool", call.tool.FullName, "error", err)
@@ -238,7 +247,8 @@ func (r Review) fingerprint() string {
 	return r.Fingerprint()
 }
 
-func (c call) execute(ctx context.Context) (result Result) {
+// execute fails only for a read-only tool that gave up on an error from Confirm, which is as if it had not run.
+func (c call) execute(ctx context.Context) (result Result, _ error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			slog.Error("a tool panicked", "tool", c.tool.FullName, "cause", cause, "stack", string(debug.Stack()))
@@ -249,10 +259,13 @@ func (c call) execute(ctx context.Context) (result Result) {
 		c.run = c.tool.Run
 	}
 	result, err := c.run(ctx, c.args)
-	if err != nil {
-		return Result{Text: err.Error(), IsError: true, NotSent: result.NotSent}
+	if stopped, ok := errors.AsType[unconfirmed](err); ok && c.tool.ReadOnly {
+		return Result{}, stopped.error
 	}
-	return result
+	if err != nil {
+		return Result{Text: err.Error(), IsError: true, NotSent: result.NotSent}, nil
+	}
+	return result, nil
 }
 
 func failed(err error) Result {

@@ -38,7 +38,7 @@ func RulesOf(section config.Approval) Rules {
 type Request struct {
 	Tool string          `json:"tool"`
 	Args json.RawMessage `json:"args"`
-	// Reason is a hook's question, or why a protected path asks. It is empty when the mode or a rule asks.
+	// Reason is a hook's question, or why a path or an address asks. It is empty when the mode or a rule asks.
 	Reason      string `json:"reason,omitempty"`
 	Preview     string `json:"preview,omitempty"`
 	Fingerprint string `json:"fingerprint,omitempty"`
@@ -48,6 +48,8 @@ type Request struct {
 	MayLast bool `json:"may_last,omitempty"`
 	// OncePerSession makes a plain yes last for the session.
 	OncePerSession bool `json:"once_per_session,omitempty"`
+	// Midway is set for a call that has begun and may have acted, so that it cannot be run later. See Confirm.
+	Midway bool `json:"midway,omitempty"`
 }
 
 // Approver gets the owner's answer for the Caller in ctx.
@@ -71,7 +73,7 @@ func (p *Pending) Error() string {
 
 // Unanswerable is the refusal for a request that there is nobody to ask about.
 func (r Request) Unanswerable() *Refusal {
-	if r.Reason != "" {
+	if r.Reason != "" && !r.MayLast {
 		return &Refusal{Tool: r.Tool, Reason: "it needs approval every time (" + r.Reason + ") and there is nobody to ask; run it from a terminal"}
 	}
 	return &Refusal{Tool: r.Tool, Reason: fmt.Sprintf("it needs approval and there is nobody to ask; add %q to allow under [approval] in the config, or choose a wider mode", r.Tool)}
@@ -111,13 +113,24 @@ func (r Rules) request(caller Caller, call call, review Review) (request Request
 		return request, false
 	case mode == AskAll:
 		return request, true
-	case review.Host != "" && !namesHost(caller.Said, review.Host):
+	case review.Host != "" && !mayFetch(caller, review):
+		if namesHost(caller.Said, review.Host) {
+			request.Reason = "This conversation holds private data, and the model composed this request."
+		}
 		request.OncePerSession = true
 		return request, true
 	case call.tool.ReadOnly, call.tool.Risk == Harmless, review.Harmless:
 		return request, false
 	}
 	return request, mode != AcceptEdits || call.tool.Risk != Edits
+}
+
+// mayFetch reports whether a request can carry nothing private, or nothing that the model chose.
+func mayFetch(caller Caller, review Review) bool {
+	if !caller.Taint.Private() && namesHost(caller.Said, review.Host) {
+		return true
+	}
+	return review.Address != nil && (holdsAddress(caller.Said, review.Address, false) || caller.Taint.follow(review.Address))
 }
 
 // namesHost reports whether text holds the whole host name, and not merely a longer or a shorter one.

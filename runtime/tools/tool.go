@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/url"
 	"strings"
 	"unicode"
 
@@ -33,6 +34,8 @@ type Tool struct {
 	Risk        Risk
 	// Parallel lets the calls of one round run side by side, as those of read-only tools do.
 	Parallel bool
+	// Public says that its results hold no private data. Those of any other tool taint the conversation.
+	Public bool
 	// Lists is "resources" or "prompts" for the tool that lists those of its server.
 	Lists string
 	// Run must return soon after ctx ends. An error becomes a failed Result, which keeps only NotSent.
@@ -47,6 +50,8 @@ type Review struct {
 	Scope string
 	// Host is set by a call that can carry data to it. It takes the place of Scope.
 	Host string
+	// Address is set with Host if the call carries nothing else, such as headers. It is from ParseAddress.
+	Address *url.URL
 	// MustAsk is the reason, if any, to ask in every mode.
 	MustAsk string
 	// Preview and Fingerprint are optional, and called only when somebody is asked.
@@ -64,6 +69,8 @@ type Result struct {
 	IsError    bool            `json:"is_error,omitempty"`
 	// TextIsComplete says that Structured, which is for scripts, adds nothing that a model needs.
 	TextIsComplete bool `json:"-"`
+	// Source is set by a Public tool whose Text may offer links to follow: see Page.Source.
+	Source string `json:"-"`
 	// NotSent marks a failure that provably came before the call reached its server. A tool must set it itself:
 	// an error that wraps ErrNotSent may be that of one nested call among several.
 	NotSent bool `json:"not_sent,omitempty"`

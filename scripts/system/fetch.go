@@ -20,6 +20,9 @@ import (
 // maxRedirects is what the Fetch standard allows.
 const maxRedirects = 20
 
+// usualHeaders are sent unless the script gives its own.
+var usualHeaders = map[string]string{"Accept": "*/*", "User-Agent": "mcp-agent"}
+
 // request is the arguments of the host call "fetch": [method, url, {headers, body, redirect}].
 type request struct {
 	method, url string
@@ -54,7 +57,7 @@ func Fetch(ctx context.Context, transport http.RoundTripper, args []byte) ([]byt
 		outgoing.Header.Add(header[0], header[1])
 	}
 	outgoing.Header.Del("Accept-Encoding") // Go decompresses only what it asked for itself
-	for name, value := range map[string]string{"Accept": "*/*", "User-Agent": "mcp-agent"} {
+	for name, value := range usualHeaders {
 		if outgoing.Header.Get(name) == "" {
 			outgoing.Header.Set(name, value)
 		}

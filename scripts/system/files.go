@@ -14,6 +14,7 @@ import (
 
 	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/sandbox/guard"
+	"mcp-agent/runtime/tools"
 )
 
 // fileCall is the argument of a host call "fs.OPERATION", and also what the gate is shown.
@@ -60,9 +61,10 @@ func (h *Host) file(ctx context.Context, name string, args []byte) ([]byte, erro
 		}
 	}
 	text, err := op.do(h.Files, call)
-	if beyondGrants(err) {
+	if beyondGrants(err) || errors.Is(err, guard.ErrSecret) {
 		text, err = h.asFileServer(ctx, name, op, call, paths, err)
 	}
+	tools.CallerOf(ctx).Taint.MarkPrivate() // an error tells of the files too
 	if err != nil {
 		return nil, h.nodeError(err, op)
 	}
@@ -91,18 +93,45 @@ func (h *Host) asFileServer(ctx context.Context, name string, op operation, call
 			return "", err
 		}
 		call.describe(name)
-		text, err := actAs(ctx, h.Hub, server.Name+"."+op.tool, call, func(judged fileCall, changed bool) (string, error) {
+		text, err := actAs(ctx, h.Hub, server.Name+"."+op.tool, call, func(ctx context.Context, judged fileCall, changed bool) (tools.Result, error) {
 			if judged.data = call.data; changed && judged.Content != nil {
 				judged.data = []byte(*judged.Content)
 			}
-			return op.do(server.Files.Approved(), judged)
+			files := server.Files
+			if tools.OwnerApproved(ctx) {
+				files = files.Approved()
+			}
+			text, err := op.do(files, judged)
+			return tools.Result{Text: text}, err
 		})
 		if errors.Is(err, errAnsweredEarlier) && op.access != guard.Read {
 			err = nil // the change was made
 		}
 		return text, err
 	}
-	return "", refusal
+	if !errors.Is(refusal, guard.ErrSecret) {
+		return "", refusal
+	}
+	return h.withSecret(ctx, op, call, paths)
+}
+
+// withSecret asks for a secret that the script's own grants hold, and no file server does.
+func (h *Host) withSecret(ctx context.Context, op operation, call fileCall, paths []*string) (string, error) {
+	var places []string
+	for _, path := range paths {
+		place, err := h.Files.Locate(*path, op.access)
+		if err != nil {
+			return "", err
+		}
+		if place.Guarded || op.tool == "delete_file" && guard.HoldsRepository(place.Path) {
+			return "", guard.ErrGuarded
+		}
+		places = append(places, place.Path)
+	}
+	if err := tools.Confirm(ctx, fmt.Sprintf("%s (%s)", guard.SecretReason(strings.Join(places, " or ")), op.tool)); err != nil {
+		return "", err
+	}
+	return op.do(h.Files.Approved(), call)
 }
 
 func reaches(files *guard.Files, access guard.Access, paths []*string) error {

@@ -56,13 +56,13 @@ var errAnsweredEarlier = errors.New("this was approved and run after an earlier 
 
 // actAs puts a call of the tool to the gate, and runs do in its place. do gets the arguments as the hooks left them.
 // Its text passes the afterTool hook.
-func actAs[A any](ctx context.Context, hub *tools.Hub, tool string, args A, do func(args A, changed bool) (string, error)) (string, error) {
+func actAs[A any](ctx context.Context, hub *tools.Hub, tool string, args A, do func(ctx context.Context, args A, changed bool) (tools.Result, error)) (string, error) {
 	encoded, err := json.Marshal(args)
 	if err != nil {
 		return "", err
 	}
 	ran, failure := false, error(nil)
-	result, err := hub.CallAs(ctx, tool, encoded, func(_ context.Context, judged json.RawMessage) (tools.Result, error) {
+	result, err := hub.CallAs(ctx, tool, encoded, func(ctx context.Context, judged json.RawMessage) (tools.Result, error) {
 		ran = true
 		changed := !bytes.Equal(judged, encoded)
 		if changed {
@@ -70,9 +70,9 @@ func actAs[A any](ctx context.Context, hub *tools.Hub, tool string, args A, do f
 				return tools.Result{}, failure
 			}
 		}
-		var text string
-		text, failure = do(args, changed)
-		return tools.Result{Text: text}, failure
+		var result tools.Result
+		result, failure = do(ctx, args, changed)
+		return result, failure
 	})
 	switch {
 	case err != nil:

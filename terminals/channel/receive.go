@@ -68,7 +68,8 @@ func (c *Channel) complete(ctx context.Context, incoming *chat.Incoming, message
 		message.Quote, message.Media = quoted.Text, append(message.Media, quoted.Media...)
 	}
 	if message.Quote != "" {
-		incoming.Text += fmt.Sprintf("\n[In reply to: %q]", agent.Abridge(message.Quote, quoteBytes))
+		incoming.Quote = fmt.Sprintf("\n[In reply to: %q]", agent.Abridge(message.Quote, quoteBytes))
+		incoming.Text += incoming.Quote
 	} else if message.QuoteID != "" && len(message.Media) == 0 {
 		incoming.Text += "\n[In reply to a message that is not known here]"
 	}

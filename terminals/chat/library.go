@@ -28,6 +28,7 @@ func (c *invocation) prompts(ctx context.Context) (string, error) {
 	}
 	var err error
 	message := c.Incoming
+	message.FromServer = true
 	if message.Text, err = c.callLibrary(ctx, server, "get_prompt", map[string]any{"name": name, "arguments": arguments}); err == nil {
 		c.receipt, err = c.accept(ctx, events.ChatMessage, message)
 	}

@@ -106,16 +106,18 @@ func (s *Server) derive(purpose string) string {
 // cookieName differs between agents, since those on one host share their cookies.
 func (s *Server) cookieName() string { return "mcp-agent-" + s.derive("cookie name")[:8] }
 
+// signedIn takes the token, or the cookie together with ?key=. Browsers send a cookie to every port of a host, but keep
+// the storage where a page has its key apart for each. Either half is useless alone, so the key may show in a log.
 func (s *Server) signedIn(r *http.Request) bool {
 	if guard.SameToken(guard.Bearer(r), s.token) {
 		return true
 	}
 	cookie, err := r.Cookie(s.cookieName())
-	return err == nil && guard.SameToken(cookie.Value, s.derive("cookie"))
+	return err == nil && guard.SameToken(cookie.Value, s.derive("cookie")) && guard.SameToken(r.URL.Query().Get("key"), s.derive("key"))
 }
 
-// servePage trades a token in the URL for a cookie. The cookie's path and the redirect are left relative,
-// so they are right under whatever path a proxy shows the pages.
+// servePage trades a token in the URL for a cookie and a key. The cookie's path and the redirect are left
+// relative, so they are right under whatever path a proxy shows the pages.
 func (s *Server) servePage(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case guard.SameToken(strings.TrimSpace(r.URL.Query().Get("token")), s.token):
@@ -125,7 +127,7 @@ func (s *Server) servePage(w http.ResponseWriter, r *http.Request) {
 			Name: s.cookieName(), Value: s.derive("cookie"), MaxAge: int(cookieLife.Seconds()),
 			HttpOnly: true, SameSite: http.SameSiteLaxMode, Secure: secure,
 		})
-		w.Header().Set("Location", "./")
+		w.Header().Set("Location", "./?key="+s.derive("key"))
 		w.WriteHeader(http.StatusSeeOther)
 	case s.signedIn(r):
 		serveHTML(w, http.StatusOK, "index.html")

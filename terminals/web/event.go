@@ -67,6 +67,7 @@ func refuseEvent(w http.ResponseWriter, err error) {
 		status = http.StatusRequestEntityTooLarge
 	case errors.Is(err, queue.ErrFull):
 		status = http.StatusTooManyRequests
+	case errors.Is(err, errCrowdedOut): // anyone can cause it, so it stays out of the log
 	default:
 		slog.Error("an event was refused", "error", err)
 	}
@@ -83,15 +84,15 @@ func (s *Server) readEvent(w http.ResponseWriter, r *http.Request) (event store.
 	if !known && signature == "" {
 		return event, errNoToken
 	}
-	if !known {
+	var body []byte
+	if known {
+		body, err = readBody(r.Body, r.ContentLength)
+	} else {
 		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(bodyTime))
+		body, err = s.readSigned(r, signature)
 	}
-	body, err := readBody(r.Body, r.ContentLength)
 	if err != nil {
 		return event, err
-	}
-	if !known && !signedWith(s.eventToken, body, signature) {
-		return event, errNoToken
 	}
 	if event.Data, err = eventData(body, r.Header); err != nil {
 		return event, err
@@ -109,10 +110,16 @@ func (s *Server) readEvent(w http.ResponseWriter, r *http.Request) (event store.
 	return event, nil
 }
 
-func signedWith(secret string, body []byte, signature string) bool {
-	mac := hmac.New(sha256.New, []byte(secret))
-	mac.Write(body)
-	return guard.SameToken(strings.ToLower(signature), "sha256="+hex.EncodeToString(mac.Sum(nil)))
+func (s *Server) readSigned(r *http.Request, signature string) ([]byte, error) {
+	mac := hmac.New(sha256.New, []byte(s.eventToken))
+	pieces, err := s.unverified.read(io.TeeReader(r.Body, mac), r.ContentLength)
+	if err != nil {
+		return nil, err
+	}
+	if !guard.SameToken(strings.ToLower(signature), "sha256="+hex.EncodeToString(mac.Sum(nil))) {
+		return nil, errNoToken
+	}
+	return slices.Concat(pieces...), nil
 }
 
 var credentialWords = []string{"auth", "cookie", "token", "secret", "signature", "password", "key", "jwt", "hmac", "credential", "session"}

@@ -81,7 +81,7 @@ func TestTokenOriginAndHost(t *testing.T) {
 	}
 	entry := ask("GET /?token=" + harness.Token) //nolint:bodyclose // ask closes it
 	cookie := entry.Cookies()[0]
-	if entry.Header.Get("Location") != "./" || !cookie.HttpOnly || cookie.SameSite != http.SameSiteLaxMode || strings.Contains(cookie.String(), harness.Token) {
+	if !strings.HasPrefix(entry.Header.Get("Location"), "./?key=") || !cookie.HttpOnly || cookie.SameSite != http.SameSiteLaxMode || strings.Contains(cookie.String(), harness.Token) {
 		t.Errorf("the link was answered with %v", entry.Header)
 	}
 	if policy := entry.Header.Get("Content-Security-Policy"); !strings.Contains(policy, "default-src 'none'") || strings.Contains(policy, "unsafe") {
@@ -103,7 +103,7 @@ func TestTokenOriginAndHost(t *testing.T) {
 		{403, []string{"Authorization", bearer, "Origin", "http://127.0.0.1:1"}},
 		{403, []string{"Authorization", bearer, "Origin", "null"}},
 		{0, []string{"Authorization", bearer}},
-		{0, []string{"Cookie", cookie.Name + "=" + cookie.Value, "Origin", f.URL}},
+		{401, []string{"Cookie", cookie.Name + "=" + cookie.Value, "Origin", f.URL}},
 		{0, []string{"Authorization", bearer, "Host", "localhost:9", "Origin", "http://localhost:9"}}, // through a tunnel
 	}
 	for _, target := range []string{"GET /", "GET /ws", "GET /metrics", "GET /api/policy", "GET /api/files/x", "POST /api/pause"} {

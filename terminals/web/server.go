@@ -43,12 +43,13 @@ type Server struct {
 	address           string // as people reach it, without a final slash
 	token, eventToken string
 
-	hidden    atomic.Pointer[hiddenSecrets]
-	rooms     rooms
-	status    memo[[]byte]
-	counters  counters
-	unhealthy atomic.Bool
-	forms     forms
+	hidden     atomic.Pointer[hiddenSecrets]
+	rooms      rooms
+	status     memo[[]byte]
+	counters   counters
+	unhealthy  atomic.Bool
+	forms      forms
+	unverified unverifiedBodies
 	// editing keeps two pages from saving the policy at once.
 	editing sync.Mutex
 	sockets sync.WaitGroup

@@ -63,7 +63,10 @@ func (b *builtins) readToSend(ctx context.Context, path string) ([]byte, error) 
 
 func (b *builtins) readAs(ctx context.Context, tool string, files *guard.Files, path string) (data []byte, err error) {
 	args := json.RawMessage(store.Encode(map[string]string{"path": path}))
-	result, err := b.Hub.CallAs(ctx, tool, args, func(_ context.Context, args json.RawMessage) (tools.Result, error) {
+	result, err := b.Hub.CallAs(ctx, tool, args, func(ctx context.Context, args json.RawMessage) (tools.Result, error) {
+		if tools.OwnerApproved(ctx) {
+			files = files.Approved()
+		}
 		given, err := tools.Decode[struct{ Path string }](args, "path")
 		if err == nil {
 			data, err = files.ReadFile(config.ExpandHome(given.Path), events.MaxAttachment)

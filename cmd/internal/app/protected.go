@@ -15,7 +15,9 @@ import (
 func protectedFiles(inForce *config.Live, live *policy.Live) guard.Protected {
 	cfg := inForce.Get() // for the places that no edit moves
 	return guard.Protected{
-		Hidden: []string{cfg.FileToEdit().Path, cfg.StateDir},
+		Hidden:   []string{cfg.FileToEdit().Path, cfg.EnvFile(), cfg.StateDir},
+		Dir:      cfg.Dir,
+		Readable: func() []string { return inForce.Get().Approval.Readable },
 		Guarded: func() []string {
 			if live == nil {
 				return guardedFiles(inForce.Get())
@@ -29,7 +31,7 @@ func protectedFiles(inForce *config.Live, live *policy.Live) guard.Protected {
 func guardedFiles(cfg *config.Config) []string {
 	policyFile := cfg.PolicyFile()
 	return append(subagent.ProtectedFolders(cfg),
-		cfg.FileToEdit().Path, cfg.PromptFile(), policyFile, wasm.Dir(cfg),
+		cfg.FileToEdit().Path, cfg.EnvFile(), cfg.PromptFile(), policyFile, wasm.Dir(cfg),
 		filepath.Join(cfg.Dir, "autopilot.js"), filepath.Join(cfg.Dir, "autopilot.ts"), filepath.Join(filepath.Dir(policyFile), "node_modules"),
 	)
 }

@@ -20,9 +20,11 @@ var (
 	// ErrReadOnly is for a write to a root that was granted for reading.
 	ErrReadOnly error = refusal("in a read-only folder")
 	// ErrHidden is for the config and the state folder.
-	ErrHidden error = refusal("protected: the agent's config and state folder are closed to tools and scripts")
+	ErrHidden error = refusal("protected: the agent's config, its .env and the state folder are closed to tools and scripts")
 	// ErrGuarded is for a write that the owner must approve; see Files.Approved.
 	ErrGuarded error = refusal("protected: changing it needs the owner's approval")
+	// ErrSecret is for any access to a secret but a look at its size and time; see Files.Approved.
+	ErrSecret error = refusal("protected: it may hold secrets, so it needs the owner's approval, or a glob in readable under [approval]")
 )
 
 type refusal string
@@ -46,6 +48,8 @@ type Files struct {
 	base     string
 	rules    *rules
 	approved bool
+	// secretFolders maps a folder to whether it is secret. Only a search has it.
+	secretFolders *sync.Map
 }
 
 // moving keeps a move from swapping a link into a path between its check and its use.
@@ -66,7 +70,7 @@ func NewFiles(roots Roots, protected Protected) *Files {
 	return f
 }
 
-// Approved returns a view that also writes guarded paths. Use it only after the gate has let the call through.
+// Approved returns a view that also writes guarded paths and opens secrets. Use it only for a call that the owner has approved.
 func (f *Files) Approved() *Files {
 	view := *f
 	view.approved = true
@@ -119,7 +123,7 @@ type Place struct {
 	Hidden  bool   // it may be replaced, but not read
 }
 
-// Locate checks an access without making it. A guarded path is not an error here.
+// Locate checks an access without making it. A guarded path or a secret is not an error here.
 func (f *Files) Locate(name string, access Access) (Place, error) {
 	given := f.Abs(name)
 	var path string
@@ -174,8 +178,12 @@ func (f *Files) rootOf(path string, write bool) (string, error) {
 // admit is Locate for an access that is about to be made.
 func (f *Files) admit(name string, access Access) (Place, error) {
 	place, err := f.Locate(name, access)
-	if err == nil && place.Guarded && !f.approved {
+	switch {
+	case err != nil || f.approved:
+	case place.Guarded:
 		err = &fs.PathError{Op: "access", Path: name, Err: ErrGuarded}
+	case f.isSecretPlace(f.Abs(name), place.Path, access):
+		err = &fs.PathError{Op: "access", Path: name, Err: ErrSecret}
 	}
 	return place, err
 }

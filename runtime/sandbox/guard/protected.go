@@ -9,22 +9,28 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"mcp-agent/runtime/config"
 )
 
 // Protected names the agent's own files, which no grant opens. The paths need not exist.
 type Protected struct {
-	// Hidden are the config and the state folder: never read, listed, moved or written. The exception is a file that
-	// Guarded names too, which can be replaced whole with approval.
+	// Hidden are the config, its .env and the state folder: never read, listed, moved or written. The exception is a file
+	// that Guarded names too, which can be replaced whole with approval.
 	Hidden []string
 	// Guarded lists files and folders whose change always asks, as does that of anything under .git and of any
 	// mcp-agent.toml, which a later start might load. It may be nil.
 	Guarded func() []string
+	// Readable lists globs of files that do not count as secrets. It may be nil, and opens nothing that is Hidden.
+	Readable func() []string
+	// Dir is the agent folder, where a relative glob starts.
+	Dir string
 }
 
 // rules applies Protected.
 type rules struct {
 	Protected
-	hidden []string // folded
+	hidden, agentFolders []string // folded
 
 	mu       sync.Mutex
 	secrets  []fs.FileInfo // the hidden files
@@ -35,7 +41,7 @@ func newRules(p Protected) *rules {
 	if p.Guarded == nil {
 		p.Guarded = func() []string { return nil }
 	}
-	return &rules{Protected: p, hidden: spellings(p.Hidden)}
+	return &rules{Protected: p, hidden: spellings(p.Hidden), agentFolders: spellings([]string{p.Dir, config.ExpandHome("~/.mcp-agent")})}
 }
 
 // spellings gives each path as written, as a link, and as that link's target.

@@ -21,7 +21,7 @@ var errSpecial error = refusal("not a regular file or a folder")
 // Open opens a regular file or a folder for reading. List a folder with ReadDir, which leaves out hidden entries.
 func (f *Files) Open(name string) (*os.File, fs.FileInfo, error) {
 	path := f.Abs(name)
-	if _, err := f.judge(path, path, Read); err == nil && !f.linksToHidden(os.Lstat(path)) {
+	if _, err := f.judge(path, path, Read); err == nil && !f.isSecretPath(path) && !f.linksToHidden(os.Lstat(path)) {
 		if file := openLinkless(path); file != nil {
 			return f.vet(name, file)
 		}
@@ -75,6 +75,8 @@ func (f *Files) vet(name string, file *os.File) (*os.File, fs.FileInfo, error) {
 		err = errSpecial
 	case f.rules.hidesFile(info):
 		err = ErrHidden
+	case !f.approved && !info.IsDir() && hasSecretContent(file, info.Size()) && !f.rules.readable(realPath(f.Abs(name))):
+		err = ErrSecret
 	default:
 		return file, info, nil
 	}
@@ -126,7 +128,7 @@ func (f *Files) Stat(name string) (fs.FileInfo, error) { return f.stat(name, Rea
 func (f *Files) Lstat(name string) (fs.FileInfo, error) { return f.stat(name, Inspect) }
 
 func (f *Files) stat(name string, access Access) (info fs.FileInfo, err error) {
-	err = f.at(name, access, func(dir *os.Root, rel string) (err error) {
+	err = f.Approved().at(name, access, func(dir *os.Root, rel string) (err error) {
 		info, err = dir.Lstat(rel)
 		return err
 	})
@@ -135,7 +137,7 @@ func (f *Files) stat(name string, access Access) (info fs.FileInfo, err error) {
 
 // Readlink returns the target of a link, as it is written.
 func (f *Files) Readlink(name string) (target string, err error) {
-	err = f.at(name, Inspect, func(dir *os.Root, rel string) (err error) {
+	err = f.Approved().at(name, Inspect, func(dir *os.Root, rel string) (err error) {
 		target, err = dir.Readlink(rel)
 		return err
 	})

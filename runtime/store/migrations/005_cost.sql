@@ -20,3 +20,7 @@ UPDATE usage SET unpriced = calls;
 -- A tool's failure was known only by the start of its text.
 UPDATE messages SET body = json_set(body, '$.failed', json('true'))
   WHERE CASE WHEN json_valid(body) THEN body ->> 'role' = 'tool' AND body ->> 'content' GLOB 'Error: *' END;
+
+-- private is set once a session has held private data. What earlier sessions held is not known.
+ALTER TABLE sessions ADD COLUMN private INTEGER NOT NULL DEFAULT 0;
+UPDATE sessions SET private = 1;

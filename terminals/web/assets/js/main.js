@@ -2,6 +2,7 @@ import { Refusal, api } from './api.js'
 import { resendAll } from './chat/outgoing.js'
 import { chatPage } from './chat/page.js'
 import { t } from './i18n.js'
+import { keepKey } from './key.js'
 import { monitorPage } from './monitor/page.js'
 import { toast } from './parts/dialog.js'
 import { h } from './parts/dom.js'
@@ -11,6 +12,8 @@ import { toolsPage } from './tools/page.js'
 
 /** @type {Record<string, (path: string[], status: Status, redraw: () => void) => Page>} */
 const pages = { chat: chatPage, tools: toolsPage, monitor: monitorPage }
+
+keepKey()
 
 const side = sidebar()
 const main = h('main')

@@ -1,9 +1,13 @@
 import { t } from './i18n.js'
+import { keyed, storedKey } from './key.js'
 import { h } from './parts/dom.js'
 
-const refused = new URLSearchParams(location.search).has('token')
+const query = new URLSearchParams(location.search)
+const refused = query.has('token')
 
-document.body.append(
+// A browser cannot send the key with its request for a page, so the plain address comes here first.
+if (storedKey() && query.get('key') !== storedKey() && !refused) location.replace(keyed('./') + location.hash)
+else document.body.append(
   h('form.signin.card', { action: './' },
     h('img', { src: 'assets/icon.svg', alt: '', width: 44, height: 44 }),
     h('h1', {}, 'mcp-agent'),

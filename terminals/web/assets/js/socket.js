@@ -1,5 +1,7 @@
 // The one connection to the agent. After a break it asks for its view again, and gets the whole of it.
 
+import { keyed } from './key.js'
+
 /** The server says something at least every 15 seconds. */
 const silenceTime = 40_000
 const longestRetry = 3000
@@ -40,7 +42,7 @@ export function send(frame) {
 }
 
 export function connect() {
-  socket = new WebSocket(new URL('ws', location.href).href.replace(/^http/, 'ws'))
+  socket = new WebSocket(new URL(keyed('ws'), location.href).href.replace(/^http/, 'ws'))
   expectWord()
   socket.onopen = () => {
     failures = 0

@@ -1,5 +1,6 @@
 import { api, messageOf } from '../api.js'
 import { t } from '../i18n.js'
+import { keyed } from '../key.js'
 import { unmask } from '../parts/code.js'
 import { toast } from '../parts/dialog.js'
 import { fill, h } from '../parts/dom.js'
@@ -57,7 +58,7 @@ export function composer(draftKey, chat) {
   function setFiles(list) {
     files = list
     fill(chips, files.map((file) => h('span.chip', {},
-      !file.id ? h('span.spinner') : file.image ? h('img', { src: `api/files/${encodeURIComponent(file.id)}`, alt: '' }) : icon('file'), h('span', {}, unmask(file.name)),
+      !file.id ? h('span.spinner') : file.image ? h('img', { src: keyed(`api/files/${encodeURIComponent(file.id)}`), alt: '' }) : icon('file'), h('span', {}, unmask(file.name)),
       iconButton('close', t('Remove'), () => setFiles(files.filter((other) => other !== file))))))
     refresh()
   }

@@ -1,5 +1,6 @@
 import { api } from '../api.js'
 import { t } from '../i18n.js'
+import { keyed } from '../key.js'
 import { argumentBlocks, parsed, unmask, valueBlock } from '../parts/code.js'
 import { attempt } from '../parts/dialog.js'
 import { fold, h } from '../parts/dom.js'
@@ -39,13 +40,13 @@ export const reasoningFold = (label, text) => fold('reasoning', { class: 'minor 
 export function userMessage({ text, files = [], images = [] }) {
   const attached = files.map((file) => {
     const address = `api/files/${encodeURIComponent(file.id)}`
-    return file.image ? picture(address, file.name) : h('a.chip', { href: address, download: file.name }, icon('file'), h('span', {}, unmask(file.name)))
+    return file.image ? picture(address, file.name) : h('a.chip', { href: keyed(address), download: file.name }, icon('file'), h('span', {}, unmask(file.name)))
   })
   return h('article.said', {}, attached.length + images.length > 0 && h('div.attached', {}, attached, images.map((address) => picture(address))), text && h('div.bubble', {}, text))
 }
 
 /** @param {string} address @param {string} name */
-export const picture = (address, name = t('Image')) => h('a.picture', { href: address, target: '_blank' }, h('img', { src: address, alt: name, loading: 'lazy' }))
+export const picture = (address, name = t('Image')) => h('a.picture', { href: keyed(address), target: '_blank' }, h('img', { src: keyed(address), alt: name, loading: 'lazy' }))
 
 /** @param {Item} item */
 function failure(item) {
