@@ -45,6 +45,11 @@ func startEditable(t *testing.T, config string, files harness.Files) *editable {
 	f.Write("autopilot.js", reloadPolicy)
 	e.save(config)
 	e.agent = f.Start()
+	t.Cleanup(func() {
+		if result := e.agent.Stop(); result.Code != 0 { // as after a data race
+			t.Error(result)
+		}
+	})
 	return e
 }
 
@@ -393,8 +398,5 @@ func TestEditsUnderLoadFailNoCall(t *testing.T) {
 		if strings.Contains(string(event.Result), "failed") {
 			t.Error(event)
 		}
-	}
-	if result := e.agent.Stop(); result.Code != 0 {
-		t.Error(result)
 	}
 }

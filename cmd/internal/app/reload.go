@@ -136,7 +136,7 @@ func (r *reloader) check(edited *config.Config) error {
 }
 
 // apply puts an edit in force. The old servers go before the rules change, and the new ones come after, so that no
-// server is ever called under rules that were not written for it.
+// server is on offer under rules that were not written for it.
 func (r *reloader) apply(ctx context.Context, e edit) {
 	old, cfg := r.Live.Get(), e.config
 	r.withdrawServers(e.servers)
