@@ -497,11 +497,11 @@ func TestARealStoreOrBackupIsASecretUnderAnyName(t *testing.T) {
 func TestServeGivesNoSecret(t *testing.T) {
 	t.Parallel()
 	f := plantedFolder(t, "")
-	requests := toolsCall("notes", "filesystem__read_file", fields{"path": "notes.txt"}) + "\n"
+	requests := []string{toolsCall("notes", "filesystem__read_file", fields{"path": "notes.txt"})}
 	for path := range plantedSecrets() {
-		requests += toolsCall(path, "filesystem__read_file", fields{"path": path}) + "\n"
+		requests = append(requests, toolsCall(path, "filesystem__read_file", fields{"path": path}))
 	}
-	answers := f.Pipe(requests, "serve", "--approval", "full-access").Stdout
+	answers := f.Pipe(strings.Join(requests, "\n")+"\n", "serve", "--approval", "full-access").Stdout
 	mustHold(t, answers, "PRIVATE-note", "may hold secrets")
 	mustHoldNoSecret(t, "the client", answers)
 }

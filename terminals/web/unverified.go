@@ -15,6 +15,9 @@ const (
 	bodyPiece        = 32 << 10
 )
 
+// sparePieces takes those of dropped bodies, which as garbage would pile up to several times the budget.
+var sparePieces = sync.Pool{New: func() any { return new([bodyPiece]byte) }}
+
 var errCrowdedOut = errors.New("too many signed bodies are arriving at once, and this one stalled; send it again")
 
 // unverifiedBodies holds the bodies whose signatures can be checked only at their end. Past the budget it drops the one
@@ -60,7 +63,7 @@ func (u *unverifiedBodies) read(from io.Reader, length int64) ([][]byte, error) 
 
 // readPiece returns less than a whole piece only at the body's end. Unlike io.ReadFull, it tells that from a cut.
 func readPiece(from io.Reader) (piece []byte, err error) {
-	piece = make([]byte, 0, bodyPiece)
+	piece = sparePieces.Get().(*[bodyPiece]byte)[:0]
 	for len(piece) < bodyPiece && err == nil {
 		var count int
 		count, err = from.Read(piece[len(piece):bodyPiece])
@@ -82,6 +85,9 @@ func (u *unverifiedBodies) add(body *partialBody, piece []byte) bool {
 	u.partial = append(slices.DeleteFunc(u.partial, func(other *partialBody) bool { return other == body }), body)
 	body.pieces, body.size, u.size = append(body.pieces, piece), body.size+len(piece), u.size+len(piece)
 	for u.size > unverifiedBudget {
+		for _, piece := range u.partial[0].pieces {
+			sparePieces.Put((*[bodyPiece]byte)(piece))
+		}
 		u.drop(u.partial[0])
 	}
 	return true
