@@ -94,8 +94,22 @@ func (a *attempt) eventByID(id int64) *store.Event {
 func (a *attempt) job() Job {
 	return Job{
 		Host: a.host, Record: a.fetch, Abort: a.cancel, Memo: a.journal.memo(), KeepMemo: a.journal.keepMemo,
-		Repeat: a.calls.repeat, Idle: a.calls.guestIdle,
+		Repeat: a.calls.repeat, Idle: a.calls.guestIdle, AwaitHeld: a.calls.awaitHeld, Numbered: a.numberedJob,
 	}
+}
+
+// callNumber is the context's key for the number of a call. A call's context may reach another attempt, as a plugin's.
+type callNumber struct{ of *attempt }
+
+func (a *attempt) numberedJob(number int) Job {
+	job := a.job()
+	job.Host = func(ctx context.Context, call string, args []byte) ([]byte, error) {
+		return a.host(context.WithValue(ctx, callNumber{a}, number), call, args)
+	}
+	job.Record = func(args []byte, acts bool, fetch func(context.Context) ([]byte, error)) ([]byte, error) {
+		return a.recordFetch(context.WithValue(a.ctx, callNumber{a}, number), args, acts, fetch)
+	}
+	return job
 }
 
 func (a *attempt) runHandler(h *Handler, alone bool) (json.RawMessage, error) {

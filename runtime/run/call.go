@@ -33,8 +33,9 @@ func (c *call) change(apply func(*store.Record)) {
 }
 
 // recorded gives the outcome that this call had in an earlier attempt, or else makes the call and records it.
-func (a *attempt) recorded(kind, name string, args []byte, perform func(*call) ([]byte, error)) ([]byte, error) {
-	key := a.calls.identify(kind, args)
+func (a *attempt) recorded(ctx context.Context, kind, name string, args []byte, perform func(*call) ([]byte, error)) ([]byte, error) {
+	number, _ := ctx.Value(callNumber{a}).(int)
+	key := a.calls.identify(kind, args, number)
 	earlier, repeat := a.journal.get(key)
 	if answer, known, err := a.replay(earlier); known {
 		return answer, err

@@ -98,7 +98,7 @@ func (a *attempt) callTool(ctx context.Context, args []byte) ([]byte, error) {
 	default:
 		caller.Author = tools.Untrusted // the owner's call of a plugin does not vouch for the plugin's own
 	}
-	return a.recorded(store.ToolRecord, name, args, func(c *call) ([]byte, error) {
+	return a.recorded(ctx, store.ToolRecord, name, args, func(c *call) ([]byte, error) {
 		if c.record.Approval != 0 {
 			return a.collectLate(ctx, c)
 		}
@@ -125,13 +125,17 @@ func (a *attempt) collectLate(ctx context.Context, c *call) ([]byte, error) {
 
 // fetch is Job.Record. args start with the method and the URL.
 func (a *attempt) fetch(args []byte, acts bool, fetch func(context.Context) ([]byte, error)) ([]byte, error) {
+	return a.recordFetch(a.ctx, args, acts, fetch)
+}
+
+func (a *attempt) recordFetch(ctx context.Context, args []byte, acts bool, fetch func(context.Context) ([]byte, error)) ([]byte, error) {
 	var method, address string
 	_ = ParseArgs("fetch", args, &method, &address) // they only name the record
 	if parsed, err := url.Parse(address); err == nil {
 		address = parsed.Host // the rest may hold a secret, and names are shown in errors
 	}
-	return a.outside(a.ctx, args, func(ctx context.Context, args []byte) ([]byte, error) {
-		return a.recorded(store.FetchRecord, method+" "+address, args, func(c *call) ([]byte, error) {
+	return a.outside(ctx, args, func(ctx context.Context, args []byte) ([]byte, error) {
+		return a.recorded(ctx, store.FetchRecord, method+" "+address, args, func(c *call) ([]byte, error) {
 			if acts {
 				if err := c.beforeAct(ctx); err != nil {
 					return nil, err

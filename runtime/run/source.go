@@ -69,8 +69,11 @@ type Job struct {
 	// Record runs a fetch under the contract: a repeated run gets the recorded answer, and one that acts (is not a
 	// GET or HEAD) never happens twice. args identify the request and answer is its result, both as JSON.
 	Record func(args []byte, acts bool, fetch func(context.Context) (answer []byte, err error)) ([]byte, error)
-	// Memo is what an earlier try gave to KeepMemo, which stores it with the records. A guest keeps its clock and
-	// its randomness there, so that a repeat makes the same calls.
+	// Numbered may be nil. It returns the Job through which to make the second or a later call with the same arguments,
+	// for a guest that counts them itself. Otherwise they are counted as they arrive, which side by side is in any order.
+	Numbered func(number int) Job
+	// Memo is what an earlier try gave to KeepMemo, which stores it with the records. A guest keeps its clock, its
+	// randomness and the order of its answers there, so that a repeat makes the same calls.
 	Memo     json.RawMessage
 	KeepMemo func(json.RawMessage)
 	// Repeat is set when an earlier attempt of the run has acted.
@@ -79,6 +82,10 @@ type Job struct {
 	// wake it. Of the calls tools.call, fetch, agent.run and agent.handle, begun is how many the guest has made, and
 	// answered how many answers it has consumed. It may arrive before the calls that it counts, and must not block.
 	Idle func(begun, answered int)
+	// AwaitHeld may be nil. It is for a Repeat whose guest keeps answers or timers back until another answer has come.
+	// It returns nil once every call that the guest has begun and not received is a new act, which waits for the recorded
+	// ones. The guest must then go on without that answer.
+	AwaitHeld func(ctx context.Context, begun, received int) error
 	// Pause, which may be nil, stops the run's time limit while the guest waits for other runs to free memory.
 	Pause func() (resume func())
 	// Abort ends the calls in flight, which otherwise outlast the guest. The run then fails with the cause.

@@ -78,6 +78,20 @@ func (t *callTracker) guestIdle(begun, answered int) {
 	t.update(func() { t.idleBegun, t.idleAnswered = begun, answered })
 }
 
+// awaitHeld is Job.AwaitHeld.
+func (t *callTracker) awaitHeld(ctx context.Context, begun, received int) error {
+	defer context.AfterFunc(ctx, func() { t.update(func() {}) })()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for len(t.unrepeated) == 0 || received < t.answered || begun-received > t.held {
+		if ctx.Err() != nil || t.ended {
+			return cmp.Or(ctx.Err(), errEnded)
+		}
+		t.changed.Wait()
+	}
+	return nil
+}
+
 func (t *callTracker) refuse(reason error) {
 	t.update(func() { t.halted = cmp.Or(t.halted, reason) })
 }
@@ -105,15 +119,19 @@ func (t *callTracker) drain() error {
 }
 
 // identify tells a call by its arguments and not by its place, since calls under Promise.all have no fixed order.
-func (t *callTracker) identify(kind string, args []byte) (key string) {
+// Calls with the same arguments are counted here, unless they come with a number.
+func (t *callTracker) identify(kind string, args []byte, number int) (key string) {
 	digest := sha256.Sum256(args)
 	same := fmt.Sprintf("%s-%x", kind, digest[:12])
 	t.update(func() {
 		if t.counts == nil {
 			t.counts = map[string]int{}
 		}
-		t.counts[same]++
-		key = fmt.Sprintf("%s-%d", same, t.counts[same])
+		if number == 0 {
+			t.counts[same]++
+			number = t.counts[same]
+		}
+		key = fmt.Sprintf("%s-%d", same, number)
 		delete(t.unrepeated, key)
 	})
 	return key
@@ -126,6 +144,7 @@ func (t *callTracker) awaitRecordedActs(ctx context.Context, wanted store.Record
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.held++
+	t.changed.Broadcast()
 	defer func() { t.held-- }()
 	for t.halted == nil && len(t.unrepeated) > 0 {
 		switch {

@@ -14,13 +14,16 @@ type calls struct {
 	queued   []*hostCall
 	running  int
 	answered chan *hostCall
-	awaited  map[*goja.Promise]*hostCall
+	// arrived are the answers that the Order has put aside.
+	arrived []*hostCall
+	awaited map[*goja.Promise]*hostCall
 	// failed has the origin of each Error that a host call has thrown, synchronous ones too.
 	failed          map[*goja.Object]error
 	begun, consumed int
 }
 
 type hostCall struct {
+	id              taskID
 	name            string
 	args, answer    []byte
 	err             error
@@ -65,6 +68,7 @@ func (vm *VM) ask(call string, args []goja.Value) []byte {
 // CallHostAsync is CallHost that returns a promise. The call starts when the loop next turns, in Await or Drain.
 func (vm *VM) CallHostAsync(call string, args ...goja.Value) goja.Value {
 	c := &hostCall{name: call, args: vm.encodeArguments(args), origin: vm.Runtime.CaptureCallStack(maxFrames, nil)}
+	vm.options.Order.addCall(c)
 	c.promise, c.resolve, c.reject = vm.Runtime.NewPromise()
 	if vm.calls.awaited == nil {
 		vm.calls.awaited = map[*goja.Promise]*hostCall{}
@@ -82,12 +86,14 @@ func (vm *VM) callHostAbortably(call string, args ...goja.Value) goja.Value {
 }
 
 // abandon gives a call up: one that is queued is never made, and one that runs is aborted.
-func (c *calls) abandon(promise goja.Value) {
+func (vm *VM) abandon(promise goja.Value) {
+	c := &vm.calls
 	call := c.awaited[asPromise(promise)]
 	if call == nil {
 		return
 	}
 	delete(c.awaited, call.promise)
+	vm.options.Order.remove(call.id)
 	close(call.abort)
 	if call.ended != nil {
 		<-call.ended // so that the parent hears of it before it hears of the job's end
@@ -153,6 +159,7 @@ func (vm *VM) settle(call *hostCall) error {
 		return err
 	}
 	delete(vm.calls.awaited, call.promise)
+	vm.options.Order.take(call.id, call.err != nil)
 	vm.timers.fired = true
 	return vm.turn(func() error {
 		if call.err != nil {

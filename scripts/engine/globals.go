@@ -61,6 +61,8 @@ func (vm *VM) newGlobal(name string) goja.Value {
 		return vm.console()
 	case "tools":
 		return vm.tools()
+	case writeBarrier:
+		return vm.Func(name, vm.writing)
 	case "global":
 		return vm.Runtime.GlobalObject()
 	}

@@ -66,6 +66,12 @@ func (vm *VM) step() error {
 	if vm.options.BeforeWait != nil {
 		vm.options.BeforeWait(len(vm.calls.queued) > 0)
 	}
+	if place := vm.options.Order.firstOpen(); place >= 0 {
+		return vm.stepInOrder(place)
+	}
+	if len(vm.calls.arrived) > 0 {
+		return vm.settleArrived(0)
+	}
 	timer := vm.timers.next()
 	if call := vm.startCalls(timer == nil); call != nil {
 		return vm.settle(call)

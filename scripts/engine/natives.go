@@ -56,16 +56,13 @@ func (vm *VM) native(name string) goja.Value {
 func (vm *VM) plainNative(name string) any {
 	switch name {
 	case "abandon":
-		return vm.calls.abandon
+		return vm.abandon
 	case "classOf":
 		return (*goja.Object).ClassName
 	case "clock":
-		return func() float64 {
-			if vm.loading == 0 {
-				vm.noteClock()
-			}
-			return node.Native(name).(func() float64)()
-		}
+		return func() float64 { return milliseconds(vm.now().Sub(vm.timeOrigin())) }
+	case "timeOrigin":
+		return func() float64 { return float64(vm.timeOrigin().UnixMicro()) / 1000 }
 	case "detach":
 		return goja.ArrayBuffer.Detach
 	case "intlComparer":
@@ -91,7 +88,7 @@ func (vm *VM) plainNative(name string) any {
 	case "startTimer":
 		return vm.startTimer
 	case "stopTimer":
-		return vm.timers.stop
+		return vm.stopTimer
 	case "userFrames":
 		return func(stack string) string { return formatFrames(parseFrames(stack)) }
 	}

@@ -63,24 +63,29 @@ func (p *topLevel) offsetOf(text string) (offset int, found bool) {
 // user's, and the user's line, or else the outermost package's. A package that is being loaded was not called by the user.
 func (vm *VM) callers() (packages []string, outermost place) {
 	for _, frame := range vm.Runtime.CaptureCallStack(4*maxFrames, nil) {
-		if frame.SrcName() != bundleName {
-			continue
-		}
-		known, found := vm.reuse.top.places.Load(frame)
-		if !found {
-			known = placeOf(frame.Position())
-			vm.reuse.top.places.Store(frame, known)
-		}
-		switch at := known.(place); {
+		switch at := vm.placeOfFrame(frame); {
 		case at.isUsers():
 			return packages, at
 		case at.from != "":
 			packages, outermost = append(packages, at.from), at
-		case len(packages) > 0 && isModuleLoader(&frame):
+		case len(packages) > 0 && frame.SrcName() == bundleName && isModuleLoader(&frame):
 			return packages, outermost
 		}
 	}
 	return packages, outermost
+}
+
+// placeOfFrame has no File for code outside the bundle.
+func (vm *VM) placeOfFrame(frame goja.StackFrame) place {
+	if frame.SrcName() != bundleName {
+		return place{}
+	}
+	known, found := vm.reuse.top.places.Load(frame)
+	if !found {
+		known = placeOf(frame.Position())
+		vm.reuse.top.places.Store(frame, known)
+	}
+	return known.(place)
 }
 
 // isModuleLoader knows esbuild's helpers that evaluate a module when it is first required.

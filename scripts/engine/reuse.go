@@ -270,6 +270,11 @@ func (vm *VM) changed() (origin snapshot.Origin, changed bool) {
 func (vm *VM) Resume(job *sandbox.Job, options Options) {
 	vm.calls.begun, vm.calls.consumed = 0, 0
 	vm.attach(job, options)
+	if len(vm.timers.queue) > 0 { // the top level has left them
+		for _, left := range slices.SortedFunc(slices.Values(vm.timers.queue), func(a, b *timer) int { return a.serial - b.serial }) {
+			options.Order.addTimer(left)
+		}
+	}
 }
 
 // onFirstUse makes a part of the engine that scripts cannot tell from one that was always there, so it is no change.

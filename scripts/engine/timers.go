@@ -21,6 +21,8 @@ type timers struct {
 }
 
 type timer struct {
+	id        taskID
+	delay     time.Duration
 	callback  goja.Callable
 	rank, due time.Time
 	serial    int
@@ -40,7 +42,7 @@ func (t *timers) start(callback goja.Callable, delay time.Duration) *timer {
 		t.clock = floor
 	}
 	t.serial++
-	added := &timer{callback: callback, rank: t.clock.Add(delay), due: now.Add(delay), serial: t.serial}
+	added := &timer{callback: callback, delay: delay, rank: t.clock.Add(delay), due: now.Add(delay), serial: t.serial}
 	if delay == 0 && !t.fired {
 		// Node's loop starts late enough for the shortest timeouts to go before the first immediates.
 		added.rank = t.clock.Add(time.Millisecond + 1)
@@ -77,6 +79,7 @@ func (t *timers) next() *timer {
 
 func (vm *VM) startTimer(callback goja.Value, milliseconds int) *timer {
 	started := vm.timers.start(callable(callback), time.Duration(milliseconds)*time.Millisecond)
+	vm.options.Order.addTimer(started)
 	if vm.reuse != nil {
 		packages, at := vm.callers()
 		started.startedAt, started.byPackage = at, len(packages) > 0
@@ -84,7 +87,13 @@ func (vm *VM) startTimer(callback goja.Value, milliseconds int) *timer {
 	return started
 }
 
+func (vm *VM) stopTimer(timer *timer) {
+	vm.options.Order.remove(timer.id)
+	vm.timers.stop(timer)
+}
+
 func (vm *VM) fire(timer *timer) error {
+	vm.options.Order.take(timer.id, false)
 	vm.timers.stop(timer)
 	vm.timers.fired = true
 	if timer.rank.After(vm.timers.clock) {

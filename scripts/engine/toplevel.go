@@ -17,6 +17,8 @@ type topLevel struct {
 	source      *file.File
 	groups      []variableGroup
 	assignments []assignment
+	// hasPackages is set if it has code from npm. The user's then has write barriers.
+	hasPackages bool
 	places      sync.Map // of each range of offsets and each goja.StackFrame that was asked for, its place
 }
 
@@ -64,9 +66,13 @@ func (p *topLevel) exposeVariables(tree *ast.Program) {
 	for _, declaration := range declarations {
 		p.declareAll(declaration.List)
 	}
+	var users []ast.Statement
 	for _, statement := range body.List {
-		if p.placeOfRange(int(statement.Idx0())-1, int(statement.Idx1())-1).isUsers() {
+		if at := p.placeOfRange(int(statement.Idx0())-1, int(statement.Idx1())-1); at.isUsers() {
 			assignmentFinder{topLevel: p}.walk(statement)
+			users = append(users, statement)
+		} else if at.from != "" && !strings.HasPrefix(at.from, libraryPrefix) {
+			p.hasPackages = true
 		}
 		switch statement := statement.(type) {
 		case *ast.LexicalDeclaration:
@@ -75,6 +81,11 @@ func (p *topLevel) exposeVariables(tree *ast.Program) {
 			p.declare(statement.Function.Name, statement)
 		case *ast.ClassDeclaration:
 			p.declare(statement.Class.Name, statement)
+		}
+	}
+	if p.hasPackages {
+		for _, statement := range users {
+			addWriteBarriers(statement)
 		}
 	}
 	var readers strings.Builder

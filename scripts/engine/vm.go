@@ -28,6 +28,12 @@ type Options struct {
 	// Idle is called before the VM waits with no timer that could wake it. Of the calls that return a promise,
 	// begun is how many it has started, and answered how many it has taken the answer of.
 	Idle func(begun, answered int)
+	// Order records the sequence of answers and timers, and holds the VM to the one that it has.
+	// The names that Call gets are then for CutCallNumber.
+	Order *Order
+	// AwaitHeld is called on another goroutine while the Order has the VM wait for one answer. It returns nil once the host
+	// holds back all calls that are running, given how many the VM has begun and of how many it has received the answer.
+	AwaitHeld func(abort <-chan struct{}, begun, received int) error
 	// Globals returns the value of a further global, or nil. It is asked when a script first uses the name.
 	Globals func(vm *VM, name string) goja.Value
 	// Env is process.env.
@@ -37,8 +43,8 @@ type Options struct {
 	// CPU limits the processor time that the VM itself spends running JavaScript. OverCPU replaces the error for that.
 	CPU     time.Duration
 	OverCPU error
-	// Now is the clock of Date.
-	Now func() time.Time
+	// Now is the clock of Date. With TimeOrigin, it is that of performance.now, process.hrtime and process.uptime too.
+	Now, TimeOrigin func() time.Time
 	// Random feeds Math.random and crypto.
 	Random io.Reader
 	// Reusable prepares for Keep, and needs Now and Random.
@@ -56,6 +62,7 @@ type VM struct {
 	// release stops the job's end from interrupting. It is nil once the VM is closed.
 	release func() bool
 	halted  error
+	created time.Time
 
 	loop
 	language *language.Support
@@ -68,7 +75,7 @@ type VM struct {
 // New makes a VM that is interrupted when the job's context ends. Its globals are made when first used.
 func New(job *sandbox.Job, options Options) *VM {
 	rt := goja.New()
-	vm := &VM{Runtime: rt}
+	vm := &VM{Runtime: rt, created: time.Now()}
 	vm.language = language.Install(rt, vm.export)
 	rt.SetParserOptions(parser.WithDisableSourceMaps) // or eval would read the file that a comment names
 	rt.SetPromiseRejectionTracker(vm.trackRejection)
@@ -120,20 +127,14 @@ func (vm *VM) Close() {
 // Stopped returns what has stopped the VM for good, or nil.
 func (vm *VM) Stopped() error { return vm.halted }
 
-// now is the clock of Date. The Node layer's loading reads the real one, since not every job does it.
-func (vm *VM) now() time.Time {
-	if vm.loading > 0 {
-		return time.Now()
-	}
-	vm.noteClock()
-	return vm.options.Now()
-}
-
 // Run evaluates a program, and awaits its value.
 func (vm *VM) Run(program *Program) (goja.Value, error) {
 	vm.language.Load(program.sites)
 	if vm.reuse != nil {
 		vm.reuse.top = program.top
+		if program.top != nil && program.top.hasPackages {
+			vm.watchBuiltInWrites()
+		}
 	}
 	body, err := vm.Runtime.RunProgram(program.code)
 	if err != nil {

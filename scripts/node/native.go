@@ -6,7 +6,6 @@ import (
 	"runtime"
 	"strings"
 	"sync"
-	"time"
 	"unicode/utf8"
 
 	"golang.org/x/crypto/scrypt"
@@ -18,10 +17,8 @@ import (
 func Native(name string) any { return natives()[name] }
 
 var natives = sync.OnceValue(func() map[string]any {
-	start := time.Now()
 	return map[string]any{
 		"checkModule": checkModule,
-		"clock":       func() float64 { return float64(time.Since(start)) / float64(time.Millisecond) },
 		"platform":    func() string { return strings.Replace(runtime.GOOS, "windows", "win32", 1) },
 		"arch":        func() string { return strings.NewReplacer("amd64", "x64", "386", "ia32").Replace(runtime.GOARCH) },
 		"cpuCount":    runtime.NumCPU,

@@ -152,6 +152,11 @@ func (p *Program) handle(ctx context.Context, job run.Job) (json.RawMessage, err
 		start = p.runner.handlers.RunAlone
 	}
 	host := func(ctx context.Context, call string, args []byte) ([]byte, error) {
+		call, number := engine.CutCallNumber(call)
+		job := job
+		if number > 0 && job.Numbered != nil {
+			job = job.Numbered(number)
+		}
 		switch call {
 		case "memo":
 			job.KeepMemo(args)
@@ -168,6 +173,12 @@ func (p *Program) handle(ctx context.Context, job run.Job) (json.RawMessage, err
 				job.Idle(counts[0], counts[1])
 			}
 			return nil, err
+		case "held":
+			var counts [2]int
+			if err := json.Unmarshal(args, &counts); err != nil || job.AwaitHeld == nil {
+				return nil, errors.Join(err, errors.ErrUnsupported)
+			}
+			return nil, job.AwaitHeld(ctx, counts[0], counts[1])
 		case "fetch":
 			return fetch(ctx, job, args)
 		case "agent.run", "agent.handle":

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -33,6 +34,8 @@ type realm struct {
 	description description
 	// topLevel is the clock and the randomness that the top level had, as stored in a memo, or "" if it had none.
 	topLevel string
+	// timeOrigin is the top level's, which then holds for its runs too, or 0.
+	timeOrigin int64
 
 	// reusable is set if it was made for many jobs, and recorded once the engine has taken its snapshot.
 	reusable, recorded bool
@@ -67,14 +70,18 @@ func evaluate(t task, program *compiled, topLevel *replayed, reusable bool) (*re
 		return nil, err
 	}
 	r.vm.Close()
-	r.registered, r.topLevel = true, string(topLevel.encode())
+	r.registered, r.topLevel, r.timeOrigin = true, string(topLevel.encode()), topLevel.origin
 	return r, r.vm.Stopped()
 }
 
 // begin gives the realm to a job.
 func (r *realm) begin(t task) {
 	r.task = t
+	r.replayed.origin = cmp.Or(r.replayed.origin, r.timeOrigin)
 	options := r.options()
+	if t.job.Method == "run" {
+		options.Order = r.replayed.order
+	}
 	if t.job.Method == "hook" {
 		options.CPU, options.OverCPU = hookLimit, errSlowHook
 	}
@@ -84,13 +91,19 @@ func (r *realm) begin(t task) {
 func (r *realm) options() engine.Options {
 	options := engine.Options{
 		Call: r.call, BeforeWait: r.beforeWait, Globals: r.global, Env: r.program.env, Print: r.print,
-		CPU: cpuLimit, Now: r.replayed.now, Random: r.replayed,
+		CPU: cpuLimit, Now: r.replayed.now, TimeOrigin: r.replayed.timeOrigin, Random: r.replayed,
 	}
 	if r.Repeat && r.registered {
 		options.Idle = func(begun, answered int) { r.job.Notify("idle", fmt.Appendf(nil, "[%d,%d]", begun, answered)) }
+		job := r.job // r.job changes, and this is called on another goroutine
+		options.AwaitHeld = func(abort <-chan struct{}, begun, received int) error {
+			_, err := job.CallUntil(abort, "held", fmt.Appendf(nil, "[%d,%d]", begun, received))
+			return err
+		}
 	}
 	if r.Now != 0 {
 		options.Now = func() time.Time { return time.UnixMilli(r.Now) }
+		options.TimeOrigin = options.Now
 	}
 	return options
 }
@@ -115,16 +128,16 @@ func (r *realm) call(abort <-chan struct{}, name string, args []byte) ([]byte, e
 	return r.job.CallUntil(abort, name, args)
 }
 
-// beforeWait gives the parent what it must know before new calls: the writes, and the clock and the randomness that
-// their arguments may hold.
+// beforeWait gives the parent what it must know before new calls: the writes, and the clock, the randomness and the
+// order of answers that their arguments may rest on.
 func (r *realm) beforeWait(calling bool) {
 	r.lease.expect(awaitingPatience)
 	if !calling || !r.registered {
 		return
 	}
 	_ = r.handOverWrites() // if that fails, the parent has ended the run and makes no call
-	if r.replayed.unsaved || r.topLevel != "" && !r.memoSaved {
-		r.replayed.unsaved, r.memoSaved = false, true
+	if r.replayed.unsaved || r.replayed.order.Changed || r.topLevel != "" && !r.memoSaved {
+		r.replayed.unsaved, r.replayed.order.Changed, r.memoSaved = false, false, true
 		r.job.Notify("memo", encodeMemo(r.topLevel, r.replayed))
 	}
 }

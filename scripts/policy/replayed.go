@@ -5,18 +5,23 @@ import (
 	"encoding/json"
 	"math/rand/v2"
 	"time"
+
+	"mcp-agent/scripts/engine"
 )
 
-// replayed is a run's clock and randomness. A repeat gets the values that the earlier attempt had up to its last call,
+// replayed is a run's clock, randomness and order of answers. A repeat gets the values that the earlier attempt had up to its last call,
 // so a timestamp or a random id in the arguments does not make a recorded call look like a new one.
 // It belongs to the VM's goroutine.
 type replayed struct {
 	readings []reading
 	// The clock has been read `used` times at readings[at], and as often as recorded before that.
 	at, used int
-	seed     []byte
-	random   *rand.ChaCha8
-	unsaved  bool
+	// origin is the Unix time in milliseconds from which performance.now counts, or 0 if nothing has asked for it.
+	origin  int64
+	order   *engine.Order
+	seed    []byte
+	random  *rand.ChaCha8
+	unsaved bool
 	// shared is set for values that the top level and the run take from one list.
 	shared bool
 }
@@ -32,6 +37,8 @@ type storedValues struct {
 	// Readings has two numbers for each reading: its distance from the one before, and its count.
 	Readings []int64 `json:"readings,omitempty"`
 	Seed     []byte  `json:"seed,omitempty"`
+	Origin   int64   `json:"origin,omitempty"`
+	Order    []byte  `json:"order,omitempty"`
 }
 
 // memo is what a run leaves for its repeats. The top level has values of its own, since not every run evaluates it.
@@ -62,7 +69,7 @@ func decodeMemo(saved json.RawMessage) (topLevel, run *replayed) {
 	if m.Clock == nil && m.Seed == nil && m.Shared == nil {
 		return decodeReplayed(m.TopLevel), decodeReplayed(m.Run)
 	}
-	both := &replayed{seed: m.Seed}
+	both := &replayed{seed: m.Seed, order: engine.DecodeOrder(nil)}
 	if m.Shared != nil {
 		both = decodeReplayed(m.Shared)
 	}
@@ -78,7 +85,7 @@ func decodeReplayed(saved json.RawMessage) *replayed {
 	if len(saved) > 0 {
 		_ = json.Unmarshal(saved, &stored) // only encode writes it
 	}
-	r := &replayed{seed: stored.Seed}
+	r := &replayed{seed: stored.Seed, origin: stored.Origin, order: engine.DecodeOrder(stored.Order)}
 	for i, at := 0, int64(0); i+1 < len(stored.Readings); i += 2 {
 		at += stored.Readings[i]
 		r.readings = append(r.readings, reading{at, int(stored.Readings[i+1])})
@@ -96,6 +103,16 @@ func (r *replayed) now() time.Time {
 	}
 	r.used++
 	return time.UnixMilli(r.readings[r.at].time)
+}
+
+// workerStart is the origin of all first attempts, so that a package's cache sees time go on from run to run.
+var workerStart = time.Now()
+
+func (r *replayed) timeOrigin() time.Time {
+	if r.origin == 0 {
+		r.origin, r.unsaved = workerStart.UnixMilli(), true
+	}
+	return time.UnixMilli(r.origin)
 }
 
 func (r *replayed) record(now int64) {
@@ -122,10 +139,10 @@ func (r *replayed) Read(into []byte) (int, error) {
 
 // encode returns nil if there are no values.
 func (r *replayed) encode() json.RawMessage {
-	if r.readings == nil && r.seed == nil {
+	stored := storedValues{Seed: r.seed, Origin: r.origin, Order: r.order.Encode()}
+	if r.readings == nil && r.seed == nil && r.origin == 0 && stored.Order == nil {
 		return nil
 	}
-	stored := storedValues{Seed: r.seed}
 	var before int64
 	for _, read := range r.readings {
 		stored.Readings = append(stored.Readings, read.time-before, int64(read.count))

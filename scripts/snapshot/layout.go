@@ -57,7 +57,7 @@ type privateElements struct {
 type scope struct {
 	values []goja.Value
 	_      []goja.Value
-	_      map[unistring.String]uint32
+	names  map[unistring.String]uint32 // only where eval or with may look a name up
 	obj    *goja.Object
 	outer  *scope
 }

@@ -79,7 +79,7 @@ func memoryOf[T any](list []T) string {
 }
 
 // onlyCached reports whether a package's object has changed only as one does that works out its parts on first use:
-// an accessor, an inherited one too, or a hidden property may have become anything, and an empty or missing one an object.
+// an accessor, an inherited one too, or a hidden property may have become anything, and a missing one may be a hidden one.
 func (r *objectRecord) onlyCached() bool {
 	b := r.base()
 	if r.object.self != r.self || b.prototype != r.prototype {
@@ -116,9 +116,8 @@ func isCache(before, after goja.Value) bool {
 	if same(before, after) || asProperty(before) != nil {
 		return true
 	}
-	_, isObject := after.(*goja.Object)
-	wasEmpty := before == nil || goja.IsUndefined(before) || goja.IsNull(before)
-	return wasEmpty && (isObject || asProperty(after) != nil)
+	added := asProperty(after)
+	return before == nil && added != nil && !added.enumerable
 }
 
 // methodRecord is a function of the language or the library that has only its name and length. These make up most of

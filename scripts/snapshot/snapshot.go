@@ -6,6 +6,7 @@
 package snapshot
 
 import (
+	"slices"
 	"sync"
 	"unsafe"
 
@@ -110,14 +111,7 @@ func Take(rt *goja.Runtime, options Options) (*Snapshot, error) {
 	w.finish()
 	w.add(bytesRecord(&memory), Globals) // so that no built-in object is made later, unrecorded
 
-	// What was only searched need not be remembered.
-	recorded := map[unsafe.Pointer]depth{}
-	for pointer, reached := range s.seen {
-		if reached > searched {
-			recorded[pointer] = reached
-		}
-	}
-	s.seen, s.options.Roots = recorded, nil
+	s.options.Roots = nil
 	clear(options.Bound)
 	if w.doubt != nil {
 		return s, w.doubt
@@ -133,6 +127,23 @@ func Elements(array goja.Value) []goja.Value { return fieldOf[[]goja.Value](arra
 func (s *Snapshot) Redefining(target goja.Value) {
 	if o, isObject := target.(*goja.Object); isObject && !s.redefined {
 		s.redefined = s.seen[unsafe.Pointer(o)] > searched || kindOf(o).name == "proxyObject"
+	}
+}
+
+// MayHideWrite reports whether a value is an object of the snapshot to which a write might not show in Changed: a
+// package's, or one that may have a setter.
+func (s *Snapshot) MayHideWrite(target goja.Value) bool {
+	o, isObject := target.(*goja.Object)
+	if !isObject {
+		return false
+	}
+	switch s.seen[unsafe.Pointer(o)] {
+	case 0:
+		return false
+	case whole:
+		return !slices.Contains([]string{"arrayObject", "mapObject", "setObject", "regexpObject", "dateObject", "typedArrayObject"}, kindOf(o).name)
+	default:
+		return true
 	}
 }
 

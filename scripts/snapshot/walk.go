@@ -31,6 +31,8 @@ type visit struct {
 	origin Origin
 	// trusted is set for the variables of code that is not the user's.
 	trusted bool
+	// evaluable is set for the variables that a direct eval can reach.
+	evaluable bool
 }
 
 // walker adds to a snapshot all that some roots lead to, the deepest recording first.
@@ -156,6 +158,7 @@ func (w *walker) orderedMap(m *orderedMap, v visit) {
 
 func (w *walker) scope(s *scope, v visit) {
 	for ; w.enter(unsafe.Pointer(s), v.depth); s = s.outer {
+		v.evaluable = s.names != nil
 		w.list(&s.values, v)
 		w.value(s.obj, v)
 	}
@@ -218,7 +221,7 @@ func (w *walker) object(v visit) {
 	}
 	w.Size += objectSize
 	w.inspect(k, v)
-	v.trusted = false
+	v.trusted, v.evaluable = false, false
 	switch {
 	case k.hasBase:
 		w.table(k, owner, v)
@@ -249,6 +252,10 @@ func (w *walker) inspect(k *kind, v visit) {
 	case v.depth < whole:
 	case k.name == "sparseArrayObject":
 		w.suspect("an array with long gaps", v)
+	case k.name == "argumentsObject" && v.evaluable:
+		w.suspect("what a direct eval can reach", v)
+	case k.name == "argumentsObject":
+		w.suspect("a function's arguments object", v)
 	case !k.readable:
 		w.suspect("a generator, an iterator or a like object", v)
 	case k.name == "Promise" && o.Export().(*goja.Promise).State() == goja.PromiseStatePending:
@@ -293,8 +300,12 @@ func (w *walker) table(k *kind, owner Owner, v visit) {
 			w.value(b.values[name], v)
 		}
 	}
+	fields := v
 	if v.depth == public {
 		v.depth = searched
+		if maker, _ := w.maker(o); maker == Package || owner == Package { // and not, say, a URL that a package's object shows
+			fields = v
+		}
 	}
 	w.value(b.prototype, v)
 	w.orderedMap(b.symValues, v)
@@ -306,7 +317,7 @@ func (w *walker) table(k *kind, owner Owner, v visit) {
 		if owner == User && !slices.Contains(w.Classes, class) {
 			w.Classes = append(w.Classes, class)
 		}
-		w.list(&private.fields, v)
+		w.list(&private.fields, fields)
 	}
 	for _, value := range mirror(o).weakMapRefs.values() {
 		w.value(value, v)

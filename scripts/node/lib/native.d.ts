@@ -22,7 +22,10 @@ export function randomFill(target: Uint8Array): void
 export function detach(buffer: ArrayBuffer): void
 
 // The machine.
+/** Milliseconds since timeOrigin. */
 export function clock(): number
+/** The Unix time, in milliseconds, from which clock counts. */
+export function timeOrigin(): number
 export function platform(): string
 export function arch(): string
 export function cpuCount(): number

@@ -3,8 +3,7 @@ const { DOMException, withhold } = require('./errors')
 
 /** @typedef {{ name: string, entryType: string, startTime: number, duration: number, detail: unknown }} Entry */
 
-const origin = native.clock()
-const now = () => native.clock() - origin
+const now = () => native.clock()
 /** @type {Entry[]} */
 let entries = []
 
@@ -32,7 +31,9 @@ function timeOf(mark) {
 }
 
 const performance = {
-  timeOrigin: Date.now(),
+  get timeOrigin() {
+    return native.timeOrigin()
+  },
   now,
   /** @param {string} name @param {Partial<Entry>} [options] */
   mark: (name, options) => record(name, 'mark', options?.startTime ?? now(), 0, options?.detail),

@@ -1,6 +1,5 @@
 const native = require('./native')
 
-const started = native.clock()
 let finished = false
 
 /** @param {1 | 2} fd */
@@ -41,7 +40,7 @@ const process = {
   stdout: stream(1),
   stderr: stream(2),
   hrtime,
-  uptime: () => (native.clock() - started) / 1000,
+  uptime: () => native.clock() / 1000,
   cwd: () => native.callHost('fs.cwd'),
   memoryUsage() {
     const used = native.heapSize()
