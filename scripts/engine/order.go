@@ -151,7 +151,7 @@ func (o *Order) skip(n int) {
 
 // firstOpen returns the place in rest of the first task that the script has asked for, or -1.
 func (o *Order) firstOpen() int {
-	if o == nil {
+	if o == nil || len(o.rest) == 0 {
 		return -1
 	}
 	for id := range o.open {

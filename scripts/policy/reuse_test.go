@@ -201,10 +201,12 @@ var packages = map[string]string{
 		export const id = () => (pool.length ? pool : (pool = [...crypto.getRandomValues(new Uint32Array(99))])).pop()`,
 	"node_modules/seeded/index.js": `let seed = Math.random() + Date.now(); const name = Math.random()
 		module.exports = { name: () => name, next: () => (seed = (seed * 31) % 1e6) }`,
-	"empty.json":  `[]`,
-	"table.json":  `{"rows": [1]}`,
-	"lazy.ts":     `export let n: number; export enum Kind { A }; export default []; export const up = () => (n = (n ?? 0) + 1)`,
-	"counter.cjs": `let n = 0; exports.up = () => ++n`,
+	"node_modules/client/index.js": clientPackage,
+	"writer.cjs":                   `module.exports = (c) => { c.token = 1 }`,
+	"empty.json":                   `[]`,
+	"table.json":                   `{"rows": [1]}`,
+	"lazy.ts":                      `export let n: number; export enum Kind { A }; export default []; export const up = () => (n = (n ?? 0) + 1)`,
+	"counter.cjs":                  `let n = 0; exports.up = () => ++n`,
 }
 
 func TestOrdinaryCodeSharesOneEvaluation(t *testing.T) {

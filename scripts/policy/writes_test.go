@@ -6,8 +6,8 @@ import (
 	"testing"
 )
 
-func init() {
-	packages["node_modules/client/index.js"] = `
+// clientPackage has state in every place where a write could hide.
+const clientPackage = `
 		class Inner { n = 0 }
 		exports.Client = class {
 			#token; #list = [2, 1]; #map = new Map(); #options = { n: 0 }; #date = new Date(0); #bytes = new Uint8Array(1); #headers = new Headers()
@@ -21,7 +21,6 @@ func init() {
 		}
 		exports.make = () => { let token; return { get token() { return token }, set token(value) { token = value } } }
 		exports.defaults = { n: 0 }`
-}
 
 func TestNoRunSeesWhatAnEarlierOneWroteToAPackagesObject(t *testing.T) {
 	writes := []string{
@@ -34,7 +33,6 @@ func TestNoRunSeesWhatAnEarlierOneWroteToAPackagesObject(t *testing.T) {
 		`c.parts.date.setTime(1)`, `c.parts.bytes.fill(1)`, `c.parts.headers.set('a', '1')`, `c.url.searchParams.delete('a')`,
 		`await Promise.resolve(1).then([].push.bind(c.parts.list))`, `made.token = 1`, `c.lazy.n = 1`, `sub.write()`, `client.defaults.n++`, `require('./writer.cjs')(c)`,
 	}
-	packages["writer.cjs"] = `module.exports = (c) => { c.token = 1 }`
 	o := newObserver(t)
 	for _, write := range writes {
 		code := `import client from 'client'; import { inspect } from 'node:util'
