@@ -125,7 +125,7 @@ func TestRealPolicyKeepsItsVM(t *testing.T) {
 	f.AddRealPolicy()
 	f.Model.Answer(func(harness.Request) harness.Reply { return harness.Say("Light.") })
 	agent := f.Start()
-	f.WaitEvent(f.Post("stock.moved", `{"sku": "TEA-1", "change": 50, "reason": "delivery"}`), "done")
+	f.WaitEvent(f.Post("stock", `{"sku": "TEA-1", "change": 50, "reason": "delivery"}`), "done")
 	f.WaitEvent(f.Post("order.placed", `{"id": "A-1", "customer": {"name": "A", "email": "a@example.com", "country": "fr"},
 		"lines": [{"sku": "TEA-1", "quantity": 3, "cents": 4000, "grams": 250}]}`), "done")
 	if log := agent.Stop().Stderr; strings.Contains(log, "evaluated anew") || strings.Contains(log, "top level anew") {

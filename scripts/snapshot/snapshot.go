@@ -111,6 +111,7 @@ func Take(rt *goja.Runtime, options Options) (*Snapshot, error) {
 	w.finish()
 	w.add(bytesRecord(&memory), Globals) // so that no built-in object is made later, unrecorded
 
+	s.Size += valueSize * len(s.seen)
 	s.options.Roots = nil
 	clear(options.Bound)
 	if w.doubt != nil {
