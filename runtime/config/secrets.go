@@ -188,7 +188,7 @@ func encodedForms(secret string) []string {
 	query := url.QueryEscape(secret)
 	forms := []string{escaped, strings.NewReplacer(`\u0026`, "&", `\u003c`, "<", `\u003e`, ">").Replace(escaped), query, strings.ReplaceAll(query, "+", "%20")}
 	const group, shortest = 3, 9 // shorter runs of base64 occur by chance
-	for start := 0; start < group; start++ {
+	for start := range group {
 		if whole := (len(secret) - start) / group * group; whole >= shortest {
 			forms = append(forms, base64.StdEncoding.EncodeToString([]byte(secret[start:start+whole])))
 		}

@@ -124,6 +124,24 @@ func TestCancelReachesAnEventOfTheSameLane(t *testing.T) {
 	}
 }
 
+func TestAStaleValueThatWasReadAheadIsNotWrittenBack(t *testing.T) {
+	w := newWorld(t)
+	var offered []string
+	w.play(run.Source{Subscriptions: []run.Subscription{{On: "x"}}, Handle: func(ctx context.Context, job run.Job) (json.RawMessage, error) {
+		value, ahead := job.ReadAhead["n"]
+		if offered = append(offered, value); ahead {
+			job.NoteRead("n")
+			must(0, w.db.ImportState(ctx, []store.StateEntry{{StateKey: store.StateKey{Key: "n"}, Value: "7"}}))
+		} else {
+			value = string(must(job.Host(ctx, "state.get", []byte(`["n"]`))))
+		}
+		return job.Host(ctx, "state.set", []byte(`["n",`+value+`1]`))
+	}}, store.Event{Type: "x"}, store.Event{Type: "x"})
+	if got := must(w.db.State(t.Context(), store.StateKey{Key: "n"})); got != "71" || !slices.Equal(offered, []string{"", "1", ""}) {
+		t.Errorf("the state is %s, and the attempts were offered %q", got, offered)
+	}
+}
+
 func TestStateUpdatesFromTwoProcessesAllApply(t *testing.T) {
 	dir := t.TempDir()
 	agent, other := worldIn(t, dir), worldIn(t, dir)

@@ -120,6 +120,11 @@ func (a *attempt) runHandler(h *Handler, alone bool) (json.RawMessage, error) {
 	defer a.timeLeft.pause()
 	job := a.job()
 	job.Handler, job.Input, job.Alone = h.index, a.input(h.Batch > 0), alone
+	if a.work()[0].Run.Started == 0 { // or else the journal may have its reads
+		job.ReadAhead = a.claim.State
+	}
+	job.NoteRead = func(key string) { a.state.noteRead(key, store.JSON(job.ReadAhead[key])) }
+	a.claim.State = nil // another attempt needs newer values
 	job.Pause = func() (resume func()) {
 		a.timeLeft.pause()
 		return a.timeLeft.resume

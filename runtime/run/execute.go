@@ -109,7 +109,11 @@ func (e *execution) try(alone bool) (next *store.Claim, err error) {
 	if len(result) > events.MaxSize {
 		return nil, errors.New("the handler's result is over the limit of 4 MiB; return a summary")
 	}
-	return a.commit(e.ending(store.Done, result))
+	commit := e.ending(store.Done, result)
+	if !e.inLine { // a key that others contend for would only be stale
+		commit.ReadAhead = a.state.worthReadingAhead()
+	}
+	return a.commit(commit)
 }
 
 func (e *execution) ending(status store.Status, result json.RawMessage) store.Commit {

@@ -66,6 +66,10 @@ type Job struct {
 	//
 	// A key that is not set gives an empty answer. It is safe for concurrent use until Handle returns.
 	Host func(ctx context.Context, call string, args []byte) ([]byte, error)
+	// ReadAhead has state as it was when the run was claimed, as JSON or "" for a key that is not set. Until the guest
+	// first waits or writes the key, it may answer state.get from here, and then calls NoteRead before its next call.
+	ReadAhead map[string]string
+	NoteRead  func(key string)
 	// Record runs a fetch under the contract: a repeated run gets the recorded answer, and one that acts (is not a
 	// GET or HEAD) never happens twice. args identify the request and answer is its result, both as JSON.
 	Record func(args []byte, acts bool, fetch func(context.Context) (answer []byte, err error)) ([]byte, error)

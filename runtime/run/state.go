@@ -20,6 +20,8 @@ const (
 	// maxHeldBack bounds what one run can make the agent's process hold until it commits.
 	maxHeldBack   = 64 << 20
 	entryOverhead = 100
+	// A lane's next run is sent this many keys at most, of values up to that size, in case it reads them too.
+	readAheadKeys, readAheadSize = 8, 2 << 10
 )
 
 var errHeldBack = errors.New("one run may set, emit and send 64 MiB at most; spread the work over several events")
@@ -117,6 +119,31 @@ func (v *stateView) get(name string) (store.JSON, error) {
 		v.reads[name] = value
 	}
 	return value, err
+}
+
+// noteRead counts a value that was read ahead as the attempt's own read.
+func (v *stateView) noteRead(name string, value store.JSON) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if _, read := v.reads[name]; !read {
+		v.reads[name] = value
+		v.unsaved = append(v.unsaved, store.Record{Key: store.ReadRecord + ":" + name, Kind: store.ReadRecord, Name: name, Answer: value})
+	}
+}
+
+// worthReadingAhead returns the keys that were read, if they are few, but for those with large values.
+func (v *stateView) worthReadingAhead() (names []string) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if len(v.reads) > readAheadKeys {
+		return nil
+	}
+	for name, value := range v.reads {
+		if max(len(value), len(v.writes[name])) <= readAheadSize {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // CheckStateWrite holds one write to the limits. size is that of its value as JSON.

@@ -51,6 +51,8 @@ type Claim struct {
 	Work []Work
 	// BrokenBatch is set for runs that have acted as a batch, and can no longer be handed over as that batch.
 	BrokenBatch bool
+	// State has the keys of Commit.ReadAhead as they were at the claim, as JSON. One that is not set is "".
+	State map[string]string
 }
 
 // Run is the id of the claim's first run, which has the records and reservations of them all.

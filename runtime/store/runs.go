@@ -76,6 +76,8 @@ type Commit struct {
 	// KeepLane claims what is next in the lane, with a window of Batch, if that is due.
 	KeepLane bool
 	Batch    time.Duration
+	// ReadAhead names keys in State.Space to read for that claim.
+	ReadAhead []string
 	// CanWait lets the commit wait a moment to be grouped with others.
 	CanWait bool
 }
@@ -103,6 +105,9 @@ func (s *Store) CommitRun(ctx context.Context, c Commit, now Time) (next *Claim,
 			next = tx.claimFront(c.Claim.Lane, c.Claim.Node, c.Batch, now)
 		} else {
 			tx.releaseLane(c.Claim.Lane)
+		}
+		if next != nil {
+			next.State = tx.readAhead(c.State, c.ReadAhead)
 		}
 	}
 	if err := s.submit(ctx, &operation{change: change, durable: c.Claim == nil, canWait: c.CanWait}); err != nil {

@@ -64,10 +64,25 @@ func (c *Conflict) Error() string {
 
 // State returns a key's value, or "".
 func (s *Store) State(ctx context.Context, key StateKey) (JSON, error) {
-	return query(ctx, s, func(tx *tx) JSON {
-		value, _ := first(tx, single[string], "SELECT value FROM state WHERE space = ? AND key = ?", key.Space, key.Key)
-		return JSON(value)
-	})
+	return query(ctx, s, func(tx *tx) JSON { return tx.state(key) })
+}
+
+func (tx *tx) state(key StateKey) JSON {
+	value, _ := first(tx, single[string], "SELECT value FROM state WHERE space = ? AND key = ?", key.Space, key.Key)
+	return JSON(value)
+}
+
+// readAhead returns the values of keys, just after applyState has made the change.
+func (tx *tx) readAhead(change StateChange, keys []string) map[string]string {
+	values := make(map[string]string, len(keys))
+	for _, key := range keys {
+		if i, written := slices.BinarySearchFunc(change.Writes, key, func(w StateWrite, key string) int { return strings.Compare(w.Key, key) }); written {
+			values[key] = string(change.Writes[i].Value)
+		} else {
+			values[key] = string(tx.state(StateKey{change.Space, key}))
+		}
+	}
+	return values
 }
 
 // StateKeys returns, in order, the keys of a space that start with prefix.

@@ -33,6 +33,8 @@ type header struct {
 	Memo json.RawMessage `json:"m,omitempty"`
 	// Repeat asks for the notice "idle".
 	Repeat bool `json:"r,omitempty"`
+	// ReadAhead is run.Job's.
+	ReadAhead map[string]string `json:"s,omitempty"`
 }
 
 // code is what a worker asks for when it lacks a program.

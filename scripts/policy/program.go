@@ -188,6 +188,7 @@ func (p *Program) handle(ctx context.Context, job run.Job) (json.RawMessage, err
 	}
 	subscription := p.Subscriptions[job.Handler]
 	h := header{Handler: job.Handler, Label: cmp.Or(subscription.On, subscription.Every, "otherwise"), Memo: job.Memo, Repeat: job.Repeat}
+	h.ReadAhead = job.ReadAhead
 	result, err := start(ctx, "run", p.payload(h, job.Input), p.host(host))
 	if diedShared(err) {
 		return nil, fmt.Errorf("%w: %w", run.ErrNeighbour, err)

@@ -125,6 +125,28 @@ func TestTheHostHasAllWritesBeforeAReadACallAndTheEnd(t *testing.T) {
 	}
 }
 
+func TestStateThatWasReadAheadServesUntilAWriteOrAWait(t *testing.T) {
+	program := loadPolicy(t, testRunner(t), `on('x', async () => {
+		const seen = [state.get('a'), state.get('unset')]
+		state.set('b', 0)
+		seen.push(state.get('b'))
+		await new Promise((resolve) => setTimeout(resolve, 1))
+		return [...seen, state.get('c')]
+	})`)
+	var calls []string
+	job := jobFor(0, func(call string, args []byte) ([]byte, error) {
+		calls = append(calls, call+string(args))
+		return []byte(`"asked"`), nil
+	})
+	job.ReadAhead = map[string]string{"a": "1", "unset": "", "b": "2", "c": "3", "unused": "4"}
+	job.NoteRead = func(key string) { calls = append(calls, "read "+key) }
+	result, err := program.handle(t.Context(), job)
+	want := []string{"read a", "read unset", `state.set["b",0]`, `state.get["b"]`, `state.get["c"]`}
+	if err != nil || string(result) != `[1,null,"asked","asked"]` || !slices.Equal(calls, want) {
+		t.Errorf("got %s, %v after %q", result, err, calls)
+	}
+}
+
 func TestARepeatSaysWhenItCanOnlyWait(t *testing.T) {
 	program := loadPolicy(t, testRunner(t), `on('x', async () => {
 		await tools.a.first()

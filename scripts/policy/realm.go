@@ -132,6 +132,7 @@ func (r *realm) call(abort <-chan struct{}, name string, args []byte) ([]byte, e
 // order of answers that their arguments may rest on.
 func (r *realm) beforeWait(calling bool) {
 	r.lease.expect(awaitingPatience)
+	r.ReadAhead = nil // it may be stale after the wait
 	if !calling || !r.registered {
 		return
 	}

@@ -10,28 +10,44 @@ import (
 
 // A run's writes to state take effect only when it commits. So the worker keeps them, and hands them over before the
 // run reads state or makes a call that could act, and with its result. They travel as lines of a call and its arguments.
+// The keys that it has taken from what was read ahead travel with them.
 
 // keptWrites is how many bytes of them the worker keeps at most.
 const keptWrites = 64 << 10
 
 // callState is the worker's way to the calls state.*, for a run.
 func (t *task) callState(name string, args []byte) ([]byte, error) {
-	if (name == "state.set" || name == "state.delete") && len(t.writes)+len(args) <= keptWrites {
-		var key string
-		var value json.RawMessage
-		err := run.ParseArgs(name, args, &key, &value)
-		if err == nil {
-			err = run.CheckStateWrite(key, len(value))
-		}
-		if err == nil {
-			t.writes = append(append(append(append(t.writes, name...), ' '), args...), '\n')
-		}
+	var key string
+	var value json.RawMessage
+	if err := run.ParseArgs(name, args, &key, &value); err != nil {
 		return nil, err
+	}
+	known, readAhead := t.ReadAhead[key]
+	fits := len(t.writes)+len(args) <= keptWrites
+	switch name {
+	case "state.get":
+		if readAhead && fits {
+			t.keep(name, args)
+			return []byte(known), nil
+		}
+	case "state.set", "state.delete":
+		delete(t.ReadAhead, key)
+		if fits {
+			err := run.CheckStateWrite(key, len(value))
+			if err == nil {
+				t.keep(name, args)
+			}
+			return nil, err
+		}
 	}
 	if err := t.handOverWrites(); err != nil {
 		return nil, err
 	}
 	return t.job.Call(name, args)
+}
+
+func (t *task) keep(name string, args []byte) {
+	t.writes = append(append(append(append(t.writes, name...), ' '), args...), '\n')
 }
 
 func (t *task) handOverWrites() error {
@@ -52,7 +68,14 @@ func applyWrites(ctx context.Context, job run.Job, lines []byte) (rest []byte, e
 			return lines, nil
 		}
 		call, args, _ := bytes.Cut(line, []byte(" "))
-		if _, err := job.Host(ctx, string(call), args); err != nil {
+		if string(call) == "state.get" {
+			var key string
+			err = run.ParseArgs("state.get", args, &key)
+			job.NoteRead(key)
+		} else {
+			_, err = job.Host(ctx, string(call), args)
+		}
+		if err != nil {
 			job.Abort(err)
 			return nil, err
 		}
