@@ -168,6 +168,15 @@ func TestEditedRulesApply(t *testing.T) {
 	}
 }
 
+func TestEditedReadableApplies(t *testing.T) {
+	t.Parallel()
+	e := startEditable(t, "approval.readable = ['.netrc']", harness.Files{".netrc": "the planted text"})
+	read := harness.Use("filesystem__read_file", map[string]string{"path": ".netrc"})
+	e.wantModelsCall(read, "the planted text")
+	e.edit("")
+	e.wantModelsCall(read, "pending")
+}
+
 func TestCallThatAwaitsApprovalMeetsTheEditedConfig(t *testing.T) {
 	t.Parallel()
 	for want, config := range map[string]string{"matches deny": "approval.deny = ['filesystem.*']", "there is no tool": "mcp.servers = []"} {
