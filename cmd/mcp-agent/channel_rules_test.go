@@ -154,7 +154,9 @@ func TestChannelAttachmentsGoWhereTheFileToolsReach(t *testing.T) {
 	r := startChannel(t, weixin, "[[mcp.servers]]\nendpoint = 'filesystem'\nargs = ['"+notes+"']\n"+platforms.Terminal(weixin, "ilink_user_id", chatOwner))
 	r.Say(platforms.Incoming{File: &platforms.File{Kind: "file", Name: "mcp-agent.toml", Data: "milk"}})
 	saved := savedAs.FindStringSubmatch(r.Await(chatOwner, "saved as").Text)[1]
-	r.ask("use filesystem__read_file "+harness.JSON(map[string]string{"path": saved}), "result: milk")
+	r.ask("use filesystem__read_file "+harness.JSON(map[string]string{"path": saved}), "may hold secrets") // as any copy of a config
+	r.ask("/approve 1", "Approved")
+	r.Await(chatOwner, "result: milk")
 }
 
 func TestChannelSharedByATerminalAndAServer(t *testing.T) {

@@ -69,7 +69,7 @@ func (r *channelRig) wantEachAnsweredOnce(t *testing.T, ids [][]string) {
 		t.Errorf("%d messages were answered, and %d became events", answered, events)
 	}
 	for _, request := range r.Model.Requests() {
-		if last := request.Last().Content; strings.Count(request.Body, `"`+last+`"`) != 1 {
+		if last := request.Last().Content; strings.Count(request.Body, `"`+last+`\n\n[Sent `) != 1 {
 			t.Fatalf("a turn has its message twice: %s", request.Body)
 		}
 	}

@@ -77,6 +77,9 @@ func (a *Account) update(ctx context.Context, change func(*record) error) error 
 	if a.file == "" {
 		return errors.New("there is no state folder to keep tokens in")
 	}
+	if err := ctx.Err(); err != nil { // a connection that has closed leaves no file behind
+		return err
+	}
 	if err := os.MkdirAll(filepath.Dir(a.file), 0o700); err != nil {
 		return err
 	}

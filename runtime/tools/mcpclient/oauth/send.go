@@ -101,6 +101,9 @@ func withToken(request *http.Request, token *transport.Token) *http.Request {
 
 // refresh returns a token to use in place of old, or nil if the login has been revoked.
 func (a *Account) refresh(ctx context.Context, old *transport.Token) (fresh *transport.Token, err error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
 	// Giving up halfway would lose the new refresh token, when the old one is already spent.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
 	defer cancel()
