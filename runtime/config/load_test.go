@@ -150,7 +150,11 @@ func TestConfigAsPeopleSaveIt(t *testing.T) {
 		"single quotes":   strings.NewReplacer(`"npm install 'a b'"`, `"npm install 'a b'"`, `"`, `'`).Replace(clean),
 		"quoted keys":     strings.NewReplacer("\nendpoint ", "\n\"endpoint\" ", "\n[[mcp.servers]]", "\n[[ 'mcp' . servers ]]").Replace(clean),
 	} {
-		t.Run(name, func(t *testing.T) { equal(t, loadFile(t, save(t, file, text)), want) })
+		t.Run(name, func(t *testing.T) {
+			got := loadFile(t, save(t, file, text))
+			got.loaded = want.loaded // the file's size and time
+			equal(t, got, want)
+		})
 	}
 }
 
