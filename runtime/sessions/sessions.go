@@ -64,7 +64,10 @@ func (s *Store) Append(ctx context.Context, entry agent.Entry) (last int64, err 
 	now := store.Now()
 	step := store.Step{Session: entry.Session, Title: entry.Title, Private: entry.Private, SentTo: entry.SentTo, SentUpTo: entry.SentUpTo}
 	for _, message := range entry.Messages {
-		step.Messages = append(step.Messages, store.Message{Turn: entry.Turn, Run: entry.Run, Time: now, Body: store.Encode(message), Unattended: entry.Unattended})
+		step.Messages = append(step.Messages, store.Message{
+			Turn: entry.Turn, Run: entry.Run, Time: now, Body: store.Encode(message), Unattended: entry.Unattended,
+			Unsearchable: message.Role == llm.RoleTool || message.Content == "",
+		})
 	}
 	for _, call := range entry.Calls {
 		step.Calls = append(step.Calls, store.ModelCall{

@@ -15,6 +15,8 @@ type Message struct {
 	Body JSON
 	// Unattended is set if no person began its turn.
 	Unattended bool
+	// Unsearchable spares the search index a message that has no words for it. It is not stored.
+	Unsearchable bool
 }
 
 const messageColumns = "m.id, m.turn, m.run, m.time, m.body, m.unattended"
@@ -141,18 +143,24 @@ type Step struct {
 // AppendMessages stores a step, and returns the id of its last message. It may refuse with ErrSessionDeleted.
 func (s *Store) AppendMessages(ctx context.Context, step Step, now Time) (last int64, err error) {
 	err = s.write(ctx, func(tx *tx) {
-		for _, message := range step.Messages {
-			last = tx.addMessage(step.Session, message)
-		}
 		var prompt, completion int
 		for _, call := range step.Calls {
 			tx.addUsage(step.Session, call, now)
 			prompt, completion = prompt+call.InputTokens, completion+call.OutputTokens
 		}
+		var found bool
 		if step.Touch {
-			tx.exec(`UPDATE sessions SET title = CASE title WHEN '' THEN ? ELSE title END, prompt_tokens = prompt_tokens + ?,
+			found = tx.exec(`UPDATE sessions SET title = CASE title WHEN '' THEN ? ELSE title END, prompt_tokens = prompt_tokens + ?,
 				completion_tokens = completion_tokens + ?, updated = ?, private = private OR ? WHERE id = ?`,
-				step.Title, prompt, completion, int64(now), step.Private, step.Session)
+				step.Title, prompt, completion, int64(now), step.Private, step.Session) > 0
+		} else {
+			found = tx.exists("SELECT 1 FROM sessions WHERE id = ?", step.Session)
+		}
+		if !found && len(step.Messages) > 0 { // its calls alone were billed all the same
+			tx.refuse(ErrSessionDeleted)
+		}
+		for _, message := range step.Messages {
+			last = tx.addMessage(step.Session, message)
 		}
 		if step.SentUpTo != 0 {
 			tx.exec("UPDATE outbox SET session = '' WHERE session = ? AND session != '' AND id <= ?", step.SentTo, step.SentUpTo)
@@ -162,9 +170,11 @@ func (s *Store) AppendMessages(ctx context.Context, step Step, now Time) (last i
 }
 
 func (tx *tx) addMessage(session int64, m Message) int64 {
-	id := tx.insertInSession("INSERT INTO messages (session, turn, run, time, body, unattended) SELECT id, ?, ?, ?, ?, ? FROM sessions WHERE id = ?",
-		m.Turn, m.Run, int64(m.Time), string(m.Body), m.Unattended, session)
-	tx.exec("INSERT INTO unindexed_messages VALUES (?)", id)
+	id := tx.insert("INSERT INTO messages (session, turn, run, time, body, unattended) VALUES (?, ?, ?, ?, ?, ?)",
+		session, m.Turn, m.Run, int64(m.Time), string(m.Body), m.Unattended)
+	if !m.Unsearchable {
+		tx.exec("INSERT INTO unindexed_messages VALUES (?)", id)
+	}
 	return id
 }
 
