@@ -32,10 +32,15 @@ func (tx *tx) transact(begin string, work func(*tx)) error {
 	if tx.control(begin); tx.err != nil {
 		return tx.err
 	}
+	committed := false
+	defer func() { // after a panic too, which an HTTP server survives
+		if !committed {
+			_, _ = tx.conn.ExecContext(context.Background(), "ROLLBACK") // fails where SQLite has rolled back by itself
+		}
+	}()
 	work(tx)
-	if tx.control("COMMIT"); tx.err != nil {
-		_, _ = tx.conn.ExecContext(context.Background(), "ROLLBACK") // fails where SQLite has rolled back by itself
-	}
+	tx.control("COMMIT")
+	committed = tx.err == nil
 	return tx.err
 }
 

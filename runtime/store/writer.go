@@ -44,7 +44,8 @@ type writer struct {
 	gathered *time.Timer
 	stopped  chan struct{}
 
-	// These belong to the writer's goroutine.
+	// writing guards the rest.
+	writing sync.Mutex
 	tx      *tx
 	syncing bool // the connection's setting
 }
@@ -61,6 +62,13 @@ func (w *writer) submit(op *operation) error {
 	if w.closed {
 		w.mu.Unlock()
 		return errClosed
+	}
+	// One that has no company, and no sync to share, is spared the trip to the writer's goroutine and back.
+	if len(w.pending) == 0 && !op.durable && !op.canWait && !op.alone && w.writing.TryLock() {
+		defer w.writing.Unlock()
+		w.mu.Unlock()
+		w.finish([]*operation{op})
+		return op.err
 	}
 	w.pending = append(w.pending, op)
 	if !op.canWait || len(w.pending) >= gatherSize {
@@ -96,6 +104,7 @@ func (w *writer) work() {
 		case <-w.wake:
 		case <-w.gathered.C:
 		}
+		w.writing.Lock()
 		w.mu.Lock()
 		w.gathered.Stop()
 		group := w.pending
@@ -115,6 +124,7 @@ func (w *writer) work() {
 			op.err = w.tx.err
 			op.done.Done()
 		}
+		w.writing.Unlock()
 	}
 }
 
