@@ -149,7 +149,11 @@ func ask(ctx context.Context, a *app.Tools, turn agent.Turn, asJSON bool) error 
 		failures, outcome.Text = append(failures, errors.New(outcome.Text)), ""
 	}
 	if len(outcome.Refusals) > 0 {
-		failures = append(failures, fmt.Errorf("%w (for one question: --approval accept-edits or full-access)", outcome.Refusals[0]))
+		first := outcome.Refusals[0]
+		if refusal, ok := errors.AsType[*tools.Refusal](first); ok && refusal.ByMode {
+			first = fmt.Errorf("%w (for one question: --approval accept-edits or full-access)", first)
+		}
+		failures = append(failures, first)
 	}
 	if !asJSON {
 		printText(outcome.Text)

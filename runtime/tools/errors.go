@@ -20,6 +20,8 @@ type Refusal struct {
 	Tool, Reason string
 	// ByOwner is set when the owner was asked, and denied the call or let the request expire.
 	ByOwner bool
+	// ByMode is set when nobody could be asked, and a wider mode might not have asked.
+	ByMode bool
 }
 
 func (r *Refusal) Error() string { return r.Tool + " was refused: " + r.Reason }

@@ -76,7 +76,7 @@ func (r Request) Unanswerable() *Refusal {
 	if r.Reason != "" && !r.MayLast {
 		return &Refusal{Tool: r.Tool, Reason: "it needs approval every time (" + r.Reason + ") and there is nobody to ask; run it from a terminal"}
 	}
-	return &Refusal{Tool: r.Tool, Reason: fmt.Sprintf("it needs approval and there is nobody to ask; add %q to allow under [approval] in the config, or choose a wider mode", r.Tool)}
+	return &Refusal{Tool: r.Tool, ByMode: true, Reason: fmt.Sprintf("it needs approval and there is nobody to ask; add %q to allow under [approval] in the config, or choose a wider mode", r.Tool)}
 }
 
 // Denies reports whether a deny rule matches the tool.
