@@ -10,7 +10,7 @@ import (
 
 const (
 	// gcPercent replaces Go's 100. The live heap is a few megabytes, so under load that would collect dozens of times a second.
-	gcPercent = 400
+	gcPercent = 200
 	// A process that allocates less than idleBytes in idleTime is idle.
 	idleBytes = 1 << 20
 	idleTime  = 5 * time.Second
