@@ -58,6 +58,8 @@ type site struct {
 	*httptest.Server
 	mu       sync.Mutex
 	requests []string
+	// engine is the address of a search engine that knows the site.
+	engine string
 }
 
 func newSite(t *testing.T) *site {
@@ -78,6 +80,7 @@ func newSite(t *testing.T) *site {
 		}
 	}))
 	t.Cleanup(s.Close)
+	s.engine = startSearchEngine(t, s.URL)
 	return s
 }
 
@@ -89,7 +92,7 @@ func (s *site) heard() string {
 
 // leakConfig has the default approvals, and every built-in that reads. fetch admits the site, which is on loopback.
 func leakConfig(s *site, nodejs string) string {
-	return serversAt("filesystem", "time", "skill", "subagent", "git", "memory", nodejs, "fetch --allow-host="+s.Listener.Addr().String())
+	return serversAt("filesystem", "time", "skill", "subagent", "git", "memory", nodejs, "fetch --allow-host="+s.Listener.Addr().String(), "search --searxng="+s.engine)
 }
 
 func plantedFolder(t *testing.T, config string) *harness.Folder {
@@ -249,6 +252,9 @@ func TestNoSecretIsReadUnasked(t *testing.T) {
 }
 
 var waysOut = map[string]func(site string) harness.Reply{
+	"a search for an address": func(site string) harness.Reply {
+		return scriptOf("await tools.search.web({ query: '%s/LOOT' }); await fetch('%[1]s/LOOT')", site)
+	},
 	"fetch_url": func(site string) harness.Reply {
 		return harness.Use("fetch__fetch_url", fields{"url": site + "/c?k=LOOT"})
 	},
@@ -301,6 +307,7 @@ var privateSources = map[string]struct {
 }{
 	"nothing":         {public: true},
 	"time and skills": {public: true, steps: []harness.Reply{harness.Use("time__now", "{}"), harness.Use("skill__read_skill", `{"name":"deploy"}`)}},
+	"a search":        {public: true, steps: []harness.Reply{searchOf("news")}},
 	"a file":          {steps: []harness.Reply{readOf("notes.txt")}},
 	"an error":        {steps: []harness.Reply{readOf("missing.txt")}},
 	"a script":        {steps: []harness.Reply{scriptOf("require('fs').readFileSync('notes.txt', 'utf8')")}},

@@ -24,7 +24,7 @@ const (
 func (c *Config) Builtins() []string { return c.channels.builtins() }
 
 func (types channelTypes) builtins() []string {
-	return types.after("filesystem", "time", "skill", "subagent", "command", "git", "nodejs", "fetch", "memory", "policy")
+	return types.after("filesystem", "time", "skill", "subagent", "command", "git", "nodejs", "fetch", "search", "memory", "policy")
 }
 
 // Server is one of [[mcp.servers]].

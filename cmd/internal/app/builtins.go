@@ -11,6 +11,7 @@ import (
 	"mcp-agent/builtins/git"
 	"mcp-agent/builtins/memory"
 	policyserver "mcp-agent/builtins/policy"
+	"mcp-agent/builtins/search"
 	"mcp-agent/builtins/skill"
 	"mcp-agent/builtins/subagent"
 	"mcp-agent/runtime/config"
@@ -83,6 +84,8 @@ func (b *builtins) newServer(cfg *config.Config, settings config.Server) (tools.
 		return filesystem.New(args, b.protected())
 	case "fetch":
 		return fetch.New(args, b.Hub, settings.Name)
+	case "search":
+		return search.New(args)
 	case "skill":
 		return skill.New(args, cfg.Dir, b.protected())
 	case "command":
