@@ -28,8 +28,9 @@ const (
 
 func (c clock) timerTools() []tools.Tool {
 	return []tools.Tool{
-		tools.Define(mcp.NewTool("set_timer", mcp.WithDescription("Set a reminder, once or repeating. Give exactly one of after, at and cron."),
+		tools.Define(mcp.NewTool("set_timer", mcp.WithDescription("Set a reminder or a task, once or repeating. Give exactly one of after, at and cron."),
 			mcp.WithString("message", mcp.Required(), mcp.Description("What is due then; it must make sense on its own")),
+			mcp.WithBoolean("run", mcp.Description("True if you are to do the message then, such as a check, and send the outcome. Otherwise it is only shown")),
 			mcp.WithString("after", mcp.Description("Such as 10m, 2h, 1d")),
 			mcp.WithString("at", mcp.Description("HH:MM, or YYYY-MM-DD HH:MM, on the 24-hour clock")),
 			mcp.WithString("cron", mcp.Description("Minute, hour, day, month and weekday, such as 0 8 * * 1-5")),
@@ -42,6 +43,7 @@ func (c clock) timerTools() []tools.Tool {
 type timerArgs struct {
 	Message, At, Cron, Timezone string
 	After                       optionalDuration
+	Run                         bool
 }
 
 // optionalDuration takes "" for none, as models write the arguments that they do not need.
@@ -68,12 +70,16 @@ func (c clock) set(ctx context.Context, args timerArgs) (tools.Result, error) {
 		return tools.Result{}, err
 	}
 	caller := tools.CallerOf(ctx)
-	if caller.Cause == events.TimerFired && caller.Author == tools.Untrusted && (args.Cron != "" || due.Sub(now) < refireAfter) {
+	byTimer := caller.Cause == events.TimerFired || caller.Cause == events.TimerTask
+	if byTimer && caller.Author == tools.Untrusted && (args.Cron != "" || due.Sub(now) < refireAfter) {
 		return tools.Result{}, errors.New("this turn was begun by a timer that has just fired; it may only set a one-off timer at least 5 minutes ahead")
 	}
 	timer := store.Timer{
 		Due: store.At(due), Cron: args.Cron, Zone: zone.String(), Chat: caller.Chat, Guest: caller.Guest, Message: args.Message,
-		Reminder: caller.Guest || !c.IsAutopilot(caller.Chat),
+		Reminder: !args.Run && (caller.Guest || !c.IsAutopilot(caller.Chat)), Task: args.Run,
+	}
+	if args.Run {
+		timer.Given = tools.Clip(tools.Addresses(caller.Said), maxMessage)
 	}
 	if timer.ID, err = c.Store.AddTimer(ctx, timer); err != nil {
 		return tools.Result{}, err

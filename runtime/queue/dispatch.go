@@ -210,7 +210,7 @@ func (q *Queue) workLane(ctx context.Context, claim *store.Claim, h *run.Handler
 	defer q.countBusy(h.ID, -1)
 	for count := 1; claim != nil; count++ {
 		current := q.routing.Load().byID[h.ID]
-		if h.Otherwise && q.Wants(claim.Work[0].Event.Type) { // a rule has been added for it
+		if h.ID == run.Otherwise && q.Wants(claim.Work[0].Event.Type) { // a rule has been added for it
 			current = nil
 			_ = q.move(ctx, claim.Work) // otherwise the next claim moves it
 		}

@@ -24,7 +24,7 @@ type routing struct {
 }
 
 func newRouting(sources map[string][]*run.Handler) *routing {
-	r := &routing{byID: map[string]*run.Handler{run.Otherwise: run.ToTheModel()}}
+	r := &routing{byID: map[string]*run.Handler{run.Otherwise: run.ToTheModel(run.Otherwise), run.ScheduledTasks: run.ToTheModel(run.ScheduledTasks)}}
 	for _, name := range slices.Sorted(maps.Keys(sources)) {
 		for _, h := range sources[name] {
 			r.handlers = append(r.handlers, h)
@@ -116,6 +116,10 @@ func (r *routing) routes(event *store.Event, queued store.Time) (routes []store.
 		if event.Data.Decode(&data) == nil && r.byID[data.Handler] != nil {
 			add(r.byID[data.Handler], "")
 		}
+		return routes
+	}
+	if events.IsTask(event) {
+		add(r.byID[run.ScheduledTasks], laneKey(event, "data.id"))
 		return routes
 	}
 	taken := false

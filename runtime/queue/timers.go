@@ -135,6 +135,12 @@ func (q *Queue) firing(timer store.Timer, now store.Time) store.TimerFiring {
 		firing.Next = store.At(s.Next(now.Time()))
 	}
 	late := now > timer.Due.Add(lateAfter)
+	dueText := timer.Due.Time().In(zone).Format("2006-01-02 15:04")
+	if timer.Task {
+		data := store.Encode(events.Task{ID: timer.ID, Message: timer.Message, Due: dueText, Late: late, Given: timer.Given})
+		firing.Event = new(q.route(store.Event{Type: events.TimerTask, Time: now, Chat: timer.Chat, Owner: !timer.Guest, Data: data}, now))
+		return firing
+	}
 	if !timer.Reminder {
 		data := map[string]any{"id": timer.ID, "message": timer.Message, "due": timer.Due, "late": late}
 		firing.Event = new(q.route(store.Event{Type: events.TimerFired, Time: now, Chat: timer.Chat, Owner: !timer.Guest, Data: store.Encode(data)}, now))
@@ -142,7 +148,7 @@ func (q *Queue) firing(timer store.Timer, now store.Time) store.TimerFiring {
 	}
 	text := "Reminder: " + timer.Message
 	if late {
-		text += fmt.Sprintf(" (late: it was due %s)", timer.Due.Time().In(zone).Format("2006-01-02 15:04"))
+		text += fmt.Sprintf(" (late: it was due %s)", dueText)
 	}
 	firing.Message = new(q.Runs.Outbox.Address(store.OutboxMessage{Kind: store.KindReminder, Chat: timer.Chat, Text: text}, !timer.Guest))
 	return firing
@@ -162,6 +168,9 @@ func DescribeTimers(timers []store.Timer) string {
 		lines[i] = fmt.Sprintf("%d. %s", timer.ID, due.Format("Mon 2006-01-02 15:04:05 MST"))
 		if timer.Cron != "" {
 			lines[i] += " (cron " + timer.Cron + ")"
+		}
+		if timer.Task {
+			lines[i] += " (task)"
 		}
 		lines[i] += ": " + timer.Message
 	}

@@ -17,6 +17,9 @@ import (
 // Otherwise is the name of the handler for outside events that no other takes.
 const Otherwise = "otherwise"
 
+// ScheduledTasks is the name of the handler for the tasks that set_timer sets.
+const ScheduledTasks = "scheduled tasks"
+
 const defaultGrace = time.Hour
 
 // Handler is a checked Subscription.
@@ -33,12 +36,12 @@ type Handler struct {
 	index int
 }
 
-// ToTheModel is the handler that stands in when the policy has no otherwise.
-func ToTheModel() *Handler {
+// ToTheModel returns a handler that gives its events to the model: for ScheduledTasks, or for a policy with no otherwise.
+func ToTheModel(id string) *Handler {
 	source := &Source{Handle: func(ctx context.Context, job Job) (json.RawMessage, error) {
 		return job.Host(ctx, "agent.handle", []byte("[]"))
 	}}
-	return &Handler{Subscription: Subscription{Otherwise: true}, Source: source, ID: Otherwise}
+	return &Handler{Subscription: Subscription{Otherwise: true}, Source: source, ID: id}
 }
 
 // Check reports what Handlers would refuse.

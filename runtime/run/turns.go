@@ -137,13 +137,17 @@ func (a *attempt) standardTurn(event *store.Event) agent.Turn {
 	if turn.Caller.Guest {
 		turn.Session = GuestSession(event.Chat, event.Sender)
 	}
+	var task events.Task
+	if events.IsTask(event) && event.Data.Decode(&task) == nil {
+		turn.Caller.Said = task.Given
+	}
 	var message events.Message
 	if !events.FromPerson(event) || event.Data.Decode(&message) != nil {
 		return turn
 	}
 	turn.Mentioned, turn.Images = message.Mentioned, message.Images()
 	if event.Owner {
-		turn.Caller.Said, turn.Private = strings.TrimSuffix(message.Text, message.Quote), message.FromServer
+		turn.Caller.Said, turn.Private = strings.Replace(message.Text, strings.TrimSpace(message.Quote), "", 1), message.FromServer
 		turn.Session = cmp.Or(message.Session, turn.Session)
 	}
 	return turn
@@ -158,6 +162,10 @@ func turnText(event *store.Event) string {
 	var message events.Message
 	if events.FromPerson(event) && event.Data.Decode(&message) == nil {
 		return message.ForModel(event.Type)
+	}
+	var task events.Task
+	if events.IsTask(event) && event.Data.Decode(&task) == nil {
+		return task.ForModel(agent.NoReply)
 	}
 	intro := "An event arrived."
 	if event.Type == events.TimerFired {

@@ -15,17 +15,20 @@ type Timer struct {
 	// Reminder sends the message to the chat. Otherwise the timer is an event.
 	Reminder bool   `json:"reminder"`
 	Message  string `json:"message"`
+	// Task has the model carry the message out. Given are the addresses that the owner typed in asking for that.
+	Task  bool   `json:"run,omitempty"`
+	Given string `json:"-"`
 }
 
 func (t *Timer) columns() []any {
-	return []any{&t.ID, &t.Due, &t.Cron, &t.Zone, &t.Chat, &t.Guest, &t.Reminder, &t.Message}
+	return []any{&t.ID, &t.Due, &t.Cron, &t.Zone, &t.Chat, &t.Guest, &t.Reminder, &t.Message, &t.Task, &t.Given}
 }
 
 // AddTimer durably stores a timer and returns its id.
 func (s *Store) AddTimer(ctx context.Context, t Timer) (id int64, err error) {
 	err = s.writeDurably(ctx, func(tx *tx) {
-		id = tx.insert("INSERT INTO timers (due, cron, zone, chat, guest, reminder, message) VALUES (?, ?, ?, ?, ?, ?, ?)",
-			t.Due, t.Cron, t.Zone, t.Chat, t.Guest, t.Reminder, t.Message)
+		id = tx.insert("INSERT INTO timers (due, cron, zone, chat, guest, reminder, message, task, given) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+			t.Due, t.Cron, t.Zone, t.Chat, t.Guest, t.Reminder, t.Message, t.Task, t.Given)
 	})
 	return id, err
 }
@@ -76,7 +79,7 @@ func (s *Store) FireTimers(ctx context.Context, firings []TimerFiring, now Time)
 			if f.Next == 0 {
 				tx.exec("DELETE FROM timers WHERE id = ?", f.Timer.ID)
 			}
-			if f.Event != nil {
+			if f.Event != nil && !tx.stillAtTask(f) {
 				tx.addEvent(f.Event, now)
 			}
 			if f.Message != nil {
@@ -84,6 +87,11 @@ func (s *Store) FireTimers(ctx context.Context, firings []TimerFiring, now Time)
 			}
 		}
 	})
+}
+
+// stillAtTask keeps a repeating task from piling up while the model is down or the day's budget is spent.
+func (tx *tx) stillAtTask(f TimerFiring) bool {
+	return f.Timer.Task && len(f.Event.Routes) > 0 && tx.laneBusy(f.Event.Routes[0].Lane)
 }
 
 // Schedules returns when each scheduled handler is next due.
