@@ -21,6 +21,8 @@ type Config struct {
 	Approval  Approval
 	Plugins   map[string]Plugin // see Plugin for one that has no section
 	Policy    Policy
+	// Transcription is nil without that section.
+	Transcription *Model
 
 	channels       channelTypes
 	stateDirChosen bool

@@ -105,6 +105,7 @@ func (c *Config) apply(src *source, withOverrides bool) error {
 		tree["llm"] = d.overrideModel(tree["llm"])
 	}
 	c.readModels(d, tree["llm"], tree["models"])
+	c.readTranscription(d, tree["transcription"])
 	d.fill(&c.Prompt, tree["prompt"], keyPath{"prompt"})
 	d.fill(&c.Policy, tree["policy"], keyPath{"policy"})
 	c.Prompt.File, c.Policy.File = c.inDir(c.Prompt.File), c.inDir(c.Policy.File)

@@ -36,6 +36,16 @@ func (c *Config) readModels(d *decoder, main, aliases any) {
 	}
 }
 
+// readTranscription takes from [llm] the address, and with it the key, unless the section has its own.
+func (c *Config) readTranscription(d *decoder, raw any) {
+	if raw == nil {
+		return
+	}
+	at, parent := keyPath{"transcription"}, c.LLM
+	parent.Model = "whisper-1"
+	c.Transcription = new(d.model(parent, d.table(raw, at, "base_url", "api_key", "model"), at))
+}
+
 func (c *Config) checkFallback(d *decoder, model Model, at keyPath) {
 	for _, alias := range model.Fallback {
 		_, ok := c.Models[alias]

@@ -23,6 +23,9 @@ func (c *Config) Secrets() []string {
 	for _, model := range c.Models {
 		s.addModel(model)
 	}
+	if c.Transcription != nil {
+		s.addModel(*c.Transcription)
+	}
 	for _, t := range c.Terminals {
 		s = append(s, t.Token, t.EventToken)
 		channel, _ := c.channels.find(t.Type)

@@ -31,6 +31,11 @@ type Attachment struct {
 	Name string `json:"name"`
 	MIME string `json:"mime"`
 	Path string `json:"path"`
+	// Voice marks a voice message, whose Transcript is also part of the message's Text.
+	Voice bool `json:"voice,omitempty"`
+	// A recording has a Transcript, or the reason why not.
+	Transcript      string `json:"transcript,omitempty"`
+	TranscriptError string `json:"transcript_error,omitempty"`
 }
 
 // ForModel is the message as the model reads it.
@@ -41,8 +46,21 @@ func (m Message) ForModel(eventType string) string {
 	}
 	for _, file := range m.Attachments {
 		text += fmt.Sprintf("\n[Attached: %q (%s), saved as %s]", file.Name, file.MIME, file.Path)
+		text += file.transcriptNote()
 	}
 	return text
+}
+
+func (a Attachment) transcriptNote() string {
+	switch {
+	case a.TranscriptError != "":
+		return "\n[It could not be transcribed: " + a.TranscriptError + "]"
+	case a.Transcript == "":
+		return ""
+	case a.Voice:
+		return "\n[That is a voice message, and the words above are its transcript]"
+	}
+	return fmt.Sprintf("\n[Its transcript: %q]", a.Transcript)
 }
 
 // Images reads the attached pictures, and leaves out any that is gone.

@@ -56,6 +56,7 @@ func replyTo(message chat.Incoming, text string) []store.OutboxMessage {
 
 // complete adds what a message only refers to: the text that it quotes, and its files.
 func (c *Channel) complete(ctx context.Context, incoming *chat.Incoming, message Message) error {
+	own := len(message.Media) // the rest are quoted
 	if message.Quote == "" && message.QuoteID != "" {
 		var quoted Message
 		row, err := c.Service.Store.ChannelMessage(ctx, c.Name, message.QuoteID)
@@ -82,6 +83,7 @@ func (c *Channel) complete(ctx context.Context, incoming *chat.Incoming, message
 			slog.Warn("an attachment was not saved", "chat", incoming.Chat, "error", err)
 			incoming.Text += fmt.Sprintf("\n[The attachment %q could not be saved: %v]", media.Name, err)
 		default:
+			attachment.Voice = media.Voice && i < own
 			incoming.Attachments = append(incoming.Attachments, attachment)
 		}
 	}

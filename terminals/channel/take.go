@@ -34,6 +34,8 @@ type Message struct {
 // Media is a file that the Platform can download.
 type Media struct {
 	Name, URL, Key string
+	// Voice marks a voice message, whose words count as the message's text.
+	Voice bool `json:",omitempty"`
 }
 
 // unreadable stands for the content of a message that has neither text nor a file.

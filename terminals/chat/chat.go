@@ -102,6 +102,9 @@ func newEvent(eventType string, message Incoming) (store.Event, error) {
 }
 
 func (s *Service) accept(ctx context.Context, eventType string, message Incoming) (receipt Receipt, err error) {
+	if message.Message, err = s.transcribed(ctx, message.Message); err != nil {
+		return receipt, err
+	}
 	event, err := newEvent(eventType, message)
 	if err == nil {
 		receipt.Event, _, err = s.Queue.Accept(ctx, event)

@@ -122,7 +122,7 @@ func (m message) attach(body content, parsed *channel.Message) {
 		key, kind = body.ImageKey, "image"
 	}
 	path := fmt.Sprintf("/im/v1/messages/%s/resources/%s?type=%s", url.PathEscape(m.ID), url.PathEscape(key), kind)
-	parsed.Media = append(parsed.Media, channel.Media{Name: cmp.Or(body.FileName, kind), URL: path})
+	parsed.Media = append(parsed.Media, channel.Media{Name: cmp.Or(body.FileName, kind), URL: path, Voice: m.Type == "audio"})
 }
 
 // readPost returns rich text as Markdown.

@@ -68,7 +68,11 @@ func parseMessage(eventType string, data []byte) (channel.Message, bool) {
 	event.addAttachments(&message)
 	if event.Type == typeQuote && len(event.Elements) > 0 {
 		message.Quote = nameFaces(event.Elements[0].Content)
+		own := len(message.Media)
 		event.Elements[0].addAttachments(&message)
+		for i := own; i < len(message.Media); i++ {
+			message.Media[i].Voice = false // it is not the sender who speaks
+		}
 	}
 	return message, !event.Author.Bot && event.ID != ""
 }
@@ -79,7 +83,7 @@ func (e element) addAttachments(message *channel.Message) {
 		case attachment.Transcript != "":
 			message.Text += "\n" + attachment.Transcript
 		case attachment.WAV != "":
-			message.Media = append(message.Media, channel.Media{Name: "voice.wav", URL: attachment.WAV})
+			message.Media = append(message.Media, channel.Media{Name: "voice.wav", URL: attachment.WAV, Voice: true})
 		default:
 			message.Media = append(message.Media, channel.Media{Name: attachment.Filename, URL: attachment.URL})
 		}

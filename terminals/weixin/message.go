@@ -124,7 +124,7 @@ func (i item) read(message *channel.Message) string {
 	}
 	media := channel.Media{
 		Name: cmp.Or(body.FileName, map[int]string{itemImage: "image", itemVoice: "voice.silk", itemVideo: "video.mp4"}[i.Type]),
-		URL:  cmp.Or(body.Media.URL, downloadPath(body.Media.Param)), Key: body.Media.Key,
+		URL:  cmp.Or(body.Media.URL, downloadPath(body.Media.Param)), Key: body.Media.Key, Voice: i.Type == itemVoice,
 	}
 	if body.HexKey != "" {
 		media.Key = base64.StdEncoding.EncodeToString([]byte(body.HexKey))

@@ -222,6 +222,9 @@ func (f *Feishu) Say(in Incoming) (id string) {
 		if in.File != nil {
 			key := f.newID("key_")
 			f.files[key], kind, content = *in.File, in.File.Kind, object{in.File.Kind + "_key": key, "file_name": in.File.Name}
+			if kind == "audio" { // a voice message has no name, and is fetched as a file
+				f.files[key], content = File{Kind: "file", Data: in.File.Data}, object{"file_key": key, "duration": 2000}
+			}
 		}
 		message["message_type"], message["content"] = kind, harness.JSON(content)
 		f.said[id] = object{"sender": object{"sender_id": object{"open_id": in.From}, "sender_type": "user"}, "message": message}
