@@ -88,6 +88,13 @@ func listHandlers(program *policy.Program, asJSON bool) error {
 		}
 		out.add(s, run.Source{}.HandlerName(s), strings.Join(details, ", "))
 	}
+	for _, tool := range program.Tools {
+		details := ""
+		if tool.ReadOnly {
+			details = "read-only"
+		}
+		out.add(tool, "tool "+tool.Name, details)
+	}
 	for _, hook := range program.Hooks {
 		out.add(map[string]string{"hook": hook}, "hook "+hook, "")
 	}

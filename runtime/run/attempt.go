@@ -95,6 +95,7 @@ func (a *attempt) job() Job {
 	return Job{
 		Host: a.host, Record: a.fetch, Abort: a.cancel, Memo: a.journal.memo(), KeepMemo: a.journal.keepMemo,
 		Repeat: a.calls.repeat, Idle: a.calls.guestIdle, AwaitHeld: a.calls.awaitHeld, Numbered: a.numberedJob,
+		RecordBlocking: a.recordBlocking,
 	}
 }
 

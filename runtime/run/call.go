@@ -21,6 +21,8 @@ type call struct {
 	repeat bool
 	// redo is set for a call of the record that the owner's retry makes again.
 	redo bool
+	// blocking is set if the guest can make no other call until this one is answered.
+	blocking bool
 
 	recordMu sync.Mutex // the calls of a turn or a script run side by side
 	record   store.Record
@@ -130,7 +132,7 @@ func (c *call) bind(mark func(*store.Record)) error {
 	}
 	var change store.StateChange
 	if !binds(c.record) && !c.redo {
-		if err := c.calls.awaitRecordedActs(c.ctx, record, c.source.Concurrent); err != nil {
+		if err := c.calls.awaitRecordedActs(c.ctx, record, c.source.Concurrent && !c.blocking); err != nil {
 			return c.halt(err)
 		}
 	}

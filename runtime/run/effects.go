@@ -50,6 +50,9 @@ func (e *Effects) encode() store.JSON {
 }
 
 func (a *attempt) holdBack(size int, add func(*Effects)) error {
+	if err := a.source.refuseIfReadOnly("emit, cancel or send"); err != nil {
+		return err
+	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.effects.size += size + entryOverhead; a.effects.size > maxHeldBack {

@@ -16,6 +16,11 @@ import (
 
 // host is the one host API, for JavaScript and WASM alike.
 func (a *attempt) host(ctx context.Context, call string, args []byte) ([]byte, error) {
+	if call == "state.set" || call == "state.delete" {
+		if err := a.source.refuseIfReadOnly("change state"); err != nil {
+			return nil, err
+		}
+	}
 	if strings.HasPrefix(call, "state.") {
 		return a.state.serve(call, args)
 	}
@@ -90,7 +95,7 @@ func (a *attempt) callTool(ctx context.Context, args []byte) ([]byte, error) {
 	caller := a.caller(a.cause)
 	switch grants := a.source.Grants; {
 	case grants == nil:
-		caller.Author = tools.Policy
+		caller = a.source.asPolicy(caller)
 	case !tools.MatchAny(grants.Tools, name):
 		return nil, a.source.ungranted(name, fmt.Sprintf("tools = [%q]", name))
 	case a.claim != nil:
@@ -135,6 +140,9 @@ func (a *attempt) recordFetch(ctx context.Context, args []byte, acts bool, fetch
 		address = parsed.Host // the rest may hold a secret, and names are shown in errors
 	}
 	return a.outside(ctx, args, func(ctx context.Context, args []byte) ([]byte, error) {
+		if acts && a.source.ReadOnly {
+			return nil, a.source.refuseIfReadOnly(method)
+		}
 		return a.recorded(ctx, store.FetchRecord, method+" "+address, args, func(c *call) ([]byte, error) {
 			if acts {
 				if err := c.beforeAct(ctx); err != nil {

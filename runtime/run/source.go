@@ -20,6 +20,8 @@ type Source struct {
 	Grants *Grants
 	// Concurrent is set if a handler can have several calls in flight. Handle then calls Job.Idle.
 	Concurrent bool
+	// Tool is set when Transact serves a JavaScript tool. One that is ReadOnly can change nothing by itself.
+	Tool, ReadOnly bool
 	// Handle runs one handler and returns its result as JSON. It is called from many lanes at once.
 	// If the handler lets a host call's error through, the error that Handle returns wraps it.
 	Handle func(context.Context, Job) (json.RawMessage, error)
@@ -73,6 +75,9 @@ type Job struct {
 	// Record runs a fetch under the contract: a repeated run gets the recorded answer, and one that acts (is not a
 	// GET or HEAD) never happens twice. args identify the request and answer is its result, both as JSON.
 	Record func(args []byte, acts bool, fetch func(context.Context) (answer []byte, err error)) ([]byte, error)
+	// RecordBlocking is Record for an act during which a Concurrent guest does nothing else, such as writing a file.
+	// Idle does not count it.
+	RecordBlocking func(name string, args []byte, act func() (answer []byte, err error)) ([]byte, error)
 	// Numbered may be nil. It returns the Job through which to make the second or a later call with the same arguments,
 	// for a guest that counts them itself. Otherwise they are counted as they arrive, which side by side is in any order.
 	Numbered func(number int) Job

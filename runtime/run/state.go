@@ -237,8 +237,8 @@ func (a *attempt) stateChange() store.StateChange {
 	if a.claim != nil {
 		change.Run = a.claim.Run()
 	} else {
-		change.Run = tools.CallerOf(a.ctx).Run   // a handler may call its own plugin's tool
-		change.Override = a.source.Grants == nil // it is the owner's own command
+		change.Run = tools.CallerOf(a.ctx).Run                     // a handler may call its own plugin's tool
+		change.Override = a.source.Grants == nil && !a.source.Tool // it is the owner's own command
 	}
 	return change
 }

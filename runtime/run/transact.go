@@ -11,16 +11,23 @@ import (
 
 // Transact serves the host API outside any event, as to a plugin's tool. Its calls are made by the Caller in ctx.
 // The effects commit durably when use returns nil. If its state conflicts with a run's, use is repeated until ctx ends.
+// After ErrNeighbour it is repeated with Job.Alone.
 func (r *Runner) Transact(ctx context.Context, source Source, use func(context.Context, Job) error) error {
 	const longestPause = 100 * time.Millisecond
-	journal := &journal{}
+	journal, alone := &journal{}, false
 	for pause := time.Millisecond; ; pause = min(2*pause, longestPause) {
 		a := r.newAttempt(ctx, &source, nil, journal)
-		err := a.finish(use(a.guestCtx, a.job()))
+		job := a.job()
+		job.Alone = alone
+		err := a.finish(use(a.guestCtx, job))
 		if err == nil {
 			_, err = a.commit(store.Commit{})
 		}
 		a.close()
+		if errors.Is(err, ErrNeighbour) && !alone {
+			alone = true
+			continue
+		}
 		conflict, conflicted := errors.AsType[*store.Conflict](err)
 		if !conflicted {
 			return err

@@ -50,7 +50,7 @@ func (a *attempt) runTurn(ctx context.Context, args []byte) ([]byte, error) {
 	if options.Data != "" {
 		turn.Text += "\n\n" + agent.AsData("data", string(options.Data))
 	}
-	if a.claim != nil { // a plugin's tool cannot approve more than its caller could
+	if a.claim != nil || a.source.actsForOwner() { // a plugin's tool cannot approve more than its caller could
 		turn.Caller.Allow = options.Allow
 	}
 	if options.Session != "" {
@@ -73,6 +73,9 @@ func (a *attempt) runTurn(ctx context.Context, args []byte) ([]byte, error) {
 
 // handleWithModel is agent.handle.
 func (a *attempt) handleWithModel(ctx context.Context, args []byte) ([]byte, error) {
+	if a.source.Tool {
+		return nil, errors.New("a tool has no event for agent.handle; use agent.run")
+	}
 	var given jsonValue
 	var options struct{ Session string }
 	if err := ParseArgs("agent.handle", args, &given, &options); err != nil {

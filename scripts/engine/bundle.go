@@ -68,6 +68,8 @@ type bundler struct {
 	entry   string
 	replace map[string]string
 	alone   bool // it reads no other file
+	// adjust, which may be nil, has the last word on esbuild's options.
+	adjust func(*api.BuildOptions)
 
 	mu         sync.Mutex
 	files      []string
@@ -88,7 +90,7 @@ func (b *bundler) build(format api.Format, opening string) api.BuildResult {
 	if b.alone {
 		levels = map[string]api.LogLevel{"empty-glob": api.LogLevelError} // in a confined worker every glob is empty
 	}
-	return api.Build(api.BuildOptions{
+	options := api.BuildOptions{
 		LogOverride: levels,
 		// Importing the file, rather than starting at it, drops its exports.
 		Stdin:  &api.StdinOptions{Contents: `import "` + bundleName + `:entry"`, Sourcefile: bundleName},
@@ -102,7 +104,11 @@ func (b *bundler) build(format api.Format, opening string) api.BuildResult {
 			build.OnLoad(api.OnLoadOptions{Filter: `.`, Namespace: "node"}, loadBuiltin)
 			build.OnLoad(api.OnLoadOptions{Filter: `.`, Namespace: "file"}, b.load)
 		}}},
-	})
+	}
+	if b.adjust != nil {
+		b.adjust(&options)
+	}
+	return api.Build(options)
 }
 
 func (b *bundler) resolve(args api.OnResolveArgs) (api.OnResolveResult, error) {

@@ -12,9 +12,8 @@ import (
 	"mcp-agent/scripts/system"
 )
 
-// fetch reaches any host, since the owner wrote the call. It outlives its worker, so that a repeat of the run finds the
-// answer, unless the policy aborts it.
-func fetch(call context.Context, job run.Job, args []byte) ([]byte, error) {
+// fetch outlives its worker, so that a repeat of the run finds the answer, unless the script aborts it.
+func fetch(call context.Context, job run.Job, network http.RoundTripper, args []byte) ([]byte, error) {
 	var method string
 	_ = json.Unmarshal(args, &[]any{&method}) // Fetch reports bad arguments
 	acts := method != http.MethodGet && method != http.MethodHead
@@ -26,6 +25,6 @@ func fetch(call context.Context, job run.Job, args []byte) ([]byte, error) {
 				abort(sandbox.ErrAborted)
 			}
 		})()
-		return system.Fetch(ctx, guard.Network{Private: true}, args)
+		return system.Fetch(ctx, network, args)
 	})
 }

@@ -23,6 +23,7 @@ type registration struct {
 type description struct {
 	Subscriptions []run.Subscription
 	Hooks         []string
+	Tools         []Tool
 	Tests         []testCase
 }
 
@@ -33,6 +34,8 @@ func (r *realm) global(vm *engine.VM, name string) goja.Value {
 		return vm.Runtime.ToValue(func(call goja.FunctionCall) goja.Value { return r.subscribe(name, call.Arguments) })
 	case "hook":
 		return vm.Runtime.ToValue(r.hook)
+	case "tool":
+		return vm.Runtime.ToValue(r.tool)
 	case "test":
 		return vm.Runtime.ToValue(r.test)
 	case "emit", "send":
@@ -92,16 +95,22 @@ func (r *realm) refuseOptions(usage string, extra goja.Value) {
 
 // refuseLossy catches the values that JSON would store as {} or null without a word.
 func (r *realm) refuseLossy(value goja.Value) {
-	object, isObject := value.(*goja.Object)
 	if goja.IsNaN(value) || goja.IsInfinity(value) {
 		r.throw("state holds JSON, which has no %s; is a key that was never set missing its default, as in (state.get(key) ?? 0)?", value)
 	}
-	if !isObject {
-		return
-	}
-	if tag := object.GetSymbol(goja.SymToStringTag); tag != nil && slices.Contains([]string{"Set", "Map", "Promise"}, tag.String()) {
+	if tag := lossyTag(value); tag != "" {
 		r.throw("state holds JSON, which has no %s; store an array or a plain object, and await what is a promise", tag)
 	}
+}
+
+// lossyTag names the class of an object that JSON would turn into {}, and is "" for any other value.
+func lossyTag(value goja.Value) string {
+	if object, isObject := value.(*goja.Object); isObject {
+		if tag := object.GetSymbol(goja.SymToStringTag); tag != nil && slices.Contains([]string{"Set", "Map", "Promise"}, tag.String()) {
+			return tag.String()
+		}
+	}
+	return ""
 }
 
 func (r *realm) throw(format string, args ...any) {

@@ -140,6 +140,8 @@ func (r *realm) do(t task, input []byte) (result []byte, kept *realm, err error)
 		result, err = r.runHooks(input)
 	case "test":
 		err = r.runTest()
+	case "tool":
+		result, err = r.runTool(input)
 	default:
 		result, err = r.runHandler(input)
 	}

@@ -20,6 +20,7 @@ import (
 	"mcp-agent/runtime/store"
 	"mcp-agent/runtime/tools"
 	"mcp-agent/scripts/engine"
+	"mcp-agent/scripts/system"
 )
 
 // watchTime is how often the files are looked at. A change is taken once it has been the same for two looks,
@@ -53,8 +54,11 @@ type Live struct {
 	Hub    *tools.Hub
 	Queue  *queue.Queue
 	Agent  *agent.Agent
+	// FetchServers, which may be nil, lists those that judge the requests of a read-only tool.
+	FetchServers func() []system.FetchServer
 
-	imports atomic.Pointer[[]string]
+	imports  atomic.Pointer[[]string]
+	hasTools atomic.Bool
 
 	mu      sync.Mutex
 	watched []string
@@ -86,6 +90,7 @@ func (l *Live) Reload(ctx context.Context) error {
 	guards := hooks{program, l.Queue.Runs}
 	l.Hub.SetHooks(guards.forTools())
 	l.Agent.SetBeforeTurn(guards.forTurns())
+	l.publishTools(program)
 	return l.Queue.SetSource(program.source())
 }
 

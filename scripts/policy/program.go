@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -65,11 +66,16 @@ type Program struct {
 	code   []byte
 	// now is the clock of a rehearsal.
 	now func() time.Time
+	// confined runs the jobs of a plugin, which has no runner.
+	confined RunFunc
 }
+
+// RunFunc does a job in a worker, as sandbox.Worker.Run does.
+type RunFunc func(ctx context.Context, method string, payload []byte, host sandbox.Host) ([]byte, error)
 
 // load has a worker evaluate the top level.
 func (r *Runner) load(ctx context.Context, source engine.Source, env map[string]string) (*Program, error) {
-	p := &Program{runner: r, code: []byte(store.Encode(code{source, env}))}
+	p := &Program{runner: r, code: []byte(store.Encode(code{Source: source, Env: env}))}
 	p.id = fmt.Sprintf("%.8x", sha256.Sum256(p.code))
 	ctx, cancel := context.WithTimeout(ctx, loadLimit)
 	defer cancel()
@@ -85,6 +91,9 @@ func (r *Runner) load(ctx context.Context, source engine.Source, env map[string]
 	answer, err := start(ctx, "describe", p.payload(header{}, nil), p.host(nil))
 	if err == nil {
 		err = json.Unmarshal(answer, &p.description)
+	}
+	if err == nil {
+		err = p.checkServerName(r.config.Get())
 	}
 	return p, err
 }
@@ -137,10 +146,29 @@ func (p *Program) source() run.Source {
 }
 
 func (p *Program) handle(ctx context.Context, job run.Job) (json.RawMessage, error) {
-	start := p.runner.handlers.Run
+	return p.runHandler(ctx, job, anywhere)
+}
+
+func (p *Program) runHandler(ctx context.Context, job run.Job, network http.RoundTripper) (json.RawMessage, error) {
+	subscription := p.Subscriptions[job.Handler]
+	h := header{Handler: job.Handler, Label: cmp.Or(subscription.On, subscription.Every, "otherwise"), ReadAhead: job.ReadAhead}
+	result, err := p.work(ctx, job, "run", h, network)
+	if err != nil {
+		return nil, err
+	}
+	return applyWrites(ctx, job, result)
+}
+
+// work has a worker run a handler or a tool.
+func (p *Program) work(ctx context.Context, job run.Job, method string, h header, network http.RoundTripper) ([]byte, error) {
+	start := p.confined
 	paused := pauser{pause: job.Pause}
 	defer paused.set(false)
-	if job.Alone {
+	switch {
+	case start != nil:
+	case !job.Alone:
+		start = p.runner.handlers.Run
+	default:
 		paused.set(true)
 		select {
 		case p.runner.alone <- struct{}{}:
@@ -180,23 +208,18 @@ func (p *Program) handle(ctx context.Context, job run.Job) (json.RawMessage, err
 			}
 			return nil, job.AwaitHeld(ctx, counts[0], counts[1])
 		case "fetch":
-			return fetch(ctx, job, args)
+			return fetch(ctx, job, network, args)
 		case "agent.run", "agent.handle":
 			ctx = guard.WithShare(ctx, nil)
 		}
 		return job.Host(ctx, call, args)
 	}
-	subscription := p.Subscriptions[job.Handler]
-	h := header{Handler: job.Handler, Label: cmp.Or(subscription.On, subscription.Every, "otherwise"), Memo: job.Memo, Repeat: job.Repeat}
-	h.ReadAhead = job.ReadAhead
-	result, err := start(ctx, "run", p.payload(h, job.Input), p.host(host))
+	h.Memo, h.Repeat = job.Memo, job.Repeat
+	result, err := start(ctx, method, p.payload(h, job.Input), p.host(host))
 	if diedShared(err) {
 		return nil, fmt.Errorf("%w: %w", run.ErrNeighbour, err)
 	}
-	if err != nil {
-		return nil, err
-	}
-	return applyWrites(ctx, job, result)
+	return result, err
 }
 
 // pauser stops a run's time limit while it waits for a worker or a VM.

@@ -30,6 +30,7 @@ type realm struct {
 	registered  bool
 	handlers    []registration
 	hooks       []registration
+	tools       []definedTool
 	tests       []registration
 	description description
 	// topLevel is the clock and the randomness that the top level had, as stored in a memo, or "" if it had none.
@@ -79,7 +80,7 @@ func (r *realm) begin(t task) {
 	r.task = t
 	r.replayed.origin = cmp.Or(r.replayed.origin, r.timeOrigin)
 	options := r.options()
-	if t.job.Method == "run" {
+	if t.job.Method == "run" || t.job.Method == "tool" {
 		options.Order = r.replayed.order
 	}
 	if t.job.Method == "hook" {
@@ -112,6 +113,11 @@ func (r *realm) options() engine.Options {
 func (r *realm) functions() (functions []goja.Value) {
 	for _, entry := range slices.Concat(r.handlers, r.hooks) {
 		functions = append(functions, entry.function)
+	}
+	for _, tool := range r.tools {
+		if functions = append(functions, tool.function); tool.input.object != nil {
+			functions = append(functions, tool.input.object)
+		}
 	}
 	return functions
 }

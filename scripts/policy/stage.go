@@ -32,6 +32,10 @@ func newStage(ctx context.Context, program *Program, start time.Time) (s *stage,
 		return nil, err
 	}
 	s.beforeTurn = s.hooks.forTurns()
+	if len(program.Tools) > 0 {
+		s.tools[ServerName] = toolServer{program: s.hooks.Program, runs: s.queue.Runs}.server()
+		s.Hub.Set(s.tools[ServerName])
+	}
 	for _, name := range program.runner.config.Get().TerminalTypes() {
 		s.Outbox.Attach(outbox.Terminal{Name: name, Deliver: func(_ context.Context, message store.OutboxMessage) error {
 			s.delivered = append(s.delivered, message)
@@ -162,6 +166,9 @@ func (s *stage) callAsModel(ctx context.Context, parse parser) (any, error) {
 	result, err := s.Hub.Call(tools.WithCaller(ctx, caller), name, args)
 	if err == nil && result.IsError {
 		err = errors.New(result.Text)
+	}
+	if err == nil { // a tool may have sent or emitted
+		err = s.queue.Advance(ctx, s.Now())
 	}
 	return result.Text, err
 }

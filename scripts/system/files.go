@@ -66,9 +66,15 @@ func (h *Host) file(ctx context.Context, name string, args []byte) ([]byte, erro
 	}
 	tools.CallerOf(ctx).Taint.MarkPrivate() // an error tells of the files too
 	if err != nil {
-		return nil, h.nodeError(err, op)
+		return nil, h.nodeError(err, op, *paths[len(paths)-1])
 	}
 	return []byte(text), nil
+}
+
+// ChangesFiles reports whether a host call is one of fs that writes.
+func ChangesFiles(call string) bool {
+	op, known := findOperation(strings.TrimPrefix(call, "fs."))
+	return known && op.access != guard.Read
 }
 
 // scratchFolder is os.tmpdir(): the system's if a script may write there, else a folder where it may.
@@ -128,7 +134,11 @@ func (h *Host) withSecret(ctx context.Context, op operation, call fileCall, path
 		}
 		places = append(places, place.Path)
 	}
-	if err := tools.Confirm(ctx, fmt.Sprintf("%s (%s)", guard.SecretReason(strings.Join(places, " or ")), op.tool)); err != nil {
+	confirm := h.Confirm
+	if confirm == nil {
+		confirm = tools.Confirm
+	}
+	if err := confirm(ctx, fmt.Sprintf("%s (%s)", guard.SecretReason(strings.Join(places, " or ")), op.tool)); err != nil {
 		return "", err
 	}
 	return op.do(h.Files.Approved(), call)
@@ -157,7 +167,7 @@ func (c *fileCall) describe(operation string) {
 	}
 }
 
-func (h *Host) nodeError(err error, op operation) error {
+func (h *Host) nodeError(err error, op operation, path string) error {
 	for _, known := range []struct {
 		err  error
 		text string
@@ -188,6 +198,9 @@ func (h *Host) nodeError(err error, op operation) error {
 	}
 	if op.access == guard.Read {
 		flag = "--read"
+	}
+	if h.Remedy != nil {
+		return fmt.Errorf("EACCES: %w; %s", err, h.Remedy(strings.TrimPrefix(flag, "--"), path))
 	}
 	return fmt.Errorf("EACCES: %w (scripts reach [%s]; the owner can add %s=DIR to the nodejs server)", err, strings.Join(roots, ", "), flag)
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 
 	"mcp-agent/runtime/sandbox/guard"
@@ -23,7 +24,14 @@ type Host struct {
 	Folder       string
 	FileServers  []FileServer
 	FetchServers []FetchServer
+	// Remedy says how the owner can grant "hosts", "read" or "write" for a host or a path. Nil names the nodejs server's flags.
+	Remedy func(grant, value string) string
+	// Confirm asks the owner about a secret under Files. Nil is tools.Confirm.
+	Confirm func(ctx context.Context, reason string) error
 }
+
+// Transport is the way of a script's requests.
+func (h *Host) Transport() http.RoundTripper { return router{h} }
 
 // FileServer is a filesystem server in the hub, and what it reaches.
 type FileServer struct {

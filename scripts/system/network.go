@@ -51,7 +51,11 @@ func (r router) RoundTrip(request *http.Request) (*http.Response, error) {
 		response, err = r.asServer(request)
 	}
 	if errors.Is(err, guard.ErrHost) || errors.Is(err, guard.ErrPrivate) {
-		err = fmt.Errorf("%w; to allow it, the owner adds --allow-host=%s to the nodejs server", err, guard.HostName(request.URL))
+		remedy := "to allow it, the owner adds --allow-host=" + guard.HostName(request.URL) + " to the nodejs server"
+		if r.Remedy != nil {
+			remedy = r.Remedy("hosts", guard.HostName(request.URL))
+		}
+		err = fmt.Errorf("%w; %s", err, remedy)
 	}
 	return response, err
 }

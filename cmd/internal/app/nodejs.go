@@ -13,15 +13,12 @@ import (
 
 func (b *builtins) newNodejs(cfg *config.Config, args []string) (tools.Server, error) {
 	options := nodejs.Options{Hub: b.Hub, Protected: b.protected(), Zone: cfg.Agent.Location}
+	options.FetchServers = fetchServers(cfg)
 	// A server with bad arguments is left out here, and reported when it is made itself.
 	for _, server := range cfg.Servers {
 		if isBuiltin(server, "filesystem") {
 			if files, err := filesystem.Open(server.Command[1:], options.Protected); err == nil {
 				options.FileServers = append(options.FileServers, system.FileServer{Name: server.Name, Files: files})
-			}
-		} else if isBuiltin(server, "fetch") {
-			if network, err := fetch.Network(server.Command[1:]); err == nil {
-				options.FetchServers = append(options.FetchServers, system.FetchServer{Name: server.Name, Network: network})
 			}
 		}
 	}
@@ -31,6 +28,19 @@ func (b *builtins) newNodejs(cfg *config.Config, args []string) (tools.Server, e
 	}
 	b.opened.add(server.Close)
 	return server.Tools(), nil
+}
+
+// fetchServers lists those as which a script may fetch, and leaves out one with bad arguments.
+func fetchServers(cfg *config.Config) (servers []system.FetchServer) {
+	for _, server := range cfg.Servers {
+		if !isBuiltin(server, "fetch") {
+			continue
+		}
+		if network, err := fetch.Network(server.Command[1:]); err == nil {
+			servers = append(servers, system.FetchServer{Name: server.Name, Network: network})
+		}
+	}
+	return servers
 }
 
 func isBuiltin(server config.Server, name string) bool {

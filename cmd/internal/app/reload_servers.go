@@ -34,6 +34,9 @@ func (t *Tools) prepareServers(running, edited *config.Config, unconnected []str
 		if !existed && t.hasPlugin(edited, server.Name) {
 			return changes, &config.Error{File: edited.File, Message: fmt.Sprintf("there is already a plugin named %s: choose another name for the server", server.Name)}
 		}
+		if t.policy.Serves(server.Name) {
+			return changes, &config.Error{File: edited.File, Message: fmt.Sprintf("the policy's tools have the name %s: choose another for the server", server.Name)}
+		}
 		if existed && !same {
 			changes.replaced = append(changes.replaced, server.Name)
 		}

@@ -12,6 +12,7 @@ import (
 	"mcp-agent/runtime/store"
 	"mcp-agent/runtime/tools/mcpclient"
 	"mcp-agent/scripts/policy"
+	"mcp-agent/scripts/system"
 	"mcp-agent/terminals/chat"
 	"mcp-agent/wasm"
 )
@@ -54,6 +55,7 @@ func StartTools(ctx context.Context, cfg *config.Config, options ToolOptions) (*
 	}
 	clients := mcpclient.Start(core.Hub, options.Outside, clientOptions)
 	live := &policy.Live{Runner: policy.NewRunner(core.Live, logs.Say), Hub: core.Hub, Queue: core.Queue, Agent: core.Agent}
+	live.FetchServers = func() []system.FetchServer { return fetchServers(core.Live.Get()) }
 	service := &chat.Service{Config: core.Live, Store: core.Store, Hub: core.Hub, Agent: core.Agent, Queue: core.Queue, Outbox: core.Outbox, Approvals: core.Approvals, Clients: clients}
 	servers := &builtins{Service: service, policy: live, version: options.Version}
 	opened := closers{core.Close, clients.Close, live.Runner.Close, servers.close}
