@@ -5,6 +5,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -137,7 +138,9 @@ func (d *decoder) channelKeys(writtenType string, table map[string]any, at keyPa
 	}
 	keys := map[string]string{}
 	for _, key := range channel.Keys {
-		if value, given := table[key]; given {
+		if id, unquoted := table[key].(int64); unquoted { // some platforms' ids are numbers
+			keys[key] = strconv.FormatInt(id, 10)
+		} else if value, given := table[key]; given {
 			keys[key] = d.text(value, at.key(key), false)
 		}
 	}

@@ -37,7 +37,8 @@ type Options struct {
 	Attachments func() string
 }
 
-// Channel is one account on a platform. Its chats are "NAME:USER" and "NAME:group:GROUP".
+// Channel is one account on a platform. Its chats are "NAME:USER" and "NAME:group:GROUP", and either
+// followed by ":thread:THREAD".
 type Channel struct {
 	Options
 	Platform Platform
@@ -51,6 +52,8 @@ type Channel struct {
 	problem atomic.Pointer[error]
 	// asked holds, by chat, the request for approval that was the last thing sent there.
 	asked sync.Map
+	// endedDrafts holds, by chat, the draft that is being taken away.
+	endedDrafts sync.Map
 	// downloads has a slot for each file that may be in memory at once.
 	downloads chan struct{}
 }
@@ -127,11 +130,19 @@ func (c *Channel) account() string { return c.Settings().Account }
 type Address struct {
 	ID    string
 	Group bool
+	// Thread, if set, is a thread or topic there, which is a chat of its own.
+	Thread string `json:",omitempty"`
 }
 
-const groupPrefix = "group:"
+const (
+	groupPrefix = "group:"
+	threadInfix = ":thread:"
+)
 
 func (c *Channel) chatName(address Address) string {
+	if address.Thread != "" {
+		address.ID += threadInfix + address.Thread
+	}
 	if address.Group {
 		return c.Name + ":" + groupPrefix + address.ID
 	}
@@ -140,6 +151,7 @@ func (c *Channel) chatName(address Address) string {
 
 func addressOf(chatName string) (address Address) {
 	_, id, _ := strings.Cut(chatName, ":")
+	id, address.Thread, _ = strings.Cut(id, threadInfix)
 	address.ID, address.Group = strings.CutPrefix(id, groupPrefix)
 	return address
 }
@@ -154,4 +166,9 @@ func (c *Channel) State(ctx context.Context, key string, value any) error {
 		return err
 	}
 	return store.JSON(stored).Decode(value)
+}
+
+// SetState stores a value under a key.
+func (c *Channel) SetState(ctx context.Context, key string, value any) error {
+	return c.Service.Store.SetSetting(ctx, stateName(c.account(), key), string(store.Encode(value)))
 }

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"mcp-agent/runtime/agent"
 	"mcp-agent/runtime/outbox"
@@ -27,6 +28,8 @@ type Outgoing struct {
 	Plain bool
 	// Request is the id of the request for approval that it ends, or 0.
 	Request int64
+	// Buttons go under the text.
+	Buttons []Button
 	// Answers is the message that it replies to, if that is known.
 	Answers Message
 	// More is set if further parts follow.
@@ -59,6 +62,7 @@ type delivery struct {
 
 func (c *Channel) deliver(ctx context.Context, message store.OutboxMessage) error {
 	d := &delivery{Channel: c, message: message}
+	c.awaitDraft(message.Chat)
 	err := d.prepare(ctx)
 	if err == nil {
 		err = d.sendText(ctx)
@@ -112,10 +116,13 @@ func (d *delivery) sendText(ctx context.Context) error {
 		if part.Text, end = splitter.Peek(d.limit.Units); part.Plain && end == len(text) {
 			part.Request = d.message.Approval
 		}
+		if strings.TrimSpace(text[end:]) == "" {
+			part.Buttons = buttonsOf(d.message)
+		}
 		err := d.send(ctx, part, end)
 		if FailureOf(err).Kind == TooLong && d.limit.Units > shortestPart {
 			d.limit.Units /= 2
-			if err := d.Service.Store.SetSetting(ctx, stateName(d.account(), d.limitState()), string(store.Encode(d.limit))); err != nil {
+			if err := d.SetState(ctx, d.limitState(), d.limit); err != nil {
 				return err
 			}
 			continue

@@ -37,6 +37,9 @@ type Failure struct {
 
 func (f *Failure) Error() string { return f.Text }
 
+// Passes reports whether a later try may succeed as it is.
+func (f Failure) Passes() bool { return f.Kind == Temporary || f.Kind == Throttled }
+
 // Failf makes a Failure.
 func Failf(kind Kind, format string, args ...any) *Failure {
 	return &Failure{Kind: kind, Text: fmt.Sprintf(format, args...)}

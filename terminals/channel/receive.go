@@ -100,7 +100,7 @@ func (c *Channel) fetch(ctx context.Context, id string, media Media) (events.Att
 	err := Retry(ctx, func() (err error) {
 		data, err = c.Platform.Download(ctx, media)
 		return err
-	}, func(failure Failure) bool { return failure.Kind == Temporary || failure.Kind == Throttled })
+	}, Failure.Passes)
 	if err != nil {
 		return events.Attachment{}, err
 	}

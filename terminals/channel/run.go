@@ -41,6 +41,9 @@ func (c *Channel) Run(ctx context.Context) error {
 	if typist, ok := c.Platform.(Typist); ok {
 		defer c.showTyping(ctx, typist, &all)()
 	}
+	if streamer, ok := c.Platform.(Streamer); ok {
+		defer c.streamAnswers(ctx, streamer, &all)()
+	}
 	if c.Receives {
 		c.listen(ctx)
 	}
@@ -91,6 +94,12 @@ func backoff(failures int) time.Duration {
 type Typist interface {
 	// Type shows it in a chat until ctx ends.
 	Type(ctx context.Context, chatName string, to Address)
+}
+
+// Repeat calls show at once and then at each interval, until it fails or ctx ends.
+func Repeat(ctx context.Context, interval time.Duration, show func() error) {
+	for show() == nil && Sleep(ctx, interval) == nil {
+	}
 }
 
 // typingDelay spares the platform two calls for an answer that comes at once.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
+	"sync/atomic"
 	"time"
 
 	"github.com/gorilla/websocket"
@@ -22,6 +23,8 @@ type Socket struct {
 
 	conn   *websocket.Conn
 	closed chan struct{}
+	// heard is when the last frame or ping came.
+	heard atomic.Pointer[time.Time]
 }
 
 // Dial connects. If the server refuses, refusal is its header. Errors leave out the address, which holds a ticket.
@@ -43,6 +46,12 @@ func Dial(ctx context.Context, address string) (socket *Socket, refusal http.Hea
 	const backlog = 64
 	frames := make(chan []byte, backlog)
 	socket = &Socket{Frames: frames, conn: conn, closed: make(chan struct{})}
+	socket.hear()
+	pong := conn.PingHandler()
+	conn.SetPingHandler(func(data string) error {
+		socket.hear()
+		return pong(data)
+	})
 	go socket.read(frames)
 	return socket, nil, nil
 }
@@ -54,6 +63,7 @@ func (s *Socket) read(frames chan<- []byte) {
 		if _, frame, s.Err = s.conn.ReadMessage(); s.Err != nil {
 			return
 		}
+		s.hear()
 		select {
 		case frames <- frame:
 		case <-s.closed:
@@ -61,6 +71,11 @@ func (s *Socket) read(frames chan<- []byte) {
 		}
 	}
 }
+
+func (s *Socket) hear() { s.heard.Store(new(time.Now())) }
+
+// Silence is the time since the server last sent a frame or a ping.
+func (s *Socket) Silence() time.Duration { return time.Since(*s.heard.Load()) }
 
 // Batch returns a frame and those that already wait behind it, so that one sync of the store covers them all.
 func (s *Socket) Batch(first []byte) [][]byte {

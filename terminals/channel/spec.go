@@ -61,7 +61,15 @@ func (s Spec) SameConnection(other Spec) bool {
 	return s.Name == other.Name && s.Type == other.Type && s.Receives == other.Receives && sameKeys
 }
 
-func (s Spec) account() string { return s.Type.Name + "/" + s.Keys[s.Type.AccountKey] }
+func (s Spec) account() string {
+	id := s.Keys[s.Type.AccountKey]
+	for _, key := range s.Type.Keys {
+		if key.Name == s.Type.AccountKey {
+			id = key.public(id)
+		}
+	}
+	return s.Type.Name + "/" + id
+}
 
 // Specs returns the config's channels, terminals first.
 func (types Types) Specs(cfg *config.Config) ([]Spec, error) {
@@ -160,6 +168,7 @@ func (s Spec) Check() error {
 		if s.Terminal < 0 {
 			name = "--" + key.flag()
 		}
+		key.Required = key.Required || key.ToReceive && s.Receives
 		if err := key.check(s.Keys[key.Name]); err != nil {
 			return fmt.Errorf("%s %w", name, err)
 		}

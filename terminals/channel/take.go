@@ -47,6 +47,12 @@ type stored struct {
 	Owner bool `json:"owner"`
 }
 
+// addressed returns the message as it is judged: trimmed, and a mention if it is direct.
+func (m Message) addressed() Message {
+	m.Text, m.Mentioned = strings.TrimSpace(m.Text), m.Mentioned || !m.From.Group
+	return m
+}
+
 // needsCompleting reports whether the message has a quote or files, which complete adds.
 func (m Message) needsCompleting() bool { return m.Quote != "" || m.QuoteID != "" || len(m.Media) > 0 }
 
@@ -59,7 +65,18 @@ const CursorState = "cursor"
 // A plain message becomes its event in the same transaction. A slash command, a message with a quote or files, and any
 // message behind one of those become a task in the chat's lane, which the queue hands to receive.
 func (c *Channel) Take(cursor any, messages ...Message) error {
-	if cursor == nil && len(messages) == 0 {
+	return c.take(c.cursorSetting(cursor), messages)
+}
+
+func (c *Channel) cursorSetting(cursor any) map[string]string {
+	if cursor == nil {
+		return map[string]string{}
+	}
+	return map[string]string{stateName(c.account(), CursorState): string(store.Encode(cursor))}
+}
+
+func (c *Channel) take(settings map[string]string, messages []Message) error {
+	if len(settings) == 0 && len(messages) == 0 {
 		return nil
 	}
 	ctx := context.Background() // what a platform has handed over is stored, even while the agent stops
@@ -72,10 +89,6 @@ func (c *Channel) Take(cursor any, messages ...Message) error {
 		if arrival, heard := c.arrival(ctx, message, owner); heard {
 			arrivals = append(arrivals, arrival)
 		}
-	}
-	settings := map[string]string{}
-	if cursor != nil {
-		settings[stateName(c.account(), CursorState)] = string(store.Encode(cursor))
 	}
 	added, err := c.Service.Store.AddArrivals(ctx, arrivals, settings)
 	if err != nil {
@@ -97,7 +110,7 @@ func (c *Channel) Take(cursor any, messages ...Message) error {
 func (c *Channel) arrival(ctx context.Context, message Message, owner string) (row store.Arrival, heard bool) {
 	row.ChannelMessage = store.ChannelMessage{Channel: c.Name, ID: message.ID, Time: store.Now(), Token: message.Token}
 	row.Chat = c.chatName(message.From)
-	message.Text, message.Mentioned = strings.TrimSpace(message.Text), message.Mentioned || !message.From.Group
+	message = message.addressed()
 	if message.Text == "" && !message.needsCompleting() {
 		message.Text = unreadable
 	}

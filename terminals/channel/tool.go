@@ -72,7 +72,7 @@ func (c *Channel) resolve(ctx context.Context, to string) (string, error) {
 	}
 	address := addressOf(":" + strings.TrimPrefix(to, c.Name+":"))
 	address.Group = address.Group || address.ID == group
-	if !IsID(address.ID) {
+	if !IsID(address.ID) || address.Thread != "" && !IsID(address.Thread) {
 		return "", fmt.Errorf(`%q is no chat of %s; to is "owner", a user's id, group:ID or an event's chat`, to, c.Name)
 	}
 	return c.chatName(address), nil

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -35,6 +36,22 @@ type Key struct {
 	Required, Secret bool
 	// Schemes, if set, makes it an address that has one of them.
 	Schemes []string
+	// ToReceive makes it required of a channel that receives.
+	ToReceive bool
+	// Pattern, if set, is a regular expression that the value must match, and Form says in words what that takes.
+	// A secret can be the AccountKey if its Pattern has a group around the part that is none.
+	Pattern, Form string
+}
+
+// public returns as much of a value as may be stored and shown.
+func (k Key) public(value string) string {
+	if !k.Secret || k.Pattern == "" {
+		return value
+	}
+	if match := regexp.MustCompile(k.Pattern).FindStringSubmatch(value); len(match) > 1 {
+		return match[1]
+	}
+	return ""
 }
 
 // URLKey returns an optional key for an HTTP address, or one with any of the further schemes.
@@ -52,6 +69,8 @@ func (k Key) check(value string) error {
 		return errors.New("is missing; copy it from the app's page in the platform's console")
 	case value != strings.TrimSpace(value):
 		return errors.New("begins or ends with a space; remove that")
+	case value != "" && k.Pattern != "" && !regexp.MustCompile(k.Pattern).MatchString(value):
+		return errors.New("must be " + k.Form)
 	case value != "" && k.Schemes != nil && (err != nil || address.Host == "" || !slices.Contains(k.Schemes, address.Scheme)):
 		return fmt.Errorf("must be an address that begins with %s://", strings.Join(k.Schemes, ":// or "))
 	}

@@ -152,7 +152,11 @@ func (c *connection) handle(batch [][]byte) error {
 		if f.get(fieldMethod).number != methodData {
 			c.reconfigure(f)
 		} else if payload, whole := c.parts.add(f, began); whole {
-			message, toast, ok := parseEvent(payload, *c.self.Load())
+			message, ok := parseEvent(payload, *c.self.Load())
+			toast, err := c.click(payload)
+			if err != nil {
+				return err
+			}
 			if events, toasts = append(events, f), append(toasts, toast); ok {
 				messages = append(messages, message)
 			}

@@ -20,19 +20,19 @@ type mention struct {
 	ID        user
 }
 
+type header struct {
+	ID   string `json:"event_id"`
+	Type string `json:"event_type"`
+}
+
 type event struct {
-	Header struct {
-		ID   string `json:"event_id"`
-		Type string `json:"event_type"`
-	}
-	Event struct {
+	Header header
+	Event  struct {
 		Sender struct {
 			ID   user   `json:"sender_id"`
 			Type string `json:"sender_type"`
 		}
-		Message  message
-		Operator user
-		Action   struct{ Value button }
+		Message message
 	}
 }
 
@@ -47,24 +47,13 @@ type message struct {
 	Mentions []mention
 }
 
-// parseEvent reports false for any event that is neither a person's message nor a click on one of our buttons.
-// toast is what the acknowledgement of a click carries. self is the bot's open id.
-func parseEvent(payload []byte, self string) (parsed channel.Message, toast []byte, ok bool) {
+// parseEvent reports false for any event that is not a person's message. self is the bot's open id.
+func parseEvent(payload []byte, self string) (_ channel.Message, ok bool) {
 	var e event
-	_ = json.Unmarshal(payload, &e) // a field of another type is left empty, and the rest is kept
-	switch e.Header.Type {
-	case "im.message.receive_v1":
-		return e.Event.Message.read(e.Event.Sender.ID.OpenID, self), nil, e.Event.Sender.Type == "user"
-	case "card.action.trigger":
-		clicked, sender := e.Event.Action.Value, e.Event.Operator.OpenID
-		parsed = channel.Message{ID: "click/" + e.Header.ID, Sender: sender, From: channel.Address{ID: sender}, Text: clicked.Command}
-		if clicked.Group != "" {
-			parsed.From = channel.Address{ID: clicked.Group, Group: true}
-		}
-		ok = strings.HasPrefix(clicked.Command, "/approve ") || strings.HasPrefix(clicked.Command, "/deny ")
-		return parsed, []byte(`{"toast":{"type":"info","content":"Received"}}`), ok
+	if _ = json.Unmarshal(payload, &e); e.Header.Type != "im.message.receive_v1" { // a field of another type is left empty
+		return channel.Message{}, false
 	}
-	return parsed, nil, false
+	return e.Event.Message.read(e.Event.Sender.ID.OpenID, self), e.Event.Sender.Type == "user"
 }
 
 // read names a direct chat by its user, so that the owner can be reached before they have written.

@@ -11,6 +11,7 @@ import (
 	larkim "github.com/larksuite/oapi-sdk-go/v3/service/im/v1"
 	"github.com/larksuite/oapi-sdk-go/v3/ws"
 
+	"mcp-agent/terminals/channel"
 	"mcp-agent/testdata/harness"
 	"mcp-agent/testdata/platforms"
 )
@@ -26,7 +27,7 @@ func TestTheVendorsClientConnectsToTheFake(t *testing.T) {
 			return nil
 		}).
 		OnP2CardActionTrigger(func(_ context.Context, event *callback.CardActionTriggerEvent) (*callback.CardActionTriggerResponse, error) {
-			return &callback.CardActionTriggerResponse{Toast: &callback.Toast{Content: event.Event.Action.Value["command"].(string)}}, nil
+			return &callback.CardActionTriggerResponse{Toast: &callback.Toast{Content: event.Event.Action.Value["action"].(string)}}, nil
 		})
 	keys := r.fake.Keys()
 	client := ws.NewClient(keys["app_id"], keys["app_secret"], ws.WithDomain(r.fake.URL), ws.WithEventHandler(handlers), ws.WithLogLevel(larkcore.LogLevelError))
@@ -41,10 +42,10 @@ func TestTheVendorsClientConnectsToTheFake(t *testing.T) {
 	})
 	r.fake.Set(func() { r.fake.Parts = 1 })
 	card := r.Text("Approval 4 is needed.")
-	card.Request = 4
+	card.Buttons = []channel.Button{{Label: "Yes", Action: "4.0"}, {Label: "No", Action: "4.1"}}
 	r.Send(card)
 	r.fake.Click(platforms.Owner, 1)
-	r.fake.Until("a ping and the toast", func() bool { return r.fake.Pings > 0 && r.fake.Toast == `{"toast":{"content":"/deny 4"}}` })
+	r.fake.Until("a ping and the toast", func() bool { return r.fake.Pings > 0 && r.fake.Toast == `{"toast":{"content":"4.1"}}` })
 	text, _ := heard.Load(id)
 	platforms.Equal(t, "heard", text, platforms.Owner+`{"text":"你好"}`)
 }

@@ -1,11 +1,7 @@
 package feishu
 
 import (
-	"bytes"
 	"context"
-	"fmt"
-	"mime/multipart"
-	"net/http"
 	"net/url"
 	"regexp"
 	"strings"
@@ -39,8 +35,8 @@ func (a *App) Send(ctx context.Context, message channel.Outgoing) (string, error
 	text := mentionTag().ReplaceAllString(message.Text, "<\u200b$1") // or the text could call everybody
 	kind, body := "post", object{"zh_cn": object{"content": [][]object{{{"tag": "md", "text": text}}}}}
 	switch {
-	case message.Request != 0:
-		kind, body = "interactive", approvalCard(message, text)
+	case message.Buttons != nil:
+		kind, body = "interactive", cardWithButtons(message, text)
 	case message.Plain:
 		return a.post(ctx, message, "text", object{"text": text})
 	case tableRule().MatchString(text):
@@ -55,24 +51,6 @@ func (a *App) Send(ctx context.Context, message channel.Outgoing) (string, error
 
 func card(elements ...object) object {
 	return object{"schema": "2.0", "body": object{"elements": elements}}
-}
-
-// button is the value that comes back with a click. It carries no rights: who clicked is judged like any sender.
-type button struct {
-	Command string `json:"command"`
-	Group   string `json:"group,omitempty"`
-}
-
-func approvalCard(message channel.Outgoing, text string) object {
-	plain := func(text string) object { return object{"tag": "plain_text", "content": text} }
-	newButton := func(label, style, command string) object {
-		value := button{Command: fmt.Sprint(command, " ", message.Request)}
-		if message.To.Group {
-			value.Group = message.To.ID
-		}
-		return object{"tag": "button", "type": style, "text": plain(label), "behaviors": []object{{"type": "callback", "value": value}}}
-	}
-	return card(object{"tag": "div", "text": plain(text)}, newButton("Approve once", "primary", "/approve"), newButton("Deny", "danger", "/deny"))
 }
 
 // post replies to the message that it answers, if that is still there. Feishu sends once for each uuid.
@@ -104,19 +82,8 @@ func (a *App) upload(ctx context.Context, file channel.File) (kind string, body 
 	if file.IsImage() && len(file.Data) <= largestImage {
 		kind, fields = "image", map[string]string{"image_type": "message"}
 	}
-	var data bytes.Buffer // which takes every write
-	form := multipart.NewWriter(&data)
-	for name, value := range fields {
-		_ = form.WriteField(name, value)
-	}
-	part, _ := form.CreateFormFile(kind, file.Name)
-	_, _ = part.Write(file.Data)
-	_ = form.Close()
-
-	request := channel.Post("/im/v1/"+kind+"s", data.Bytes())
-	request.Header, request.Timeout = http.Header{"Content-Type": {form.FormDataContentType()}}, channel.MediaTimeout
 	var keys object
-	err = a.call(ctx, request, &keys)
+	err = a.call(ctx, channel.PostFile("/im/v1/"+kind+"s", fields, kind, file), &keys)
 	return kind, object{kind + "_key": keys[kind+"_key"]}, err
 }
 

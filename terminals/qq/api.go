@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"mcp-agent/terminals/channel"
+	"mcp-agent/terminals/channel/gateway"
 )
 
 const (
@@ -29,8 +30,7 @@ type Bot struct {
 	token      channel.Token
 	// plainOnly is set once Markdown has been refused.
 	plainOnly atomic.Bool
-	// resumes counts the connections since the last event.
-	resumes int
+	gateway   gateway.Gateway
 }
 
 // New returns the platform of a channel. It opens nothing.
@@ -41,6 +41,7 @@ func New(c *channel.Channel) *Bot {
 		api: channel.NewClient(""), media: channel.NewClient(settings.MediaProxyURL),
 	}
 	b.token.Fetch = b.fetchToken
+	b.gateway = gateway.Gateway{Name: "QQ", Channel: c, Protocol: &protocol{Bot: b}}
 	return b
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"mcp-agent/terminals/channel"
+	"mcp-agent/terminals/channel/gateway"
 	"mcp-agent/testdata/harness"
 	"mcp-agent/testdata/platforms"
 )
@@ -91,7 +92,7 @@ func TestASessionThatNeverResumesIsGivenUp(t *testing.T) {
 	r.fake.Set(func() { r.fake.NoResume = true })
 	r.fake.Drop()
 	_ = ended()
-	for range mostResumes {
+	for range gateway.MostResumes {
 		platforms.WantFailure(t, r.Listen()(), channel.Temporary, "4009")
 	}
 	r.Listen()
@@ -124,7 +125,7 @@ func TestAnOldIdleSessionIsGivenUp(t *testing.T) {
 	r.Hear("hello")
 	r.fake.Drop()
 	_ = ended()
-	var old session
+	var old gateway.Session
 	harness.Check(t, r.State(t.Context(), channel.CursorState, &old))
 	old.Began, old.Heard = time.Now().Add(-25*time.Hour), time.Now().Add(-time.Hour)
 	harness.Check(t, r.Take(old))

@@ -1,0 +1,101 @@
+package channel
+
+import (
+	"context"
+	"fmt"
+
+	"mcp-agent/runtime/agent"
+	"mcp-agent/runtime/store"
+)
+
+// Button is an answer that can be given with one press. A platform that has no buttons leaves them out: the message's
+// text says what to type.
+type Button struct {
+	Label string
+	// Action comes back as that of a Press. It has at most 64 bytes, and carries no rights.
+	Action string
+	// Style is Primary, Danger or "".
+	Style string
+}
+
+// The styles of a button.
+const (
+	Primary = "primary"
+	Danger  = "danger"
+)
+
+const (
+	// These two are the lowest limits among the platforms.
+	mostButtons  = 25
+	longestLabel = 70
+	// An action names an outbox message and one of its answers. The message's time keeps a button that is older than the
+	// store, as after a restore, from answering a later message with the same id.
+	actionFormat = "%d.%d.%d"
+)
+
+// answer is a button, and the command that a press of it stands for.
+type answer struct{ label, style, command string }
+
+func answersTo(message store.OutboxMessage) []answer {
+	if message.Kind == store.KindApproval {
+		return []answer{{"Approve once", Primary, fmt.Sprint("/approve ", message.Approval)}, {"Deny", Danger, fmt.Sprint("/deny ", message.Approval)}}
+	}
+	return nil
+}
+
+func buttonsOf(message store.OutboxMessage) (buttons []Button) {
+	answers := answersTo(message)
+	if len(answers) > mostButtons {
+		return nil
+	}
+	for i, one := range answers {
+		buttons = append(buttons, Button{agent.Abridge(one.label, longestLabel), fmt.Sprintf(actionFormat, message.ID, message.Time, i), one.style})
+	}
+	return buttons
+}
+
+// Press is someone's press of a Button. Anyone who sees one can press it.
+type Press struct {
+	// ID is the platform's, which tells a repeat.
+	ID     string
+	From   Address
+	Sender string
+	Action string
+}
+
+// Pressed is what to show for a press.
+type Pressed struct {
+	// Note is a few words for whoever pressed.
+	Note string
+	// Spent says that the buttons can be taken away.
+	Spent bool
+}
+
+// Press stores a press as the command that it stands for, which is then judged as if its sender had typed it.
+// Once it returns, the press may be acknowledged.
+func (c *Channel) Press(press Press) (Pressed, error) {
+	ctx := context.Background() // as in Take
+	var id, sent int64
+	var index uint
+	if _, err := fmt.Sscanf(press.Action, actionFormat, &id, &sent, &index); err != nil {
+		id = 0
+	}
+	message, err := c.Service.Store.OutboxMessage(ctx, id)
+	if err != nil {
+		return Pressed{}, err
+	}
+	answers := answersTo(message)
+	known := int64(message.Time) == sent && index < uint(len(answers))
+	if known {
+		err = c.Take(nil, Message{ID: "press/" + press.ID, From: press.From, Sender: press.Sender, Text: answers[index].command})
+	}
+	switch {
+	case err != nil:
+		return Pressed{}, err
+	case !known:
+		return Pressed{Note: "This button is no longer in use."}, nil
+	case c.standingOf(Message{ID: press.ID, From: press.From, Sender: press.Sender}, c.Owner()) != theOwner:
+		return Pressed{Note: "Only the owner can answer."}, nil
+	}
+	return Pressed{Note: "Received", Spent: true}, nil
+}
