@@ -24,6 +24,7 @@ func (p *plugin) listSubscriptions(ctx context.Context) (list []run.Subscription
 
 func (p *plugin) source() run.Source {
 	grants := &run.Grants{Tools: p.settings.Tools, Events: p.settings.Events, Send: p.settings.Send, Model: p.settings.Model}
+	grants.Read = slices.Concat(p.settings.Read, p.settings.Write)
 	return run.Source{Name: sourceName(p.name), Subscriptions: p.manifest.Subscriptions, Grants: grants, Handle: p.handle}
 }
 

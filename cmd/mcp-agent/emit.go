@@ -26,7 +26,7 @@ func emitCommand(files *config.Options) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			event := store.Event{Type: events.WebhookType(args[0])}
+			event := store.Event{Type: events.WebhookType(args[0]), Query: "{}", Files: "[]"}
 			if event.Data, err = events.Data(text); err != nil {
 				return usagef(`%w; write the data in single quotes, such as '{"ok": true}'`, err)
 			}

@@ -87,6 +87,9 @@ func listPlugins(plugins []wasm.Status, asJSON bool) error {
 }
 
 func describeSubscription(s run.Subscription) string {
+	if s.Watch != "" {
+		return "watch " + s.Watch
+	}
 	if s.Every != "" {
 		return "every " + s.Every
 	}

@@ -86,6 +86,9 @@ func listHandlers(program *policy.Program, asJSON bool) error {
 		if s.Batch > 0 {
 			details = append(details, "batch "+config.FormatDuration(time.Duration(s.Batch)))
 		}
+		if s.Responds() {
+			details = append(details, "responds within "+config.FormatDuration(time.Duration(s.Respond.Within)))
+		}
 		out.add(s, run.Source{}.HandlerName(s), strings.Join(details, ", "))
 	}
 	for _, tool := range program.Tools {

@@ -21,6 +21,7 @@ type Config struct {
 	Approval  Approval
 	Plugins   map[string]Plugin // see Plugin for one that has no section
 	Policy    Policy
+	Webhooks  map[string]Webhook
 	// Transcription is nil without that section.
 	Transcription *Model
 

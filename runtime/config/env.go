@@ -45,7 +45,7 @@ type unsetVariable struct {
 }
 
 // Sections are the config's top-level keys.
-var Sections = []string{"agent", "llm", "models", "transcription", "prompt", "terminals", "mcp", "approval", "plugins", "policy"}
+var Sections = []string{"agent", "llm", "models", "transcription", "prompt", "terminals", "mcp", "approval", "plugins", "policy", "webhooks"}
 
 // Require fails if one of these Sections names an environment variable that is not set. Disabled entries do not count.
 func (c *Config) Require(sections ...string) error {

@@ -114,6 +114,7 @@ func (c *Config) apply(src *source, withOverrides bool) error {
 	c.readTerminals(d, tree["terminals"])
 	c.readServers(d, d.table(tree["mcp"], keyPath{"mcp"}, "servers")["servers"])
 	c.readPlugins(d, tree["plugins"])
+	c.readWebhooks(d, tree["webhooks"])
 	if d.err != nil {
 		return d.err
 	}
@@ -175,6 +176,7 @@ func (d *decoder) homeOfKey(key string) string {
 	for header, section := range map[string]any{
 		"[agent]": Agent{}, "[llm]": Model{}, "[prompt]": Prompt{},
 		"[[mcp.servers]]": Server{}, "[approval]": Approval{}, "[plugins.NAME]": Plugin{}, "[policy]": Policy{},
+		"[webhooks.NAME]": Webhook{},
 	} {
 		if slices.Contains(keysOf(reflect.TypeOf(section)), key) {
 			homes = append(homes, header)

@@ -42,6 +42,9 @@ func (c *Config) Secrets() []string {
 	for _, plugin := range c.Plugins {
 		s = append(s, plugin.Secrets()...)
 	}
+	for _, route := range c.Webhooks {
+		s = append(s, route.Secrets...)
+	}
 	s.addTable(c.Policy.Env)
 	for name, value := range c.envFile.values {
 		s.addFromEnvFile(name, value)

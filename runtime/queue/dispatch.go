@@ -221,9 +221,13 @@ func (q *Queue) workLane(ctx context.Context, claim *store.Claim, h *run.Handler
 		if slog.Default().Enabled(ctx, slog.LevelDebug) { // or the arguments would be built for each run
 			slog.Debug("a run begins", "event", claim.Work[0].Event.ID, "type", claim.Work[0].Event.Type, "handler", claim.Handler)
 		}
+		event := claim.Work[0].Event.ID
 		claim = q.Runs.Execute(ctx, current, claim, func() run.Load {
 			return run.Load{KeepLane: count < claimsInARow && q.working.Load() && !q.paused.Load(), Crowded: q.busyLanes(h.ID) >= crowd}
 		})
+		if current.Responds() {
+			q.wakeSender(event)
+		}
 	}
 }
 

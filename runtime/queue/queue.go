@@ -29,6 +29,8 @@ type Queue struct {
 	node            store.Node
 	working, paused atomic.Bool
 	wake            chan struct{}
+	// senders has a channel for each event whose sender waits for a result.
+	senders sync.Map
 
 	mu sync.Mutex
 	// busy counts the lanes of each handler that are being worked.

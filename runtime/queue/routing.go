@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"mcp-agent/runtime/events"
@@ -121,6 +122,9 @@ func (r *routing) routes(event *store.Event, queued store.Time) (routes []store.
 	if events.IsTask(event) {
 		add(r.byID[run.ScheduledTasks], laneKey(event, "data.id"))
 		return routes
+	}
+	if strings.HasPrefix(event.Origin, watchOrigin) {
+		return r.watchRoutes(event, queued)
 	}
 	taken := false
 	for _, h := range r.handlers {

@@ -18,7 +18,9 @@ const maxDepth = 16
 type Effects struct {
 	Sends []Send `json:"sends,omitempty"`
 	Emits []Emit `json:"emits,omitempty"`
-	size  int
+	// IsResponse says that the run's result is a Response.
+	IsResponse bool `json:"is_response,omitempty"`
+	size       int
 }
 
 // Send is a message to a chat. To is empty for the owner.
@@ -43,7 +45,7 @@ type Emit struct {
 }
 
 func (e *Effects) encode() store.JSON {
-	if len(e.Sends) == 0 && len(e.Emits) == 0 {
+	if len(e.Sends) == 0 && len(e.Emits) == 0 && !e.IsResponse {
 		return ""
 	}
 	return store.Encode(e)

@@ -73,7 +73,7 @@ func (s Source) Handlers(zone *time.Location) ([]*Handler, error) {
 	var handlers []*Handler
 	for index, subscription := range s.Subscriptions {
 		h := &Handler{Subscription: subscription, Source: &s, index: index, ID: s.HandlerName(subscription)}
-		err := h.check(zone)
+		err := cmp.Or(h.check(zone), h.checkRespond(handlers))
 		if err == nil && slices.ContainsFunc(handlers, func(other *Handler) bool { return other.ID == h.ID }) {
 			err = errors.New("it is there twice; give each its own {name: '…'}, or join them into one")
 		}
@@ -91,6 +91,8 @@ func (s Source) HandlerName(subscription Subscription) string {
 	switch {
 	case subscription.Otherwise:
 		name = Otherwise
+	case subscription.Watch != "":
+		name = "watch " + subscription.Watch
 	case subscription.Every != "":
 		name = "every " + subscription.Every
 	}
@@ -109,6 +111,8 @@ func (h *Handler) check(zone *time.Location) (err error) {
 		return errors.New("only the policy has an otherwise")
 	case h.Otherwise:
 		return nil
+	case h.Watch != "":
+		return h.checkWatch()
 	case (h.On == "") == (h.Every == ""):
 		return errors.New("it needs either a pattern, such as 'webhook.alert', or a schedule")
 	case h.Every == "":
@@ -164,7 +168,7 @@ func (s *Source) mayReply(eventType string) bool {
 // origin marks the events that the source emits.
 func (s *Source) origin() string { return cmp.Or(s.Name, "policy") }
 
-var keyRoots = []string{"data", "headers", "type", "chat", "sender", "owner", "group", "time", "id"}
+var keyRoots = []string{"data", "headers", "query", "type", "chat", "sender", "owner", "group", "time", "id"}
 
 func checkKey(path string) error {
 	if root, _, _ := strings.Cut(path, "."); path != "" && !slices.Contains(keyRoots, root) {

@@ -33,6 +33,8 @@ func (a *attempt) host(ctx context.Context, call string, args []byte) ([]byte, e
 		return nil, a.send(args)
 	case "reply":
 		return nil, a.reply(args)
+	case "response":
+		return nil, a.markResponse()
 	case "tools.call":
 		return a.outside(ctx, args, a.callTool)
 	case "agent.run":

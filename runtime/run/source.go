@@ -27,7 +27,7 @@ type Source struct {
 	Handle func(context.Context, Job) (json.RawMessage, error)
 }
 
-// Subscription is one handler. Exactly one of On, Every and Otherwise is set.
+// Subscription is one handler. Exactly one of On, Every, Watch and Otherwise is set.
 type Subscription struct {
 	// Name tells apart handlers with the same pattern or schedule.
 	Name string `json:"name,omitempty"`
@@ -37,10 +37,15 @@ type Subscription struct {
 	Key string `json:"key,omitempty"`
 	// Batch is how long events gather, counted from the first.
 	Batch Duration `json:"batch,omitempty"`
+	// Respond has the sender of a webhook wait for the result.
+	Respond Respond `json:"respond,omitzero"`
 	// Every is a cron line or a duration.
 	Every    string    `json:"every,omitempty"`
 	Grace    *Duration `json:"grace,omitempty"`
 	Timezone string    `json:"timezone,omitempty"`
+	// Watch is a glob on files under the agent folder. Settle is how long one must stay as it is.
+	Watch  string    `json:"watch,omitempty"`
+	Settle *Duration `json:"settle,omitempty"`
 	// Otherwise takes the outside events that nothing else matched.
 	Otherwise bool `json:"otherwise,omitempty"`
 }
@@ -50,6 +55,8 @@ type Grants struct {
 	// Tools and Events are globs. The events webhook.NAME…, command.NAME and plugin.NAME.… need no grant.
 	Tools, Events []string
 	Send, Model   bool
+	// Read are the folders and files that it may read, and so watch.
+	Read []string
 }
 
 // Job is one run of one handler.
@@ -66,6 +73,7 @@ type Job struct {
 	//	emit [type, data?, {delay, key}?]   cancel [key]   send [text, {to}?]   reply [text, eventID?]
 	//	tools.call ["server.tool", args?]   agent.run [prompt, options?]   agent.handle [event?, {session}?]
 	//
+	// response [] says that the result will be a Response.
 	// A key that is not set gives an empty answer. It is safe for concurrent use until Handle returns.
 	Host func(ctx context.Context, call string, args []byte) ([]byte, error)
 	// ReadAhead has state as it was when the run was claimed, as JSON or "" for a key that is not set. Until the guest

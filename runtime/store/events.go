@@ -15,6 +15,8 @@ type Event struct {
 	Time    Time   `json:"time"`
 	Data    JSON   `json:"data"`
 	Headers JSON   `json:"headers,omitempty"`
+	Query   JSON   `json:"query,omitempty"`
+	Files   JSON   `json:"files,omitempty"`
 	Chat    string `json:"chat,omitempty"`
 	Sender  string `json:"sender,omitempty"`
 	Owner   bool   `json:"owner"`
@@ -22,6 +24,8 @@ type Event struct {
 
 	// Origin is "" for an outside event, and otherwise says what made it.
 	Origin string `json:"-"`
+	// Verified is set only if its sender gave the proof of a route under [webhooks].
+	Verified bool `json:"-"`
 	// Depth counts the events that led to this one with no delay.
 	Depth int `json:"-"`
 	// Key lets a later emit replace or cancel it, and Delivery is the sender's id for it. Both are only written.
@@ -38,6 +42,12 @@ func (e *Event) AppendJSON(out []byte) []byte {
 	if e.Headers != "" {
 		out = append(append(out, `,"headers":`...), e.Headers...)
 	}
+	if e.Query != "" {
+		out = append(append(out, `,"query":`...), e.Query...)
+	}
+	if e.Files != "" {
+		out = append(append(out, `,"files":`...), e.Files...)
+	}
 	if e.Chat != "" {
 		out = append(append(out, `,"chat":`...), Encode(e.Chat)...)
 	}
@@ -49,11 +59,11 @@ func (e *Event) AppendJSON(out []byte) []byte {
 	return append(out, '}')
 }
 
-const eventColumns = "e.id, e.type, e.time, e.origin, e.chat, e.sender, e.owner, e.in_group, e.depth, e.headers, e.data"
+const eventColumns = "e.id, e.type, e.time, e.origin, e.chat, e.sender, e.owner, e.in_group, e.depth, e.headers, e.data, e.query, e.files, e.verified"
 
 func (e *Event) columns() []any {
 	return []any{&e.ID, &e.Type, (*int64)(&e.Time), &e.Origin, &e.Chat, &e.Sender, &e.Owner, &e.Group, &e.Depth,
-		(*string)(&e.Headers), (*string)(&e.Data)}
+		(*string)(&e.Headers), (*string)(&e.Data), (*string)(&e.Query), (*string)(&e.Files), &e.Verified}
 }
 
 // TickOrigin is the Origin of a schedule's tick.
@@ -122,9 +132,9 @@ func (tx *tx) delivered(delivery string, now Time) int64 {
 
 func (tx *tx) addEvent(e *RoutedEvent, now Time) int64 {
 	data, bodies := tx.pack(e.Data, minEventBody)
-	id := tx.insert("INSERT INTO events VALUES (coalesce(nullif(?, 0), "+nextEventID+"), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+	id := tx.insert("INSERT INTO events VALUES (coalesce(nullif(?, 0), "+nextEventID+"), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
 		e.ID, e.Type, int64(e.Time), e.Origin, e.Chat, e.Sender, e.Owner, e.Group, int64(e.Depth),
-		nullable(e.Key), nullable(e.Delivery), string(e.Headers), data)
+		nullable(e.Key), nullable(e.Delivery), string(e.Headers), data, string(e.Query), string(e.Files), e.Verified)
 	tx.useBodies(eventOwner, id, bodies)
 	if e.RouteAt != 0 {
 		tx.exec("INSERT INTO unrouted VALUES (?, ?)", id, e.RouteAt)

@@ -13,19 +13,21 @@ import (
 // savedAttachment matches the path of a file that a terminal has saved. A message may name others, which are not ours to remove.
 var savedAttachment = regexp.MustCompile(`(^|/)(mcp-agent-)?attachments/[0-9a-f]{12}-[^/]+$`)
 
-// releaseAttachments comes before an event is deleted. Its files pass to a conversation that has the message, if there is one.
+// releaseAttachments comes before an event is deleted. The files of a person's message pass to a conversation that has
+// it, if there is one. A webhook's go with it, as do its turns.
 func (tx *tx) releaseAttachments(event int64) {
-	data, found := first(tx, single[JSON], "SELECT data FROM events e WHERE id = ? AND "+fromPerson, event)
-	if !found {
-		return
-	}
-	tx.unpack(&data)
 	var message struct{ Attachments []struct{ Path string } }
-	_ = data.Decode(&message) // other data has no files
+	if uploads, found := first(tx, single[JSON], "SELECT files FROM events WHERE id = ? AND files NOT IN ('', '[]')", event); found {
+		_ = uploads.Decode(&message.Attachments) // the event route wrote them
+	} else if data, found := first(tx, single[JSON], "SELECT data FROM events e WHERE id = ? AND "+fromPerson, event); found {
+		tx.unpack(&data)
+		_ = data.Decode(&message) // other data has no files
+	}
 	for _, file := range message.Attachments {
 		if savedAttachment.MatchString(filepath.ToSlash(file.Path)) {
 			tx.exec(`INSERT INTO files SELECT ?1, coalesce(max(id), 0) FROM sessions WHERE substr(name, 1, 4) != 'run/' AND id IN (
 					SELECT session FROM ui_messages WHERE event = ?2 UNION SELECT m.session FROM runs r JOIN model_calls m ON `+ofRun+` WHERE r.event = ?2)
+				AND EXISTS (SELECT 1 FROM events e WHERE e.id = ?2 AND `+fromPerson+`)
 				ON CONFLICT (path) DO UPDATE SET session = max(files.session, excluded.session)`, file.Path, event)
 		}
 	}
@@ -58,6 +60,7 @@ func (tx *tx) moveAttachments(from, to string) {
 	tx.exec("UPDATE OR REPLACE files SET path = ?2 || substr(path, length(?1) + 1) WHERE substr(path, 1, length(?1)) = ?1",
 		from+string(filepath.Separator), to+string(filepath.Separator))
 	from, to = `"path":`+pathPrefix(from), `"path":`+pathPrefix(to)
+	tx.exec("UPDATE events SET files = replace(files, ?, ?) WHERE files NOT IN ('', '[]')", from, to)
 	for _, id := range all(tx, single[int64], "SELECT id FROM events WHERE chat != '' AND (instr(data, ?) OR instr(data, ?))", from, bodyMark) {
 		moved := strings.ReplaceAll(string(tx.event(id).Data), from, to)
 		data, bodies := tx.pack(JSON(moved), minEventBody)

@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/dop251/goja"
+
+	"mcp-agent/scripts/language"
 )
 
 // maxParallelCalls bounds a VM's overlapping host calls; further ones wait their turn.
@@ -46,7 +48,7 @@ func (vm *VM) Async(call string) goja.Value {
 
 // CallHost is for native functions. It waits for the answer, of which an empty one is undefined, and throws an error.
 func (vm *VM) CallHost(call string, args ...goja.Value) goja.Value {
-	return vm.decode(vm.ask(call, args))
+	return vm.decode(vm.ask(call, args), language.ParseJSON)
 }
 
 // ask makes a host call, and returns the answer as it came.
@@ -166,7 +168,7 @@ func (vm *VM) settle(call *hostCall) error {
 			return call.reject(vm.errorAt(call.err, call.origin))
 		}
 		var answer goja.Value
-		if thrown := vm.Runtime.Try(func() { answer = vm.decode(call.answer) }); thrown != nil {
+		if thrown := vm.Runtime.Try(func() { answer = vm.decode(call.answer, language.ParseData) }); thrown != nil {
 			return call.reject(thrown.Value())
 		}
 		return call.resolve(answer)

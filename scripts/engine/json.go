@@ -9,9 +9,9 @@ import (
 	"mcp-agent/scripts/language"
 )
 
-// FromJSON builds a value. Empty input is undefined.
+// FromJSON builds a value from outside, whose large integers become strings. Empty input is undefined.
 func (vm *VM) FromJSON(data []byte) (value goja.Value, err error) {
-	if thrown := vm.Runtime.Try(func() { value = vm.decode(data) }); thrown != nil {
+	if thrown := vm.Runtime.Try(func() { value = vm.decode(data, language.ParseData) }); thrown != nil {
 		return nil, vm.failure(thrown)
 	}
 	return value, nil
@@ -25,11 +25,11 @@ func (vm *VM) ToJSON(value goja.Value) ([]byte, error) {
 }
 
 // decode is FromJSON for native functions: it throws.
-func (vm *VM) decode(data []byte) goja.Value {
+func (vm *VM) decode(data []byte, parse func(*goja.Runtime, string) goja.Value) goja.Value {
 	if len(data) == 0 {
 		return goja.Undefined()
 	}
-	return language.ParseJSON(vm.Runtime, string(data))
+	return parse(vm.Runtime, string(data))
 }
 
 // encode is ToJSON for native functions: its error is goja's, ready to be thrown again.

@@ -1,7 +1,9 @@
 package language
 
 import (
+	"math"
 	"strconv"
+	"strings"
 
 	"github.com/dop251/goja"
 )
@@ -22,9 +24,18 @@ func (b builtins) jsonParse(original native) native {
 
 // ParseJSON builds values straight from the text, several times faster than goja, and throws V8's errors.
 func ParseJSON(rt *goja.Runtime, text string) goja.Value {
-	p := jsonParser{rt: rt, text: text}
+	return (&jsonParser{rt: rt, text: text}).whole()
+}
+
+// ParseData is ParseJSON for data from outside, in which an integer past Number.MAX_SAFE_INTEGER becomes a string. So
+// does one that a number happens to hold, since a sender's ids must all have one type.
+func ParseData(rt *goja.Runtime, text string) goja.Value {
+	return (&jsonParser{rt: rt, text: text, keepDigits: true}).whole()
+}
+
+func (p *jsonParser) whole() goja.Value {
 	value := p.value()
-	if p.peek(); p.at < len(text) {
+	if p.peek(); p.at < len(p.text) {
 		p.fail("Unexpected non-whitespace character after")
 	}
 	return value
@@ -36,6 +47,8 @@ type jsonParser struct {
 	at, depth int
 	items     []any // of the arrays that are open
 	prototype *goja.Object
+	// keepDigits is set for ParseData.
+	keepDigits bool
 }
 
 // peek skips white space and returns the next byte, or 0 at the end.
@@ -161,6 +174,9 @@ func (p *jsonParser) number() goja.Value {
 		return p.rt.ToValue(whole)
 	}
 	number, _ := strconv.ParseFloat(p.text[start:p.at], 64) // out of range is infinite, as it should be
+	if p.keepDigits && p.at == end && math.Abs(number) >= 1<<53 {
+		return p.rt.ToValue(strings.Clone(p.text[start:end]))
+	}
 	return p.rt.ToValue(number)
 }
 

@@ -30,7 +30,7 @@ type description struct {
 // global makes the policy's own globals, when they are first used.
 func (r *realm) global(vm *engine.VM, name string) goja.Value {
 	switch name {
-	case "on", "every", "otherwise":
+	case "on", "every", "watch", "otherwise":
 		return vm.Runtime.ToValue(func(call goja.FunctionCall) goja.Value { return r.subscribe(name, call.Arguments) })
 	case "hook":
 		return vm.Runtime.ToValue(r.hook)
@@ -136,10 +136,12 @@ func (r *realm) registering(usage string, args []goja.Value) (entry registration
 }
 
 func (r *realm) subscribe(kind string, args []goja.Value) goja.Value {
-	usage := "on(pattern, [{key, batch, name}], fn)"
+	usage := "on(pattern, [{key, batch, respond, name}], fn)"
 	switch kind {
 	case "every":
 		usage = "every(cronOrDuration, [{grace, timezone, name}], fn)"
+	case "watch":
+		usage = "watch(glob, [{settle, name}], fn)"
 	case "otherwise":
 		usage, args = "otherwise(fn)", append([]goja.Value{r.vm.Runtime.ToValue(kind)}, args...)
 	}
@@ -152,10 +154,13 @@ func (r *realm) subscribe(kind string, args []goja.Value) goja.Value {
 	switch kind {
 	case "on":
 		s.On = entry.label
-		r.readOptions(usage, options, map[string]any{"key": &s.Key, "batch": &s.Batch, "name": &s.Name})
+		r.readOptions(usage, options, map[string]any{"key": &s.Key, "batch": &s.Batch, "respond": &s.Respond, "name": &s.Name})
 	case "every":
 		s.Every = entry.label
 		r.readOptions(usage, options, map[string]any{"grace": &s.Grace, "timezone": &s.Timezone, "name": &s.Name})
+	case "watch":
+		s.Watch = entry.label
+		r.readOptions(usage, options, map[string]any{"settle": &s.Settle, "name": &s.Name})
 	default:
 		s.Otherwise = true
 		r.readOptions(usage, options, nil)

@@ -33,6 +33,8 @@ type header struct {
 	Memo json.RawMessage `json:"m,omitempty"`
 	// Repeat asks for the notice "idle".
 	Repeat bool `json:"r,omitempty"`
+	// Responds is set for a handler that may return a Response.
+	Responds bool `json:"w,omitempty"`
 	// ReadAhead is run.Job's.
 	ReadAhead map[string]string `json:"s,omitempty"`
 }

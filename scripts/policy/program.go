@@ -151,7 +151,7 @@ func (p *Program) handle(ctx context.Context, job run.Job) (json.RawMessage, err
 
 func (p *Program) runHandler(ctx context.Context, job run.Job, network http.RoundTripper) (json.RawMessage, error) {
 	subscription := p.Subscriptions[job.Handler]
-	h := header{Handler: job.Handler, Label: cmp.Or(subscription.On, subscription.Every, "otherwise"), ReadAhead: job.ReadAhead}
+	h := header{Handler: job.Handler, Label: cmp.Or(subscription.On, subscription.Every, subscription.Watch, "otherwise"), Responds: subscription.Responds(), ReadAhead: job.ReadAhead}
 	result, err := p.work(ctx, job, "run", h, network)
 	if err != nil {
 		return nil, err

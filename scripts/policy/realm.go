@@ -171,7 +171,7 @@ func (r *realm) runHandler(input []byte) ([]byte, error) {
 	if value, err = r.settle(r.handlers[r.Handler].function, value); err != nil {
 		return nil, err
 	}
-	result, err := r.vm.ToJSON(value)
+	result, err := r.encodeResult(value)
 	return append(r.writes, result...), err
 }
 

@@ -80,6 +80,8 @@ func (s *stage) answer(ctx context.Context, member string, parse parser) (any, e
 	switch member {
 	case "event":
 		return s.event(ctx, parse)
+	case "file":
+		return s.file(ctx, parse)
 	case "chat":
 		return s.chat(ctx, parse)
 	case "advance":
@@ -111,21 +113,6 @@ func (s *stage) answer(ctx context.Context, member string, parse parser) (any, e
 	}
 	s.failuresSeen = true
 	return s.failures(ctx)
-}
-
-func (s *stage) event(ctx context.Context, parse parser) (any, error) {
-	var event store.Event
-	var options struct{ Headers map[string]string }
-	data := json.RawMessage("{}")
-	if err := parse(&event.Type, &data, &options); err != nil {
-		return nil, err
-	}
-	headers := map[string]string{}
-	for name, value := range options.Headers {
-		headers[strings.ToLower(name)] = value
-	}
-	event.Data, event.Headers = store.JSON(data), store.Encode(headers)
-	return s.arrive(ctx, event)
 }
 
 func (s *stage) chat(ctx context.Context, parse parser) (any, error) {

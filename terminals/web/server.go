@@ -21,6 +21,7 @@ import (
 	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/outbox"
 	"mcp-agent/terminals/chat"
+	"mcp-agent/terminals/webhook"
 )
 
 // Options are what the pages need beside the chat.Service.
@@ -43,13 +44,12 @@ type Server struct {
 	address           string // as people reach it, without a final slash
 	token, eventToken string
 
-	hidden     atomic.Pointer[hiddenSecrets]
-	rooms      rooms
-	status     memo[[]byte]
-	counters   counters
-	unhealthy  atomic.Bool
-	forms      forms
-	unverified unverifiedBodies
+	hidden    atomic.Pointer[hiddenSecrets]
+	rooms     rooms
+	status    memo[[]byte]
+	counters  counters
+	unhealthy atomic.Bool
+	forms     forms
 	// editing keeps two pages from saving the policy at once.
 	editing sync.Mutex
 	sockets sync.WaitGroup
@@ -121,8 +121,8 @@ func (s *Server) routes(ctx context.Context) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", s.serveHealth)
 	if s.autopilot() {
-		mux.HandleFunc("POST /event", s.postEvent)
-		mux.HandleFunc("POST /event/{type...}", s.postEvent)
+		receiver := &webhook.Receiver{Config: s.service.Config, Queue: s.service.Queue, EventToken: s.eventToken, Attachments: s.Attachments}
+		receiver.Register(ctx, mux)
 	}
 	mux.Handle("GET /assets/", s.guard(serveAsset))
 	mux.Handle("GET /{$}", s.guard(s.servePage))

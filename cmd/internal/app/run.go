@@ -83,6 +83,7 @@ func Run(ctx context.Context, cfg *config.Config, options RunOptions) (err error
 		running.Go(func() error { t.Approvals.Work(ctx, t.Hub); return nil })
 	}
 	running.Go(func() error { t.publishStatus(ctx, options.Version); return nil })
+	running.Go(func() error { t.Queue.WatchFiles(ctx, t.builtins.protected()); return nil })
 	running.Go(func() error { t.announceAskingTools(ctx); return nil })
 	for _, run := range terminals {
 		running.Go(func() error {

@@ -256,6 +256,7 @@ func (p *packer) addFile(name, source string) error {
 		return err
 	}
 	header := &tar.Header{Name: name, Mode: int64(info.Mode().Perm()), Size: info.Size(), ModTime: info.ModTime()}
+	header.Format = tar.FormatPAX // which keeps the time whole, so that no watched file seems changed after a restore
 	if strings.HasPrefix(name, statePart+"/") {
 		header.Mode &= 0o700
 	}

@@ -23,9 +23,9 @@ var (
 	privateKey = lazyRegexp(`-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----(?:\s*\n|(?:\\r)?\\n[A-Za-z0-9+/]{16})`)
 	// tomlStart is a table's header or a key, after any comments.
 	tomlStart     = lazyRegexp(`^(?:\x{feff})?(?:\s|#.*\n)*(?:\[\[?[\w."-]+\]\]?\s*[#\n]|[\w.-]+\s*=)`)
-	configSection = lazyRegexp(`(?m)^\s*(?:\[(?:llm|models\..+|plugins\..+|policy(?:\.env)?)\]|\[\[(?:terminals|mcp\.servers)\]\])`)
+	configSection = lazyRegexp(`(?m)^\s*(?:\[(?:llm|models\..+|plugins\..+|webhooks\..+|policy(?:\.env)?)\]|\[\[(?:terminals|mcp\.servers)\]\])`)
 	// credential is a value that is written out, and not a ${VARIABLE}.
-	credential = lazyRegexp(`(?i)(?:key|token|secret|password|authorization)["']?\s*=\s*["']?(?:bearer )?[\w+/-]{4,}[^\s"']*["'&]`)
+	credential = lazyRegexp(`(?i)(?:key|token|secret|password|authorization)["']?\s*=[\s\[]*["']?(?:bearer )?[\w+/-]{4,}[^\s"']*["'&]`)
 )
 
 func lazyRegexp(pattern string) func() *regexp.Regexp {

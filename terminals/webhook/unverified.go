@@ -1,4 +1,4 @@
-package web
+package webhook
 
 import (
 	"errors"
@@ -38,7 +38,7 @@ type partialBody struct {
 // read returns a whole body, in pieces. It takes a length of -1 for one that is not known.
 func (u *unverifiedBodies) read(from io.Reader, length int64) ([][]byte, error) {
 	if length >= 0 && length <= bodyPiece || length > events.MaxSize {
-		data, err := readBody(from, length)
+		data, err := readBody(from, length, events.MaxSize)
 		return [][]byte{data}, err
 	}
 	body, total := &partialBody{}, 0
