@@ -59,7 +59,7 @@ func New(args []string, options Options) (*Server, error) {
 	files := guard.NewFiles(guard.Roots{Read: settings.Read, Write: settings.Write}, options.Protected)
 	s.host = &system.Host{
 		Hub: options.Hub, Files: files, Hosts: settings.Hosts, Folder: startFolder(files, options.FileServers),
-		FileServers: options.FileServers, FetchServers: options.FetchServers,
+		FileServers: options.FileServers, FetchServers: options.FetchServers, Protected: options.Protected,
 	}
 	return s, nil
 }

@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -29,6 +30,8 @@ type skill struct {
 	category, name, description string
 	dir, main                   string
 	files                       *guard.Files // nil for a built-in skill
+	// ownerOnly is disable-model-invocation: true, and modelOnly is user-invocable: false.
+	ownerOnly, modelOnly bool
 }
 
 var builtinSkills = sync.OnceValue(func() (skills []*skill) {
@@ -65,8 +68,15 @@ func (s *skill) describe() error {
 		first, _, _ := strings.Cut(document.Body, "\n")
 		description = strings.TrimLeft(first, "# ")
 	}
+	s.ownerOnly = says(document, "disable-model-invocation", "true", "yes", "on", "1")
+	s.modelOnly = says(document, "user-invocable", "false", "no", "off", "0")
 	s.name, s.description = cmp.Or(name, filepath.Base(s.dir)), strings.Clone(tools.Clip(description, maxDescription))
 	return nil
+}
+
+func says(document frontmatter.Document, key string, values ...string) bool {
+	text, _ := document.Text(key) // an unclosed quote is none of them
+	return slices.Contains(values, strings.ToLower(text))
 }
 
 func (s *skill) document() (frontmatter.Document, error) {

@@ -1,7 +1,7 @@
 package skill
 
 import (
-	"cmp"
+	"context"
 	"io/fs"
 	"log/slog"
 	"os"
@@ -25,6 +25,7 @@ type library struct {
 
 	mu    sync.Mutex
 	known map[string]parsed // by folder
+	cut   bool              // the last search ended at maxFolders
 }
 
 type parsed struct {
@@ -38,10 +39,15 @@ func (l *library) skills() []*skill {
 	defer l.mu.Unlock()
 	seen := map[string]parsed{}
 	var skills []*skill
-	for _, folder := range l.folders {
-		skills = append(skills, l.scan(folder, "", seen)...)
+	files, cut := discover(l.folders)
+	for _, file := range files {
+		seen[file.dir] = l.parse(file.dir, file.category, file.info)
+		skills = append(skills, seen[file.dir].skill)
 	}
-	l.known = seen
+	if cut && !l.cut {
+		slog.Warn("some skills may be missed, because their folders hold too many others; remove any link to a large tree", "limit", maxFolders)
+	}
+	l.known, l.cut = seen, cut
 	if l.builtin {
 		skills = append(skills, builtinSkills()...)
 	}
@@ -55,35 +61,10 @@ func (l *library) skills() []*skill {
 	})
 }
 
-// scan reads a folder of skills, whose other folders are categories unless it is one itself.
-func (l *library) scan(folder, category string, seen map[string]parsed) (skills []*skill) {
-	entries, _ := os.ReadDir(folder)
-	for _, entry := range entries {
-		if entry.Type().IsRegular() || passedOver(entry.Name()) {
-			continue
-		}
-		dir := filepath.Join(folder, entry.Name())
-		if info := mainFile(dir); info != nil {
-			seen[dir] = l.parse(dir, cmp.Or(category, defaultCategory), info)
-			skills = append(skills, seen[dir].skill)
-		} else if category == "" {
-			skills = append(skills, l.scan(dir, entry.Name(), seen)...)
-		}
-	}
-	return skills
-}
-
-func passedOver(name string) bool {
-	return strings.HasPrefix(name, ".") || name == "node_modules" || name == "__MACOSX" || name == "__pycache__"
-}
-
-func mainFile(dir string) fs.FileInfo {
-	for _, name := range []string{"SKILL.md", "skill.md", "Skill.md", "SKILL.MD"} {
-		if info, err := os.Stat(filepath.Join(dir, name)); err == nil {
-			return info
-		}
-	}
-	return nil
+// listed is skills without those that only the owner may start, unless it is the owner who asks.
+func (l *library) listed(ctx context.Context) []*skill {
+	byOwner := tools.CallerOf(ctx).Author == tools.Owner
+	return slices.DeleteFunc(l.skills(), func(s *skill) bool { return s.ownerOnly && !byOwner })
 }
 
 func (l *library) parse(dir, category string, info fs.FileInfo) parsed {
@@ -113,6 +94,7 @@ func (l *library) selects(s *skill) bool {
 		if !ok {
 			category, name = "*", category
 		}
-		return tools.Match(category, s.category) && tools.Match(name, s.name)
+		top, _, _ := strings.Cut(s.category, "/")
+		return (tools.Match(category, s.category) || tools.Match(category, top)) && tools.Match(name, s.name)
 	})
 }

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -26,7 +25,6 @@ const (
 	usage = "skill [--patterns=CATEGORY:GLOB,…] [--catalog] [DIR…]"
 	// promptBytes bounds what skills add to every request.
 	promptBytes = 16 << 10
-	listedFiles = 50
 )
 
 // New returns the server, and logs a warning for each skill that cannot be used. The folders are read again at each
@@ -47,13 +45,16 @@ func New(args []string, agentDir string, protected guard.Protected) (tools.Serve
 		}
 	}
 	if lib.builtin = len(folders) == 0; lib.builtin {
-		folders = []string{"skills", filepath.Join(agentDir, "skills"), config.ExpandHome("~/.mcp-agent/skills")}
+		folders = []string{
+			"skills", ".agents/skills", filepath.Join(agentDir, "skills"), filepath.Join(agentDir, ".agents", "skills"),
+			config.ExpandHome("~/.mcp-agent/skills"), config.ExpandHome("~/.agents/skills"),
+		}
 	}
 	lib.folders = flags.Distinct(folders)
 	lib.skills()
 
 	readOnly := mcp.WithReadOnlyHintAnnotation(true)
-	server := tools.Server{Prompt: lib.prompt, Tools: []tools.Tool{
+	server := tools.Server{Prompt: lib.prompt, Skills: lib.offered, Tools: []tools.Tool{
 		tools.Define(mcp.NewTool("list_skills", mcp.WithDescription("Search the skills: instructions for kinds of task."),
 			readOnly, mcp.WithString("query")), tools.Harmless, lib.list),
 		tools.Define(mcp.NewTool("read_skill", mcp.WithDescription("Read a skill, or one of its files."),
@@ -68,8 +69,8 @@ func New(args []string, agentDir string, protected guard.Protected) (tools.Serve
 	return server, nil
 }
 
-func (l *library) prompt(context.Context) string {
-	skills := l.skills()
+func (l *library) prompt(ctx context.Context) string {
+	skills := l.listed(ctx)
 	if len(skills) == 0 {
 		return ""
 	}
@@ -91,7 +92,7 @@ func listing(skills []*skill, room int) string {
 
 // list puts first the skills that hold most of the query's words.
 func (l *library) list(ctx context.Context, args struct{ Query string }) (tools.Result, error) {
-	skills := l.skills()
+	skills := l.listed(ctx)
 	if words := strings.Fields(strings.ToLower(args.Query)); len(words) > 0 {
 		scores := map[*skill]int{}
 		for _, s := range skills {
@@ -113,18 +114,18 @@ func (l *library) read(ctx context.Context, args struct{ Name, File string }) (t
 	if err != nil {
 		return tools.Result{}, err
 	}
-	if args.File != "" {
+	if args.File != "" && !strings.EqualFold(filepath.Clean(args.File), s.main) {
 		text, err := s.readFile(args.File)
 		if errors.Is(err, guard.ErrSecret) {
 			text, err = s.readSecret(ctx, args.File)
 		}
 		return tools.Result{Text: text}, err
 	}
-	document, err := s.document()
-	if files := s.otherFiles(); len(files) > 0 {
-		document.Body += fmt.Sprintf("\n\n[The skill's other files, in %s: %s]", s.dir, strings.Join(files, ", "))
+	if s.ownerOnly && tools.CallerOf(ctx).Author == tools.Untrusted {
+		return tools.Result{}, fmt.Errorf("only the owner can start this skill, by sending /%s", commandWord(s.name))
 	}
-	return tools.Result{Text: document.Body}, err
+	instructions, err := s.instructions("")
+	return tools.Result{Text: instructions.Text, Skill: instructions.Skill}, err
 }
 
 // find takes "category/name", or a name or a folder's name alone.
@@ -138,24 +139,4 @@ func (l *library) find(name string) (*skill, error) {
 		}
 	}
 	return nil, fmt.Errorf("there is no skill %q; list_skills shows those that there are", name)
-}
-
-func (s *skill) otherFiles() (names []string) {
-	if s.files == nil {
-		return nil
-	}
-	_ = fs.WalkDir(os.DirFS(s.dir), ".", func(name string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil || name == "." || name == s.main:
-		case len(names) == listedFiles:
-			names = append(names, "and more")
-			return fs.SkipAll
-		case passedOver(entry.Name()) && entry.IsDir():
-			return fs.SkipDir
-		case !passedOver(entry.Name()) && !entry.IsDir():
-			names = append(names, name)
-		}
-		return nil
-	})
-	return names
 }

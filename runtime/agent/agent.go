@@ -72,6 +72,9 @@ type Turn struct {
 
 	Text   string
 	Images []llm.Image
+	// Skill is the one that the message starts. Retry sets the last answer aside, since the message is the last one again.
+	Skill *tools.Instructions
+	Retry bool
 	// Private says that Text holds private data. That goes without saying if it is more than Caller.Said.
 	Private bool
 	// Model is an alias or a model's name. System takes the place of the owner's system prompt.

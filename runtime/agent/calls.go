@@ -164,7 +164,11 @@ func (t *turn) addResult(ctx context.Context, call llm.ToolCall, result tools.Re
 	for _, image := range result.Images {
 		message.Images = append(message.Images, llm.Image(image))
 	}
-	t.add(Message{Message: message, Source: result.Source})
+	stored := Message{Message: message, Source: result.Source}
+	if result.Skill != "" && !result.IsError {
+		stored.Skill = &tools.Instructions{Skill: result.Skill, Text: result.Text}
+	}
+	t.add(stored)
 }
 
 // ErrorPrefix starts the result of a call that failed, since most APIs have no other way to tell the model.

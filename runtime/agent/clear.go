@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"mcp-agent/runtime/llm"
 )
@@ -36,7 +37,7 @@ func (t *turn) clearOldResults(ctx context.Context) error {
 	var old []int
 	freed := 0
 	for i := range messages[:spared] {
-		if size := messages[i].Size(); messages[i].Role == llm.RoleTool && size >= smallestCleared {
+		if size := messages[i].Size(); messages[i].Role == llm.RoleTool && size >= smallestCleared && !slices.Contains(s.skillResults, messages[i].Content) {
 			old, freed = append(old, i), freed+size
 		}
 	}

@@ -22,7 +22,7 @@ func (t *turn) shorten(ctx context.Context) error {
 	if size <= max(threshold, s.summariseAbove) {
 		return nil
 	}
-	_, err := t.compact(ctx, threshold/keptShare)
+	_, err := t.compact(ctx, threshold/keptShare, threshold/keptShare)
 	if summaryFailed(err) {
 		s.summariseAbove = size + threshold/keptShare // each try costs as much as the history
 		t.emit(Update{Kind: Notice, Text: "No summary could be had, so the conversation goes on whole."})
@@ -46,13 +46,17 @@ func (t *turn) cutPoint(keepBytes int) int {
 }
 
 // compact puts a summary in place of all but the last keepBytes of the history, and reports whether there was any such part.
-func (t *turn) compact(ctx context.Context, keepBytes int) (bool, error) {
+// The summary gets up to skillBytes of the instructions of skills.
+func (t *turn) compact(ctx context.Context, keepBytes, skillBytes int) (bool, error) {
 	cut := t.cutPoint(keepBytes)
 	if cut == 0 {
 		return false, nil
 	}
 	t.emit(Update{Kind: Notice, Text: "Summarising the earlier conversation."})
 	summary, _, err := t.agent.model.Summarise(ctx, t.request(ctx), t.session.history.Messages()[:cut])
+	if err == nil {
+		summary, err = t.withSkills(ctx, summary, t.session.history.Messages()[cut:], skillBytes)
+	}
 	if err == nil {
 		err = t.setSummary(ctx, summary, cut)
 	}
@@ -79,7 +83,7 @@ func (t *turn) askWithRoom(ctx context.Context, overflow error) (reply llm.Reply
 	if s.last.Role == llm.RoleTool && s.last.Size() > keepBytes {
 		keepBytes = 0 // the last round is itself what does not fit
 	}
-	shorter, err := t.compact(ctx, keepBytes)
+	shorter, err := t.compact(ctx, keepBytes, keepBytes)
 	if summaryFailed(err) {
 		shorter, err = t.dropOlder(ctx, keepBytes)
 	}
@@ -114,7 +118,7 @@ func (t *turn) dropOlder(ctx context.Context, keepBytes int) (bool, error) {
 func (a *Agent) Compact(ctx context.Context, name string) (compacted bool, err error) {
 	t := &turn{Turn: Turn{Session: name}, agent: a}
 	err = t.inSession(ctx, func(ctx context.Context, _ Session) (err error) {
-		compacted, err = t.compact(ctx, 1)
+		compacted, err = t.compact(ctx, 1, t.settings.AutoCompactThreshold/keptShare)
 		return err
 	})
 	return compacted, err

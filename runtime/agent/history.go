@@ -12,6 +12,7 @@ func (t *turn) add(message Message) {
 	t.session.history.Append(message.forModel())
 	t.session.last = message
 	t.session.notePage(message)
+	t.session.noteSkill(message)
 	t.unsaved.Messages = append(t.unsaved.Messages, message)
 }
 

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"mcp-agent/runtime/llm"
+	"mcp-agent/runtime/tools"
 )
 
 // Message is an entry of a history as it is stored, and as people see it.
@@ -15,6 +16,8 @@ type Message struct {
 	// Source is set for a result whose links may be followed: see tools.Page. Given are the addresses that the owner typed.
 	Source string `json:"source,omitempty"`
 	Given  string `json:"given,omitempty"`
+	// Skill is set if the message holds a skill's instructions.
+	Skill *tools.Instructions `json:"skill,omitempty"`
 	// Cut is set for an answer that is not whole.
 	Cut Cut `json:"cut,omitempty"`
 	// StandIn, if set, is all that requests carry of the message. See Sessions.Replace.

@@ -35,6 +35,8 @@ type session struct {
 	summary string  // the history's first message, if set
 	// pages are the latest messages with addresses that the model did not compose.
 	pages []tools.Page
+	// skillResults are the texts of the results that hold a skill's instructions.
+	skillResults []string
 	// rejected is set from a request that the provider has rejected until the next answer.
 	rejected bool
 	// summariseAbove is the size at which a summary is tried again, after one has failed.
@@ -54,10 +56,11 @@ func (s *session) update(stored Session) {
 		s.loaded, s.summariseAbove = nil, 0
 	}
 	messages := make([]llm.Message, len(stored.Messages))
-	s.last, s.pages = Message{}, nil
+	s.last, s.pages, s.skillResults = Message{}, nil, nil
 	for i, message := range stored.Messages {
 		messages[i], s.last = message.forModel(), message
 		s.notePage(message)
+		s.noteSkill(message)
 	}
 	s.version, s.history, s.summary = stored.Version, withSummary(stored.Summary, messages), stored.Summary
 	s.transient, s.paged = stored.Transient, stored.HasLongResults

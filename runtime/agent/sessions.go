@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"mcp-agent/runtime/llm"
+	"mcp-agent/runtime/tools"
 )
 
 // Sessions stores conversations. But for Lock and Sync, each method is one transaction: when it returns nil, its
@@ -21,6 +22,8 @@ type Sessions interface {
 	Sync(context.Context) error
 	// Summarise lets summary stand for all but the last kept messages of a session.
 	Summarise(ctx context.Context, session int64, summary string, kept int) error
+	// Skills returns the instructions of the skills that a session has used, each once, the latest first.
+	Skills(ctx context.Context, session int64) ([]tools.Instructions, error)
 	// Replace sets the StandIn of messages, which are counted back from the session's last, at 0.
 	Replace(ctx context.Context, session int64, standIns map[int]string) error
 	// AddLongResult keeps a text that requests do not carry, and returns its id. The same text gets the same id.

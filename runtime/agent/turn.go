@@ -211,6 +211,14 @@ func (t *turn) begin(ctx context.Context, sent []SentMessage) error {
 	if err != nil {
 		return err
 	}
+	if last := t.session.last; t.Retry && last.Role == llm.RoleAssistant && len(last.ToolCalls) == 0 && len(t.session.history.Messages()) > 1 {
+		if err := t.replace(ctx, standIns{len(t.session.history.Messages()) - 1: "[An answer that the user has set aside, to ask again.]"}); err != nil {
+			return err
+		}
+	}
+	if t.Skill != nil {
+		text += skillText(*t.Skill)
+	}
 	text += t.addition + t.schema.instruction()
 	if len(sent) > 0 {
 		text = sentText(sent) + text
@@ -218,7 +226,7 @@ func (t *turn) begin(ctx context.Context, sent []SentMessage) error {
 	}
 	message := userMessage(text)
 	message.Images, message.Sent = t.Images, describeTime(time.Now().In(t.agent.config.Get().Agent.Location))
-	message.Given = tools.Addresses(t.Caller.Said)
+	message.Given, message.Skill = tools.Addresses(t.Caller.Said), t.Skill
 	t.add(message)
 	// An event's message is stored with the first reply. If none comes, the event waits for its repeat, and the
 	// model must not find it meanwhile in another event's turn, and act on it there too.

@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"mcp-agent/runtime/llm"
+	"mcp-agent/runtime/tools"
 )
 
 // MaxAttachment is the limit on one attached file.
@@ -24,6 +25,9 @@ type Message struct {
 	FromServer bool `json:"from_server,omitempty"`
 	// Session is set when the owner goes on with another session than the chat's own.
 	Session string `json:"session,omitempty"`
+	// Skill is set when the owner starts one, and Retry when they send /retry.
+	Skill *tools.Instructions `json:"skill,omitempty"`
+	Retry bool                `json:"retry,omitempty"`
 }
 
 // Attachment is a file that came with a message, and that its terminal has saved.

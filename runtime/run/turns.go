@@ -151,7 +151,7 @@ func (a *attempt) standardTurn(event *store.Event) agent.Turn {
 	turn.Mentioned, turn.Images = message.Mentioned, message.Images()
 	if event.Owner {
 		turn.Caller.Said, turn.Private = strings.Replace(message.Text, strings.TrimSpace(message.Quote), "", 1), message.FromServer
-		turn.Session = cmp.Or(message.Session, turn.Session)
+		turn.Session, turn.Skill, turn.Retry = cmp.Or(message.Session, turn.Session), message.Skill, message.Retry
 	}
 	return turn
 }

@@ -14,6 +14,7 @@ import (
 	"mcp-agent/runtime/agent"
 	"mcp-agent/runtime/llm"
 	"mcp-agent/runtime/store"
+	"mcp-agent/runtime/tools"
 )
 
 // Store implements agent.Sessions.
@@ -101,6 +102,22 @@ func (s *Store) Sync(ctx context.Context) error { return s.db.Sync(ctx) }
 // Summarise implements agent.Sessions.
 func (s *Store) Summarise(ctx context.Context, session int64, summary string, kept int) error {
 	return s.db.Summarise(context.WithoutCancel(ctx), session, summary, kept)
+}
+
+// Skills implements agent.Sessions.
+func (s *Store) Skills(ctx context.Context, session int64) (skills []tools.Instructions, err error) {
+	const latest = 20
+	messages, err := s.db.SkillMessages(context.WithoutCancel(ctx), session, latest)
+	for _, stored := range messages {
+		var message agent.Message
+		if stored.Body.Decode(&message) != nil || message.Skill == nil || message.StandIn != "" { // a provider has refused it
+			continue
+		}
+		if !slices.ContainsFunc(skills, func(later tools.Instructions) bool { return later.Skill == message.Skill.Skill }) {
+			skills = append(skills, *message.Skill)
+		}
+	}
+	return skills, err
 }
 
 // Replace implements agent.Sessions.

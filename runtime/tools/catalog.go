@@ -19,6 +19,8 @@ type Server struct {
 	Defer *bool
 	// Prompt, if set, adds to the system prompt of each turn. It should be quick, and the same from turn to turn.
 	Prompt func(context.Context) string
+	// Skills, if set, lists those that its tool read_skill reads.
+	Skills func() []Skill
 	// Err is why the server is not working.
 	Err error
 }

@@ -71,6 +71,8 @@ type Result struct {
 	TextIsComplete bool `json:"-"`
 	// Source is set by a Public tool whose Text may offer links to follow: see Page.Source.
 	Source string `json:"-"`
+	// Skill is set, to its name, if Text is a skill's instructions.
+	Skill string `json:"-"`
 	// NotSent marks a failure that provably came before the call reached its server. A tool must set it itself:
 	// an error that wraps ErrNotSent may be that of one nested call among several.
 	NotSent bool `json:"not_sent,omitempty"`

@@ -116,7 +116,7 @@ func (h *Host) asFileServer(ctx context.Context, name string, op operation, call
 		return text, err
 	}
 	if !errors.Is(refusal, guard.ErrSecret) {
-		return "", refusal
+		return h.inSkill(ctx, op, call, refusal)
 	}
 	return h.withSecret(ctx, op, call, paths)
 }

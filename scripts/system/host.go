@@ -20,6 +20,8 @@ type Host struct {
 	// Files and Hosts are the grants.
 	Files *guard.Files
 	Hosts guard.Hosts
+	// Protected holds in the folders of skills, which scripts can read too.
+	Protected guard.Protected
 	// Folder is where relative paths start.
 	Folder       string
 	FileServers  []FileServer

@@ -15,7 +15,7 @@ import (
 
 const listedTimers = 50
 
-func (c *invocation) skills(ctx context.Context) (string, error) {
+func (c *invocation) listSkills(ctx context.Context) (string, error) {
 	servers := c.Config.Get().Servers
 	index := slices.IndexFunc(servers, func(s config.Server) bool { return s.Enabled && s.Kind == config.Builtin && s.Command[0] == "skill" })
 	if index < 0 {

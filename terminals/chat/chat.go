@@ -68,12 +68,29 @@ func (s *Service) Receive(ctx context.Context, message Incoming) (Receipt, error
 		call.receipt.Reply = reply
 		return call.receipt, nil
 	}
+	skill, meant := s.otherWord(message)
+	if meant != "" {
+		return Receipt{Reply: hint(word, meant)}, nil
+	}
+	if skill != nil {
+		instructions, err := skill.Instructions(rest)
+		if err != nil {
+			return Receipt{Reply: fmt.Sprintf("The skill %s cannot be read: %v", word, err)}, nil
+		}
+		message.Skill = &instructions
+	}
 	eventType, message := s.classify(message)
 	return s.accept(ctx, eventType, message)
 }
 
-// Event returns what Receive would store for a message that is none of the Commands. Its error matches events.ErrTooLarge.
-func (s *Service) Event(message Incoming) (store.Event, error) { return newEvent(s.classify(message)) }
+// Event returns what Receive would store for a message that is none of the Commands. After an error, which matches
+// events.ErrTooLarge or says that there is more to do, the message is for Receive.
+func (s *Service) Event(message Incoming) (store.Event, error) {
+	if skill, meant := s.otherWord(message); skill != nil || meant != "" {
+		return store.Event{}, errNeedsReceive
+	}
+	return newEvent(s.classify(message))
+}
 
 // classify makes the owner's "/WORD text" a command.WORD with that text, if a handler takes those.
 func (s *Service) classify(message Incoming) (eventType string, _ Incoming) {

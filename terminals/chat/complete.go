@@ -31,6 +31,13 @@ func (s *Service) Complete(text string) (completions []Completion) {
 			completions = append(completions, Completion{"/" + command.Name, command.Help})
 		}
 	}
+	if word != "" { // the bare slash lists only the commands
+		for _, skill := range s.skills() {
+			if name := "/" + skill.Commands[0]; strings.HasPrefix(name, "/"+word) && !IsCommand(name) {
+				completions = append(completions, Completion{name, skill.Description})
+			}
+		}
+	}
 	// What is typed in full goes first: /mode before /model.
 	if exact := slices.IndexFunc(completions, func(c Completion) bool { return c.Text == "/"+word }); exact > 0 {
 		completions[0], completions[exact] = completions[exact], completions[0]

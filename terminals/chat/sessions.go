@@ -75,6 +75,22 @@ func (c *invocation) goOn(ctx context.Context) (_ string, err error) {
 	return "", err
 }
 
+func (c *invocation) retry(ctx context.Context) (string, error) {
+	session, err := c.Store.CurrentSession(ctx, c.session())
+	if err != nil {
+		return "", err
+	}
+	asked, err := c.Store.LastAsked(ctx, session.ID)
+	message := c.Incoming
+	message.Message = events.Message{}
+	if asked.Type == "" || asked.Data.Decode(&message.Message) != nil {
+		return "", cmp.Or(err, errors.New("there is nothing to ask again"))
+	}
+	message.Session, message.Retry = c.Incoming.Session, true
+	c.receipt, err = c.accept(ctx, asked.Type, message)
+	return "", err
+}
+
 func (c *invocation) compact(ctx context.Context) (string, error) {
 	compacted, err := c.Agent.Compact(ctx, c.session())
 	switch {

@@ -9,7 +9,7 @@ const parts = {
   'stream/promises': () => require('./stream').promises,
   'readline/promises': () => require('./readline'),
   console: () => console,
-  module: () => ({ createRequire: () => mainRequire }),
+  module: () => ({ createRequire: () => mainRequire, runMain: () => void load(resolve('.', require('./process').argv[1]), main) }),
 }
 /** @type {Map<string, { exports: any }>} */
 const files = new Map()
@@ -39,12 +39,12 @@ function resolve(folder, specifier) {
   return found
 }
 
-/** @param {string} path */
-function load(path) {
+/** @param {string} path @param {object} record becomes its module */
+function load(path, record = {}) {
   const known = files.get(path)
   if (known) return known.exports
   const text = String(require('./fs').readFileSync(path, 'utf8'))
-  const loaded = { exports: path.endsWith('.json') ? JSON.parse(text.replace('\ufeff', '')) : {} }
+  const loaded = Object.assign(record, { exports: path.endsWith('.json') ? JSON.parse(text.replace('\ufeff', '')) : {} })
   files.set(path, loaded)
   if (!path.endsWith('.json')) {
     const folder = require('./path').dirname(path)
