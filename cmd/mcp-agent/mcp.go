@@ -22,35 +22,6 @@ func serverCommands(files *config.Options) []*cobra.Command {
 	return []*cobra.Command{group, doctorCommand(files)}
 }
 
-func mcpImportCommand(files *config.Options) *cobra.Command {
-	return &cobra.Command{
-		Use: "import FILE", Short: "Add the servers of another client's mcpServers JSON; FILE may be - for standard input", Args: cobra.ExactArgs(1),
-		RunE: func(_ *cobra.Command, args []string) error {
-			name := config.ExpandHome(args[0])
-			var text string
-			var err error
-			if name == "-" {
-				name = "standard input"
-				text, err = config.DecodeText(name, os.Stdin)
-			} else {
-				text, err = config.ReadText(name)
-			}
-			if err != nil {
-				return usageError{err}
-			}
-			cfg, err := app.LoadConfig(*files)
-			if err != nil {
-				return err
-			}
-			entries, err := cfg.ParseImport(name, text)
-			if err != nil {
-				return err
-			}
-			return addServers(cfg, entries, true)
-		},
-	}
-}
-
 func mcpAddCommand(files *config.Options) *cobra.Command {
 	var description string
 	var env, headers []string
@@ -81,7 +52,7 @@ func mcpAddCommand(files *config.Options) *cobra.Command {
 			if err := cmp.Or(setPairs(keys, "env", env, "="), setPairs(keys, "headers", headers, ":=")); err != nil {
 				return err
 			}
-			return addServers(cfg, []config.Entry{{Keys: keys}}, false)
+			return addServer(cfg, config.Entry{Keys: keys})
 		},
 	}
 	command.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
@@ -106,30 +77,28 @@ func setPairs(keys map[string]any, key string, pairs []string, separators string
 	return nil
 }
 
-func addServers(cfg *config.Config, entries []config.Entry, renumber bool) error {
-	file := cfg.FileToEdit()
-	added, err := file.AddServers(entries, renumber)
-	if err != nil {
-		return err
+func addServer(cfg *config.Config, entry config.Entry) error {
+	added, err := cfg.FileToEdit().AddServers([]config.Entry{entry}, false)
+	if err == nil {
+		printAdded(cfg, added[0])
+		warnOfUnset(cfg)
 	}
-	for i, server := range added {
-		if server.Existed {
-			printText(fmt.Sprintf("%s is in %s already.", server.Name, file.Path))
-			continue
-		}
-		printText(fmt.Sprintf("Added %s to %s.", server.Name, file.Path))
-		if wanted, _ := entries[i].Keys["name"].(string); wanted != "" && wanted != server.Name {
-			slog.Warn(fmt.Sprintf("another server is named %s, so this one is %s", wanted, server.Name))
-		}
-		for _, comment := range entries[i].Comments {
-			what, _, _ := strings.Cut(comment, ";") // the value may be a secret
-			slog.Warn(fmt.Sprintf("%s: %s, and is kept as a comment", server.Name, what))
-		}
+	return err
+}
+
+func printAdded(cfg *config.Config, server config.Added) {
+	format := "Added %s to %s."
+	if server.Existed {
+		format = "%s is in %s already."
 	}
-	if _, err := app.LoadConfig(config.Options{File: file.Path, StateDir: cfg.StateDir}, "mcp"); err != nil {
+	printText(fmt.Sprintf(format, server.Name, cfg.FileToEdit().Path))
+}
+
+// warnOfUnset names a variable that the edited config's servers lack.
+func warnOfUnset(cfg *config.Config) {
+	if _, err := app.LoadConfig(config.Options{File: cfg.FileToEdit().Path, StateDir: cfg.StateDir}, "mcp"); err != nil {
 		slog.Warn(err.Error())
 	}
-	return nil
 }
 
 func mcpRemoveCommand(files *config.Options) *cobra.Command {

@@ -204,7 +204,8 @@ func (entry Entry) load(file File) (Server, error) {
 	return c.Servers[0], nil
 }
 
+// sameButForName also overlooks whether they are switched on.
 func sameButForName(a, b Server) bool {
-	a.Name = b.Name
+	a.Name, a.Enabled = b.Name, b.Enabled
 	return reflect.DeepEqual(a, b)
 }

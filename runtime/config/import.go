@@ -2,98 +2,180 @@ package config
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/tailscale/hujson"
 )
 
-// maxContainers bounds the nesting, on which the parser sets no limit.
-const maxContainers = 50_000
+// ImportSource is another client's config, or the JSON that a README shows.
+type ImportSource struct {
+	// Name is what errors call it. Path is its file, or "" for pasted text.
+	Name, Path string
+	Text       string
+}
 
-// ParseImport reads the mcpServers JSON that other clients use and that READMEs show, in its order. Errors call the
-// text name. A key with no meaning here becomes one of its entry's Comments.
-func (c *Config) ParseImport(name, text string) ([]Entry, error) {
-	if strings.Count(text, "{")+strings.Count(text, "[") > maxContainers {
-		return nil, &Error{File: name, Message: fmt.Sprintf("it has over %d objects and lists: import only its mcpServers", maxContainers)}
+// ImportStatus is what became of a server.
+type ImportStatus string
+
+// The values of Imported.Status.
+const (
+	ImportAdded ImportStatus = "added"
+	// ImportExisted means that the config had the same server already.
+	ImportExisted ImportStatus = "existed"
+	ImportSkipped ImportStatus = "skipped"
+)
+
+// Imported reports on one server of an import. It holds no value that may be a secret.
+type Imported struct {
+	// Name is the server's in the config. RenamedFrom is the one that it had, if another server has that.
+	Name        string       `json:"name"`
+	RenamedFrom string       `json:"renamed_from,omitempty"`
+	Status      ImportStatus `json:"status"`
+	// Reason says why it was skipped, or added switched off.
+	Reason string `json:"reason,omitempty"`
+	// Needs are the variables that it names and that are not set.
+	Needs []string `json:"needs,omitempty"`
+	// Ignored are its keys that have no meaning here. They are kept as comments.
+	Ignored []string `json:"ignored,omitempty"`
+}
+
+// Warnings are sentences on all that did not carry over as it was.
+func (i Imported) Warnings() (warnings []string) {
+	switch {
+	case i.Status == ImportSkipped:
+		return []string{fmt.Sprintf("%s is skipped: it %s", i.Name, i.Reason)}
+	case i.Status == ImportExisted:
+		return nil
+	case i.Reason != "":
+		warnings = append(warnings, fmt.Sprintf("%s is switched off: it %s. To use it, remove its enabled = false", i.Name, i.Reason))
 	}
-	root, err := hujson.Parse([]byte(completeJSON(cmp.Or(strings.TrimRight(text, " \r\n"), "{}"))))
+	if i.RenamedFrom != "" {
+		warnings = append(warnings, fmt.Sprintf("another server is named %s, so this one is %s", i.RenamedFrom, i.Name))
+	}
+	for _, key := range i.Ignored {
+		warnings = append(warnings, fmt.Sprintf("%s: %s has no meaning here, and is kept as a comment", i.Name, key))
+	}
+	return warnings
+}
+
+// Import adds a source's servers to file, in their order, and starts none. One that cannot be translated is skipped.
+// If that leaves none, it is an error.
+func (c *Config) Import(file File, source ImportSource) ([]Imported, error) {
+	document, err := parseImport(source.Name, source.Text)
 	if err != nil {
-		return nil, &Error{File: name, Message: explainJSON(err, text)}
-	}
-	root.Standardize()
-	servers := findServers(root)
-	if len(servers) == 0 {
-		return nil, &Error{File: name, Message: `there are no servers in it: expected {"mcpServers": {"NAME": {"command": …}}}, or "url" in place of "command"`}
+		return nil, err
 	}
 	var entries []Entry
-	for _, member := range servers {
-		serverName := member.Name.Value.(hujson.Literal).String()
-		entry, err := c.importServer(serverName, member.Value.Pack())
+	var refusals []string
+	report := make([]Imported, len(document.servers))
+	for i, server := range document.servers {
+		entry, err := c.importEntry(source, document, server, &report[i])
 		if err != nil {
-			return nil, &Error{File: name, Message: fmt.Sprintf("the server %q %v", serverName, err)}
+			report[i] = Imported{Name: server.name, Status: ImportSkipped, Reason: err.Error()}
+			refusals = append(refusals, fmt.Sprintf("the server %q %v", server.name, err))
+			continue
 		}
 		entries = append(entries, entry)
 	}
-	return entries, nil
-}
-
-// completeJSON mends what copying from a page leaves: a code fence, and members without the braces around them.
-func completeJSON(text string) string {
-	lines := strings.Split(text, "\n")
-	first := ""
-	for i, line := range lines {
-		line = strings.TrimSpace(line) // this takes no-break spaces too
-		if strings.HasPrefix(line, "```") {
-			line = ""
-		}
-		if lines[i] = line; first == "" && !strings.HasPrefix(line, "//") {
-			first = line
-		}
+	if entries == nil {
+		return report, &Error{File: source.Name, Message: strings.Join(refusals, "; ")}
 	}
-	text = strings.Join(lines, "\n") + "\n"
-	if strings.HasPrefix(first, `"`) {
-		return "{" + text + "}"
+	added, err := file.AddServers(entries, true)
+	if err != nil {
+		return nil, err
 	}
-	return text
-}
-
-func explainJSON(err error, text string) string {
-	where, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), "hujson: "), ",") // the rest may quote a key
-	message := where + " is not valid JSON"
-	switch {
-	case strings.Contains(err.Error(), "literal") && strings.Contains(err.Error(), `\`):
-		return message + `: write each backslash of a Windows path twice, as in "C:\\tools"`
-	case strings.ContainsAny(text, "“”"):
-		return message + ": use straight quotes"
-	}
-	return message + ": check its quotes, commas and brackets"
-}
-
-// findServers looks under the keys that clients use, and else takes the value itself for the servers, or for one.
-func findServers(value hujson.Value) []hujson.ObjectMember {
-	for _, pointer := range []string{"/mcpServers", "/mcp.servers", "/mcp", "/servers", "/context_servers"} {
-		if inner := value.Find(pointer); inner != nil && !isServer(*inner) {
-			if object, ok := inner.Value.(*hujson.Object); ok && pointer != "/mcp" {
-				return object.Members
+	for i := range report {
+		if one := &report[i]; one.Status != ImportSkipped {
+			if added[0].Name != one.Name {
+				one.Name, one.RenamedFrom = added[0].Name, one.Name
 			}
-			return findServers(*inner)
+			if added[0].Existed {
+				one.Status = ImportExisted
+			}
+			added = added[1:]
 		}
 	}
-	if isServer(value) {
-		return []hujson.ObjectMember{{Name: hujson.Value{Value: hujson.String("")}, Value: value}}
-	}
-	object, ok := value.Value.(*hujson.Object)
-	if !ok || !slices.ContainsFunc(object.Members, func(member hujson.ObjectMember) bool { return isServer(member.Value) }) {
-		return nil
-	}
-	return object.Members
+	return report, nil
 }
 
-func isServer(value hujson.Value) bool {
-	return slices.ContainsFunc([]string{"/command", "/url", "/serverUrl", "/httpUrl"}, func(pointer string) bool {
-		found := value.Find(pointer)
-		return found != nil && found.Value.Kind() != '{'
-	})
+// importEntry translates a server and fills in its report. One that would keep the agent from starting is switched off.
+func (c *Config) importEntry(source ImportSource, document importDocument, server foreignServer, report *Imported) (Entry, error) {
+	variables := &foreignVariables{defaults: document.inputs}
+	variables.workspace, variables.inProject = workspaceOf(source.Path)
+	variables.fileDir = variables.workspace
+	if path, err := filepath.Abs(source.Path); err == nil && source.Path != "" {
+		variables.fileDir = filepath.Dir(path)
+	}
+	elsewhere := server.project != "" && !sameFolder(server.project, variables.workspace)
+	if server.project != "" {
+		variables.workspace, variables.inProject = server.project, true
+	}
+	entry, ignored, err := c.importServer(server, variables)
+	if err != nil {
+		return entry, err
+	}
+	loaded, unset, err := c.tryEntry(entry)
+	if err != nil {
+		return entry, errors.New("is not valid here: " + err.Error())
+	}
+	*report = Imported{Name: loaded.Name, Status: ImportAdded, Needs: unset, Ignored: ignored}
+	// A ${VAR} that the owner has pasted stands as if they had typed it.
+	translated := slices.ContainsFunc(unset, func(name string) bool { return slices.Contains(variables.translated, name) })
+	switch {
+	case !loaded.Enabled:
+	case elsewhere:
+		report.Reason = "belongs to the project " + server.project
+	case translated || len(unset) > 0 && source.Path != "":
+		report.Reason = fmt.Sprintf("needs %s, in the environment or in .env beside the config", strings.Join(unset, " and "))
+	}
+	if report.Reason != "" {
+		entry.Keys["enabled"] = false
+		entry.Comments = append(entry.Comments, "Switched off: it "+report.Reason)
+	}
+	return entry, nil
+}
+
+// tryEntry reads an entry as the config would, and returns the variables that it lacks.
+func (c *Config) tryEntry(entry Entry) (server Server, unset []string, err error) {
+	name, _ := entry.Keys["name"].(string)
+	trial := defaults(c.channels)
+	trial.envFile = c.envFile
+	if err := trial.apply(&source{text: strings.Join(entry.lines(name), "\n")}, false); err != nil {
+		return Server{}, nil, err
+	}
+	for _, variable := range trial.unset {
+		unset = append(unset, variable.name)
+	}
+	return trial.Servers[0], slices.Compact(slices.Sorted(slices.Values(unset))), nil
+}
+
+// workspaceOf returns the folder that a client's file speaks for: its project's, or else the current one.
+func workspaceOf(file string) (dir string, inProject bool) {
+	current, _ := os.Getwd()
+	path, err := filepath.Abs(file)
+	if file == "" || err != nil {
+		return current, false
+	}
+	dir, name := filepath.Dir(path), filepath.Base(path)
+	switch {
+	case slices.Contains([]string{".vscode", ".cursor", ".zed", ".codex", ".opencode", ".devcontainer"}, filepath.Base(dir)):
+		dir, inProject = filepath.Dir(dir), true
+	case name == ".mcp.json", filepath.Ext(name) == ".code-workspace":
+		inProject = true
+	case strings.HasPrefix(name, "opencode.json"):
+		inProject = !sameFolder(dir, filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), ExpandHome("~/.config")), "opencode"))
+	}
+	if !inProject || sameFolder(dir, ExpandHome("~")) { // there it is the user's file, for any project
+		return current, false
+	}
+	return dir, true
+}
+
+func sameFolder(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }

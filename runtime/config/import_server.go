@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"os"
 	"slices"
@@ -38,29 +39,29 @@ func scalarText(value any) string {
 // importedKeys maps our keys to their other spellings.
 var importedKeys = map[string][]string{
 	"description": nil, "headers": {"http_headers"}, "env": {"environment"},
-	"allowed_tools": {"include", "includeTools", "allowedTools"}, "denied_tools": {"exclude", "excludeTools", "disabledTools"},
-	"enabled": {"isActive"}, "stateful": nil, "defer": nil, "events": nil, "repair_command": nil,
-	"timeout": nil, "sse_read_timeout": nil, "invoke_timeout": nil, "repair_timeout": nil,
+	"allowed_tools": {"include", "includeTools", "allowedTools", "enabled_tools"},
+	"denied_tools":  {"exclude", "excludeTools", "disabledTools", "disabled_tools"},
+	"enabled":       {"isActive"}, "stateful": nil, "defer": nil, "events": nil, "repair_command": nil,
+	"timeout": {"startup_timeout_sec"}, "invoke_timeout": {"tool_timeout_sec"}, "sse_read_timeout": nil, "repair_timeout": nil,
 }
 
-func (c *Config) importServer(name string, encoded []byte) (Entry, error) {
-	var f foreign
-	decoder := json.NewDecoder(bytes.NewReader(encoded))
-	decoder.UseNumber()
-	if decoder.Decode(&f) != nil {
-		return Entry{}, errors.New(`must be an object with "command" or "url"`)
+// importServer translates a server. The keys that have no meaning here are ignored, and become the entry's Comments.
+// An error completes the sentence "The server …".
+func (c *Config) importServer(server foreignServer, variables *foreignVariables) (entry Entry, ignored []string, err error) {
+	f, err := readForeign(server.json, variables)
+	if err != nil {
+		return Entry{}, nil, err
 	}
-	for key, value := range f {
-		if text := fmt.Sprint(value); value == nil || text == "" || text == "[]" || text == "map[]" {
-			delete(f, key)
-		}
-	}
-	entry := Entry{Keys: map[string]any{"name": cmp.Or(name, scalarText(f["name"]))}}
+	entry = Entry{Keys: map[string]any{"name": cmp.Or(server.name, scalarText(f["name"]))}}
 	if f["name"] == entry.Keys["name"] {
 		delete(f, "name")
 	}
-	if err := f.importEndpoint(entry.Keys, c.QuoteProgram); err != nil {
-		return Entry{}, err
+	isProgram, err := f.importEndpoint(entry.Keys, c.QuoteProgram)
+	if err != nil {
+		return Entry{}, nil, err
+	}
+	if isProgram && (f["cwd"] != nil || variables.inProject) { // clients start a project's servers in its folder
+		entry.Keys["cwd"] = variables.path(f.text("cwd"))
 	}
 	for key, spellings := range importedKeys {
 		if value := f.take(append([]string{key}, spellings...)...); value != nil {
@@ -71,22 +72,67 @@ func (c *Config) importServer(name string, encoded []byte) (Entry, error) {
 		entry.Keys["enabled"] = false
 	}
 	f.importOAuth(entry.Keys)
-	for _, key := range sortedKeys(f) {
+	ignored = sortedKeys(f)
+	for _, key := range ignored {
 		value, _ := json.Marshal(f[key]) // it came from JSON
 		entry.Comments = append(entry.Comments, fmt.Sprintf("%s has no meaning here; it was %s", key, value))
 	}
-	return entry, nil
+	return entry, ignored, nil
 }
 
-func (f foreign) importEndpoint(keys map[string]any, quote func(program string) string) error {
+// readForeign brings the clients' dialects into one, with the config's variables.
+func readForeign(encoded []byte, variables *foreignVariables) (f foreign, err error) {
+	decoder := json.NewDecoder(bytes.NewReader(encoded))
+	decoder.UseNumber()
+	if decoder.Decode(&f) != nil || f == nil {
+		return nil, errors.New(`must be an object with "command" or "url"`)
+	}
+	if err := f.fromZed(); err != nil {
+		return nil, err
+	}
+	if list, ok := f["enabled_tools"].([]any); ok && len(list) == 0 { // here an empty list would allow all
+		f["enabled"] = false
+	}
+	maps.DeleteFunc(f, func(_ string, value any) bool {
+		return value == nil || slices.Contains([]string{"", "[]", "map[]"}, fmt.Sprint(value))
+	})
+	for _, key := range []string{"command", "args", "cwd", "env", "environment", "envFile", "url", "serverUrl", "httpUrl", "baseUrl", "headers", "oauth", "auth"} {
+		if value := f[key]; value != nil {
+			if key != "oauth" && key != "auth" && isNested(value) {
+				return nil, fmt.Errorf("has an object or a list inside %q, where only text can stand", key)
+			}
+			f[key] = variables.rewrite(value)
+		}
+	}
+	f.fromCodex(variables)
+	err = f.fromEnvFile(variables)
+	return f, cmp.Or(variables.err, err)
+}
+
+// isNested reports whether a list or an object holds another.
+func isNested(value any) bool {
+	items, _ := value.([]any)
+	if table, ok := value.(map[string]any); ok {
+		items = slices.Collect(maps.Values(table))
+	}
+	return slices.ContainsFunc(items, isContainer)
+}
+
+func isContainer(value any) bool {
+	_, isList := value.([]any)
+	_, isTable := value.(map[string]any)
+	return isList || isTable
+}
+
+func (f foreign) importEndpoint(keys map[string]any, quote func(program string) string) (isProgram bool, err error) {
 	transport := strings.ToLower(cmp.Or(f.text("transport", "transportType"), f.text("type")))
 	if f["command"] == nil || transport != "" && transport != "stdio" && transport != "local" && f["url"] != nil {
 		address := strings.TrimSpace(f.text("url", "serverUrl", "httpUrl", "baseUrl"))
 		switch {
 		case address == "":
-			return errors.New(`has neither "command" nor "url"`)
+			return false, errors.New(`has neither "command" nor "url"`)
 		case !strings.Contains(address, "://") && !strings.HasPrefix(address, "${"):
-			return errors.New(`has a "url" that does not begin with http:// or https://`)
+			return false, errors.New(`has a "url" that does not begin with http:// or https://`)
 		case transport == "sse":
 			keys["endpoint"] = "sse " + quote(address)
 		case strings.HasPrefix(transport, "w") && strings.HasPrefix(address, "http"):
@@ -94,22 +140,27 @@ func (f foreign) importEndpoint(keys map[string]any, quote func(program string) 
 		default:
 			keys["endpoint"] = quote(address)
 		}
-		return nil
+		return false, nil
+	}
+	for _, key := range []string{"command", "args"} {
+		if _, isTable := f[key].(map[string]any); isTable {
+			return false, fmt.Errorf("has an object as its %q, which must be text or a list", key)
+		}
 	}
 	words := slices.Concat(importWords(f.take("command"), true), importWords(f.take("args"), false))
 	if len(words) == 0 {
-		return errors.New(`has an empty "command"`)
+		return false, errors.New(`has an empty "command"`)
 	}
 	for _, word := range words {
 		if isMangledPath(word) {
-			return fmt.Errorf(`has a Windows path, %q, whose backslashes were read as escapes: write each twice`, word)
+			return false, fmt.Errorf(`has a Windows path, %q, whose backslashes were read as escapes: write each twice`, word)
 		}
 	}
 	keys["endpoint"] = quote(words[0])
 	if len(words) > 1 {
 		keys["args"] = words[1:]
 	}
-	return nil
+	return true, nil
 }
 
 // importWords reads a list, or a string that holds a command line. A program's path may hold spaces of its own.
@@ -154,13 +205,17 @@ func importValue(key string, value any) any {
 }
 
 func (f foreign) importOAuth(keys map[string]any) {
-	given, ok := f["oauth"].(map[string]any)
+	name := "oauth"
+	if f[name] == nil {
+		name = "auth" // Cursor's
+	}
+	given, ok := f[name].(map[string]any)
 	if !ok {
 		return
 	}
 	oauth := map[string]any{}
 	for key, spelling := range map[string]string{"client_id": "clientId", "client_secret": "clientSecret"} {
-		if text := foreign(given).text(key, spelling); text != "" {
+		if text := foreign(given).text(key, spelling, strings.ToUpper(key)); text != "" {
 			oauth[key] = text
 		}
 	}
@@ -171,6 +226,6 @@ func (f foreign) importOAuth(keys map[string]any) {
 		keys["oauth"] = oauth
 	}
 	if len(given) == 0 {
-		delete(f, "oauth")
+		delete(f, name)
 	}
 }

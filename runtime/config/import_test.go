@@ -1,6 +1,9 @@
 package config
 
 import (
+	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -68,12 +71,11 @@ func TestImport(t *testing.T) {
 	const before = "[[mcp.servers]]\nendpoint = 'fetch'\n"
 	t.Setenv("TOKEN", "never-written-out")
 	file := newFile(t, before)
-	entries, err := defaults(testChannels).ParseImport("servers.json", read(t, "testdata/servers.json"))
-	harness.Check(t, err)
-	for _, again := range []bool{false, true} {
-		added, err := editing(file).AddServers(entries, true)
+	for _, status := range []ImportStatus{ImportAdded, ImportExisted} {
+		report, err := defaults(testChannels).Import(editing(file), ImportSource{Text: read(t, "testdata/servers.json")})
 		harness.Check(t, err)
-		equal(t, added[3], Added{"fetch-2", again})
+		equal(t, report[2].Ignored, []string{"autoApprove"})
+		equal(t, report[3], Imported{Name: "fetch-2", RenamedFrom: "fetch", Status: status})
 		equal(t, read(t, file), before+"\n"+imported)
 	}
 	equal(t, loadFile(t, file).Servers[4].Kind, Stdio)
@@ -89,32 +91,73 @@ func TestImportAsPeoplePasteIt(t *testing.T) {
 		`{` + server + `}`,
 		`{"name": "a", "command": "b"}`,
 		`"mcpServers": {` + server + `}`,
+		"```toml\n\u00a0[mcp_servers.a]\r\ncommand = 'b'\n```",
+		`{"a": {"command": {"path": "b", "args": [], "env": null}, "settings": {}}}`,
 		"// mine\r\n" + server + ",",
 		"```json\n{\n\u00a0\u00a0" + server + "\n}\n```\n",
 	} {
-		entries, err := defaults(testChannels).ParseImport("pasted", text)
+		file := newFile(t, "mcp.servers = []\n")
+		_, err := defaults(testChannels).Import(editing(file), ImportSource{Text: text})
 		harness.Check(t, err)
-		equal(t, entries, []Entry{entry("a", "b")})
+		equal(t, strings.TrimSpace(read(t, file)), "[[mcp.servers]]\nname = \"a\"\nendpoint = \"b\"")
 	}
 }
 
 func TestImportErrors(t *testing.T) {
 	for text, want := range map[string]string{
-		``:                                      "no servers",
-		`{"mcpServers": {}}`:                    "no servers",
-		`[1]`:                                   "no servers",
-		`{"mcpServers": {"a": 1}}`:              `"a" must be an object`,
-		`{"mcpServers": {"a": {"x": 1}}}`:       `"a" has neither`,
-		`{"a": {"url": "a.example/mcp"}}`:       "does not begin with http",
-		"{\n\"a\": {\"command\": \"C:\\dir\"}}": "line 2 is not valid JSON: write each backslash",
-		`{"a": {"command": "C:\tools\node"}}`:   "write each twice",
-		`{“a”: 1}`:                              "straight quotes",
-		`{"a": {"env": {"K": sk_secret}}}`:      "line 1 is not valid JSON",
-		strings.Repeat("[", MaxFileSize):        "over 50000 objects",
+		``:                                         "no servers",
+		`{"mcpServers": {}}`:                       "no servers",
+		`[1]`:                                      "no servers",
+		`{"mcpServers": {"a": 1}}`:                 `"a" must be an object`,
+		`{"mcpServers": {"a": {"x": 1}}}`:          `"a" has neither`,
+		`{"a": {"url": "a.example/mcp"}}`:          "does not begin with http",
+		"{\n\"a\": {\"command\": \"C:\\dir\"}}":    "line 2 is not valid JSON: write each backslash",
+		`{"a": {"command": "C:\tools\node"}}`:      "write each twice",
+		`{"a": {"command": "b", "args": [{}]}}`:    "only text can stand",
+		`{"a": {"command": "b", "timeout": "x"}}`:  "not valid here",
+		`{"a": {"command": "b${config:c}"}}`:       "uses ${config:c}",
+		`{"a": {"command": "b", "envFile": "no"}}`: "missing or not valid",
+		"[mcp_servers.a]\ncommand = sk_secret":     "line 2 is not valid TOML",
+		`{“a”: 1}`:                                 "straight quotes",
+		`{"a": {"env": {"K": sk_secret}}}`:         "line 1 is not valid JSON",
+		strings.Repeat("[", MaxFileSize):           "over 50000 objects",
 	} {
-		_, err := defaults(testChannels).ParseImport("pasted", text)
+		_, err := defaults(testChannels).Import(editing(newFile(t, "")), ImportSource{Name: "pasted", Text: text})
 		if wantError(t, err, "pasted: ", want); err != nil && strings.Contains(err.Error(), "sk_secret") {
 			t.Errorf("a key shows in %q", err)
 		}
+	}
+}
+
+func FuzzImport(f *testing.F) {
+	servers, err := os.ReadFile("testdata/servers.json")
+	harness.Check(f, err)
+	harness.Seed(f, string(servers), "[mcp_servers.a]\nurl = 'https://a.example'\nbearer_token_env_var = 'A'\nenv_vars = ['B']\n",
+		`{"projects": {"/a": {"mcpServers": {"a": {"command": {"path": "${workspaceFolder}/a", "args": ["{env:A}", "${input:a-b}"]}}}}}}`)
+	f.Fuzz(func(t *testing.T, data []byte) {
+		document, _ := parseImport("pasted", string(data))
+		for _, server := range document.servers {
+			if entry, err := defaults(testChannels).importEntry(ImportSource{}, document, server, &Imported{}); err == nil {
+				if _, err := entry.load(editing(FileName)); err != nil {
+					t.Errorf("%s was taken, and does not load: %v", server.json, err)
+				}
+			}
+		}
+	})
+}
+
+func BenchmarkImport(b *testing.B) {
+	for _, count := range []int{20, 200, 2000} {
+		b.Run(fmt.Sprint(count), func(b *testing.B) {
+			servers := map[string]any{}
+			for i := range count {
+				servers[fmt.Sprint("s", i)] = map[string]any{"command": "npx", "args": []string{"-y", "${workspaceFolder}"}, "env": map[string]string{"KEY": "${input:key}"}}
+			}
+			source := ImportSource{Text: harness.JSON(map[string]any{"servers": servers})}
+			for b.Loop() {
+				_, err := defaults(testChannels).Import(editing(filepath.Join(b.TempDir(), FileName)), source)
+				harness.Check(b, err)
+			}
+		})
 	}
 }

@@ -33,6 +33,7 @@ type Server struct {
 	Description    string            `toml:"description,verbatim"`
 	Endpoint       string            `toml:"endpoint,verbatim"` // as written, so it may hold secrets; see Command and URL
 	Args           []string          `toml:"args"`
+	Cwd            string            `toml:"cwd"` // absolute, or "" for the current directory
 	Env            map[string]string `toml:"env"`
 	AllowedTools   []string          `toml:"allowed_tools,globs"`
 	DeniedTools    []string          `toml:"denied_tools,globs"`
@@ -95,6 +96,7 @@ func (c *Config) readServers(d *decoder, raw any) {
 	taken := map[string]bool{}
 	for i, table := range d.tables(raw, at) {
 		server := d.server(table, at.element(i))
+		server.Cwd = c.inDir(server.Cwd)
 		if server.Name != "" && taken[server.Name] {
 			d.fail(at.element(i).key("name"), "two servers are named %q: give this one another name", server.Name)
 		}
@@ -116,6 +118,7 @@ func (d *decoder) server(table map[string]any, at keyPath) Server {
 	s.variableSecrets.addVariables(fmt.Sprint(table), d.envFile)
 	d.check(!strings.ContainsFunc(s.Name, unicode.IsControl), at.key("name"), "cannot hold control characters")
 	d.resolveEndpoint(&s, at.key("endpoint"))
+	d.check(s.Cwd == "" || s.Kind == Stdio, at.key("cwd"), "is only for a server that is a program")
 	d.checkHeaders(s.Headers, at.key("headers"))
 	for _, name := range sortedKeys(s.Env) {
 		d.check(name != "" && !strings.Contains(name, "="), at.key("env").key(name), "is not a variable's name")

@@ -20,7 +20,7 @@ import (
 type Servers interface {
 	Add(context.Context, NewServer) error
 	// Import takes mcpServers JSON.
-	Import(ctx context.Context, text string) error
+	Import(ctx context.Context, text string) ([]config.Imported, error)
 	Enable(ctx context.Context, name string, on bool) error
 	Remove(ctx context.Context, name string) error
 }
@@ -140,7 +140,12 @@ func (s *Server) addServer(ctx context.Context, form NewServer) (any, error) {
 }
 
 func (s *Server) importServers(ctx context.Context, body struct{ Text string }) (any, error) {
-	return nil, s.Servers.Import(ctx, body.Text)
+	report, err := s.Servers.Import(ctx, body.Text)
+	warnings := []string{}
+	for _, server := range report {
+		warnings = append(warnings, server.Warnings()...)
+	}
+	return map[string]any{"servers": report, "warnings": warnings}, err
 }
 
 func (s *Server) enableServer(ctx context.Context, body struct {

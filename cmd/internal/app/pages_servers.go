@@ -25,15 +25,12 @@ func (p pageServers) Add(ctx context.Context, form web.NewServer) error {
 	})
 }
 
-func (p pageServers) Import(ctx context.Context, text string) error {
-	entries, err := p.Live.Get().ParseImport("the JSON", text)
-	if err != nil {
-		return err
-	}
-	return p.save(ctx, func(file config.File) error {
-		_, err := file.AddServers(entries, true)
+func (p pageServers) Import(ctx context.Context, text string) (report []config.Imported, err error) {
+	err = p.save(ctx, func(file config.File) (err error) {
+		report, err = p.Live.Get().Import(file, config.ImportSource{Name: "the text", Text: text})
 		return err
 	})
+	return report, err
 }
 
 func (p pageServers) Enable(ctx context.Context, name string, on bool) error {

@@ -64,14 +64,25 @@ func (s *server) command(words []string) *exec.Cmd {
 		}
 	}
 	cmd := exec.Command(name, words[1:]...)
-	cmd.Env, cmd.WaitDelay = config.BaseEnv(), drainTime
+	cmd.Dir, cmd.Env, cmd.WaitDelay = s.Cwd, config.BaseEnv(), drainTime
 	for name, value := range s.Env {
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}
 	return cmd
 }
 
+// workDir is where the program starts.
+func (s *server) workDir() (string, error) {
+	if s.Cwd != "" {
+		return s.Cwd, nil
+	}
+	return os.Getwd()
+}
+
 func (s *server) startProgram() (*program, error) {
+	if s.Cwd != "" && !isFolder(s.Cwd) { // the system's error would be that of a missing program
+		return nil, &startError{cause: fmt.Errorf("its cwd, %s, is not a folder: make it, or change cwd", s.Cwd)}
+	}
 	// With cmd.StdoutPipe, Wait would close the pipe before its last lines were read.
 	stdout, childStdout, err := os.Pipe()
 	if err != nil {

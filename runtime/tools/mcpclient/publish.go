@@ -157,7 +157,7 @@ func (s *server) cacheFile() string {
 	}
 	dir := ""
 	if !s.Remote() {
-		dir, _ = os.Getwd() // a command line is relative to it
+		dir, _ = s.workDir() // a command line is relative to it
 	}
 	identity, _ := json.Marshal([]any{s.Kind, s.Command, s.URL, s.Env, s.Headers, dir})
 	hash := sha256.Sum256(identity)

@@ -14,10 +14,11 @@ import (
 	"mcp-agent/runtime/tools"
 )
 
-// ListRoots offers a local program the current directory. One whose command line names a folder gets no roots, since
+// ListRoots offers a local program the folder that it starts in. One whose command line names a folder gets no roots, since
 // servers take roots in place of such arguments. A remote server has no use for local paths.
 func (c *connection) ListRoots(context.Context, mcp.ListRootsRequest) (*mcp.ListRootsResult, error) {
-	dir, err := os.Getwd()
+	dir, err := c.server.workDir()
+	namesFolder := func(argument string) bool { return isFolderIn(dir, argument) }
 	if err != nil || c.server.Remote() || slices.ContainsFunc(c.server.Command[1:], namesFolder) {
 		return &mcp.ListRootsResult{}, nil
 	}
@@ -25,11 +26,18 @@ func (c *connection) ListRoots(context.Context, mcp.ListRootsRequest) (*mcp.List
 	return &mcp.ListRootsResult{Roots: []mcp.Root{{URI: uri.String(), Name: filepath.Base(dir)}}}, nil
 }
 
-func namesFolder(argument string) bool {
+func isFolderIn(dir, argument string) bool {
 	if flag, value, ok := strings.Cut(argument, "="); ok && strings.HasPrefix(flag, "-") {
 		argument = value
 	}
-	info, err := os.Stat(argument)
+	if argument != "" && !filepath.IsAbs(argument) {
+		argument = filepath.Join(dir, argument)
+	}
+	return isFolder(argument)
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
 	return err == nil && info.IsDir()
 }
 

@@ -35,7 +35,11 @@ export function importServers() {
   const placeholder = indent('{"mcpServers":{"memory":{"command":"npx","args":["-y","@modelcontextprotocol/server-memory"]}}}')
   formDialog(t('Import JSON'), t('Import'),
     field(t('The mcpServers JSON of another client, or of a README'), h('textarea.mono', { name: 'text', rows: 12, required: true, placeholder, ...literal })),
-    (form) => api('servers/import', form))
+    async (form) => {
+      /** @type {{ warnings: string[] }} */
+      const { warnings } = await api('servers/import', form)
+      return warnings.length > 0 ? alertBox('waiting', warnings.map((text) => h('p', {}, text))) : undefined
+    })
 }
 
 /** @type {Record<string, unknown>} */
