@@ -8,6 +8,7 @@ import (
 	"os"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
 	"time"
 	_ "time/tzdata" // a confined worker cannot open the system's zone files
 
@@ -29,7 +30,11 @@ type Job struct {
 	ctx    context.Context
 	cancel context.CancelFunc
 	server *server
+	watch  atomic.Pointer[frame]
 }
+
+// MemoryLimit is the bytes that all jobs of the worker may take together.
+func (j *Job) MemoryLimit() int64 { return j.server.memory }
 
 // Context ends when the parent interrupts the job, and when the Handler returns.
 func (j *Job) Context() context.Context { return j.ctx }
@@ -113,6 +118,7 @@ func work(kinds map[string]func() Handler, kind string) error {
 	if err := json.Unmarshal(first.body, &limits); err != nil {
 		return err
 	}
+	s.memory = limits.Memory
 	setTimeZone(limits.TimeZone)
 	os.Stdout = os.Stderr // a stray print must not break a frame
 	// Collect seldom while memory is plentiful, and hard before it runs out.
@@ -150,6 +156,7 @@ type server struct {
 	crew    *crew
 	handler Handler
 	rest    *time.Timer
+	memory  int64
 
 	mu       sync.Mutex
 	running  map[uint32]*Job

@@ -24,6 +24,7 @@ const (
 	frameAbortable                  // to the parent: a call that may be aborted
 	frameAbort                      // to the parent: nobody waits for that call any more
 	frameLimits                     // to the worker, first of all
+	frameWatch                      // to the parent, again and again: the worker responds. It has a job's limit in milliseconds as its call
 )
 
 // status says whether a frame's body is a result or the text of an error.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"mcp-agent/runtime/sandbox/guard"
@@ -37,7 +38,8 @@ type run struct {
 	failed failures
 	result []byte
 	err    error
-	doomed *time.Timer // kills the worker; set once the job is interrupted
+	doomed *time.Timer           // kills the worker; set once the job is interrupted
+	beat   atomic.Pointer[frame] // the last frameWatch
 }
 
 // Start runs this binary as a confined worker, which serves the Handler that Main knows by that kind.
@@ -206,6 +208,8 @@ func (w *Worker) handle(f frame, r *run) {
 		_, err := f.outcome()
 		r.cancel(err)
 		w.crew.run(func() { w.interrupt(f.job) })
+	case frameWatch:
+		w.noteBeat(f, r)
 	case frameDone:
 		result, err := f.outcome()
 		w.finish(f.job, r, result, r.failed.wrap(err, f.call))

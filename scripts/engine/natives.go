@@ -57,6 +57,8 @@ func (vm *VM) plainNative(name string) any {
 	switch name {
 	case "abandon":
 		return vm.abandon
+	case "block":
+		return vm.block
 	case "classOf":
 		return (*goja.Object).ClassName
 	case "clock":
@@ -89,6 +91,8 @@ func (vm *VM) plainNative(name string) any {
 		return vm.startTimer
 	case "stopTimer":
 		return vm.stopTimer
+	case "webAssembly":
+		return vm.startWebAssembly
 	case "userFrames":
 		return func(stack string) string { return formatFrames(parseFrames(stack)) }
 	}

@@ -173,6 +173,9 @@ func (vm *VM) snapshotOptions(functions []goja.Value) (options snapshot.Options,
 		}
 		r.variables = append(r.variables, watched)
 	}
+	if vm.webAssembly != nil { // a package may write to a memory for the user
+		functions = slices.Concat(functions, vm.webAssembly.SharedBuffers())
+	}
 	for _, function := range functions {
 		options.Roots = append(options.Roots, snapshot.Root{Value: function, Origin: snapshot.Globals})
 	}

@@ -15,6 +15,7 @@ import (
 
 	"mcp-agent/runtime/sandbox"
 	"mcp-agent/scripts/language"
+	"mcp-agent/scripts/webassembly"
 )
 
 // Options set a VM up. Every field may be left out.
@@ -70,6 +71,8 @@ type VM struct {
 	indent   int // of console.group
 	loading  int // how many calls of onFirstUse are running
 	reuse    *reuse
+
+	webAssembly *webassembly.Realm // nil until a script uses it
 }
 
 // New makes a VM that is interrupted when the job's context ends. Its globals are made when first used.
@@ -101,14 +104,18 @@ func (vm *VM) attach(job *sandbox.Job, options Options) {
 	vm.release = context.AfterFunc(job.Context(), func() { vm.Runtime.Interrupt(job.Context().Err()) })
 	if options.CPU > 0 {
 		vm.meter = startMeter(options.CPU, func() {
-			err := options.OverCPU
-			if err == nil {
-				err = fmt.Errorf("%w: more than %v of CPU", sandbox.ErrTimeLimit, options.CPU)
-			}
+			err := options.overCPU()
 			job.Overrun(err)
 			vm.Runtime.Interrupt(err)
 		})
 	}
+}
+
+func (o *Options) overCPU() error {
+	if o.OverCPU != nil {
+		return o.OverCPU
+	}
+	return fmt.Errorf("%w: more than %v of CPU", sandbox.ErrTimeLimit, o.CPU)
 }
 
 // Close parts the VM from its job. A VM that the job's end or a limit has interrupted by then stays stopped,

@@ -24,7 +24,7 @@ func workaround(module string) string {
 		return "use structuredClone() or JSON"
 	case "test":
 		return "call assert directly"
-	case "async_hooks", "diagnostics_channel", "domain", "inspector", "repl", "trace_events", "wasi", "sqlite":
+	case "async_hooks", "diagnostics_channel", "domain", "inspector", "repl", "trace_events", "sqlite":
 		return "use plain JavaScript"
 	}
 	return ""
@@ -62,8 +62,6 @@ func Advice(message string) string {
 		advice = "this is not a browser: read HTML with string methods and regular expressions"
 	case hasWord("Worker MessageChannel BroadcastChannel SharedArrayBuffer Atomics", name):
 		advice = "a script has one thread: use promises and ArrayBuffer"
-	case name == "WebAssembly":
-		advice = "WebAssembly runs as a plugin, which a script can call through tools"
 	case name == "Temporal":
 		advice = "use Date and Intl.DateTimeFormat"
 	default:

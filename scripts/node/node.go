@@ -61,6 +61,8 @@ func globalFile(name string) string {
 		return "clone"
 	case "performance":
 		return "perf_hooks"
+	case "WebAssembly":
+		return "webassembly"
 	case "__regexp":
 		return "regexp"
 	case "WeakRef", "__asGenerator":
@@ -71,7 +73,7 @@ func globalFile(name string) string {
 
 // modules are those that scripts can require.
 const modules = "assert assert/strict buffer console crypto events fs fs/promises module os path path/posix path/win32 " +
-	"perf_hooks process querystring readline readline/promises stream stream/promises string_decoder timers timers/promises url util util/types zlib"
+	"perf_hooks process querystring readline readline/promises stream stream/promises string_decoder timers timers/promises url util util/types wasi zlib"
 
 // Builtin reports whether a specifier names one of Node's modules, present here or not, and drops its prefix.
 func Builtin(specifier string) (name string, ok bool) {

@@ -21,6 +21,29 @@ export function stopTimer(timer: object): void
 export function randomFill(target: Uint8Array): void
 export function detach(buffer: ArrayBuffer): void
 
+// WebAssembly: see package webassembly. Each function first takes the script's object that it is about.
+export function webAssembly(library: Record<string, Function>): WebAssemblyEngine
+interface WebAssemblyEngine {
+  compile(module: object, bytes: Uint8Array): void
+  imports(module: object): [module: string, name: string, kind: string][]
+  exports(module: object): [name: string, kind: string][]
+  customSections(module: object, name: string): ArrayBuffer[]
+  instantiate(module: object, imports: unknown[]): Record<string, unknown>
+  newMemory(memory: object, initial: number, maximum: number): void
+  buffer(memory: object): ArrayBuffer
+  growMemory(memory: object, pages: number): number
+  newTable(table: object, element: string, initial: number, maximum: number, value: unknown): void
+  tableSize(table: object): number
+  getEntry(table: object, index: number): unknown
+  setEntry(table: object, index: number, value: unknown): void
+  growTable(table: object, count: number, value: unknown): number
+  newGlobal(global: object, type: string, mutable: boolean, value: unknown): void
+  getGlobal(global: object): unknown
+  setGlobal(global: object, value: unknown): void
+}
+/** Waits without running the event loop. */
+export function block(milliseconds: number): void
+
 // The machine.
 /** Milliseconds since timeOrigin. */
 export function clock(): number
