@@ -42,6 +42,8 @@ func runBundle(job *sandbox.Job) ([]byte, error) {
 			switch name {
 			case "echoNow":
 				return vm.Sync("echo")
+			case "collectSoon":
+				return collectSoon(vm)
 			case "echoLater":
 				return vm.Async("echo")
 			}

@@ -202,6 +202,8 @@ var packages = map[string]string{
 	"node_modules/seeded/index.js": `let seed = Math.random() + Date.now(); const name = Math.random()
 		module.exports = { name: () => name, next: () => (seed = (seed * 31) % 1e6) }`,
 	"node_modules/client/index.js": clientPackage,
+	"node_modules/writer/index.js": `export const writer = (buffer) => { const bytes = new Uint8Array(buffer); return () => bytes[0]++ }`,
+	"counter.wasm":                 counterModule,
 	"writer.cjs":                   `module.exports = (c) => { c.token = 1 }`,
 	"empty.json":                   `[]`,
 	"table.json":                   `{"rows": [1]}`,
