@@ -3,6 +3,12 @@
 /** Seconds, or a string such as '90s', '10m', '1h30m' or '7d'. */
 type Duration = number | string
 
+declare module '*.wasm' {
+  /** A WebAssembly.Module. */
+  const compiled: object
+  export default compiled
+}
+
 interface AgentEvent<Data = any> {
   id: number
   /** 'webhook.TYPE', 'chat.message', 'command.WORD', 'timer.fired', 'mcp.SERVER.…', or one that was emitted. */
