@@ -140,9 +140,10 @@ func (b *bundler) load(args api.OnLoadArgs) (api.OnLoadResult, error) {
 	text, replaced := b.replace[args.Path]
 	if !replaced && b.alone {
 		return api.OnLoadResult{}, errors.New("an import must name one file")
-	} else if !replaced && filepath.Ext(args.Path) == ".wasm" {
-		return loadWasm(args.Path)
 	} else if !replaced {
+		if filepath.Ext(args.Path) == ".wasm" {
+			return loadWasm(args.Path)
+		}
 		var err error
 		if text, err = config.ReadText(args.Path); err != nil {
 			return api.OnLoadResult{}, err

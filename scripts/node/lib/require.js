@@ -43,7 +43,7 @@ function resolve(folder, specifier) {
 function load(path, record = {}) {
   const known = files.get(path)
   if (known) return known.exports
-  if (path.endsWith('.wasm')) return files.set(path, { exports: new (require('./webassembly').WebAssembly.Module)(require('./fs').readFileSync(path)) }).get(path)?.exports
+  if (path.endsWith('.wasm')) return files.set(path, { exports: new (require('./webassembly').Module)(require('./fs').readFileSync(path)) }).get(path)?.exports
   const text = String(require('./fs').readFileSync(path, 'utf8'))
   const loaded = Object.assign(record, { exports: path.endsWith('.json') ? JSON.parse(text.replace('\ufeff', '')) : {} })
   files.set(path, loaded)

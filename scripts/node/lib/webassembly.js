@@ -177,4 +177,4 @@ for (const [name, type] of Object.entries({ ...classes, ...errors })) {
   else hide(type.prototype, Symbol.toStringTag, `WebAssembly.${name}`)
 }
 
-module.exports = { WebAssembly }
+module.exports = { WebAssembly, Module }
