@@ -79,7 +79,7 @@ linters:
         wasm:
           list-mode: lax
           files: ["${base-path}/wasm/**"]
-          allow: [mcp-agent/wasm, mcp-agent/runtime, mcp-agent/testdata]
+          allow: [mcp-agent/wasm, mcp-agent/scripts, mcp-agent/runtime, mcp-agent/testdata]
           deny: *other-folders
         terminals:
           list-mode: lax

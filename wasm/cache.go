@@ -47,25 +47,31 @@ type module struct {
 }
 
 func readModule(path string) (module, error) {
-	info, err := os.Stat(path)
-	switch {
-	case err != nil:
-		return module{}, err
-	case !info.Mode().IsRegular():
-		return module{}, errors.New("it is not a regular file")
-	case info.Size() > MaxFileSize:
-		return module{}, fmt.Errorf("the file is larger than the limit of %d MiB", MaxFileSize>>20)
-	}
-	file, err := os.Open(path)
+	binary, err := readFile(path)
 	if err != nil {
 		return module{}, err
 	}
-	defer func() { _ = file.Close() }()
-	binary := make([]byte, info.Size())
-	if _, err := io.ReadFull(file, binary); err != nil {
-		return module{}, err
-	}
 	return module{digest(binary), binary}, checkHeader(binary)
+}
+
+func readFile(path string) ([]byte, error) {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return nil, err
+	case !info.Mode().IsRegular():
+		return nil, errors.New("it is not a regular file")
+	case info.Size() > MaxFileSize:
+		return nil, fmt.Errorf("the file is larger than the limit of %d MiB", MaxFileSize>>20)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	content := make([]byte, info.Size())
+	_, err = io.ReadFull(file, content)
+	return content, err
 }
 
 func checkHeader(binary []byte) error {
@@ -144,8 +150,10 @@ func (c *cache) repair(ctx context.Context, hash, original string) error {
 		_, err = c.compile(ctx, m)
 		return err
 	}
-	return errors.New("its cache is gone and its file has changed since it was loaded")
+	return errCacheGone
 }
+
+var errCacheGone = errors.New("its cache is gone and its file has changed since it was loaded")
 
 // touch restarts the grace of a module's folder.
 func (c *cache) touch(hash string) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"mcp-agent/runtime/config"
@@ -27,11 +28,20 @@ type call struct {
 	// job serves the agent's API. A tool's has no Input, and that of a call that only describes is empty.
 	job run.Job
 
-	// serving keeps the worker to one request at a time, which guards the rest.
-	serving  sync.Mutex
+	// A script's requests overlap, so its time and its turn have locks of their own.
+	timing   sync.Mutex
 	clock    *time.Timer
 	deadline time.Time
+	stage    stage
+	pauses   int           // the waits that are off the clock
+	left     time.Duration // when the first of them began
+	turn     sync.Mutex
 	holding  bool // a token of running
+	asides   int
+	logLines atomic.Int32
+
+	// serving keeps a module to one request at a time, and a script to one for a file. It guards the rest.
+	serving sync.Mutex
 	// refusal explains the last file that was out of reach, of which the guest saw only an errno.
 	refusal string
 	// secrets are the owner's answers in this call, by what was asked. Nil is a yes.
@@ -39,12 +49,10 @@ type call struct {
 	// apiError is how the last call of the agent's API or recorded request ended. The ABI carries only text, so a
 	// guest that fails next is taken to have failed because of it.
 	apiError     error
-	stage        stage
 	toolsChanged bool
-	logLines     int
 }
 
-// stage is how far a call has come. On a worker that has its module, the first request makes it running.
+// stage is how far a call has come. Only a new worker has loading to do.
 type stage int
 
 const (
@@ -56,16 +64,16 @@ const (
 type callersKey struct{}
 
 // run does one job within the plugin's limits.
-func (c *call) run(ctx context.Context, method string, input []byte) ([]byte, error) {
+func (c *call) run(ctx context.Context, method string, input []byte, host sandbox.Host) ([]byte, error) {
 	ctx, err := c.enter(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer c.leave()
-	output, err := c.attempt(ctx, method, input)
-	if _, died := errors.AsType[*sandbox.DiedError](err); died && c.stage == loading {
+	output, err := c.attempt(ctx, method, input, host)
+	if _, died := errors.AsType[*sandbox.DiedError](err); died && c.stage == loading && !c.isScript() {
 		if err = c.folder.cache.repair(ctx, c.manifest.SHA256, c.path); err == nil {
-			output, err = c.attempt(ctx, method, input)
+			output, err = c.attempt(ctx, method, input, host)
 		}
 	}
 	if err != nil {
@@ -109,7 +117,7 @@ func (c *call) leave() {
 	}
 }
 
-func (c *call) attempt(ctx context.Context, method string, input []byte) ([]byte, error) {
+func (c *call) attempt(ctx context.Context, method string, input []byte, host sandbox.Host) ([]byte, error) {
 	run, err := c.worker()
 	if err != nil {
 		return nil, err
@@ -125,23 +133,61 @@ func (c *call) attempt(ctx context.Context, method string, input []byte) ([]byte
 		}
 	})
 	defer c.clock.Stop()
-	return run(ctx, method, input, c.serve)
+	return run(ctx, method, input, host)
+}
+
+// advance moves the call on from a stage, and gives it that long. It reports whether the call was at that stage.
+func (c *call) advance(from stage, allowed time.Duration) bool {
+	c.timing.Lock()
+	defer c.timing.Unlock()
+	if c.stage != from {
+		return false
+	}
+	c.stage++
+	c.allow(allowed)
+	return true
+}
+
+// during answers a call of the agent's API, with the clock and the plugin's other calls as that call needs them.
+func (c *call) during(ctx context.Context, name string, answer func() ([]byte, error)) ([]byte, error) {
+	switch {
+	case strings.HasPrefix(name, "agent."):
+		return c.offTheClock(ctx, answer)
+	case name == "tools.call":
+		return c.aside(ctx, answer)
+	}
+	return answer()
 }
 
 // offTheClock waits for a turn or a person, which does not count as the plugin's time.
 func (c *call) offTheClock(ctx context.Context, wait func() ([]byte, error)) ([]byte, error) {
-	defer c.allow(time.Until(c.deadline))
-	c.clock.Stop()
+	c.timing.Lock()
+	if c.pauses++; c.pauses == 1 {
+		c.left = time.Until(c.deadline)
+		c.clock.Stop()
+	}
+	c.timing.Unlock()
+	defer func() {
+		c.timing.Lock()
+		defer c.timing.Unlock()
+		if c.pauses--; c.pauses == 0 {
+			c.allow(c.left)
+		}
+	}()
 	return c.aside(ctx, wait)
 }
 
 // aside lets the plugin's other calls run during a wait, unless it has only one instance. The wait may be for them.
 func (c *call) aside(ctx context.Context, wait func() ([]byte, error)) ([]byte, error) {
-	if !c.settings.Persistent {
+	c.turn.Lock()
+	if c.asides++; !c.settings.Persistent {
 		c.leave()
 	}
+	c.turn.Unlock()
 	answer, err := wait()
-	if !c.holding {
+	c.turn.Lock()
+	defer c.turn.Unlock()
+	if c.asides--; c.asides == 0 && !c.holding {
 		err = errors.Join(err, c.hold(ctx))
 	}
 	return answer, err

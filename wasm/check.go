@@ -52,7 +52,7 @@ func Check(ctx context.Context, c *config.Config) (warnings []string, problems [
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Plugins)) {
 		if c.Plugins[name].Enabled && !slices.ContainsFunc(plugins, func(p Status) bool { return p.Name == name }) {
-			warnings = append(warnings, fmt.Sprintf("the config has [plugins.%s], but there is no %s", name, filepath.Join(Dir(c), name+".wasm")))
+			warnings = append(warnings, fmt.Sprintf("the config has [plugins.%s], but there is no %s, .js or .ts", name, filepath.Join(Dir(c), name+".wasm")))
 		}
 	}
 	return warnings, problems
@@ -68,27 +68,59 @@ func Inspect(ctx context.Context, path string) (manifest *Manifest, imports []st
 	defer func() { _ = os.RemoveAll(temp) }()
 	f := newFolder(ctx, Options{Config: config.NewLive(&config.Config{Dir: temp, StateDir: temp})})
 	defer f.Close()
+	if path, err = filepath.Abs(path); err != nil {
+		return nil, nil, err
+	}
 	stem := strings.TrimSuffix(path, filepath.Ext(path))
-	s := source{name: filepath.Base(stem), module: path}
+	s := source{name: filepath.Base(stem), module: path, packages: nearestPackages(path)}
 	if _, err := os.Stat(stem + ".toml"); err == nil {
 		s.sidecar = stem + ".toml"
 	}
-	return f.examine(ctx, s, config.DefaultPlugin())
+	found, err := f.examine(ctx, s, config.DefaultPlugin())
+	return found.manifest, found.imports, err
 }
 
-// Hash returns the SHA-256 of a plugin's file, for a pin.
-func Hash(c *config.Config, name string) (string, error) {
+// nearestPackages is the first node_modules above a file that need not be in an agent's folder.
+func nearestPackages(path string) string {
+	for dir := filepath.Dir(path); ; dir = filepath.Dir(dir) {
+		packages := filepath.Join(dir, packagesFolder)
+		if _, err := os.Stat(packages); err == nil || dir == filepath.Dir(dir) {
+			return packages
+		}
+	}
+}
+
+// CheckUnused refuses a name for a new plugin that a server or another plugin has.
+func CheckUnused(c *config.Config, name string) error {
 	sources, err := listSources(Dir(c))
+	switch {
+	case hasServer(c, name):
+		return fmt.Errorf("there is already a server named %s; choose another name", name)
+	case sources[name].module != "":
+		return fmt.Errorf("%s already exists; choose another name", sources[name].module)
+	}
+	return err
+}
+
+// Hash returns the SHA-256 that a pin holds: that of a plugin's file, or of a script with all that it imports.
+func Hash(ctx context.Context, c *config.Config, name string) (hash string, err error) {
+	s, err := findSource(c, name)
 	if err != nil {
 		return "", err
 	}
-	s, found := sources[name]
-	if !found {
-		return "", fmt.Errorf("there is no plugin %s: put %[1]s.wasm in %s first", name, Dir(c))
+	if isScript(s.module) {
+		f := newFolder(ctx, Options{Config: config.NewLive(c)})
+		defer f.Close()
+		var b bundle
+		b, err = f.bundleFile(ctx, s)
+		hash = b.hash
+	} else {
+		var m module
+		m, err = readModule(s.module)
+		hash = m.hash
 	}
-	m, err := readModule(s.module)
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", s.module, err)
 	}
-	return m.hash, nil
+	return hash, nil
 }

@@ -73,6 +73,15 @@ func (c *call) confirm(ctx context.Context, verb string, access guard.Access, pa
 		places = append(places, place.Path)
 	}
 	reason := fmt.Sprintf("%s, and the plugin %s wants to %s it", guard.SecretReason(strings.Join(places, " or ")), c.name, verb)
+	err := c.askOnce(ctx, reason)
+	if err != nil {
+		c.refusal = fmt.Sprintf("%v. To let it %s the file unasked, add that to readable under [approval].", err, verb)
+	}
+	return err == nil
+}
+
+// askOnce returns nil for the owner's yes.
+func (c *call) askOnce(ctx context.Context, reason string) error {
 	err, asked := c.secrets[reason]
 	if !asked {
 		caller := tools.CallerOf(ctx)
@@ -83,10 +92,7 @@ func (c *call) confirm(ctx context.Context, verb string, access guard.Access, pa
 		}
 		c.secrets[reason] = err
 	}
-	if err != nil {
-		c.refusal = fmt.Sprintf("%v. To let it %s the file unasked, add that to readable under [approval].", err, verb)
-	}
-	return err == nil
+	return err
 }
 
 // hostPath reads a guest's path as absolute if that is granted, and else as relative to the agent folder.

@@ -1,7 +1,8 @@
 // Package wasm turns the files in the agent's plugins folder into tools and event handlers.
 //
-// A Folder follows the files and the config. Each version of a plugin runs in workers of its own (package engine),
-// which ask this package for every file and request; the answer depends on the plugin's grants.
+// A Folder follows the files and the config. Each version of a plugin runs in workers of its own: those of package engine
+// for a WebAssembly module, and those of scripts/policy for a script. They ask this package for every file and request,
+// and the answer depends on the plugin's grants.
 package wasm
 
 import (
@@ -17,12 +18,15 @@ import (
 	"mcp-agent/runtime/sandbox"
 	"mcp-agent/runtime/sandbox/guard"
 	"mcp-agent/runtime/tools"
+	"mcp-agent/scripts/policy"
 	"mcp-agent/wasm/engine"
 )
 
-// WorkerKinds returns the kinds of worker that plugins need, for sandbox.Main.
+// WorkerKinds returns the kinds of worker that plugins need, for sandbox.Main. The policy's is among them.
 func WorkerKinds() map[string]func() sandbox.Handler {
-	return map[string]func() sandbox.Handler{engine.CompilerKind: engine.NewCompiler, engine.RunnerKind: engine.NewRunner}
+	return map[string]func() sandbox.Handler{
+		engine.CompilerKind: engine.NewCompiler, engine.RunnerKind: engine.NewRunner, policy.WorkerKind: policy.NewWorker,
+	}
 }
 
 // Dir returns the plugins folder.
@@ -48,6 +52,8 @@ type Folder struct {
 	cache         *cache
 	// report hears of each plugin that failed to load.
 	report func(name string, err error, kept bool)
+	// test is nil unless this is the folder of one.
+	test *testWorld
 
 	stop    context.CancelFunc
 	life    context.Context

@@ -2,6 +2,7 @@ package wasm
 
 import (
 	"cmp"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -55,6 +56,35 @@ func (g *Grants) String() string {
 		text += ", pinned"
 	}
 	return text
+}
+
+// inWords says what each grant allows. The values are quoted, since a model may have written them.
+func (g *Grants) inWords() (grants []string) {
+	for _, kind := range []struct {
+		allows string
+		values []string
+	}{
+		{"send requests to", g.Hosts}, {"read", g.Read}, {"read and write", g.Write}, {"call the tools", g.Tools}, {"hear the events", g.Events},
+	} {
+		for _, value := range kind.values {
+			grants = append(grants, fmt.Sprintf("%s %q", kind.allows, value))
+		}
+	}
+	if g.Send {
+		grants = append(grants, "send you messages")
+	}
+	if g.Model {
+		grants = append(grants, "run the model")
+	}
+	return grants
+}
+
+// addedTo returns the settings with these grants too.
+func (g *Grants) addedTo(p config.Plugin) config.Plugin {
+	p.Hosts, p.Read, p.Write = slices.Concat(p.Hosts, g.Hosts), slices.Concat(p.Read, g.Read), slices.Concat(p.Write, g.Write)
+	p.Tools, p.Events = slices.Concat(p.Tools, g.Tools), slices.Concat(p.Events, g.Events)
+	p.Send, p.Model = p.Send || g.Send, p.Model || g.Model
+	return p
 }
 
 // EmptyGrantError is the key of a list that was to be granted an empty value.

@@ -25,7 +25,7 @@ func (p *plugin) listSubscriptions(ctx context.Context) (list []run.Subscription
 func (p *plugin) source() run.Source {
 	grants := &run.Grants{Tools: p.settings.Tools, Events: p.settings.Events, Send: p.settings.Send, Model: p.settings.Model}
 	grants.Read = slices.Concat(p.settings.Read, p.settings.Write)
-	return run.Source{Name: sourceName(p.name), Subscriptions: p.manifest.Subscriptions, Grants: grants, Handle: p.handle}
+	return run.Source{Name: sourceName(p.name), Subscriptions: p.manifest.Subscriptions, Grants: grants, Concurrent: p.isScript(), Handle: p.handle}
 }
 
 // deafHandlers explains each subscription to events that the plugin is not granted.
@@ -49,7 +49,11 @@ func (p *plugin) handle(ctx context.Context, job run.Job) (json.RawMessage, erro
 	if job.Handler < 0 {
 		return nil, errors.New("the plugin was replaced by a version without this handler")
 	}
-	output, err := (&call{plugin: p, job: job}).run(ctx, engine.CallPrefix+eventExport, job.Input)
+	c := &call{plugin: p, job: job}
+	if p.isScript() {
+		return c.scriptHandler(ctx)
+	}
+	output, err := c.run(ctx, engine.CallPrefix+eventExport, job.Input, c.serve)
 	if err != nil || len(output) == 0 {
 		return nil, err
 	}
@@ -59,10 +63,12 @@ func (p *plugin) handle(ctx context.Context, job run.Job) (json.RawMessage, erro
 	return output, nil
 }
 
-// transact gives a tool the agent's API, if its plugin can use that.
-func (p *plugin) transact(ctx context.Context, use func(context.Context, run.Job) error) error {
+// transact gives a tool the agent's API, if its plugin can use that. A script's is held to its claim to be read-only.
+func (p *plugin) transact(ctx context.Context, readOnly bool, use func(context.Context, run.Job) error) error {
 	if !p.manifest.Stateful || p.folder.queue == nil {
 		return use(ctx, run.Job{})
 	}
-	return p.folder.queue.Runs.Transact(ctx, p.source(), use)
+	source := p.source()
+	source.Tool, source.ReadOnly = p.isScript(), p.isScript() && readOnly
+	return p.folder.queue.Runs.Transact(ctx, source, use)
 }

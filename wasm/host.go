@@ -15,16 +15,13 @@ import (
 func (c *call) serve(ctx context.Context, name string, args []byte) ([]byte, error) {
 	c.serving.Lock()
 	defer c.serving.Unlock()
-	stage := c.stage
-	switch c.stage = running; {
-	case stage == starting && name == engine.HostSetup:
-		c.stage = loading
-		c.allow(loadTime)
+	switch {
+	case name == engine.HostSetup && c.advance(starting, loadTime):
 		return encode(c.setup()), nil
-	case stage == loading && name == engine.HostLoaded:
-		c.allow(c.settings.Timeout)
+	case name == engine.HostLoaded && c.advance(loading, c.settings.Timeout):
 		return nil, nil
 	}
+	c.stage = running // a guest has asked, and must not get its time again
 	switch name {
 	case engine.HostAgent:
 		return answerWith(ctx, args, c.agentCall)
@@ -69,17 +66,10 @@ func (c *call) agentCall(ctx context.Context, request agentRequest) ([]byte, err
 }
 
 func (c *call) agentAPI(ctx context.Context, name string, args []byte) (answer []byte, err error) {
-	serve := func() ([]byte, error) { return c.job.Host(ctx, name, args) }
-	switch {
-	case c.job.Host == nil:
+	if c.job.Host == nil {
 		return nil, fmt.Errorf("%s is available only to a tool or a handler", name)
-	case strings.HasPrefix(name, "agent."):
-		answer, err = c.offTheClock(ctx, serve)
-	case name == "tools.call":
-		answer, err = c.aside(ctx, serve)
-	default:
-		answer, err = serve()
 	}
+	answer, err = c.during(ctx, name, func() ([]byte, error) { return c.job.Host(ctx, name, args) })
 	c.apiError = err
 	return answer, err
 }
@@ -99,10 +89,12 @@ func (c *call) recorded(method, address string, request any, acts bool, do func(
 const maxLogLines = 200
 
 func (c *call) log(ctx context.Context, level slog.Level, text string) {
-	switch c.logLines++; {
-	case c.logLines <= maxLogLines:
+	switch lines := c.logLines.Add(1); {
+	case lines <= maxLogLines && c.folder.test != nil:
+		c.folder.test.print(engine.Excerpt(c.redact(text)))
+	case lines <= maxLogLines:
 		slog.Log(ctx, level, "plugin log", "plugin", c.name, "text", engine.Excerpt(c.redact(text)))
-	case c.logLines == maxLogLines+1:
+	case lines == maxLogLines+1:
 		slog.WarnContext(ctx, "the rest of this call's log is dropped", "plugin", c.name)
 	}
 }

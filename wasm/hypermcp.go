@@ -51,7 +51,8 @@ func (p *plugin) ask(ctx context.Context, export, input string, answer any) erro
 		return err
 	}
 	defer p.release()
-	output, err := (&call{plugin: p}).run(ctx, engine.CallPrefix+export, []byte(input))
+	c := &call{plugin: p}
+	output, err := c.run(ctx, engine.CallPrefix+export, []byte(input), c.serve)
 	if err == nil {
 		err = json.Unmarshal(output, answer)
 	}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/tetratelabs/wazero/sys"
@@ -30,10 +31,12 @@ type record struct {
 	Manifest *Manifest `json:"manifest,omitempty"`
 	Error    string    `json:"error,omitempty"`
 	Failed   time.Time `json:"failed,omitzero"`
+	Watched  watchList `json:"watched,omitzero"`
 }
 
 func (r record) holdsFor(fingerprint string) bool {
-	return r.Fingerprint == fingerprint && (r.Error == "" || time.Since(r.Failed) < failureMemory)
+	changed, _ := r.Watched.changed()
+	return !changed && r.Fingerprint == fingerprint && (r.Error == "" || time.Since(r.Failed) < failureMemory)
 }
 
 func (c *cache) readIndex() map[string]record {
@@ -57,8 +60,37 @@ func (c *cache) writeIndex(index map[string]record) error {
 type source struct {
 	name            string
 	module, sidecar string // paths; sidecar is empty if there is none
-	stamp           string
-	changed         time.Time
+	// rival is another file with the same name, if there is one.
+	rival string
+	// packages is the node_modules folder that a script may import from.
+	packages string
+	stamp    string
+	changed  time.Time
+}
+
+// sourceAt is a file of the agent's plugins folder.
+func sourceAt(name, path string) source {
+	return source{name: name, module: path, packages: filepath.Join(filepath.Dir(filepath.Dir(path)), packagesFolder)}
+}
+
+// findSource fails unless the plugin has one file.
+func findSource(c *config.Config, name string) (source, error) {
+	sources, err := listSources(Dir(c))
+	if err != nil {
+		return source{}, err
+	}
+	s, found := sources[name]
+	if !found {
+		return s, fmt.Errorf("there is no plugin %s: put %[1]s.wasm, .js or .ts in %s first", name, Dir(c))
+	}
+	return s, s.checkRival()
+}
+
+func (s source) checkRival() error {
+	if s.rival != "" {
+		return fmt.Errorf("%s and %s would be the same plugin: remove or rename one", filepath.Base(s.module), filepath.Base(s.rival))
+	}
+	return nil
 }
 
 // listSources looks at the plugins folder. A missing one is empty.
@@ -72,9 +104,11 @@ func listSources(dir string) (map[string]source, error) {
 		extension := filepath.Ext(entry.Name())
 		name, path := strings.TrimSuffix(entry.Name(), extension), filepath.Join(dir, entry.Name())
 		switch {
-		case entry.IsDir(), strings.HasPrefix(entry.Name(), "."): // such as the ._NAME.wasm that macOS leaves
-		case strings.EqualFold(extension, ".wasm"):
-			sources[name] = source{name: name, module: path}
+		case entry.IsDir():
+		case isPluginFile(entry.Name()):
+			s := sourceAt(name, path)
+			s.rival = sources[name].module
+			sources[name] = s
 		case strings.EqualFold(extension, ".toml"):
 			sidecars[name] = path
 		}
@@ -100,10 +134,20 @@ func stamp(path string) (string, time.Time) {
 	return fmt.Sprintf("%x.%x.%x.%x;", stat.Size, stat.Mtim, stat.Ctim, stat.Ino), info.ModTime()
 }
 
+// bundlerStamp changes with an upgrade, after which scripts are bundled anew.
+var bundlerStamp = sync.OnceValue(func() string {
+	path, _ := os.Executable() // without one, the stamp is empty
+	own, _ := stamp(path)
+	return own
+})
+
 // fingerprint covers the files, and the settings that loading depends on. Grants are not among those.
 func (s source) fingerprint(settings config.Plugin) string {
 	fingerprint := fmt.Sprintf("%s%x.%x.%s", s.stamp, settings.Memory, int64(settings.Timeout), settings.SHA256)
-	if len(settings.Config) > 0 {
+	if isScript(s.module) {
+		fingerprint += bundlerStamp()
+	}
+	if fingerprint += s.rival; len(settings.Config) > 0 {
 		fingerprint += digest(fmt.Appendf(nil, "%q", guestConfig(settings)))
 	}
 	return fingerprint

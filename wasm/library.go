@@ -45,7 +45,7 @@ func (p *plugin) libraryTools() []tools.Tool {
 }
 
 func (p *plugin) runExport(ctx context.Context, export string, request any) (tools.Result, error) {
-	return p.runTool(ctx, func(Kind) (string, []byte, error) {
+	return p.runTool(ctx, true, func(Kind) (string, []byte, error) {
 		return engine.CallPrefix + export, withContext(encode(request)), nil
 	})
 }

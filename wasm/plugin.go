@@ -1,7 +1,6 @@
 package wasm
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"runtime"
@@ -11,13 +10,14 @@ import (
 	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/sandbox"
 	"mcp-agent/runtime/sandbox/guard"
+	"mcp-agent/scripts/policy"
 	"mcp-agent/wasm/engine"
 )
 
 // engineMemory is what a worker needs beside the guest's memory: code, a deep stack, and messages.
 const engineMemory = 512 << 20
 
-// plugin is one version of a plugin: a module under one set of grants. It starts no process until it is called.
+// plugin is one version of a plugin: a module or a script under one set of grants. It starts no process until it is called.
 type plugin struct {
 	folder   *Folder
 	name     string
@@ -36,6 +36,9 @@ type plugin struct {
 	pool      *sandbox.Pool
 	resident  *sandbox.Worker // holds a persistent instance, so it is not retired when idle
 	variables variables
+
+	loadingScript sync.Mutex
+	script        *policy.Plugin // nil for a module, and until the first call
 }
 
 func (f *Folder) newPlugin(s source, manifest *Manifest, settings config.Plugin) *plugin {
@@ -101,20 +104,18 @@ func (p *plugin) stopWorkers() {
 	}
 }
 
-type runFunc func(ctx context.Context, method string, payload []byte, host sandbox.Host) ([]byte, error)
-
 // worker returns the way to run a job on a worker that does nothing else meanwhile.
-func (p *plugin) worker() (runFunc, error) {
+func (p *plugin) worker() (policy.RunFunc, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if !p.settings.Persistent {
 		if p.pool == nil {
-			p.pool = sandbox.NewPool(engine.RunnerKind, p.limits())
+			p.pool = sandbox.NewPool(p.workerKind())
 		}
 		return p.pool.RunAlone, nil
 	}
 	if p.resident == nil || !p.resident.Alive() {
-		worker, err := sandbox.Start(engine.RunnerKind, p.limits())
+		worker, err := sandbox.Start(p.workerKind())
 		if err != nil {
 			return nil, err
 		}
@@ -123,9 +124,12 @@ func (p *plugin) worker() (runFunc, error) {
 	return p.resident.Run, nil
 }
 
-// limits are a backstop: the engine holds the guest to its memory, but growing that needs room for a copy.
-func (p *plugin) limits() sandbox.Limits {
-	return sandbox.Limits{Memory: 3*p.memory() + engineMemory, Read: []string{p.folder.cache.folder(p.manifest.SHA256)}}
+func (p *plugin) workerKind() (string, sandbox.Limits) {
+	if p.isScript() {
+		return policy.WorkerKind, sandbox.Limits{Memory: p.memory(), TimeZone: p.folder.config.Get().Agent.Location.String()}
+	}
+	// This is a backstop: the engine holds the guest to its memory, but growing that needs room for a copy.
+	return engine.RunnerKind, sandbox.Limits{Memory: 3*p.memory() + engineMemory, Read: []string{p.folder.cache.folder(p.manifest.SHA256)}}
 }
 
 func (p *plugin) memory() int64 { return int64(min(p.settings.Memory, 4<<10)) << 20 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"unicode"
 
 	"mcp-agent/runtime/config"
+	"mcp-agent/scripts/policy"
 )
 
 // slot is a plugin's name, with what was last made of its files and settings. Folder.mu guards it.
@@ -24,6 +26,8 @@ type slot struct {
 	shadowed bool // a server has its name
 	missed   bool // its file was not there at the last look
 	listed   bool // in the hub, if only with its error
+	// looked is when a script's imports were last compared with its record.
+	looked time.Time
 }
 
 // Refresh applies what has changed in the folder, and returns when that has loaded or failed.
@@ -76,7 +80,7 @@ func (f *Folder) scan(settle time.Duration) (loads []chan struct{}) {
 		if shadowed := hasServer(cfg, name); shadowed != s.shadowed {
 			s.shadowed, s.stale = shadowed, true
 		}
-		if settled && s.loading == nil && (s.stale || s.source != source) {
+		if settled && s.loading == nil && (s.stale || s.source != source || f.importsChanged(s, settle)) {
 			s.source, s.stale = source, false
 			f.update(s)
 		}
@@ -87,13 +91,25 @@ func (f *Folder) scan(settle time.Duration) (loads []chan struct{}) {
 	return loads
 }
 
+// importsChanged looks at a script's imports. A watcher does so less often the more there are, as a package may have thousands.
+func (f *Folder) importsChanged(s *slot, settle time.Duration) bool {
+	const pausePerPath = 2 * time.Millisecond
+	watched := f.index[s.source.name].Watched
+	if !s.settings.Enabled || s.shadowed || settle > 0 && time.Since(s.looked) < time.Duration(len(watched.Paths))*pausePerPath {
+		return false
+	}
+	s.looked = time.Now()
+	changed, newest := watched.changed()
+	return changed && !unsettled(newest, settle)
+}
+
 func (f *Folder) update(s *slot) {
 	if s.err = nil; !s.settings.Enabled {
 		f.withdraw(s)
 		return
 	}
 	name := s.source.name
-	if s.err = s.checkName(); s.err != nil {
+	if s.err = checkFreeName(s.source, s.shadowed); s.err != nil {
 		f.report(name, s.err, false)
 		return
 	}
@@ -129,6 +145,9 @@ func CheckName(name string) error {
 	if name == "" || strings.ContainsFunc(name, odd) {
 		return fmt.Errorf("%q cannot be a plugin's name: use only letters, digits, _ and -", name)
 	}
+	if name == policy.ServerName {
+		return fmt.Errorf("%s cannot be a plugin's name, since the policy's tools have it: choose another", name)
+	}
 	return nil
 }
 
@@ -136,43 +155,63 @@ func hasServer(cfg *config.Config, name string) bool {
 	return slices.ContainsFunc(cfg.Servers, func(s config.Server) bool { return s.Enabled && s.Name == name })
 }
 
-func (s *slot) checkName() error {
-	name := s.source.name
-	if s.shadowed {
-		return fmt.Errorf("there is already a server named %s: rename the file, such as to %s-plugin.wasm", name, name)
+func checkFreeName(s source, shadowed bool) error {
+	if shadowed {
+		return fmt.Errorf("there is already a server named %s: rename the file, such as to %[1]s-plugin%s", s.name, filepath.Ext(s.module))
 	}
-	return CheckName(name)
+	return CheckName(s.name)
 }
 
 // load compiles a plugin and asks it what it offers.
 func (f *Folder) load(s source, settings config.Plugin) record {
 	f.loading <- struct{}{}
 	defer func() { <-f.loading }()
-	manifest, _, err := f.examine(f.life, s, settings)
+	found, err := f.examine(f.life, s, settings)
+	loaded := record{Fingerprint: s.fingerprint(settings), Manifest: found.manifest, Watched: found.watched}
 	if err != nil {
-		return record{Fingerprint: s.fingerprint(settings), Error: err.Error(), Failed: time.Now()}
+		loaded.Error, loaded.Failed = err.Error(), time.Now()
 	}
-	return record{Fingerprint: s.fingerprint(settings), Manifest: manifest}
+	return loaded
 }
 
-// examine runs a module with its config and limits but no grants. It returns the imports even with an error.
-func (f *Folder) examine(ctx context.Context, s source, settings config.Plugin) (_ *Manifest, imports []string, _ error) {
-	m, err := readModule(s.module)
-	if err != nil {
-		return nil, nil, err
+// examined is what a look at a plugin has found. All but the manifest may be set after a failure too.
+type examined struct {
+	manifest *Manifest
+	imports  []string
+	watched  watchList
+}
+
+// examine runs a plugin with its config and limits but no grants.
+func (f *Folder) examine(ctx context.Context, s source, settings config.Plugin) (examined, error) {
+	if err := s.checkRival(); err != nil {
+		return examined{}, err
 	}
-	if settings.SHA256 != "" && settings.SHA256 != m.hash {
-		return nil, nil, fmt.Errorf("its SHA-256 is %s, but sha256 under [plugins.%s] pins %s; change the pin if you trust this file", m.hash, s.name, settings.SHA256)
+	if isScript(s.module) {
+		return f.examineScript(ctx, s, settings)
+	}
+	m, err := readModule(s.module)
+	if err == nil {
+		err = checkPin(s.name, settings, m.hash)
+	}
+	if err != nil {
+		return examined{}, err
 	}
 	shape, err := f.cache.shape(ctx, m)
 	if err != nil {
-		return nil, nil, err
+		return examined{}, err
 	}
 	bare := settings.WithoutGrants()
 	p := f.newPlugin(s, &Manifest{SHA256: m.hash}, bare)
 	defer p.retire(nil)
 	if err := p.describe(ctx, shape, s.sidecar); err != nil {
-		return nil, shape.Imports, err
+		return examined{imports: shape.Imports}, err
 	}
-	return p.manifest, shape.Imports, nil
+	return examined{manifest: p.manifest, imports: shape.Imports}, nil
+}
+
+func checkPin(name string, settings config.Plugin, hash string) error {
+	if settings.SHA256 != "" && settings.SHA256 != hash {
+		return fmt.Errorf("its SHA-256 is %s, but sha256 under [plugins.%s] pins %s; change the pin if you trust this file", hash, name, settings.SHA256)
+	}
+	return nil
 }

@@ -28,7 +28,7 @@ func (p *plugin) server(list []ToolInfo) tools.Server {
 					return tools.Result{}, err
 				}
 			}
-			return p.runTool(ctx, func(kind Kind) (string, []byte, error) { return toolJob(kind, info.Name, args) })
+			return p.runTool(ctx, info.claimsReadOnly(), func(kind Kind) (string, []byte, error) { return toolJob(kind, info.Name, args) })
 		}
 		server.Tools = append(server.Tools, tool)
 	}
@@ -36,10 +36,12 @@ func (p *plugin) server(list []ToolInfo) tools.Server {
 	return server
 }
 
+func (t ToolInfo) claimsReadOnly() bool { return t.ReadOnly != nil && *t.ReadOnly }
+
 // risk goes by what the grants let the plugin do. Its own word counts only where an MCP server's would, or less.
 func (p *plugin) risk(tool ToolInfo) (readOnly bool, risk tools.Risk) {
 	s := p.settings
-	claimed := tool.ReadOnly != nil && *tool.ReadOnly
+	claimed := tool.claimsReadOnly()
 	switch {
 	case len(s.Write) > 0 || len(s.Tools) > 0 || s.Send || s.Model:
 		return false, tools.Edits
@@ -50,7 +52,7 @@ func (p *plugin) risk(tool ToolInfo) (readOnly bool, risk tools.Risk) {
 }
 
 // runTool runs a job on the newest version, whose kind may not be this one's.
-func (p *plugin) runTool(ctx context.Context, jobFor func(Kind) (method string, input []byte, err error)) (result tools.Result, err error) {
+func (p *plugin) runTool(ctx context.Context, readOnly bool, jobFor func(Kind) (method string, input []byte, err error)) (result tools.Result, err error) {
 	if p, err = p.acquire(); err != nil {
 		return result, err
 	}
@@ -59,7 +61,7 @@ func (p *plugin) runTool(ctx context.Context, jobFor func(Kind) (method string, 
 	if err != nil {
 		return result, err
 	}
-	err = p.transact(ctx, func(ctx context.Context, job run.Job) (err error) {
+	err = p.transact(ctx, readOnly, func(ctx context.Context, job run.Job) (err error) {
 		result, err = (&call{plugin: p, job: job}).tool(ctx, method, input)
 		if err == nil && result.IsError {
 			return errToolFailed
@@ -76,7 +78,10 @@ func (p *plugin) runTool(ctx context.Context, jobFor func(Kind) (method string, 
 var errToolFailed = errors.New("the tool failed")
 
 func (c *call) tool(ctx context.Context, method string, input []byte) (tools.Result, error) {
-	output, err := c.run(ctx, method, input)
+	if c.isScript() {
+		return c.scriptTool(ctx, method, input)
+	}
+	output, err := c.run(ctx, method, input, c.serve)
 	if err != nil {
 		return tools.Result{}, err
 	}
@@ -96,6 +101,8 @@ func (c *call) tool(ctx context.Context, method string, input []byte) (tools.Res
 // toolJob turns a tool's arguments into the worker's job.
 func toolJob(kind Kind, name string, args json.RawMessage) (method string, input []byte, err error) {
 	switch {
+	case kind == JavaScript:
+		return name, args, nil
 	case kind == Native:
 		return engine.CallPrefix + nativeExport, slices.Concat([]byte(name+"\n"), args), nil
 	case kind == HyperMCP1 || kind == HyperMCP2:

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
-	"github.com/rogpeppe/go-internal/diff"
 
 	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/tools"
@@ -91,9 +90,9 @@ func (s server) review(ctx context.Context, args json.RawMessage) (tools.Review,
 		MustAsk:     fmt.Sprintf("This changes the policy. It loads, and passes %d tests.", len(results)),
 		Fingerprint: func() string { return fmt.Sprintf("%x", sha256.Sum256([]byte(code+"\x00"+tests))) },
 		Preview: func() string {
-			preview := changes(s.config.PolicyFile(), code, proposed.Code)
+			preview := policy.Diff(s.config.PolicyFile(), code, proposed.Code)
 			if proposed.Tests != "" {
-				preview += changes(s.live.Runner.TestFile(), tests, proposed.Tests)
+				preview += policy.Diff(s.live.Runner.TestFile(), tests, proposed.Tests)
 			}
 			ctx, cancel := context.WithTimeoutCause(ctx, replayLimit, errLongReplay)
 			defer cancel()
@@ -104,13 +103,6 @@ func (s server) review(ctx context.Context, args json.RawMessage) (tools.Review,
 			return preview + "\nReplay of the last 24 hours:\n" + report.Text(shownDifferences)
 		},
 	}, errors.Join(err, codeErr, testsErr)
-}
-
-func changes(path, before, after string) string {
-	name := filepath.Base(path)
-	lines := func(text string) []byte { return []byte(strings.ReplaceAll(text, "\r\n", "\n")) }
-	_, unified, _ := strings.Cut(string(diff.Diff(name, lines(before), name, lines(after))), "\n")
-	return unified
 }
 
 func (s server) save(ctx context.Context, proposed proposal) (tools.Result, error) {

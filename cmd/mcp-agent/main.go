@@ -16,7 +16,6 @@ import (
 	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/memory"
 	"mcp-agent/runtime/sandbox"
-	"mcp-agent/scripts/policy"
 	"mcp-agent/wasm"
 )
 
@@ -36,7 +35,6 @@ var errShown = errors.New("failed")
 func main() {
 	kinds := wasm.WorkerKinds()
 	maps.Copy(kinds, scriptWorkerKinds())
-	kinds[policy.WorkerKind] = policy.NewWorker
 	sandbox.Main(kinds)
 	os.Exit(execute())
 }

@@ -18,17 +18,17 @@ import (
 
 func pluginCommands(files *config.Options) []*cobra.Command {
 	plugin := &cobra.Command{
-		Use: "plugin", Short: "Make, list, inspect and grant WASM plugins", Args: cobra.NoArgs,
+		Use: "plugin", Short: "Make, test, list, inspect and grant plugins", Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
 	}
-	plugin.AddCommand(pluginNewCommand(files), pluginListCommand(files), pluginInspectCommand(), pluginGrantCommand(files))
+	plugin.AddCommand(pluginNewCommand(files), pluginTestCommand(files), pluginListCommand(files), pluginInspectCommand(), pluginGrantCommand(files))
 	return []*cobra.Command{plugin, serveCommand(files)}
 }
 
 func pluginNewCommand(files *config.Options) *cobra.Command {
 	var language string
 	command := &cobra.Command{
-		Use: "new NAME", Short: "Write a plugin's project, with one tool and one handler, to ./NAME", Args: cobra.ExactArgs(1),
+		Use: "new NAME", Short: "Write a plugin with one tool and one handler: a script into plugins/, or a project to ./NAME", Args: cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			name := args[0]
 			project, err := templates.New(strings.ToLower(language), name)
@@ -37,6 +37,9 @@ func pluginNewCommand(files *config.Options) *cobra.Command {
 			}
 			if err != nil {
 				return usageError{err}
+			}
+			if project.Build == "" {
+				return writeScript(*files, name, project)
 			}
 			if err := writeProject(name, project.Files); err != nil {
 				return err
@@ -53,6 +56,30 @@ func pluginNewCommand(files *config.Options) *cobra.Command {
 	command.Flags().StringVar(&language, "lang", "go", "the `LANGUAGE`: "+strings.Join(templates.Languages, ", "))
 	_ = command.RegisterFlagCompletionFunc("lang", cobra.FixedCompletions(templates.Languages, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
 	return command
+}
+
+// writeScript writes into the agent's plugins folder, where a script is live at once.
+func writeScript(files config.Options, name string, project templates.Project) error {
+	cfg, err := app.LoadConfig(files)
+	if err != nil {
+		return err
+	}
+	if err := wasm.CheckUnused(cfg, name); err != nil {
+		return usageError{err}
+	}
+	for _, file := range slices.Sorted(maps.Keys(project.Files)) {
+		if _, err := os.Lstat(filepath.Join(wasm.Dir(cfg), file)); err == nil {
+			return usagef("%s already exists; choose another name", filepath.Join(wasm.Dir(cfg), file))
+		}
+	}
+	for file, content := range project.Files {
+		if err := writeNew(filepath.Join(wasm.Dir(cfg), file), content); err != nil {
+			return err
+		}
+	}
+	printText(fmt.Sprintf("Wrote %s and its test. It needs no build. Try it with:\n  mcp-agent plugin test %s\n  mcp-agent call %[2]s.greet '{\"name\": \"Ada\"}'",
+		filepath.Join(wasm.Dir(cfg), project.Output), name))
+	return nil
 }
 
 func writeProject(dir string, files templates.Files) error {

@@ -3,7 +3,9 @@ package main
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -19,7 +21,7 @@ func pluginGrantCommand(files *config.Options) *cobra.Command {
 	command := &cobra.Command{
 		Use: "grant NAME", Short: "Add to a plugin's grants in the config", Args: cobra.ExactArgs(1),
 		Example: "  mcp-agent plugin grant weather --hosts api.example.com --write reports --pin",
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: func(command *cobra.Command, args []string) error {
 			if !pin && reflect.ValueOf(wanted).IsZero() {
 				return usagef("say what to grant: --hosts, --read, --write, --tools, --events, --send, --model or --pin")
 			}
@@ -27,8 +29,8 @@ func pluginGrantCommand(files *config.Options) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			name := strings.TrimSuffix(args[0], ".wasm")
-			hash, err := wasm.Hash(cfg, name)
+			name := pluginName(args[0])
+			hash, err := wasm.Hash(command.Context(), cfg, name)
 			if err != nil {
 				return usageError{err}
 			}
@@ -46,8 +48,16 @@ func pluginGrantCommand(files *config.Options) *cobra.Command {
 	flags.StringSliceVar(&wanted.Events, "events", nil, "`TYPES` of further events that it may handle, as globs")
 	flags.BoolVar(&wanted.Send, "send", false, "it may write to the owner")
 	flags.BoolVar(&wanted.Model, "model", false, "it may run turns of the model")
-	flags.BoolVar(&pin, "pin", false, "load only the file as it is now")
+	flags.BoolVar(&pin, "pin", false, "load only the file, and what it imports, as it is now")
 	return command
+}
+
+// pluginName also takes the name of the plugin's file.
+func pluginName(arg string) string {
+	if extension := filepath.Ext(arg); slices.Contains(wasm.Extensions, extension) {
+		return strings.TrimSuffix(filepath.Base(arg), extension)
+	}
+	return arg
 }
 
 func grantPlugin(cfg *config.Config, name string, wanted *wasm.Grants) error {

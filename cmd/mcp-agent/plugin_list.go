@@ -49,7 +49,7 @@ func pluginListCommand(files *config.Options) *cobra.Command {
 				return err
 			}
 			if len(plugins) == 0 {
-				fmt.Fprintf(os.Stderr, "There is no .wasm file in %s. `mcp-agent plugin new NAME` starts one.\n", wasm.Dir(cfg))
+				fmt.Fprintf(os.Stderr, "There is no .wasm, .js or .ts file in %s. `mcp-agent plugin new NAME` starts one.\n", wasm.Dir(cfg))
 			}
 			return listPlugins(plugins, asJSON)
 		},
@@ -99,7 +99,7 @@ func describeSubscription(s run.Subscription) string {
 func pluginInspectCommand() *cobra.Command {
 	var asJSON bool
 	command := &cobra.Command{
-		Use: "inspect FILE", Short: "Show a module's tools, subscriptions and imports, granting it nothing", Args: cobra.ExactArgs(1),
+		Use: "inspect FILE", Short: "Show a file's tools, subscriptions and imports, granting it nothing", Args: cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			manifest, imports, failure := wasm.Inspect(command.Context(), config.ExpandHome(args[0]))
 			row := newPluginRow("", manifest, failure)

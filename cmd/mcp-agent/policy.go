@@ -109,6 +109,10 @@ func testPolicy(ctx context.Context, program *policy.Program, asJSON bool) error
 	if err != nil {
 		return usageError{err}
 	}
+	return printTestResults(results, asJSON)
+}
+
+func printTestResults(results []policy.TestResult, asJSON bool) error {
 	out, failed := newListing(true), 0
 	for _, result := range results {
 		text := "ok    " + result.Name

@@ -45,6 +45,8 @@ type session struct {
 	// loaded are the deferred tools that find_tools has brought in. paged is set once a result has been cut.
 	loaded []string
 	paged  bool
+	// skills are those that it has read.
+	skills []string
 }
 
 // update takes over what the store has, unless that is what is cached.
@@ -53,7 +55,7 @@ func (s *session) update(stored Session) {
 		return
 	}
 	if stored.ID != s.version.Session {
-		s.loaded, s.summariseAbove = nil, 0
+		s.loaded, s.skills, s.summariseAbove = nil, nil, 0
 	}
 	messages := make([]llm.Message, len(stored.Messages))
 	s.last, s.pages, s.skillResults = Message{}, nil, nil

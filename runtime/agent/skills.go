@@ -14,8 +14,11 @@ func skillText(instructions tools.Instructions) string {
 	return fmt.Sprintf("\n\n[The instructions of the skill %s]\n%s", instructions.Skill, instructions.Text)
 }
 
-// noteSkill marks a result that holds a skill's instructions, so that it is not cleared.
+// noteSkill marks a result that holds a skill's instructions, so that it is not cleared, and brings in the skill's tools.
 func (s *session) noteSkill(message Message) {
+	if message.Skill != nil && !slices.Contains(s.skills, message.Skill.Skill) {
+		s.skills = append(s.skills, message.Skill.Skill)
+	}
 	if message.Skill != nil && message.Role == llm.RoleTool && !slices.Contains(s.skillResults, message.Content) {
 		s.skillResults = append(s.skillResults, message.Content)
 	}

@@ -40,7 +40,7 @@ type toolset struct {
 // refreshToolset follows changes of the tools, which may come in the middle of a turn.
 func (t *turn) refreshToolset(ctx context.Context) {
 	catalog := t.agent.tools.Catalog()
-	key := fmt.Sprintf("%q %q %q %t", t.Caller.Limits, t.Caller.Off, t.session.loaded, t.session.paged)
+	key := fmt.Sprintf("%q %q %q %q %t", t.Caller.Limits, t.Caller.Off, t.session.loaded, t.session.skills, t.session.paged)
 	current := func(set *toolset) bool { return set != nil && set.catalog == catalog && set.key == key }
 	if current(t.tools) {
 		return
@@ -59,10 +59,12 @@ func (t *turn) newToolset(catalog *tools.Catalog, key string) *toolset {
 	set := &toolset{catalog: catalog, key: key, byName: map[string]*tools.Entry{}, names: map[string][]string{}}
 	var allowed []*tools.Entry
 	sizes := map[string]int{}
-	for _, tool := range catalog.Tools {
-		if t.Caller.May(tool) && !t.agent.tools.Denies(tool.FullName) {
+	for _, tool := range slices.Concat(catalog.Tools, catalog.OfSkills) {
+		if !t.Caller.May(tool) || t.agent.tools.Denies(tool.FullName) {
+			continue
+		}
+		if set.byName[llm.ToolName(tool.Server, tool.Name)], set.byName[tool.FullName] = tool, tool; tool.Skill == "" {
 			allowed = append(allowed, tool)
-			set.byName[llm.ToolName(tool.Server, tool.Name)], set.byName[tool.FullName] = tool, tool
 			set.names[tool.Server] = append(set.names[tool.Server], tool.Name)
 			sizes[tool.Server] += len(tool.FullName) + len(tool.Description) + len(tool.Schema) + toolFraming
 		}
@@ -86,6 +88,11 @@ func (t *turn) newToolset(catalog *tools.Catalog, key string) *toolset {
 	// What a session has gained goes last, so that the request still begins as it did.
 	for _, name := range t.session.loaded {
 		if tool := set.byName[name]; tool != nil && set.deferred[tool.Server] {
+			specs = append(specs, specOf(tool))
+		}
+	}
+	for _, tool := range catalog.OfSkills {
+		if set.byName[tool.FullName] != nil && slices.Contains(t.session.skills, tool.Skill) {
 			specs = append(specs, specOf(tool))
 		}
 	}

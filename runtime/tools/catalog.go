@@ -50,7 +50,9 @@ type Catalog struct {
 	// Servers and Tools are sorted by server, so that the order of connecting does not change the prompt.
 	Servers []Server
 	Tools   []*Entry
-	byName  map[string]*Entry
+	// OfSkills are the tools with a Skill, which are not among Tools.
+	OfSkills []*Entry
+	byName   map[string]*Entry
 }
 
 func newCatalog(servers map[string]Server) *Catalog {
@@ -60,9 +62,13 @@ func newCatalog(servers map[string]Server) *Catalog {
 		catalog.Servers = append(catalog.Servers, server)
 		for _, tool := range server.Tools {
 			entry := &Entry{Tool: tool, Server: name, FullName: name + "." + tool.Name}
-			if server.offers(entry) && catalog.byName[entry.FullName] == nil {
+			if !server.offers(entry) || catalog.byName[entry.FullName] != nil {
+				continue
+			}
+			if catalog.byName[entry.FullName] = entry; tool.Skill != "" {
+				catalog.OfSkills = append(catalog.OfSkills, entry)
+			} else {
 				catalog.Tools = append(catalog.Tools, entry)
-				catalog.byName[entry.FullName] = entry
 			}
 		}
 	}

@@ -9,6 +9,10 @@ import (
 
 // Hub is where servers publish their tools and callers call them. It is safe for concurrent use.
 type Hub struct {
+	// AfterGuardedChange may be set before the first call. It runs after a call that acts and that asks in every mode,
+	// as any change of the agent's own files does, so that the change is in force when the call returns.
+	AfterGuardedChange func()
+
 	rules    *atomic.Pointer[Rules] // shared with siblings
 	approver Approver
 	hooks    atomic.Pointer[Hooks]
@@ -37,7 +41,7 @@ func NewHub(rules Rules, approver Approver) *Hub {
 // Sibling returns an empty hub behind the same gate, for a subagent with servers of its own.
 func (h *Hub) Sibling() *Hub {
 	sibling := NewHub(Rules{}, h.approver)
-	sibling.rules = h.rules
+	sibling.rules, sibling.AfterGuardedChange = h.rules, h.AfterGuardedChange
 	sibling.SetHooks(*h.hooks.Load())
 	return sibling
 }

@@ -36,6 +36,9 @@ type Tool struct {
 	Parallel bool
 	// Public says that its results hold no private data. Those of any other tool taint the conversation.
 	Public bool
+	// Skill keeps it out of every list of tools, and from the model until that has read the skill of this name, so that it
+	// costs other conversations nothing. It can be called all the same.
+	Skill string
 	// Lists is "resources" or "prompts" for the tool that lists those of its server.
 	Lists string
 	// Run must return soon after ctx ends. An error becomes a failed Result, which keeps only NotSent.

@@ -240,6 +240,9 @@ func (vm *VM) Release() (reusable bool, reason *Note) {
 	return r.unfit == nil, r.unfit
 }
 
+// AtRest reports whether a closed VM can serve another job as it is: nothing has stopped it, and no work is left.
+func (vm *VM) AtRest() bool { return vm.halted == nil && vm.emptyLoop() }
+
 // emptyLoop drops the timers that do not hold a job, such as that of AbortSignal.timeout, and reports whether nothing
 // else is left. A package would wait for its timer for ever.
 func (vm *VM) emptyLoop() bool {

@@ -1,4 +1,4 @@
-// The API of autopilot.js and autopilot.test.js, for editors. `mcp-agent init` writes it if it is missing.
+// The API of autopilot.js, of plugins and of their tests, for editors. `mcp-agent init` writes it if it is missing.
 
 /** Seconds, or a string such as '90s', '10m', '1h30m' or '7d'. */
 type Duration = number | string
@@ -54,6 +54,25 @@ declare function every(
 
 /** Handles the outside events that nothing matched, chat messages too. Without it they go to `agent.handle`. */
 declare function otherwise(fn: (event: AgentEvent) => unknown): void
+
+interface ToolOptions {
+  /** What the model is told. */
+  description?: string
+  /** It cannot set state, emit, send or POST, and in the policy it runs unasked, with its caller's rights. */
+  readOnly?: boolean
+}
+
+/** A schema object that can give a JSON Schema, such as zod's from 4.2. */
+interface StandardSchema<Output> {
+  readonly '~standard': { readonly types?: { readonly output: Output } | undefined }
+}
+
+/**
+ * Defines a tool of the server `autopilot`, or of the plugin. Arguments are checked against `input` before `fn` runs.
+ * A string that `fn` returns is the result, and any other value goes as JSON. A tool cannot wait.
+ */
+declare function tool<Args>(name: string, options: ToolOptions & { input: StandardSchema<Args> }, fn: (args: Args) => unknown): void
+declare function tool(name: string, options: ToolOptions & { input?: object }, fn: (args: any) => unknown): void
 
 /** Adds a durable event. The same `key` replaces the pending one. */
 declare function emit(type: string, data?: unknown, options?: { delay?: Duration; key?: string }): void
@@ -111,7 +130,7 @@ declare function hook(
   fn: (call: { name: string; args: any; text: string }) => HookAnswer<{ text: string }>,
 ): void
 
-/** `env` under [policy] in the config. */
+/** `env` under [policy] in the config, or a plugin's `config`. */
 declare var process: { env: Record<string, string | undefined> }
 
 /** In the test file. Each test has empty state, and a clock that starts at `now`, or else on a Monday at 00:00. */
@@ -139,7 +158,7 @@ interface Test {
   chat(text: string, options?: { guest?: boolean; group?: boolean; mentioned?: boolean }): Handled
   /** Moves the clock, running batches, delays, retries and schedules on the way. */
   advance(duration: Duration): void
-  /** Calls a scripted tool as the model would, through the hooks. A refusal throws. */
+  /** Calls a scripted tool, or one under test, as the model would, through the hooks. A refusal throws. */
   call(name: string, args?: object, options?: { guest?: boolean }): string
   /** Answer the oldest open request. */
   approve(): void

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rogpeppe/go-internal/diff"
+
 	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/sandbox"
 	"mcp-agent/runtime/sandbox/guard"
@@ -76,6 +78,14 @@ func Read(path string) (string, error) {
 		return "", nil
 	}
 	return text, err
+}
+
+// Diff shows the owner what a draft changes in a file.
+func Diff(path, before, after string) string {
+	name := filepath.Base(path)
+	lines := func(text string) []byte { return []byte(strings.ReplaceAll(text, "\r\n", "\n")) }
+	_, unified, _ := strings.Cut(string(diff.Diff(name, lines(before), name, lines(after))), "\n")
+	return unified
 }
 
 // Save replaces the policy or its tests atomically.

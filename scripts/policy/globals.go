@@ -29,6 +29,9 @@ type description struct {
 
 // global makes the policy's own globals, when they are first used.
 func (r *realm) global(vm *engine.VM, name string) goja.Value {
+	if refusal := r.closedToPlugins(name); refusal != nil {
+		return refusal
+	}
 	switch name {
 	case "on", "every", "watch", "otherwise":
 		return vm.Runtime.ToValue(func(call goja.FunctionCall) goja.Value { return r.subscribe(name, call.Arguments) })

@@ -43,6 +43,8 @@ type header struct {
 type code struct {
 	Source engine.Source
 	Env    map[string]string
+	// Plugin is set for a plugin's code, and Persistent as in PluginOptions.
+	Plugin, Persistent bool `json:",omitempty"`
 }
 
 // compiled is a policy in a worker, with what its jobs have shown of it.
@@ -50,6 +52,9 @@ type compiled struct {
 	id      string
 	program *engine.Program
 	env     map[string]string
+
+	plugin, persistent bool
+	resident           *realm // of a persistent plugin, between its jobs
 
 	// vmBytes is the size of a VM, or 0 until the first has been measured.
 	vmBytes atomic.Int64
@@ -84,6 +89,9 @@ func (g *guest) handle(job *sandbox.Job) ([]byte, error) {
 	if path, isDraft := strings.CutPrefix(job.Method, "draft:"); isDraft {
 		return nil, engine.TryBundle(path, string(job.Payload))
 	}
+	if job.Method == "bundle" {
+		return bundleConfined(job)
+	}
 	line, input, _ := bytes.Cut(job.Payload, []byte("\n"))
 	t := task{job: job}
 	if err := json.Unmarshal(line, &t.header); err != nil {
@@ -96,6 +104,9 @@ func (g *guest) handle(job *sandbox.Job) ([]byte, error) {
 	var topLevel *replayed
 	topLevel, t.replayed = decodeMemo(t.Memo)
 	t.lease = &lease{handlerKey: handlerKey{program, t.Handler, t.Label}, topLevel: string(topLevel.encode()), repeat: t.Repeat}
+	if program.persistent {
+		return program.doResident(t, topLevel, input)
+	}
 	reusable := job.Method != "test" && !topLevel.shared && program.worthKeeping(t.lease.handlerKey)
 	t.lease.fresh = !reusable || job.Method == "describe"
 	err = g.pool.acquire(job.Context(), t.lease, func() (ended func()) {
@@ -227,7 +238,7 @@ func (c *compiled) tell(job *sandbox.Job, note engine.Note, consequence string) 
 	c.told[note] = true
 	c.mu.Unlock()
 	if !told {
-		job.Notify("note", []byte(note.Error()+consequence))
+		job.Notify(CallNote, []byte(note.Error()+consequence))
 	}
 }
 
@@ -240,7 +251,7 @@ func (g *guest) program(job *sandbox.Job, id string) (*compiled, error) {
 		}
 	}
 	var given code
-	answer, err := job.Call("code", nil)
+	answer, err := job.Call(CallCode, nil)
 	if err == nil {
 		err = json.Unmarshal(answer, &given)
 	}
@@ -252,6 +263,9 @@ func (g *guest) program(job *sandbox.Job, id string) (*compiled, error) {
 		return nil, err
 	}
 	added := &compiled{id: id, program: program, env: given.Env, detours: map[handlerKey]*detour{}, told: map[engine.Note]bool{}}
+	if added.plugin, added.persistent = given.Plugin, given.Persistent; given.Plugin {
+		job.Notify(CallCompiled, nil)
+	}
 	g.programs = append([]*compiled{added}, g.programs[:min(len(g.programs), keptPrograms-1)]...)
 	return g.programs[0], nil
 }

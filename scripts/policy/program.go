@@ -68,15 +68,22 @@ type Program struct {
 	now func() time.Time
 	// confined runs the jobs of a plugin, which has no runner.
 	confined RunFunc
+	// subject is the plugin that its tests are about, if they are not about the policy.
+	subject Subject
 }
 
 // RunFunc does a job in a worker, as sandbox.Worker.Run does.
 type RunFunc func(ctx context.Context, method string, payload []byte, host sandbox.Host) ([]byte, error)
 
+func newProgram(c code) *Program {
+	encoded := []byte(store.Encode(c))
+	return &Program{code: encoded, id: fmt.Sprintf("%.8x", sha256.Sum256(encoded))}
+}
+
 // load has a worker evaluate the top level.
 func (r *Runner) load(ctx context.Context, source engine.Source, env map[string]string) (*Program, error) {
-	p := &Program{runner: r, code: []byte(store.Encode(code{Source: source, Env: env}))}
-	p.id = fmt.Sprintf("%.8x", sha256.Sum256(p.code))
+	p := newProgram(code{Source: source, Env: env})
+	p.runner = r
 	ctx, cancel := context.WithTimeout(ctx, loadLimit)
 	defer cancel()
 	start := r.handlers.Run
@@ -124,12 +131,12 @@ func (p *Program) payload(h header, input []byte) []byte {
 func (p *Program) host(rest sandbox.Host) sandbox.Host {
 	return func(ctx context.Context, call string, args []byte) ([]byte, error) {
 		switch {
-		case call == "code":
+		case call == CallCode:
 			return p.code, nil
-		case call == "print":
+		case call == CallPrint:
 			p.runner.print(strings.TrimSuffix(string(args), "\n"))
 			return nil, nil
-		case call == "note":
+		case call == CallNote:
 			slog.Warn("the policy could be faster", "reason", string(args))
 			return nil, nil
 		case rest == nil:

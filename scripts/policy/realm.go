@@ -64,7 +64,9 @@ func evaluate(t task, program *compiled, topLevel *replayed, reusable bool) (*re
 	r := &realm{program: program, reusable: reusable, task: t}
 	r.replayed = topLevel
 	options := r.options()
-	options.Reusable, options.CPU = reusable, topLevelLimit
+	if options.Reusable = reusable; !program.plugin {
+		options.CPU = topLevelLimit
+	}
 	r.vm = engine.New(t.job, options)
 	defer r.vm.Close()
 	if _, err := r.vm.Run(program.program); err != nil {
@@ -101,6 +103,9 @@ func (r *realm) options() engine.Options {
 			_, err := job.CallUntil(abort, "held", fmt.Appendf(nil, "[%d,%d]", begun, received))
 			return err
 		}
+	}
+	if r.program.plugin { // its worker is its own, and its timeout is the limit
+		options.CPU = 0
 	}
 	if r.Now != 0 {
 		options.Now = func() time.Time { return time.UnixMilli(r.Now) }
@@ -154,7 +159,7 @@ func (r *realm) print(_ engine.Stream, text string) error {
 		return errors.New("the run printed more than the limit of 8 MiB")
 	}
 	if r.registered || r.job.Method == "describe" { // the top level runs again for every VM
-		r.job.Notify("print", []byte(text))
+		r.job.Notify(CallPrint, []byte(text))
 	}
 	return nil
 }

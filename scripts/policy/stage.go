@@ -24,11 +24,18 @@ type stage struct {
 	*script
 	delivered    []store.OutboxMessage
 	failuresSeen bool
+	// source and unmount are those of the plugin under test, if any.
+	source  string
+	unmount func()
 }
 
 func newStage(ctx context.Context, program *Program, start time.Time) (s *stage, err error) {
 	s = &stage{script: &script{tools: map[string]tools.Server{}}}
-	if s.scratch, err = newScratch(ctx, program, scratchOptions{start: start, standIn: s.standInForFetch, turn: s.turn}); err != nil {
+	options := scratchOptions{start: start, turn: s.turn}
+	if program.subject.Mount == nil { // a plugin's requests meet its grants first
+		options.standIn = s.standInForFetch
+	}
+	if s.scratch, err = newScratch(ctx, program, options); err != nil {
 		return nil, err
 	}
 	s.beforeTurn = s.hooks.forTurns()
@@ -42,7 +49,10 @@ func newStage(ctx context.Context, program *Program, start time.Time) (s *stage,
 			return nil
 		}})
 	}
-	if err := s.queue.Advance(ctx, s.Now()); err != nil { // which starts the schedules
+	if err = s.mount(program.subject); err == nil {
+		err = s.queue.Advance(ctx, s.Now()) // which starts the schedules
+	}
+	if err != nil {
 		s.close()
 		return nil, err
 	}
@@ -56,7 +66,7 @@ func (s *stage) host(ctx context.Context, call string, args []byte) ([]byte, err
 	}
 	if strings.HasPrefix(member, "state.") {
 		var answer []byte
-		err := s.queue.Runs.Transact(ctx, run.Source{}, func(ctx context.Context, job run.Job) (err error) {
+		err := s.queue.Runs.Transact(ctx, run.Source{Name: s.source}, func(ctx context.Context, job run.Job) (err error) {
 			answer, err = job.Host(ctx, member, args)
 			return err
 		})

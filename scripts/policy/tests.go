@@ -48,6 +48,10 @@ func (p *Program) Test(ctx context.Context, draft string) ([]TestResult, error) 
 	if err != nil {
 		return nil, err
 	}
+	return p.runTests(ctx, tests)
+}
+
+func (p *Program) runTests(ctx context.Context, tests *Program) ([]TestResult, error) {
 	results := make([]TestResult, len(tests.Tests))
 	for index, test := range tests.Tests {
 		results[index] = TestResult{Name: test.Name, Passed: true}
@@ -58,10 +62,16 @@ func (p *Program) Test(ctx context.Context, draft string) ([]TestResult, error) 
 	return results, ctx.Err()
 }
 
+// TestEntry returns the place and the text of the file at which the bundle of a test file begins.
+func TestEntry(path string) (entry, text string) {
+	text = "import assert from 'node:assert/strict'\nimport " + strconv.Quote("./"+filepath.Base(path)) + "\nglobalThis.assert = assert"
+	return filepath.Join(filepath.Dir(path), "(tests).js"), text
+}
+
 func (r *Runner) loadTests(ctx context.Context, draft string) (*Program, error) {
 	path := r.TestFile()
-	entry := filepath.Join(filepath.Dir(path), "(tests).js")
-	replace := map[string]string{entry: "import assert from 'node:assert/strict'\nimport " + strconv.Quote("./"+filepath.Base(path)) + "\nglobalThis.assert = assert"}
+	entry, text := TestEntry(path)
+	replace := map[string]string{entry: text}
 	if draft != "" {
 		if err := r.vet(ctx, path, draft, false); err != nil {
 			return nil, fmt.Errorf("%s is broken: %w", path, err)
@@ -76,10 +86,14 @@ func (r *Runner) loadTests(ctx context.Context, draft string) (*Program, error) 
 			return nil, refusal
 		}
 	}
-	var tests *Program
-	if err == nil {
-		tests, err = r.load(ctx, source, nil)
+	if err != nil {
+		return nil, fmt.Errorf("%s is broken: %w", path, err)
 	}
+	return r.describeTests(ctx, path, source)
+}
+
+func (r *Runner) describeTests(ctx context.Context, path string, source engine.Source) (*Program, error) {
+	tests, err := r.load(ctx, source, nil)
 	if err != nil {
 		return nil, fmt.Errorf("%s is broken: %w", path, err)
 	}

@@ -4,18 +4,20 @@ package starter
 import (
 	"embed"
 	"io/fs"
+	"strings"
 )
 
 //go:embed files
 var files embed.FS
 
-// Files maps each file's name to its content.
+// Files maps each file's slash-separated path to its content.
 func Files() map[string]string {
 	contents := map[string]string{}
-	entries, _ := fs.ReadDir(files, "files") // embedded, so it cannot fail
-	for _, entry := range entries {
-		content, _ := files.ReadFile("files/" + entry.Name())
-		contents[entry.Name()] = string(content)
-	}
+	_ = fs.WalkDir(files, "files", func(path string, _ fs.DirEntry, _ error) error { // embedded, so it cannot fail
+		if content, err := files.ReadFile(path); err == nil {
+			contents[strings.TrimPrefix(path, "files/")] = string(content)
+		}
+		return nil
+	})
 	return contents
 }

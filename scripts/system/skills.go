@@ -11,6 +11,9 @@ import (
 
 // inSkill reads a file of a skill, wherever that is kept, as a call of read_skill. For any other it returns refusal.
 func (h *Host) inSkill(ctx context.Context, op operation, call fileCall, refusal error) (string, error) {
+	if h.Hub == nil { // a plugin has only its grants
+		return "", refusal
+	}
 	for _, server := range h.Hub.Catalog().Servers {
 		if server.Skills == nil || op.access != guard.Read {
 			continue

@@ -10,7 +10,7 @@ import (
 
 // A file named NAME.txt is written as NAME: a go.mod cannot be embedded, and a .gitignore would act here.
 //
-//go:embed wordcount.toml wordcount/main.go wordcount/go.mod.txt all:go all:rust all:assemblyscript
+//go:embed wordcount.toml wordcount/main.go wordcount/go.mod.txt all:go all:rust all:assemblyscript script/*.ts
 var files embed.FS
 
 // Files maps slash-separated paths to contents.
@@ -28,16 +28,20 @@ func Starter() Files {
 type Project struct {
 	Files Files
 	// Build is the one command that builds it, and Output the path of the module that this makes.
+	// A script has no Build, and its Files belong in the plugins folder.
 	Build, Output string
 }
 
 // Languages are those that New knows.
-var Languages = []string{"go", "rust", "assemblyscript"}
+var Languages = []string{"ts", "go", "rust", "assemblyscript"}
 
 // New returns a project with one tool and one handler.
 func New(language, name string) (Project, error) {
 	var project Project
 	switch language {
+	case "ts":
+		script := read("script", "", strings.NewReplacer("PLUGIN_NAME", name))
+		return Project{Files: Files{name + ".ts": script["plugin.ts"], name + ".test.ts": script["plugin.test.ts"]}, Output: name + ".ts"}, nil
 	case "go":
 		project = Project{Output: name + ".wasm"}
 		project.Build = "GOOS=wasip1 GOARCH=wasm go build -buildmode=c-shared -o " + project.Output + " ."

@@ -33,6 +33,8 @@ type builtins struct {
 	opened   closers
 	// terminalTools has send_message for each channel that is a terminal, since there is no other way to send a file.
 	terminalTools []tools.Server
+	// pluginTools are those of the skill write-plugin. Only the main agent has them.
+	pluginTools []tools.Tool
 }
 
 // close ends the workers of the servers that were made.
@@ -65,6 +67,9 @@ func (b *builtins) build(cfg *config.Config, settings config.Server) (tools.Serv
 	server, err := b.newServer(cfg, settings)
 	if err != nil {
 		return server, &config.Error{File: cfg.File, Message: fmt.Sprintf("the server %s: %v", settings.Name, err)}
+	}
+	if isBuiltin(settings, "skill") {
+		server.Tools = append(server.Tools, b.pluginTools...)
 	}
 	server.Name, server.Description = settings.Name, settings.Description
 	server.Allowed, server.Denied = settings.AllowedTools, settings.DeniedTools

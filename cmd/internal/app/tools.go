@@ -64,13 +64,15 @@ func StartTools(ctx context.Context, cfg *config.Config, options ToolOptions) (*
 		opened.close()
 		return nil, PolicyError{err}
 	}
-	if err := servers.startAll(); err != nil {
-		opened.close()
-		return nil, err
-	}
 	plugins := core.loadPlugins(ctx, live)
 	t := &Tools{Core: core, builtins: servers, policy: live, plugins: plugins, closers: append(opened, plugins.Close)}
 	t.reloader = &reloader{Tools: t, tried: cfg.LoadedStamp()}
+	core.Hub.AfterGuardedChange = plugins.Refresh
+	servers.pluginTools = plugins.AuthorTools(t.reloader.save)
+	if err := servers.startAll(); err != nil {
+		t.Close()
+		return nil, err
+	}
 	return t, nil
 }
 

@@ -1,15 +1,14 @@
 // The policy decides what each event does. Whatever no rule takes goes to the model.
 // A saved edit is live within a second. autopilot-api.d.ts describes the API, and `mcp-agent policy test` tests it.
 
-// A rule costs no model call. This one uses the WASM plugin in plugins/, and durable state.
+// A rule costs no model call. This one uses the tool in plugins/words.js, and durable state.
 on('webhook.hello', async (event) => {
   const text = String(event.data.text ?? '')
   const greetings = (state.get('greetings') ?? 0) + 1
   state.set('greetings', greetings)
-  const counted = await tools.wordcount.run({ text }).catch(() => null)
-  const size = counted ? `has ${counted.words} words` : 'was not counted: plugins/wordcount/main.go says how to build the plugin'
-  send(`Greeting ${greetings}, "${text}", ${size}.`)
-  return { greetings, words: counted?.words }
+  const { words } = await tools.words.count({ text })
+  send(`Greeting ${greetings}, "${text}", has ${words} words.`)
+  return { greetings, words }
 })
 
 // A minute of alerts from one service costs one model call.

@@ -1,5 +1,5 @@
 test('a greeting is counted without the model', (t) => {
-  t.tool('wordcount.run', { words: 2 })
+  t.tool('words.count', { words: 2 })
   t.event('webhook.hello', { text: 'hello world' })
   assert.deepEqual(t.sends, ['Greeting 1, "hello world", has 2 words.'])
   assert.equal(t.turns.length, 0)
