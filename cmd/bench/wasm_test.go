@@ -79,9 +79,33 @@ func BenchmarkPluginCPU(b *testing.B) {
 
 // A small tool call through the gate: to a persistent plugin, and to the same tool on a Node stdio server.
 func BenchmarkPluginSmallCall(b *testing.B) {
+	hub, c := pluginHub(b, guests.Library(b, "testdata/library"), nodeEchoServer(b))
+	compareEchoes(b, hub, c)
+}
+
+// The same, to a JavaScript plugin as it comes. With zod it is the Node server's very tool.
+func BenchmarkScriptPluginSmallCall(b *testing.B) {
+	for _, row := range []struct{ name, imports, input string }{
+		{"zod", "import { z } from 'zod'", "z.object({ text: z.string() })"},
+		{"json-schema", "", "{ type: 'object', properties: { text: { type: 'string' } }, required: ['text'] }"},
+	} {
+		b.Run(row.name, func(b *testing.B) {
+			script := fmt.Sprintf("%s\ntool('echo', { input: %s, readOnly: true }, ({ text }) => text)", row.imports, row.input)
+			f := harness.NewFolder(b, harness.Files{"mcp-agent.toml": nodeEchoServer(b), "plugins/p.js": script})
+			harness.Check(b, os.Symlink(filepath.Dir(harness.NeedNPM(b, "zod")), f.Path("node_modules")))
+			hub, c := loadPlugins(b, f)
+			compareEchoes(b, hub, c)
+		})
+	}
+}
+
+func nodeEchoServer(b *testing.B) (config string) {
 	harness.NeedNPM(b, "@modelcontextprotocol/sdk")
-	server := fmt.Sprintf("[[mcp.servers]]\nname = 'node'\nendpoint = 'node'\nargs = [%q]", harness.Root("testdata", "node", "echo-server.mjs"))
-	hub, c := pluginHub(b, guests.Library(b, "testdata/library"), server)
+	return fmt.Sprintf("[[mcp.servers]]\nname = 'node'\nendpoint = 'node'\nargs = [%q]", harness.Root("testdata", "node", "echo-server.mjs"))
+}
+
+// compareEchoes times p.echo against node.echo.
+func compareEchoes(b *testing.B, hub *tools.Hub, c *config.Config) {
 	b.Cleanup(mcpclient.Start(hub, c.Servers, mcpclient.Options{}).Close)
 	text := strings.Repeat("x", 100)
 	args := []byte(`{"text":"` + text + `"}`)
@@ -115,6 +139,10 @@ func BenchmarkPluginStart(b *testing.B) {
 // pluginHub loads a module as the persistent plugin p.
 func pluginHub(b *testing.B, module []byte, moreConfig string) (*tools.Hub, *config.Config) {
 	f := harness.NewFolder(b, harness.Files{"mcp-agent.toml": "plugins.p.persistent = true\n" + moreConfig, "plugins/p.wasm": string(module)})
+	return loadPlugins(b, f)
+}
+
+func loadPlugins(b *testing.B, f *harness.Folder) (*tools.Hub, *config.Config) {
 	c, err := config.Load(config.Options{File: f.Path("mcp-agent.toml")})
 	harness.Check(b, err)
 	harness.Check(b, c.EnsureStateDir())
