@@ -219,9 +219,9 @@ func (a author) review(ctx context.Context, args json.RawMessage) (tools.Review,
 		// A yes holds for the whole bundle, and for what the owner saw it replace and keep.
 		Fingerprint: func() string { return digest(encode([]any{t.bundle.hash, code, tests, kept})) },
 		Preview: func() string {
-			preview := policy.Diff(t.source.module, code, d.Code)
+			preview := policy.Diff(filepath.Base(t.source.module), code, d.Code)
 			if d.Tests != "" {
-				preview += policy.Diff(t.source.testFile(), tests, d.Tests)
+				preview += policy.Diff(filepath.Base(t.source.testFile()), tests, d.Tests)
 			}
 			return preview
 		},

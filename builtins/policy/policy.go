@@ -7,13 +7,16 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"mcp-agent/runtime/config"
+	"mcp-agent/runtime/sandbox/guard"
 	"mcp-agent/runtime/tools"
 	"mcp-agent/scripts/policy"
 )
@@ -27,24 +30,24 @@ const (
 var errLongReplay = errors.New("there are too many events to replay within a minute")
 
 type server struct {
-	config *config.Config
-	live   *policy.Live
+	config    *config.Config
+	live      *policy.Live
+	protected guard.Protected
 }
 
-type proposal struct{ Code, Tests string }
-
 // New returns the server, whose endpoint takes no arguments.
-func New(args []string, cfg *config.Config, live *policy.Live) (tools.Server, error) {
+func New(args []string, cfg *config.Config, live *policy.Live, protected guard.Protected) (tools.Server, error) {
 	if len(args) > 0 {
 		return tools.Server{}, fmt.Errorf("policy takes no arguments, and got %q", args[0])
 	}
-	s := server{cfg, live}
+	s := server{cfg, live, protected}
 	read := tools.Define(mcp.NewTool("read", mcp.WithReadOnlyHintAnnotation(true),
-		mcp.WithDescription("Read the policy, its tests and its API. The policy is JavaScript that handles events and schedules, such as 'every morning, send me…'.")),
+		mcp.WithDescription("Read the policy, the files that it imports, its tests and its API. The policy is JavaScript that handles events and schedules, such as 'every morning, send me…'.")),
 		tools.Harmless, s.read)
 	propose := tools.Define(mcp.NewTool("propose",
 		mcp.WithDescription("Propose a new policy; read it first. It is checked, tested and replayed, and is live once the owner approves."),
-		mcp.WithString("code", mcp.Required(), mcp.Description("The whole file")),
+		mcp.WithString("code", mcp.Description("The whole main file, if it changes")),
+		mcp.WithObject("files", mcp.AdditionalProperties(map[string]any{"type": "string"}), mcp.Description("The whole text of each imported file that is new or changes, by its path, such as lib/mail.js")),
 		mcp.WithString("tests", mcp.Description("The whole test file, if it changes"))), tools.Dangerous, s.save)
 	propose.Review = s.review
 	return tools.Server{Tools: []tools.Tool{read, propose}}, nil
@@ -62,21 +65,32 @@ func (s server) read(context.Context, struct{}) (tools.Result, error) {
 		}
 		fmt.Fprintf(&text, "=== %s ===\n%s\n\n", filepath.Base(path), content)
 	}
+	for _, path := range s.modules() {
+		content, err := s.readModule(path)
+		if err != nil {
+			content = fmt.Sprintf("(not shown: %v)", err)
+		}
+		fmt.Fprintf(&text, "=== %s ===\n%s\n\n", s.name(path), content)
+	}
 	return tools.Result{Text: text.String() + "=== The API ===\n" + policy.Declarations}, nil
 }
 
 // review turns back a proposal that is broken or fails its tests, so that the owner sees only ones that work.
 func (s server) review(ctx context.Context, args json.RawMessage) (tools.Review, error) {
-	proposed, err := tools.Decode[proposal](args, "code")
+	proposed, err := tools.Decode[proposal](args)
 	if err != nil {
 		return tools.Review{}, err
 	}
-	draft, err := s.live.Runner.Draft(ctx, proposed.Code, false)
+	files, err := s.changedFiles(proposed)
+	if err != nil {
+		return tools.Review{}, err
+	}
+	draft, err := s.live.Runner.Propose(ctx, files)
 	if err != nil {
 		return tools.Review{}, fmt.Errorf("the proposal does not load: %w", err)
 	}
-	results, err := draft.Test(ctx, proposed.Tests)
-	if errors.Is(err, policy.ErrNoTests) && proposed.Tests == "" {
+	results, err := draft.Test(ctx)
+	if errors.Is(err, policy.ErrNoTests) && files[s.live.Runner.TestFile()] == "" {
 		err = nil
 	}
 	for _, result := range results {
@@ -84,15 +98,21 @@ func (s server) review(ctx context.Context, args json.RawMessage) (tools.Review,
 			err = errors.Join(err, fmt.Errorf("the proposal fails the test %q: %s", result.Name, result.Error))
 		}
 	}
-	code, codeErr := policy.Read(s.config.PolicyFile())
-	tests, testsErr := policy.Read(s.live.Runner.TestFile())
+	saved := map[string]string{} // also of the files that it leaves alone, since it was tested with those
+	for _, path := range slices.Concat(slices.Collect(maps.Keys(files)), s.modules(), []string{s.config.PolicyFile(), s.live.Runner.TestFile()}) {
+		text, readErr := policy.Read(path)
+		if _, changed := files[path]; changed {
+			err = errors.Join(err, readErr)
+		}
+		saved[path] = text
+	}
 	return tools.Review{
 		MustAsk:     fmt.Sprintf("This changes the policy. It loads, and passes %d tests.", len(results)),
-		Fingerprint: func() string { return fmt.Sprintf("%x", sha256.Sum256([]byte(code+"\x00"+tests))) },
+		Fingerprint: func() string { return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", saved))) },
 		Preview: func() string {
-			preview := policy.Diff(s.config.PolicyFile(), code, proposed.Code)
-			if proposed.Tests != "" {
-				preview += policy.Diff(s.live.Runner.TestFile(), tests, proposed.Tests)
+			preview := ""
+			for _, path := range slices.Sorted(maps.Keys(files)) {
+				preview += policy.Diff(s.name(path), saved[path], files[path])
 			}
 			ctx, cancel := context.WithTimeoutCause(ctx, replayLimit, errLongReplay)
 			defer cancel()
@@ -102,16 +122,15 @@ func (s server) review(ctx context.Context, args json.RawMessage) (tools.Review,
 			}
 			return preview + "\nReplay of the last 24 hours:\n" + report.Text(shownDifferences)
 		},
-	}, errors.Join(err, codeErr, testsErr)
+	}, err
 }
 
 func (s server) save(ctx context.Context, proposed proposal) (tools.Result, error) {
-	if proposed.Tests != "" {
-		if err := policy.Save(s.live.Runner.TestFile(), proposed.Tests); err != nil {
-			return tools.Result{}, err
-		}
+	files, err := s.changedFiles(proposed)
+	if err == nil {
+		err = s.write(files)
 	}
-	if err := policy.Save(s.config.PolicyFile(), proposed.Code); err != nil {
+	if err != nil {
 		return tools.Result{}, err
 	}
 	return tools.Textf("The new policy is saved and in force."), s.live.Reload(ctx)

@@ -105,7 +105,7 @@ func listHandlers(program *policy.Program, asJSON bool) error {
 }
 
 func testPolicy(ctx context.Context, program *policy.Program, asJSON bool) error {
-	results, err := program.Test(ctx, "")
+	results, err := program.Test(ctx)
 	if err != nil {
 		return usageError{err}
 	}

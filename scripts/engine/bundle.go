@@ -21,13 +21,17 @@ const bundleName = "bundle"
 // Bundle joins a JavaScript or TypeScript file with the files and pure-JavaScript packages that it imports.
 // It reads the disk, so it belongs in the parent. It returns the absolute paths of the files read, on failure too.
 // Errors and stack traces name files relative to the first one's folder. replace, if not nil, gives the text to use
-// for some absolute paths; the first file need not exist then.
+// for some absolute paths; those files need not exist.
 func Bundle(path string, replace map[string]string) (Source, []string, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return Source{}, nil, err
 	}
-	return (&bundler{entry: path, replace: replace}).bundle()
+	b := &bundler{entry: path, replace: replace}
+	if len(replace) > 0 {
+		b.adjust = b.withUnsaved
+	}
+	return b.bundle()
 }
 
 // TryBundle is Bundle for one text without its imports, and needs no disk. Hostile code can exhaust esbuild's stack,

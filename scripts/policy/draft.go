@@ -1,10 +1,12 @@
 package policy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -17,37 +19,59 @@ import (
 	"mcp-agent/scripts/engine"
 )
 
-// Draft loads code in place of the policy file, without saving it or putting it in force.
-// A draft that is not the owner's own has no secrets in process.env, and no new imports but packages:
-// its errors go back to whoever wrote it.
-func (r *Runner) Draft(ctx context.Context, text string, owners bool) (*Program, error) {
-	path, env := r.config.Get().PolicyFile(), r.config.Get().Policy.Env
-	if err := r.vet(ctx, path, text, owners); err != nil {
+// Draft loads the owner's code in place of the policy file, without saving it or putting it in force.
+func (r *Runner) Draft(ctx context.Context, text string) (*Program, error) {
+	path := r.config.Get().PolicyFile()
+	if err := checkSize(path, text); err != nil {
 		return nil, err
 	}
-	source, files, err := engine.Bundle(path, map[string]string{path: text})
-	if !owners {
-		if refusal := r.checkImports(files, path); refusal != nil {
-			return nil, refusal
-		}
-		env = map[string]string{}
-		for name := range r.config.Get().Policy.Env {
-			env[name] = "(" + name + ")"
-		}
-	}
+	source, _, err := engine.Bundle(path, map[string]string{path: text})
 	if err != nil {
 		return nil, err
 	}
-	return r.load(ctx, source, env)
+	return r.load(ctx, source, r.config.Get().Policy.Env)
 }
 
-// vet makes sure that bundling a draft cannot end the agent.
-func (r *Runner) vet(ctx context.Context, path, text string, owners bool) error {
+// Propose is Draft for texts that are not the owner's, by their absolute paths. Errors go back to whoever wrote them, so
+// the program has no secrets in process.env, and no new imports but those texts and packages. Its tests see them too.
+func (r *Runner) Propose(ctx context.Context, texts map[string]string) (*Program, error) {
+	path, proposed := r.config.Get().PolicyFile(), slices.Sorted(maps.Keys(texts))
+	for _, file := range proposed {
+		if err := r.vet(ctx, file, texts[file]); err != nil {
+			return nil, err
+		}
+	}
+	source, files, err := engine.Bundle(path, texts)
+	if err = cmp.Or(r.checkImports(files, append(proposed, path)...), err); err != nil {
+		return nil, err
+	}
+	for _, file := range proposed {
+		if !slices.Contains(files, file) && file != r.TestFile() {
+			return nil, fmt.Errorf("the policy does not import %s; import it, or leave it out", filepath.Base(file))
+		}
+	}
+	env := map[string]string{}
+	for name := range r.config.Get().Policy.Env {
+		env[name] = "(" + name + ")"
+	}
+	program, err := r.load(ctx, source, env)
+	if err == nil {
+		program.proposed = texts
+	}
+	return program, err
+}
+
+func checkSize(path, text string) error {
 	if len(text) > config.MaxFileSize {
 		return fmt.Errorf("%s is over the limit of 4 MiB", filepath.Base(path))
 	}
-	if owners {
-		return nil
+	return nil
+}
+
+// vet makes sure that bundling a proposed text cannot end the agent.
+func (r *Runner) vet(ctx context.Context, path, text string) error {
+	if err := checkSize(path, text); err != nil {
+		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, loadLimit)
 	defer cancel()
@@ -58,14 +82,20 @@ func (r *Runner) vet(ctx context.Context, path, text string, owners bool) error 
 	return err
 }
 
+// Imports returns the files of the saved policy. A broken one has those that were read.
+func (r *Runner) Imports() []string {
+	_, files, _ := engine.Bundle(r.config.Get().PolicyFile(), nil)
+	return files
+}
+
 // checkImports admits own, the files that the saved policy imports, and packages from beside it.
 func (r *Runner) checkImports(files []string, own ...string) error {
 	path := r.config.Get().PolicyFile()
-	_, known, _ := engine.Bundle(path, nil) // a broken policy has those that were read
+	known := r.Imports()
 	packages := filepath.Join(filepath.Dir(path), "node_modules") + string(filepath.Separator)
 	for _, file := range files {
 		if !slices.Contains(own, file) && !slices.Contains(known, file) && !strings.HasPrefix(file, packages) {
-			return errors.New("a proposal may import only what the policy imports already, and installed packages; put the rest into the code itself")
+			return errors.New("a proposal may import only its own files, what the policy imports already, and installed packages")
 		}
 	}
 	return nil
@@ -81,8 +111,7 @@ func Read(path string) (string, error) {
 }
 
 // Diff shows the owner what a draft changes in a file.
-func Diff(path, before, after string) string {
-	name := filepath.Base(path)
+func Diff(name, before, after string) string {
 	lines := func(text string) []byte { return []byte(strings.ReplaceAll(text, "\r\n", "\n")) }
 	_, unified, _ := strings.Cut(string(diff.Diff(name, lines(before), name, lines(after))), "\n")
 	return unified

@@ -64,6 +64,8 @@ type Program struct {
 	runner *Runner
 	id     string
 	code   []byte
+	// proposed has, for a proposal, the texts that stand for files.
+	proposed map[string]string
 	// now is the clock of a rehearsal.
 	now func() time.Time
 	// confined runs the jobs of a plugin, which has no runner.

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -42,9 +44,9 @@ func (r *Runner) TestFile() string {
 	return places[1]
 }
 
-// Test runs each test against the program, in a world of its own. Unless draft is "", it stands for the test file.
-func (p *Program) Test(ctx context.Context, draft string) ([]TestResult, error) {
-	tests, err := p.runner.loadTests(ctx, draft)
+// Test runs each test against the program, in a world of its own.
+func (p *Program) Test(ctx context.Context) ([]TestResult, error) {
+	tests, err := p.runner.loadTests(ctx, p.proposed)
 	if err != nil {
 		return nil, err
 	}
@@ -68,21 +70,17 @@ func TestEntry(path string) (entry, text string) {
 	return filepath.Join(filepath.Dir(path), "(tests).js"), text
 }
 
-func (r *Runner) loadTests(ctx context.Context, draft string) (*Program, error) {
+func (r *Runner) loadTests(ctx context.Context, proposed map[string]string) (*Program, error) {
 	path := r.TestFile()
 	entry, text := TestEntry(path)
 	replace := map[string]string{entry: text}
-	if draft != "" {
-		if err := r.vet(ctx, path, draft, false); err != nil {
-			return nil, fmt.Errorf("%s is broken: %w", path, err)
-		}
-		replace[path] = draft
-	} else if _, err := os.Stat(path); err != nil {
+	maps.Copy(replace, proposed)
+	if _, err := os.Stat(path); err != nil && proposed[path] == "" {
 		return nil, fmt.Errorf("%w: %s does not exist", ErrNoTests, path)
 	}
 	source, files, err := engine.Bundle(entry, replace)
-	if draft != "" {
-		if refusal := r.checkImports(files, entry, path); refusal != nil {
+	if _, isProposed := proposed[path]; isProposed {
+		if refusal := r.checkImports(files, slices.Collect(maps.Keys(replace))...); refusal != nil {
 			return nil, refusal
 		}
 	}

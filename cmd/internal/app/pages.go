@@ -47,7 +47,7 @@ func (p pagePolicy) Read() (string, error) { return policy.Read(p.File()) }
 func (p pagePolicy) Problem() error        { return p.tools.policy.Problem() }
 
 func (p pagePolicy) Check(ctx context.Context, text string) ([]string, error) {
-	program, err := p.tools.policy.Runner.Draft(ctx, text, true)
+	program, err := p.tools.policy.Runner.Draft(ctx, text)
 	if err != nil {
 		return nil, err
 	}
@@ -59,7 +59,7 @@ func (p pagePolicy) Check(ctx context.Context, text string) ([]string, error) {
 }
 
 func (p pagePolicy) Replay(ctx context.Context, text string, since time.Time) (any, error) {
-	program, err := p.tools.policy.Runner.Draft(ctx, text, true)
+	program, err := p.tools.policy.Runner.Draft(ctx, text)
 	if err != nil {
 		return nil, err
 	}
