@@ -13,6 +13,9 @@ import (
 // maxFolders bounds a search, which every turn makes, when a link leads into a large tree.
 const maxFolders = 20_000
 
+// collections are the hidden folders in which published sets keep their skills. Any other hides what it holds.
+var collections = []string{".agents", ".claude", ".curated", ".experimental", ".system"}
+
 // found is a skill's main file.
 type found struct {
 	dir, category string
@@ -71,7 +74,7 @@ func (s *search) enter(p place) {
 	}
 	for _, entry := range entries {
 		name := entry.Name()
-		if entry.Type().IsRegular() || passedOver(name) {
+		if entry.Type().IsRegular() || passedOver(name) && !slices.Contains(collections, name) {
 			continue
 		}
 		inner := place{filepath.Join(p.dir, name), filepath.Join(p.real, name), path.Join(p.relative, name)}

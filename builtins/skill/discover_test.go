@@ -16,6 +16,7 @@ func TestEachSkillIsFoundOnceAtAnyDepth(t *testing.T) {
 		"skills/ops/local/deploy/SKILL.md": described("mine"), "skills/set/SKILL.md": described("mine"), "skills/set/inner/skill.md": described("mine"),
 		".agents/skills/near/SKILL.md": described("mine"), "home/.agents/skills/far/SKILL.md": described("mine"),
 		"elsewhere/linked/SKILL.md": described("mine"), "unrelated/SKILL.md": described("mine"),
+		"skills/.curated/chosen/SKILL.md": described("mine"), "skills/.disabled/old/SKILL.md": described("mine"),
 	})
 	for link, target := range map[string]string{
 		"skills/again": ".", "skills/up": "..", "skills/alias": "ops/local/deploy", "skills/linked": "../elsewhere/linked",
@@ -24,7 +25,7 @@ func TestEachSkillIsFoundOnceAtAnyDepth(t *testing.T) {
 		tooltest.Link(t, target, filepath.Join(dir, link))
 	}
 	g := serve(t, dir)
-	g.Gives("list_skills", args{"query": "mine"}, "- linked: mine\n- ops/local/deploy: mine\n- set: mine\n- set/inner: mine\n- near: mine\n- far: mine")
+	g.Gives("list_skills", args{"query": "mine"}, "- curated/chosen: mine\n- linked: mine\n- ops/local/deploy: mine\n- set: mine\n- set/inner: mine\n- near: mine\n- far: mine")
 	g.Gives("read_skill", args{"name": "ops/local/deploy"}, "Body")
 	serve(t, dir, "--patterns=ops:*").Gives("list_skills", nil, "- ops/local/deploy: mine")
 	serve(t, dir, "unrelated").Gives("list_skills", nil, "- unrelated: mine")
