@@ -195,7 +195,8 @@ func showEvent(ctx context.Context, a *app.Core, id int64, asJSON bool) error {
 	if trace.Due != 0 {
 		text += "  due: " + localTime(a.Config, trace.Due) + "\n"
 	}
-	printText(text + field("chat", trace.Chat) + field("data", string(trace.Data)) + describeHandlers(trace))
+	text += field("chat", trace.Chat) + field("data", string(trace.Data))
+	printText(text + field("query", string(trace.Query.UnlessEmpty())) + field("files", string(trace.Files.UnlessEmpty())) + describeHandlers(trace))
 	return nil
 }
 

@@ -24,7 +24,7 @@ func policyCommand(files *config.Options) *cobra.Command {
 	command := &cobra.Command{Use: "policy", Short: "Check, test and replay the policy, and see its state", Args: cobra.NoArgs, RunE: showHelp}
 	command.PersistentFlags().BoolVar(&asJSON, "json", false, "one JSON object a line")
 	// Checking and testing need no store, and leave no state folder behind.
-	withPolicy := func(work func(context.Context, *policy.Program) error) func(*cobra.Command, []string) error {
+	withPolicy := func(work func(context.Context, *config.Config, *policy.Program) error) func(*cobra.Command, []string) error {
 		return func(command *cobra.Command, _ []string) error {
 			cfg, err := app.LoadConfig(*files, "agent", "approval", "policy")
 			if err != nil {
@@ -33,7 +33,7 @@ func policyCommand(files *config.Options) *cobra.Command {
 			if _, err := os.Stat(cfg.PolicyFile()); err != nil {
 				return usagef("there is no policy at %s; a policy counts only beside its mcp-agent.toml, and `mcp-agent init` writes whichever is missing", cfg.PolicyFile())
 			}
-			return app.WithPolicy(command.Context(), cfg, func(program *policy.Program) error { return work(command.Context(), program) })
+			return app.WithPolicy(command.Context(), cfg, func(program *policy.Program) error { return work(command.Context(), cfg, program) })
 		}
 	}
 	replay := &cobra.Command{
@@ -51,10 +51,15 @@ func policyCommand(files *config.Options) *cobra.Command {
 	replay.Flags().StringVar(&since, "since", "24h", "how far back, as a `DURATION`")
 	command.AddCommand(&cobra.Command{
 		Use: "check", Short: "Load the policy and list its handlers", Args: cobra.NoArgs,
-		RunE: withPolicy(func(ctx context.Context, program *policy.Program) error { return checkPolicy(ctx, program, asJSON) }),
+		RunE: withPolicy(func(ctx context.Context, cfg *config.Config, program *policy.Program) error {
+			app.WarnOfMissingTools(ctx, cfg, program)
+			return checkPolicy(ctx, program, asJSON)
+		}),
 	}, &cobra.Command{
 		Use: "test", Short: "Run autopilot.test.js with a fake clock, and scripted tools and model", Args: cobra.NoArgs,
-		RunE: withPolicy(func(ctx context.Context, program *policy.Program) error { return testPolicy(ctx, program, asJSON) }),
+		RunE: withPolicy(func(ctx context.Context, _ *config.Config, program *policy.Program) error {
+			return testPolicy(ctx, program, asJSON)
+		}),
 	}, replay, stateCommand(files, &asJSON))
 	return command
 }

@@ -4,7 +4,6 @@ package outbox
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -55,6 +54,8 @@ type Outbox struct {
 	now     func() store.Time
 	working atomic.Bool
 	wake    chan struct{}
+	// declared is nil but after Declare.
+	declared atomic.Pointer[[]string]
 
 	mu        sync.Mutex
 	terminals []Terminal
@@ -91,18 +92,6 @@ func (o *Outbox) Terminal(chat string) (_ Terminal, attached bool) {
 		}
 	}
 	return Terminal{}, false
-}
-
-// CheckAddress refuses a chat whose terminal is not attached.
-func (o *Outbox) CheckAddress(to string) error {
-	if _, found := o.Terminal(to); found {
-		return nil
-	}
-	var names []string
-	for _, terminal := range o.all() {
-		names = append(names, terminal.Name)
-	}
-	return fmt.Errorf("cannot send to %q; give an event's chat, or one of the terminals and channels: %s", to, strings.Join(names, ", "))
 }
 
 // SessionOf returns the name of the session in which the owner talks in a chat.

@@ -111,7 +111,7 @@ func (a *attempt) send(args []byte) error {
 	if err := ParseArgs("send", args, &text, &options); err != nil {
 		return err
 	}
-	if options.To != "" && a.Outbox.Working() {
+	if _, complete := a.Outbox.Names(); options.To != "" && complete {
 		if err := a.Outbox.CheckAddress(options.To); err != nil {
 			return err
 		}

@@ -36,6 +36,14 @@ func (j JSON) MarshalJSON() ([]byte, error) {
 	return []byte(j), nil
 }
 
+// UnlessEmpty is no value in place of an empty object or array.
+func (j JSON) UnlessEmpty() JSON {
+	if j == "{}" || j == "[]" {
+		return ""
+	}
+	return j
+}
+
 // Encode returns a value that cannot fail to marshal, such as a struct of strings and numbers, as JSON.
 func Encode(value any) JSON {
 	text, err := json.Marshal(value)

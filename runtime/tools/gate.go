@@ -114,7 +114,7 @@ func (h *Hub) prepare(ctx context.Context, caller Caller, name string, args json
 	if args[0] != '{' || !json.Valid(args) {
 		return call{}, notSentError{fmt.Errorf(`the arguments of %s must be a JSON object, such as {"name": "value"}`, name)}
 	}
-	prepared := call{tool: tool, args: args}
+	prepared := call{tool: tool, args: restoreIntegers(args, tool.Schema)}
 	before := h.hooks.Load().Before
 	if before == nil {
 		return prepared, nil
@@ -126,7 +126,7 @@ func (h *Hub) prepare(ctx context.Context, caller Caller, name string, args json
 	case verdict.Deny != "":
 		return call{}, &Refusal{Tool: name, Reason: verdict.Deny}
 	case verdict.Args != nil:
-		prepared.args = verdict.Args
+		prepared.args = restoreIntegers(verdict.Args, tool.Schema)
 	}
 	prepared.hookAsk = verdict.Ask
 	return prepared, nil

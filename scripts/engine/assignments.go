@@ -54,6 +54,8 @@ func (f assignmentFinder) visit(node any) (descend bool) {
 		f.declares(node.Parameter)
 	case *ast.ForDeclaration:
 		f.declares(node.Target)
+	case *ast.CallExpression:
+		f.noteToolCall(node)
 	case *ast.AssignExpression:
 		f.assigns(node.Left)
 	case *ast.UnaryExpression:

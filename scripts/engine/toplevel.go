@@ -17,6 +17,7 @@ type topLevel struct {
 	source      *file.File
 	groups      []variableGroup
 	assignments []assignment
+	toolCalls   []toolCallSite
 	// hasPackages is set if it has code from npm. The user's then has write barriers.
 	hasPackages bool
 	places      sync.Map // of each range of offsets and each goja.StackFrame that was asked for, its place

@@ -11,13 +11,17 @@ declare module '*.wasm' {
 
 interface AgentEvent<Data = any> {
   id: number
-  /** 'webhook.TYPE', 'chat.message', 'command.WORD', 'timer.fired', 'mcp.SERVER.…', or one that was emitted. */
+  /** 'webhook.TYPE', 'chat.message', 'command.WORD', 'timer.fired', 'file.changed', 'mcp.SERVER.…', or one that was emitted. */
   type: string
   /** ISO 8601, in UTC. */
   time: string
   data: Data
   /** Of a webhook: lower-case names, without credentials. */
   headers?: Record<string, string>
+  /** Of a webhook: its query, without the token. A name that is there twice has an array. */
+  query?: Record<string, string | string[]>
+  /** Of a webhook: the files of a multipart body. The file tools can read each `path` for as long as the event is kept. */
+  files?: { name: string; type: string; size: number; path: string }[]
   /** Where it came from; `send` takes it as `to`. An emitted event keeps the chat of its cause. */
   chat?: string
   sender?: string
@@ -42,7 +46,22 @@ declare function on(
   options: OnOptions & { batch: Duration },
   fn: (events: [AgentEvent, ...AgentEvent[]]) => unknown,
 ): void
-declare function on(pattern: string, options: OnOptions, fn: (event: AgentEvent) => unknown): void
+/**
+ * With `respond`, a webhook's sender gets what `fn` returns: a string as text, a Response as it is, anything else as JSON.
+ * After `within` (10 seconds) the sender gets 202. `get` admits GET.
+ */
+declare function on(
+  pattern: string,
+  options: OnOptions & { respond?: boolean | { within?: Duration; get?: boolean } },
+  fn: (event: AgentEvent) => unknown,
+): void
+
+/** Its `path` starts at the agent folder, and `modified` is ISO 8601. */
+type FileEvent = AgentEvent<{ path: string; size: number; modified: string }>
+
+/** Handles each new or changed file that matches a glob such as 'inbox/*.csv', once it has stayed the same for `settle` (2 seconds). */
+declare function watch(glob: string, fn: (event: FileEvent) => unknown): void
+declare function watch(glob: string, options: { settle?: Duration; name?: string }, fn: (event: FileEvent) => unknown): void
 
 /** Runs on a cron line such as '0 8 * * 1-5', or at an interval. A missed time fires once if within `grace` (1 hour). */
 declare function every(schedule: Duration, fn: (event: AgentEvent) => unknown): void
@@ -153,7 +172,9 @@ interface Test {
   /** Scripts the response for the URLs that match a glob. */
   fetch(url: string, body: unknown, options?: { status?: number }): void
   /** Delivers an event, and runs all that is due. */
-  event(type: string, data?: unknown, options?: { headers?: Record<string, string> }): Handled
+  event(type: string, data?: unknown, options?: Pick<AgentEvent, 'headers' | 'query' | 'files'>): Handled
+  /** Tells the watch handlers of a file that has settled. Nothing is on disk, so script the tool that reads it. */
+  file(path: string, options?: { size?: number }): Handled
   /** Delivers a chat message or a /command, from the owner unless `guest`. */
   chat(text: string, options?: { guest?: boolean; group?: boolean; mentioned?: boolean }): Handled
   /** Moves the clock, running batches, delays, retries and schedules on the way. */

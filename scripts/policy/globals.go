@@ -25,6 +25,7 @@ type description struct {
 	Hooks         []string
 	Tools         []Tool
 	Tests         []testCase
+	ToolCalls     []engine.ToolCall
 }
 
 // global makes the policy's own globals, when they are first used.

@@ -136,6 +136,7 @@ func (r *realm) do(t task, input []byte) (result []byte, kept *realm, err error)
 		if r.reusable && r.vm.Doubt() == nil {
 			kept = r // it is recorded by its first run, which a brief command never has
 		}
+		r.description.ToolCalls = r.program.program.ToolCalls()
 		result, err = json.Marshal(r.description)
 		return result, kept, err
 	case "check":

@@ -18,6 +18,8 @@ import (
 // recording answers a replay's calls with those that the agent made for the same events.
 type recording struct {
 	live *store.Store
+	// lacks returns the error for a tool that the agent does not have.
+	lacks func(tool string) error
 
 	mu sync.Mutex
 	// The finished calls of the run that asked last. A rehearsal has one run at a time.
@@ -27,6 +29,11 @@ type recording struct {
 
 // answer is that of the very same call, else that of a call of the same name, else a stand-in.
 func (r *recording) answer(guards hooks, work []store.Work, call store.Record) ([]byte, error) {
+	if call.Kind == store.ToolRecord {
+		if err := r.lacks(call.Name); err != nil {
+			return nil, err
+		}
+	}
 	if before := guards.forTools().Before; before != nil && call.Kind == store.ToolRecord {
 		args := json.RawMessage("{}")
 		_ = run.ParseArgs("", []byte(call.Args), new(string), &args) // the run has read them

@@ -85,12 +85,15 @@ func (p *Program) DryRun(ctx context.Context, live *queue.Queue, event store.Eve
 }
 
 func (p *Program) replayScratch(ctx context.Context, live *queue.Queue, start time.Time, state []store.StateEntry) (s *scratch, err error) {
-	recording := &recording{live: live.Runs.Store}
+	recording := &recording{live: live.Runs.Store, lacks: func(tool string) error { return p.lacks(live.Runs.Hub, tool) }}
 	standIn := func(work []store.Work, call store.Record) func() ([]byte, error) {
 		return func() ([]byte, error) { return recording.answer(s.hooks, work, call) }
 	}
 	if s, err = newScratch(ctx, p, scratchOptions{start: start, replay: true, standIn: standIn}); err != nil {
 		return nil, err
+	}
+	if names, complete := live.Runs.Outbox.Names(); complete {
+		s.Outbox.Declare(names)
 	}
 	// Plugins are not run, but they still take their events away from otherwise.
 	for _, plugin := range live.Plugins() {

@@ -27,6 +27,8 @@ type trace struct {
 	Chat     string         `json:"chat,omitempty"`
 	Data     string         `json:"data"`
 	Headers  string         `json:"headers,omitempty"`
+	Query    string         `json:"query,omitempty"`
+	Files    string         `json:"files,omitempty"`
 	Handlers []handlerTrace `json:"handlers"`
 }
 
@@ -68,6 +70,7 @@ func (s *Server) traceOf(ctx context.Context, id int64) (*trace, error) {
 		ID: id, Type: whole.Type, Time: whole.Time, Status: whole.Status, Due: whole.Due, Chat: whole.Chat,
 		Data: s.shown(whole.Data), Headers: s.shown(whole.Headers), Handlers: make([]handlerTrace, len(whole.Handlers)),
 	}
+	t.Query, t.Files = s.shown(whole.Query.UnlessEmpty()), s.shown(whole.Files.UnlessEmpty())
 	for i, handler := range whole.Handlers {
 		calls := handler.Calls[:min(len(handler.Calls), shownCalls)]
 		t.Handlers[i] = handlerTrace{Run: handler.Run, Result: s.shown(handler.Result), Steps: []step{}, Hidden: len(handler.Calls) - len(calls), Effects: handler.Effects}

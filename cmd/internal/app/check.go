@@ -15,7 +15,11 @@ import (
 // connects to nothing. The catalog lists the built-in servers that could be made; its tools must not be called.
 func Check(ctx context.Context, cfg *config.Config) (*tools.Catalog, error) {
 	_, promptErr := cfg.SystemPrompt()
-	policyErr := WithPolicy(ctx, cfg, func(*policy.Program) error { return nil })
+	policyErr := WithPolicy(ctx, cfg, func(program *policy.Program) error {
+		WarnOfMissingTools(ctx, cfg, program)
+		return nil
+	})
+	warnOfDeafWebhooks(cfg)
 	warnings, problems := wasm.Check(ctx, cfg)
 	for _, warning := range warnings {
 		slog.Warn(warning)

@@ -24,9 +24,12 @@ func WithPolicy(ctx context.Context, cfg *config.Config, work func(*policy.Progr
 	return work(program)
 }
 
-// Rehearse is WithPolicy for a replay or a dry run. It also loads the plugins, so that the Inbox knows which events they take.
+// Rehearse is WithPolicy for a replay or a dry run. It also loads the plugins, so that the queue knows which events they take,
+// and has the Core know the names of the tools and the terminals.
 func (c *Core) Rehearse(ctx context.Context, work func(*policy.Program) error) error {
 	return WithPolicy(ctx, c.Config, func(program *policy.Program) error {
+		publishOffline(c.Hub, c.Config)
+		c.Outbox.Declare(addressNames(c.Config))
 		defer c.loadPlugins(ctx, nil).Close()
 		return work(program)
 	})

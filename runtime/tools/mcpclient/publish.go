@@ -29,9 +29,7 @@ const (
 func (s *server) announce() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if cached, err := os.ReadFile(s.cacheFile()); err == nil && json.Unmarshal(cached, &s.listing) != nil {
-		s.listing = listing{}
-	}
+	s.readCache()
 	if s.listing.Protocol != "" && !s.options.Fresh {
 		s.publish(nil)
 		return
@@ -43,6 +41,13 @@ func (s *server) announce() {
 		time.AfterFunc(slowWait, s.stopWaiting)
 	default:
 		time.AfterFunc(firstWait, s.stopWaiting)
+	}
+}
+
+// readCache needs mu.
+func (s *server) readCache() {
+	if cached, err := os.ReadFile(s.cacheFile()); err == nil && json.Unmarshal(cached, &s.listing) != nil {
+		s.listing = listing{}
 	}
 }
 

@@ -90,6 +90,13 @@ func init() { //nolint:gochecknoinits // a plugin is a library, whose main never
 	agent.On("plugin.lib.next", func(event agent.Event[string]) (string, error) { return "then " + event.Data, nil })
 	agent.On("webhook.watched.*", func(event agent.Event[any]) (string, error) { return "saw " + event.Type, nil })
 	agent.OnBatch("webhook.lib.batch", "2s", func(events []agent.Event[any]) (int, error) { return len(events), nil })
+	if glob := agent.Config("watch"); glob != "" {
+		agent.Watch(glob, func(event agent.Event[agent.File]) (string, error) {
+			content, err := os.ReadFile(event.Data.Path)
+			return string(content), err
+		}).Settle("0")
+		agent.On("webhook.lib.ask", func(event agent.Event[any]) (any, error) { return event.Query["q"], nil }).Respond("30s")
+	}
 	if schedule := agent.Config("schedule"); schedule != "" {
 		agent.Every(schedule, func() error { return agent.SetState("ticked", true) })
 	}

@@ -139,7 +139,7 @@ interface Handler {
   sends?: { text: string; to?: string; status?: string; reason?: string }[]
   emits?: { type?: string; key?: string; delay?: number }[]
 }
-interface Trace { id: number; type: string; time: string; status: string; due?: string; chat?: string; data: string; headers?: string; handlers: Handler[] }
+interface Trace { id: number; type: string; time: string; status: string; due?: string; chat?: string; data: string; headers?: string; query?: string; files?: string; handlers: Handler[] }
 interface Timer { id: number; due: string; cron?: string; chat?: string; message: string }
 interface OutboxMessage { id: number; time: string; kind: string; chat: string; error?: string; text: string; status: string }
 interface StateEntry { space?: string; key: string; value: string }

@@ -147,6 +147,8 @@ export const chinese = {
   'Environment and headers': '环境变量和请求头',
   'Environment': '环境变量',
   'Headers': '请求头',
+  'Query': '查询参数',
+  'Files': '文件',
   'Line {0} should read NAME{1}VALUE.': '第 {0} 行应写成“名称{1}值”。',
   'Import JSON': '导入 JSON',
   'Import': '导入',

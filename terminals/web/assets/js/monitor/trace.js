@@ -24,7 +24,8 @@ export function traceView(trace) {
       control('retry', 'retry', t('Retry'), ['failed', 'waiting', 'dropped']), control('drop', 'trash', t('Drop'), ['pending', 'running', 'waiting', 'failed']), close),
     h('ol.flow', {},
       node('event', 'bolt', 'event', [h('span.name', {}, t('Event')), gist(trace.data)],
-        () => [valueBlock(trace.data, t('Data')), trace.headers && valueBlock(trace.headers, t('Headers'))], trace.handlers.every(({ steps }) => steps.length === 0)),
+        () => [valueBlock(trace.data, t('Data')), trace.query && valueBlock(trace.query, t('Query')),
+          trace.files && valueBlock(trace.files, t('Files')), trace.headers && valueBlock(trace.headers, t('Headers'))], trace.handlers.every(({ steps }) => steps.length === 0)),
       trace.handlers.map(handlerNodes)))
 }
 

@@ -60,8 +60,27 @@ export class Event<T> {
   }
 }
 
+/** A file that is new or changed. Its path starts at the agent folder. */
+@json
+export class File {
+  path: string = ''
+  size: i64 = 0
+  modified: string = ''
+}
+
 abstract class Handler {
   constructor(public subscription: string) {}
+
+  /** Sets how long a watched file must stay as it is, such as "10s". */
+  settle(duration: string): void {
+    this.subscription += `,"settle":${quote(duration)}`
+  }
+
+  /** Has the sender of a webhook wait for the result, at most for a time such as "3s". */
+  respond(within: string): Handler {
+    this.subscription += `,"respond":{"within":${quote(within)}}`
+    return this
+  }
 
   /** Names a path into the event. Events with the same value there are handled in order, and the others in parallel. */
   key(path: string): void {
@@ -72,8 +91,8 @@ abstract class Handler {
 }
 
 class EventHandler<T, R> extends Handler {
-  constructor(pattern: string, private body: (event: Event<T>) => R) {
-    super(`"on":${quote(pattern)}`)
+  constructor(subscription: string, private body: (event: Event<T>) => R) {
+    super(subscription)
   }
 
   run(event: string): string {
@@ -102,7 +121,12 @@ export function tool<In, Out>(name: string, description: string, body: (input: I
 
 /** Handles the events whose type matches a pattern, in which * matches anything. */
 export function on<T, R>(pattern: string, body: (event: Event<T>) => R): Handler {
-  return handlers[handlers.push(new EventHandler<T, R>(pattern, body)) - 1]
+  return handlers[handlers.push(new EventHandler<T, R>(`"on":${quote(pattern)}`, body)) - 1]
+}
+
+/** Handles each new or changed file that matches a glob, such as "inbox/*.csv", and that the plugin may read. */
+export function watch<R>(glob: string, body: (event: Event<File>) => R): Handler {
+  return handlers[handlers.push(new EventHandler<File, R>(`"watch":${quote(glob)}`, body)) - 1]
 }
 
 /** Runs on a schedule: a cron line, or a duration such as "10m". */

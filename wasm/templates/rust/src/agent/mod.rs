@@ -3,7 +3,7 @@
 mod host;
 mod plugin;
 
-pub use plugin::{Event, Plugin};
+pub use plugin::{Event, File, Plugin, Upload};
 use serde::{de::DeserializeOwned, Serialize};
 use serde_json::{json, Value};
 

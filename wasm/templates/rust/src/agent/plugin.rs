@@ -15,9 +15,29 @@ pub struct Event<T> {
     pub time: String,
     pub data: T,
     pub headers: Option<BTreeMap<String, String>>,
+    pub query: Option<BTreeMap<String, Value>>,
+    pub files: Option<Vec<Upload>>,
     pub chat: Option<String>,
     pub sender: Option<String>,
     pub owner: Option<bool>,
+}
+
+/// A file of a webhook's multipart body.
+#[derive(Deserialize)]
+pub struct Upload {
+    pub name: String,
+    #[serde(rename = "type")]
+    pub media_type: String,
+    pub size: u64,
+    pub path: String,
+}
+
+/// A file that is new or changed. Its path starts at the agent folder.
+#[derive(Deserialize)]
+pub struct File {
+    pub path: String,
+    pub size: u64,
+    pub modified: String,
 }
 
 type Run = Box<dyn Fn(&[u8]) -> Result<Value>>;
@@ -43,6 +63,17 @@ pub struct Handler {
 }
 
 impl Handler {
+    /// Sets how long a watched file must stay as it is, such as "10s".
+    pub fn settle(&mut self, duration: &str) {
+        self.subscription["settle"] = duration.into();
+    }
+
+    /// Has the sender of a webhook wait for the result, at most for a time such as "3s".
+    pub fn respond(&mut self, within: &str) -> &mut Self {
+        self.subscription["respond"] = json!({ "within": within });
+        self
+    }
+
     /// Names a path into the event, such as "data.name". Events with the same value there are handled in order,
     /// and the others in parallel.
     pub fn key(&mut self, path: &str) {
@@ -101,6 +132,11 @@ impl Plugin {
     /// Runs on a schedule: a cron line, or a duration such as "10m".
     pub fn every(&mut self, schedule: &str, run: fn() -> Result<()>) {
         self.subscribe(json!({ "every": schedule }), typed(move |_: Value| run()));
+    }
+
+    /// Handles each new or changed file that matches a glob, such as "inbox/*.csv", and that the plugin may read.
+    pub fn watch<R: Serialize + 'static>(&mut self, glob: &str, run: fn(Event<File>) -> Result<R>) -> &mut Handler {
+        self.subscribe(json!({ "watch": glob }), typed(run))
     }
 
     fn subscribe(&mut self, subscription: Value, run: Run) -> &mut Handler {

@@ -1,0 +1,88 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"maps"
+	"slices"
+
+	"mcp-agent/runtime/config"
+	"mcp-agent/runtime/outbox"
+	"mcp-agent/runtime/tools"
+	"mcp-agent/runtime/tools/mcpclient"
+	"mcp-agent/scripts/policy"
+	"mcp-agent/wasm"
+)
+
+var errNotStarted = errors.New("its tools are known only once it runs")
+
+// publishOffline shows the config's servers in a hub, as far as their tools can be known without starting anything.
+// None of those tools may be called. It leaves out the plugins.
+func publishOffline(hub *tools.Hub, cfg *config.Config) {
+	specs, _ := Channels.Specs(cfg) // one that is refused has no tools
+	for _, spec := range specs {
+		hub.Set(tools.Server{Name: spec.Name, Err: errNotStarted})
+	}
+	trial := trialBuiltins(cfg, "")
+	defer trial.close()
+	for _, settings := range cfg.Servers {
+		switch {
+		case !settings.Enabled:
+		case settings.Kind != config.Builtin:
+			mcpclient.PublishCached(hub, settings, ClientOptions(cfg, ""))
+		default:
+			server, err := trial.build(cfg, settings)
+			server.Name, server.Err = settings.Name, err
+			hub.Set(server)
+		}
+	}
+}
+
+// addressNames lists what the running agent would take as the terminal in a send's `to`.
+func addressNames(cfg *config.Config) []string {
+	names := map[string]bool{}
+	for i, terminal := range cfg.Terminals {
+		if Channels.Find(terminal.Type) == nil && !terminal.Headless() {
+			names[terminalName(terminal, cfg.Terminals[:i])] = true
+		}
+	}
+	specs, _ := Channels.Specs(cfg) // one that is refused takes no message
+	for _, spec := range specs {
+		names[spec.Name] = true
+	}
+	return slices.Sorted(maps.Keys(names))
+}
+
+// WarnOfMissingTools logs each line of the policy that calls a tool which the config does not give it.
+func WarnOfMissingTools(ctx context.Context, cfg *config.Config, program *policy.Program) {
+	if len(program.ToolCalls) == 0 {
+		return
+	}
+	hub := tools.NewHub(tools.Rules{}, nil)
+	publishOffline(hub, cfg)
+	if len(program.MissingTools(hub)) == 0 { // which saves loading the plugins
+		return
+	}
+	plugins, _ := wasm.Survey(ctx, cfg) // `check` reports their faults
+	for _, plugin := range plugins {
+		server := tools.Server{Name: plugin.Name, Err: errNotStarted}
+		if plugin.Manifest != nil {
+			server.Err = nil
+			for _, tool := range plugin.Manifest.Tools {
+				server.Tools = append(server.Tools, tools.Tool{Name: tool.Name})
+			}
+		}
+		hub.Set(server)
+	}
+	for _, note := range program.MissingTools(hub) {
+		slog.Warn(note.Error())
+	}
+}
+
+func warnOfDeafWebhooks(cfg *config.Config) {
+	listens := func(t config.Terminal) bool { return t.Type == outbox.Autopilot && !t.Headless() }
+	if len(cfg.Webhooks) > 0 && !slices.ContainsFunc(cfg.Terminals, listens) {
+		slog.Warn(`[webhooks] has routes, and nothing listens for them: add [[terminals]] with type = "autopilot" and a port`)
+	}
+}
