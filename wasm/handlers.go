@@ -8,6 +8,8 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/bmatcuk/doublestar/v4"
+
 	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/run"
 	"mcp-agent/wasm/engine"
@@ -33,6 +35,12 @@ func deafHandlers(name string, manifest *Manifest, settings config.Plugin) (warn
 	p := plugin{name: name, manifest: manifest, settings: settings}
 	for _, pattern := range p.source().Ungranted() {
 		warnings = append(warnings, fmt.Sprintf("the plugin %s will not get the events that it asks for; %s", name, p.needs("events", pattern)))
+	}
+	for _, subscription := range manifest.Subscriptions {
+		if subscription.Watch != "" && len(settings.Read)+len(settings.Write) == 0 {
+			folder, _ := doublestar.SplitPattern(subscription.Watch)
+			warnings = append(warnings, fmt.Sprintf("the plugin %s will not hear of the files that it watches; %s", name, p.needs("read", folder)))
+		}
 	}
 	return warnings
 }

@@ -58,9 +58,21 @@ func TestPluginTemplates(t *testing.T) {
 
 			source, err := os.ReadFile(filepath.Join(project, crash.file))
 			harness.Check(t, err)
-			harness.Check(t, os.WriteFile(filepath.Join(project, crash.file), []byte(strings.Replace(string(source), crash.from, crash.to, 1)), 0o600))
+			edited := strings.Replace(string(source), crash.from, crash.to, 1)
+			handlers, watches := kitHandlers[language]
+			if watches {
+				edited = strings.Replace(edited, handlers.before, handlers.added+handlers.before, 1)
+				f.Write("mcp-agent.toml", f.Read("mcp-agent.toml")+"[plugins.my-hello]\nread = ['inbox']\n")
+			}
+			harness.Check(t, os.WriteFile(filepath.Join(project, crash.file), []byte(edited), 0o600))
 			buildAndDrop()
 			wantFailure(t, f.Run("call", "my-hello.greet", `{"name":""}`), 1, "out of cheese")
+			if watches {
+				f.Write("inbox/a.txt", "abc")
+				awaitFiles(t, f, "inbox/a.txt 3")
+				mustEqual(t, "the result", string(f.Events("--type", "file.changed")[0].Result), "3")
+				mustEqual(t, "the answer", mustAnswer(t, f, 200, "POST /event/my-hello/ask", `{"name":"B"}`, "Authorization", bearer).Body, "1")
+			}
 		})
 	}
 }

@@ -13,11 +13,17 @@ func TestExamplePoliciesPassTheirTests(t *testing.T) {
 	t.Parallel()
 	configs, err := filepath.Glob(harness.Root("scripts", "examples", "*", "mcp-agent.toml"))
 	harness.Check(t, err)
-	mustEqual(t, "the number of examples", len(configs), 8)
+	mustEqual(t, "the number of examples", len(configs), 11)
 	for _, config := range configs {
 		t.Run(filepath.Base(filepath.Dir(config)), func(t *testing.T) {
 			t.Parallel()
-			mustHold(t, harness.NewFolder(t, nil).Output("--config-file", config, "policy", "test"), " passed, 0 failed")
+			f := harness.NewFolder(t, nil)
+			harness.Check(t, os.Remove(f.Path("mcp-agent.toml")))
+			harness.Check(t, os.CopyFS(f.Dir, os.DirFS(filepath.Dir(config))))
+			if _, err := os.Stat(f.Path("package.json")); err == nil { // the test tools have the examples' packages
+				harness.Check(t, os.Symlink(filepath.Dir(harness.NeedNPM(t, "papaparse")), f.Path("node_modules")))
+			}
+			mustHold(t, f.Output("policy", "test"), " passed, 0 failed")
 		})
 	}
 }

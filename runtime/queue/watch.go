@@ -19,8 +19,8 @@ import (
 const (
 	// Folders are polled, which works on every file system and is the same work as catching up after a stop.
 	scanInterval = 500 * time.Millisecond
-	// scanPause times the length of a scan is the least pause after it, so a large folder takes a twentieth of a core.
-	scanPause = 19
+	// The pause after a scan is scanPause times its length, up to longestPause, so a large folder takes a twentieth of a core.
+	scanPause, longestPause = 19, 30 * time.Second
 	// changesAtOnce keeps a transaction short.
 	changesAtOnce = 500
 )
@@ -79,7 +79,7 @@ func (q *Queue) WatchFiles(ctx context.Context, protected guard.Protected) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(max(scanInterval, scanPause*time.Since(start))):
+		case <-time.After(min(max(scanInterval, scanPause*time.Since(start)), longestPause)):
 		}
 	}
 }
@@ -105,7 +105,7 @@ func (w *watcher) scan(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// Each has a version, and either a handler that is there, or only the source of one that is gone.
+	// inherited has the files of handlers that are gone, by source alone.
 	known, inherited := make(map[store.WatchedFile]bool, len(stored)), map[store.WatchedFile]bool{}
 	for _, file := range stored {
 		if known[file] = true; routing.byID[file.Handler] == nil {

@@ -46,6 +46,9 @@ type file struct {
 }
 
 func readParts(body []byte, boundary string) (parts []part, err error) {
+	if !bytes.Contains(body, []byte("--"+boundary+"--")) { // the reader takes a cut among a part's headers for the end
+		return nil, malformed("the multipart form lacks its closing boundary; was it cut off?")
+	}
 	for reader := multipart.NewReader(bytes.NewReader(body), boundary); len(parts) <= maxParts; {
 		next, err := reader.NextPart()
 		if err == io.EOF { //nolint:errorlint // a wrapped EOF is a form that was cut off
