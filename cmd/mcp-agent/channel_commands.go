@@ -18,7 +18,7 @@ import (
 )
 
 func channelCommands(files *config.Options) []*cobra.Command {
-	return []*cobra.Command{pairCommand(files), weixinCommand(files)}
+	return []*cobra.Command{pairCommand(files), weixinCommand(files), emailCommand(files)}
 }
 
 func pairCommand(files *config.Options) *cobra.Command {

@@ -64,6 +64,9 @@ func (c *Channel) deliver(ctx context.Context, message store.OutboxMessage) erro
 	d := &delivery{Channel: c, message: message}
 	c.awaitDraft(message.Chat)
 	err := d.prepare(ctx)
+	if sender, whole := c.Platform.(WholeSender); whole && err == nil {
+		err = d.sendWhole(ctx, sender)
+	}
 	if err == nil {
 		err = d.sendText(ctx)
 	}
@@ -161,8 +164,7 @@ func (d *delivery) send(ctx context.Context, part Outgoing, end int) error {
 	if part.Text == "" && part.File == nil {
 		return nil
 	}
-	key := sha256.Sum256(fmt.Appendln(nil, d.message.Chat, d.message.ID, d.message.Time, d.message.Progress, end))
-	part.Key, part.More = fmt.Sprintf("%x", key[:16]), end < d.size()
+	part.Key, part.More = d.key(end), end < d.size()
 	// The answer to a request can be here before the platform has confirmed the send.
 	if d.asked.Delete(part.Chat); part.Request != 0 {
 		d.asked.Store(part.Chat, part.Request)
@@ -178,6 +180,12 @@ func (d *delivery) send(ctx context.Context, part Outgoing, end int) error {
 		_ = d.Service.Store.AddChannelMessage(ctx, row) // without it, such a quote is reported as unknown
 	}
 	return err
+}
+
+// key is the Key of the part that takes the message's progress to end.
+func (d *delivery) key(end int) string {
+	key := sha256.Sum256(fmt.Appendln(nil, d.message.Chat, d.message.ID, d.message.Time, d.message.Progress, end))
+	return fmt.Sprintf("%x", key[:16])
 }
 
 func (d *delivery) size() int { return len(d.message.Text) + len(d.files) }

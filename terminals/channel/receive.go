@@ -26,6 +26,10 @@ func (c *Channel) receive(ctx context.Context, task run.Task) (replies []store.O
 	case task.Acted:
 		return replyTo(incoming, fmt.Sprintf("The agent stopped while it ran %q. Send that again if it had no effect.", agent.Abridge(message.Text, 100))), nil
 	case chat.IsCommand(message.Text): // the queue knows a repeated event, but a command would run twice
+		var refusal string
+		if refusal, err = c.confirm(ctx, &incoming); refusal != "" || err != nil {
+			return replyTo(incoming, refusal), err
+		}
 		err = task.BeginAct()
 	default:
 		err = c.complete(ctx, &incoming, message.Message)
@@ -74,6 +78,11 @@ func (c *Channel) complete(ctx context.Context, incoming *chat.Incoming, message
 	} else if message.QuoteID != "" && len(message.Media) == 0 {
 		incoming.Text += "\n[In reply to a message that is not known here]"
 	}
+	if message.Forwarded != "" {
+		forwarded := "\n[Passed on, and not in the sender's own words:]\n> " + strings.ReplaceAll(message.Forwarded, "\n", "\n> ")
+		incoming.Text, incoming.Quote = incoming.Text+forwarded, incoming.Quote+forwarded
+	}
+	incoming.Attachments = message.Saved
 	for i, media := range message.Media {
 		attachment, err := c.fetch(ctx, fmt.Sprint(c.Name, message.ID, "/", i), media)
 		switch {

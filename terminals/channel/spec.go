@@ -173,6 +173,9 @@ func (s Spec) Check() error {
 			return fmt.Errorf("%s %w", name, err)
 		}
 	}
+	if s.Type.Check != nil {
+		return s.Type.Check(s.Keys)
+	}
 	return nil
 }
 

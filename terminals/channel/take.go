@@ -2,6 +2,7 @@ package channel
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -25,6 +26,12 @@ type Message struct {
 	Quote   string `json:"quote,omitempty"`
 	QuoteID string `json:"quote_id,omitempty"`
 	Thread  bool   `json:"thread,omitempty"`
+	// Forwarded is other people's text that the sender has passed on. It is kept whole, and apart from their own words.
+	Forwarded string `json:"forwarded,omitempty"`
+	// Saved are files that came inside the message, and that the platform has put through SaveAttachment.
+	Saved []events.Attachment `json:"saved,omitempty"`
+	// Extra is whatever else the platform needs for a reply.
+	Extra json.RawMessage `json:"extra,omitempty"`
 	// Token is what a reply must name, on platforms that ration replies.
 	Token string `json:"-"`
 	// Fingerprint tells a copy that has another ID, on platforms that send such.
@@ -54,7 +61,9 @@ func (m Message) addressed() Message {
 }
 
 // needsCompleting reports whether the message has a quote or files, which complete adds.
-func (m Message) needsCompleting() bool { return m.Quote != "" || m.QuoteID != "" || len(m.Media) > 0 }
+func (m Message) needsCompleting() bool {
+	return m.Quote != "" || m.QuoteID != "" || m.Forwarded != "" || len(m.Media) > 0 || len(m.Saved) > 0
+}
 
 // CursorState is the key of the State in which Take keeps a platform's place in its stream.
 const CursorState = "cursor"

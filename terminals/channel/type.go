@@ -24,6 +24,8 @@ type Type struct {
 	GroupKey string
 	// LoginKey, if any, names the key that a login renews. Such a channel follows edits of the config while it runs.
 	LoginKey string
+	// Check, if set, refuses keys that cannot work together. Its error never quotes a secret.
+	Check func(keys map[string]string) error
 	// New returns the protocol of a channel. It opens nothing.
 	New func(*Channel) Platform
 	// MoreTools, if set, returns the tools that a server has with --with-all-tools.

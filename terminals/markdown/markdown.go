@@ -1,4 +1,4 @@
-// Package markdown parses answers, for the console and the pages alike.
+// Package markdown parses answers, for the console, the pages and email alike.
 package markdown
 
 import (

@@ -11,6 +11,7 @@ import (
 
 	"mcp-agent/runtime/sessions"
 	"mcp-agent/runtime/store"
+	"mcp-agent/terminals/markdown"
 )
 
 const (
@@ -89,7 +90,7 @@ func (r *chatReader) catchUp(ctx context.Context, known int) (data chatFrame, ve
 	data = r.next
 	r.next.Reset, r.next.Older, r.next.Items = false, nil, nil
 	if turn != nil && turn.session == data.Session {
-		turn.Content, turn.Reasoning = render(r.redactCut(turn.text)), r.redactCut(turn.Reasoning)
+		turn.Content, turn.Reasoning = markdown.Elements(r.redactCut(turn.text)), r.redactCut(turn.Reasoning)
 		data.Turn = turn
 	}
 	data.Items, data.Unanswered = orEmpty(data.Items), orEmpty(data.Unanswered)

@@ -10,6 +10,7 @@ import (
 	"mcp-agent/runtime/llm"
 	"mcp-agent/runtime/store"
 	"mcp-agent/runtime/tools"
+	"mcp-agent/terminals/markdown"
 )
 
 // item is one thing in a conversation.
@@ -65,7 +66,7 @@ func (s *Server) uiItem(line store.Line) item {
 		return said
 	}
 	text := s.redact(line.Delivered.Text)
-	return item{Key: fmt.Sprint("ui-", line.ID), Kind: line.Delivered.Kind, UI: true, Failed: line.Cause.ID != 0, Text: text, Content: render(text)}
+	return item{Key: fmt.Sprint("ui-", line.ID), Kind: line.Delivered.Kind, UI: true, Failed: line.Cause.ID != 0, Text: text, Content: markdown.Elements(text)}
 }
 
 // eventItem shows what began a turn, and not the words that the model was given about it.
@@ -107,9 +108,9 @@ func (s *Server) historyItem(line store.Line) item {
 		if rest, silent := agent.CutNoReply(shown.Text); silent {
 			shown.Text, shown.Silent = rest, rest == ""
 		}
-		shown.Content = render(shown.Text)
+		shown.Content = markdown.Elements(shown.Text)
 		if message.Cut != "" { // on its own, since the text may end inside a code block
-			shown.Content = append(shown.Content, render("*"+message.Cut.Mark()+"*")...)
+			shown.Content = append(shown.Content, markdown.Elements("*"+message.Cut.Mark()+"*")...)
 		}
 		for _, made := range message.ToolCalls {
 			shown.Calls = append(shown.Calls, describeCall(s.service.Hub.Catalog(), made))

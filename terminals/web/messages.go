@@ -14,6 +14,7 @@ import (
 	"mcp-agent/runtime/store"
 	"mcp-agent/runtime/tools"
 	"mcp-agent/terminals/chat"
+	"mcp-agent/terminals/markdown"
 )
 
 const (
@@ -66,7 +67,7 @@ func (s *Server) say(ctx context.Context, sent message) (receipt, error) {
 	}
 	now := store.Now()
 	got, err := s.service.Receive(ctx, incoming)
-	if answer.Event, answer.Reply = got.Event, render(s.redact(got.Reply)); got.Event != 0 {
+	if answer.Event, answer.Reply = got.Event, markdown.Elements(s.redact(got.Reply)); got.Event != 0 {
 		title := sent.Text
 		if len(sent.Files) > 0 {
 			title = cmp.Or(title, sent.Files[0].Name)

@@ -9,6 +9,7 @@ import (
 	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/tools"
 	"mcp-agent/terminals/channel"
+	"mcp-agent/terminals/email"
 	"mcp-agent/terminals/feishu"
 	"mcp-agent/terminals/qq"
 	"mcp-agent/terminals/weixin"
@@ -19,6 +20,7 @@ var Channels = channel.Types{
 	qq.Type,
 	feishu.Type,
 	weixin.Type,
+	email.Type,
 }
 
 // newChannel opens nothing.

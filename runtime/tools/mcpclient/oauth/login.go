@@ -29,10 +29,7 @@ type User struct {
 
 // Login runs the authorization code flow and stores the tokens. Until it succeeds, an earlier login stays as it was.
 func (a *Account) Login(ctx context.Context, user User) error {
-	listener, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", user.Port))
-	if err != nil {
-		listener, err = net.Listen("tcp", "127.0.0.1:0")
-	}
+	listener, err := user.Listen()
 	if err != nil {
 		return err
 	}
@@ -108,23 +105,40 @@ func authorize(ctx context.Context, handler *transport.OAuthHandler, listener ne
 	if page, query, _ := strings.Cut(address, "?"); strings.Contains(query, "?") { // the endpoint has a query of its own
 		address = page + "?" + strings.Replace(query, "?", "&", 1)
 	}
+	query, err := user.Consent(ctx, listener, address, state)
+	if err != nil {
+		return err
+	}
+	return handler.ProcessAuthorizationCallback(ctx, query, verifier)
+}
+
+// Listen opens the port that the browser is sent back to.
+func (u User) Listen() (net.Listener, error) {
+	if listener, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", u.Port)); err == nil {
+		return listener, nil
+	}
+	return net.Listen("tcp", "127.0.0.1:0")
+}
+
+// Consent sends the user to an authorization page, and returns the query with which their browser comes back.
+func (u User) Consent(ctx context.Context, listener net.Listener, address, state string) (url.Values, error) {
 	returned := make(chan url.Values, 1)
 	callback := &http.Server{Handler: callbackHandler(state, returned), ReadHeaderTimeout: 10 * time.Second}
 	go func() { _ = callback.Serve(listener) }()
 	defer callback.Close()
 
-	user.Visit(address)
+	u.Visit(address)
 	select {
 	case query := <-returned:
-		return handler.ProcessAuthorizationCallback(ctx, query, verifier)
-	case pasted := <-user.Pasted:
+		return query, nil
+	case pasted := <-u.Pasted:
 		final, err := url.Parse(strings.Trim(pasted, " \t\r\n\"'<>"))
 		if err != nil || final.Query().Get("state") != state {
-			return errors.New("that is not the address on which this login ended; it holds ?code=… and state=…")
+			return nil, errors.New("that is not the address on which this login ended; it holds ?code=… and state=…")
 		}
-		return handler.ProcessAuthorizationCallback(ctx, final.Query(), verifier)
+		return final.Query(), nil
 	case <-ctx.Done():
-		return context.Cause(ctx)
+		return nil, context.Cause(ctx)
 	}
 }
 

@@ -1,4 +1,4 @@
-package web
+package markdown
 
 import (
 	"net/url"
@@ -8,8 +8,6 @@ import (
 	"github.com/yuin/goldmark/v2/ast"
 	"github.com/yuin/goldmark/v2/extension"
 	gfm "github.com/yuin/goldmark/v2/extension/ast"
-
-	"mcp-agent/terminals/markdown"
 )
 
 const (
@@ -32,13 +30,13 @@ func (e element) with(attrs attributes) element {
 	return e
 }
 
-// render turns Markdown into elements.
-func render(text string) []any {
+// Elements turns Markdown into elements.
+func Elements(text string) []any {
 	if len(text) > maxMarkdown || nestsDeeply(text) {
 		return []any{plain(text)}
 	}
 	source := document(text)
-	return source.blocks(markdown.Parse(source))
+	return source.blocks(Parse(source))
 }
 
 func plain(text string) element { return tag("p", text).with(attributes{"class": "plain"}) }
