@@ -48,6 +48,7 @@ var soakRows = map[string]func(*testing.T) soakRun{
 		feishu.Set(func() { feishu.AppRate = 500 })
 		return soakOn(t, feishu)
 	},
+	"email": soakEmail,
 	"weixin": func(t *testing.T) soakRun {
 		weixin := platforms.NewWeixin(t)
 		run := soakOn(t, weixin)

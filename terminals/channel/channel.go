@@ -156,6 +156,9 @@ func addressOf(chatName string) (address Address) {
 	return address
 }
 
+// ThreadOf returns the thread in a chat's name, or "".
+func ThreadOf(chatName string) string { return addressOf(chatName).Thread }
+
 // State belongs to the account, so that another account under the same name starts afresh.
 func stateName(account, key string) string { return "channel/" + account + "/" + key }
 

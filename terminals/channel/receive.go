@@ -96,7 +96,10 @@ func (c *Channel) complete(ctx context.Context, incoming *chat.Incoming, message
 			incoming.Attachments = append(incoming.Attachments, attachment)
 		}
 	}
-	incoming.Text = strings.TrimSpace(incoming.Text)
+	// With no words of the sender's before it, the quote has lost its line break too.
+	if incoming.Text = strings.TrimSpace(incoming.Text); !strings.HasSuffix(incoming.Text, incoming.Quote) {
+		incoming.Quote = strings.TrimSpace(incoming.Quote)
+	}
 	return nil
 }
 

@@ -81,7 +81,7 @@ func (c *Channel) resolve(ctx context.Context, to string) (string, error) {
 // IsID reports whether text can be a platform's id for something, and so a segment of a request's path.
 func IsID(text string) bool {
 	odd := func(r rune) bool {
-		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-.@=+", r)
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-.@=+'", r)
 	}
 	return strings.Trim(text, ".") != "" && !strings.ContainsFunc(text, odd)
 }

@@ -18,8 +18,8 @@ type account struct {
 	token   channel.Token
 	// counting guards the stored counts of the hour's mails.
 	counting sync.Mutex
-	// progress belongs to the goroutine that listens.
-	progress progress
+	// held belongs to the goroutine that listens.
+	held hold
 }
 
 func newAccount(c *channel.Channel) *account {

@@ -114,7 +114,7 @@ func (b *body) readText(header message.Header, content io.Reader, kind string, p
 	var err error
 	if kind == "text/html" {
 		text, err = htmlConverter().ConvertString(text)
-		text = strings.ReplaceAll(text, "\u00a0", " ")
+		text = strings.NewReplacer("\u00a0", " ", "&lt;", "<", "&gt;", ">").Replace(text) // nothing will read it as HTML
 	} else if strings.EqualFold(params["format"], "flowed") {
 		text = unflow(text, strings.EqualFold(params["delsp"], "yes"))
 	}

@@ -20,7 +20,7 @@ import (
 
 // compose returns the bytes of a mail.
 func (a *account) compose(ctx context.Context, m channel.Whole) ([]byte, error) {
-	to, thread := splitChatID(m.To.ID)
+	to, thread := m.To.ID, m.To.Thread
 	if m.Request != 0 && m.Plain && to == a.owner {
 		line, _, err := a.approvalLine(ctx, m.Request)
 		if err != nil {

@@ -13,18 +13,22 @@ type words struct {
 	needed bool
 }
 
+const forwardWords = `forwarded|转发|轉寄|転送|weitergeleitet|transféré|reenviado|encaminhad|inoltrato|пересыла|пересланн`
+
 var (
 	// A divider stands above an earlier mail, as in "-----Original Message-----" or "---- 回复的原邮件 ----".
 	divider = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)^(-{3,}\s*\pL[\pL\s]{1,40}-{3,}|begin forwarded message:)$`)
+		return regexp.MustCompile(`(?i)^(-{3,}.{0,20}(origin|ursprüngliche|原始邮件|原邮件|` + forwardWords + `).{0,20}-{3,}|begin forwarded message:)$`)
 	})
-	forwardDivider = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)forward|转发|轉寄|転送|weitergeleitet|transféré|reenviado|encaminhad|inoltrato|пересыла|пересланн`)
-	})
+	forwardDivider = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)` + forwardWords) })
 	// A field is a line of an earlier mail's header, as in "From: Ann" or "**发件人：** Ann".
 	field     = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\**\pL[\pL -]{0,20}[:：]`) })
 	fromField = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`(?i)^\**(from|von|de|da|van|от|发件人|寄件者|差出人|보낸 사람) ?[:：]`)
+	})
+	// A mailField tells such a header from a list like "From: Paris", "To: Rome".
+	mailField = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)\w@\w|^\**(subject|betreff|objet|asunto|assunto|oggetto|onderwerp|тема|主题|主旨|件名|제목) ?[:：]`)
 	})
 	// An attribution is the line above a quote, as in "On 4 Jan 2027, Ann wrote:". It has a time or a year.
 	attribution = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)(\d:\d\d|\b20\d\d).*[:：]$`) })
@@ -72,7 +76,7 @@ func historyStart(lines []string) int {
 			continue
 		case divider().MatchString(line):
 			return i
-		case fromField().MatchString(line) && beginsHeader(lines[i+1:]):
+		case fromField().MatchString(line) && beginsHeader(lines[i:]):
 			if previous >= 0 && strings.Trim(lines[previous], "_- ") == "" { // the rule above it
 				return previous
 			}
@@ -83,21 +87,20 @@ func historyStart(lines []string) int {
 	return len(lines)
 }
 
-// beginsHeader reports whether the first two lines that are not blank are fields.
+// beginsHeader reports whether the first lines that are not blank are three or more fields of a mail's header.
 func beginsHeader(lines []string) bool {
-	fields := 0
-	for _, line := range lines {
+	const longest = 16
+	fields, ofMail := 0, false
+	for _, line := range lines[:min(len(lines), longest)] {
 		if line = strings.TrimSpace(line); line == "" {
 			continue
 		}
 		if !field().MatchString(line) {
-			return false
+			break
 		}
-		if fields++; fields == 2 {
-			return true
-		}
+		fields, ofMail = fields+1, ofMail || mailField().MatchString(line)
 	}
-	return false
+	return fields >= 3 && ofMail
 }
 
 // withoutAttribution drops the attribution that ends the lines above a quote. It may be wrapped once.

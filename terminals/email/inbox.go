@@ -107,19 +107,27 @@ func (in *inbox) list(after imap.UID) ([]entry, error) {
 
 // newest returns the last mail, or a zero entry if there is none.
 func (in *inbox) newest() (last entry, err error) {
-	entries, err := in.fetchEntries(imap.UIDSetNum(0))
+	entries, err := in.fetchEntries(imap.SeqSetNum(in.count()))
 	if len(entries) > 0 {
 		last = entries[len(entries)-1]
 	}
 	return last, err
 }
 
-func (in *inbox) fetchEntries(uids imap.UIDSet) (entries []entry, err error) {
-	in.allow(commandTimeout)
-	if mailbox := in.client.Mailbox(); mailbox != nil && mailbox.NumMessages == 0 { // some servers then refuse *
-		return nil, nil
+// count is the number of mails, as last announced. It is 0 once the connection has ended.
+func (in *inbox) count() uint32 {
+	if mailbox := in.client.Mailbox(); mailbox != nil {
+		return mailbox.NumMessages
 	}
-	fetch := in.client.Fetch(uids, &imap.FetchOptions{UID: true, RFC822Size: true, InternalDate: true})
+	return 0
+}
+
+func (in *inbox) fetchEntries(mails imap.NumSet) (entries []entry, err error) {
+	in.allow(commandTimeout)
+	if in.count() == 0 { // some servers refuse a fetch from an empty inbox
+		return nil, in.client.Noop().Wait()
+	}
+	fetch := in.client.Fetch(mails, &imap.FetchOptions{UID: true, RFC822Size: true, InternalDate: true})
 	for message := fetch.Next(); message != nil; message = fetch.Next() {
 		in.allow(commandTimeout)
 		// A server may add what another client has changed, which has no date.

@@ -25,15 +25,14 @@ type cursor struct {
 	Validity uint32
 	UID      imap.UID
 	Arrived  time.Time
+	// Checked is a time, by our clock, before which every mail had been dealt with.
+	Checked time.Time
 }
 
-// progress is what one connection passes on to the next.
-type progress struct {
-	// caughtUp is when the inbox last had nothing new.
-	caughtUp time.Time
-	// held is the mail that has been undecided since heldSince.
-	held      imap.UID
-	heldSince time.Time
+// hold is the mail that is undecided, which one connection passes on to the next.
+type hold struct {
+	uid   imap.UID
+	since time.Time
 }
 
 // undecided is a failure to judge one mail, which a later try may not have.
@@ -66,14 +65,15 @@ func (a *account) findPlace(ctx context.Context, in *inbox) (cursor, error) {
 		if err != nil {
 			return cursor{}, err
 		}
-		at = &cursor{in.validity, last.uid, last.arrived.Add(time.Second)}
+		at = &cursor{in.validity, last.uid, last.arrived.Add(time.Second), time.Now()}
+		slog.Info("mail is read from now on", "channel", a.channel.Name)
 	case at.Validity != in.validity:
 		entries, err := in.list(0)
 		if err != nil {
 			return cursor{}, err
 		}
 		slog.Info("the server has renumbered the inbox", "channel", a.channel.Name)
-		at, a.progress.held = &cursor{in.validity, lastHandled(entries, at.Arrived), at.Arrived}, 0
+		at, a.held = &cursor{in.validity, lastHandled(entries, at.Arrived), at.Arrived, at.Checked}, hold{}
 	default:
 		return *at, nil
 	}
@@ -100,7 +100,7 @@ func (a *account) catchUp(ctx context.Context, in *inbox, at *cursor) error {
 	}
 	for i, e := range entries {
 		var messages []channel.Message
-		if oldest := e.arrived.Add(movedAge); oldest.Before(at.Arrived) || oldest.Before(a.progress.caughtUp) {
+		if at.Checked.Sub(e.arrived) > movedAge {
 			slog.Info("a mail was ignored", "channel", a.channel.Name, "reason", "it is an old one that was moved into the inbox")
 		} else if messages, err = a.receive(ctx, in, e); err != nil && !a.givesUp(e, err) {
 			return err
@@ -109,13 +109,17 @@ func (a *account) catchUp(ctx context.Context, in *inbox, at *cursor) error {
 		if at.UID = e.uid; e.arrived.After(at.Arrived) && time.Until(e.arrived) < mostAhead {
 			at.Arrived = e.arrived
 		}
-		if len(messages) > 0 || i == len(entries)-1 {
+		last := i == len(entries)-1
+		if last {
+			at.Checked = began
+		}
+		if len(messages) > 0 || last {
 			if err := a.channel.Take(at, messages...); err != nil {
 				return err
 			}
 		}
 	}
-	a.progress.caughtUp = began
+	at.Checked = began
 	return nil
 }
 
@@ -124,10 +128,10 @@ func (a *account) givesUp(e entry, err error) bool {
 	if _, ok := errors.AsType[undecided](err); !ok {
 		return false
 	}
-	if a.progress.held != e.uid {
-		a.progress.held, a.progress.heldSince = e.uid, time.Now()
+	if a.held.uid != e.uid {
+		a.held = hold{e.uid, time.Now()}
 	}
-	if time.Since(a.progress.heldSince) < longestHold {
+	if time.Since(a.held.since) < longestHold {
 		return false
 	}
 	slog.Warn("a mail was skipped after an hour of tries", "channel", a.channel.Name, "arrived", e.arrived, "error", a.excerpt(err))

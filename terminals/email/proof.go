@@ -37,7 +37,7 @@ func (a *account) proveByDKIM(ctx context.Context, m received) error {
 		if _, signer, _ := strings.Cut(name, "._domainkey."); !within(domain, signer) {
 			return nil, errors.New("it is another domain's")
 		}
-		return a.resolver().LookupTXT(ctx, name+".")
+		return a.lookupTXT(ctx, name)
 	}
 	// An error leaves no signatures, or only the first few.
 	signatures, _ := dkim.VerifyWithOptions(bytes.NewReader(m.raw), &dkim.VerifyOptions{LookupTXT: lookup, MaxVerifications: mostSignatures})
@@ -70,13 +70,18 @@ func (a *account) covers(signature *dkim.Verification, m received) bool {
 	return slices.ContainsFunc(a.addressedIn(m.header), signed) && signed("Date") && (signed("Subject") || !m.header.Has("Subject"))
 }
 
-func (a *account) resolver() *net.Resolver {
+func (a *account) lookupTXT(ctx context.Context, name string) ([]string, error) {
 	if a.dns == "" {
-		return net.DefaultResolver
+		return net.DefaultResolver.LookupTXT(ctx, name+".")
 	}
-	return &net.Resolver{PreferGo: true, Dial: func(ctx context.Context, network, _ string) (net.Conn, error) {
+	resolver := net.Resolver{PreferGo: true, Dial: func(ctx context.Context, network, _ string) (net.Conn, error) {
 		return new(net.Dialer).DialContext(ctx, network, a.dns)
 	}}
+	records, err := resolver.LookupTXT(ctx, name+".")
+	if failure, ok := errors.AsType[*net.DNSError](err); ok {
+		failure.Server = a.dns // and not the system's, which was not asked
+	}
+	return records, err
 }
 
 // proveByDMARC takes the word of the mailbox's provider. That may write several headers, and the sender may have added
@@ -123,7 +128,7 @@ func (a *account) probeProof(ctx context.Context) (string, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
 	defer cancel()
-	_, err := a.resolver().LookupTXT(ctx, "_dmarc."+domainOf(a.owner)+".")
+	_, err := a.lookupTXT(ctx, "_dmarc."+domainOf(a.owner))
 	if failure, ok := errors.AsType[*net.DNSError](err); ok && !failure.IsNotFound {
 		return "", fmt.Errorf("the DNS gives no answer for %s (%s), so no mail can be proved; set dns to a server that works", domainOf(a.owner), failure.Err)
 	}

@@ -111,7 +111,7 @@ func (a *account) toMessage(ctx context.Context, m received) ([]channel.Message,
 		references = append(references, ownID)
 	}
 	return []channel.Message{{
-		ID: id, Fingerprint: fingerprint, Token: id, From: channel.Address{ID: chatID(m.sender, thread)}, Sender: m.sender,
+		ID: id, Fingerprint: fingerprint, Token: id, From: channel.Address{ID: m.sender, Thread: thread}, Sender: m.sender,
 		Text: withNotes(own, notes), Forwarded: others, Saved: saved,
 		Extra: []byte(store.Encode(parent{subject, trimReferences(references)})),
 	}}, nil

@@ -15,7 +15,7 @@ import (
 
 // SendWhole sends a message as one mail.
 func (a *account) SendWhole(ctx context.Context, m channel.Whole) error {
-	to, thread := splitChatID(m.To.ID)
+	to, thread := m.To.ID, m.To.Thread
 	if m.To.Group || !isAddress(to) || strings.EqualFold(to, a.address) || thread != "" && !ownID().MatchString(a.messageID(m.Key, thread)) {
 		return channel.Failf(channel.Refused, "%q is not someone else's email address", m.To.ID)
 	}

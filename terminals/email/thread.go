@@ -11,9 +11,10 @@ import (
 	"github.com/emersion/go-message/mail"
 
 	"mcp-agent/runtime/tools"
+	"mcp-agent/terminals/channel"
 )
 
-// Each thread is a chat of its own, ADDRESS=THREAD. The chat ADDRESS has what the agent sends unasked, and the replies
+// Each thread is a chat of its own. The chat with no thread has what the agent sends unasked, and the replies
 // to that. A thread is found by ids alone: those of our mails name it, so it outlasts the store's record of recent mail.
 
 const (
@@ -21,17 +22,6 @@ const (
 	// mostReferences keeps the header short. The first id, and the latest, are those that mail programs need.
 	mostReferences = 20
 )
-
-func chatID(address, thread string) string {
-	return strings.TrimSuffix(address+"="+thread, "=")
-}
-
-func splitChatID(id string) (address, thread string) {
-	if cut := strings.LastIndex(id, "="); cut > strings.LastIndex(id, "@") {
-		return id[:cut], id[cut+1:]
-	}
-	return id, ""
-}
 
 // messageID is the same at every try of a mail, so that a reader's program shows two copies as one.
 func (a *account) messageID(key, thread string) string {
@@ -59,8 +49,7 @@ func (a *account) threadOf(ctx context.Context, sender string, references []stri
 		}
 		row, err := a.channel.Service.Store.ChannelMessage(ctx, a.channel.Name, storedID(sender, reference))
 		if err != nil || row.Seq != 0 {
-			_, thread = splitChatID(row.Chat)
-			return thread, true, err
+			return channel.ThreadOf(row.Chat), true, err
 		}
 	}
 	if len(references) > 0 {

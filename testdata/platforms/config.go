@@ -8,8 +8,14 @@ import (
 	"mcp-agent/testdata/harness"
 )
 
+// Configured is the part of a Platform that a config needs.
+type Configured interface {
+	Type() string
+	Keys() map[string]string
+}
+
 // Terminal is the config's entry for the fake. more are keys and their values in turn.
-func Terminal(p Platform, more ...string) string {
+func Terminal(p Configured, more ...string) string {
 	lines := []string{"", "[[terminals]]", "type = " + harness.JSON(p.Type())}
 	for key, value := range keysWith(p, more) {
 		if value != "true" {
@@ -21,7 +27,7 @@ func Terminal(p Platform, more ...string) string {
 }
 
 // Server is Terminal for the other face.
-func Server(p Platform, more ...string) string {
+func Server(p Configured, more ...string) string {
 	var args []string
 	for key, value := range keysWith(p, more) {
 		args = append(args, "--"+strings.ReplaceAll(key, "_", "-")+strings.TrimSuffix("="+value, "=true"))
@@ -29,7 +35,7 @@ func Server(p Platform, more ...string) string {
 	return fmt.Sprintf("\n[[mcp.servers]]\nendpoint = %q\nargs = %s\n", p.Type(), harness.JSON(args))
 }
 
-func keysWith(p Platform, more []string) map[string]string {
+func keysWith(p Configured, more []string) map[string]string {
 	keys := p.Keys()
 	for pair := range slices.Chunk(more, 2) {
 		keys[pair[0]] = pair[1]
