@@ -1,24 +1,27 @@
 package fetch
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
+	"mcp-agent/runtime/documents"
+	"mcp-agent/runtime/sandbox"
 	"mcp-agent/runtime/tools"
 	"mcp-agent/testdata/tooltest"
 )
+
+func TestMain(m *testing.M) {
+	sandbox.Main(map[string]func() sandbox.Handler{documents.WorkerKind: documents.Worker})
+	m.Run()
+}
 
 type args = tooltest.Args
 
@@ -27,7 +30,7 @@ func serve(t *testing.T, mode string, handle http.HandlerFunc, flags ...string) 
 	site := httptest.NewServer(handle)
 	t.Cleanup(site.Close)
 	g := tooltest.New(t, mode)
-	return g.Serve(New(flags, g.Hub, tooltest.Name)), site.URL
+	return g.Serve(New(flags, g.Hub, tooltest.Name, tooltest.Documents(t))), site.URL
 }
 
 const article = `<!doctype html><title> Tea &amp; cake </title><style>p{}</style><script>alert(1)</script>
@@ -44,11 +47,11 @@ const article = `<!doctype html><title> Tea &amp; cake </title><style>p{}</style
 
 func TestTextAndMarkdown(t *testing.T) {
 	g, site := serve(t, tools.FullAccess, func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, article) }, "--allow-host=127.0.0.1")
-	g.Gives("fetch_url", args{"url": site}, "Tea & cake\n\nBrewing\n\nUse hot water, see\nthe\nguide\n.\nWas ~~$9~~ 10^2\n\n"+
-		"3. Boil\n\n   - slowly\n4. Pour\n\nif hot {\n\n\tpour()\n}\n\n| Tea | °C |\n| Green | 80 |\n| none | |\n\n> Sip.")
+	const middle = "\nWas ~~$9~~ 10^2\n\n3. Boil\n\n   - slowly\n4. Pour\n\n```go\nif hot {\n\n\tpour()\n}\n```\n\n" +
+		"| Tea | °C |\n| --- | --- |\n| Green | 80 |\n| none | ← |\n\n> Sip.\n\n"
+	g.Gives("fetch_url", args{"url": site}, "Tea & cake\n\n# Brewing\n\nUse **hot** water, see\n\nthe\n\nguide\n\n."+middle+"cup")
 	g.Gives("fetch_markdown", args{"url": site + "/a/b"}, strings.ReplaceAll("Tea & cake\n\n[Home](SITE/home) Top\n\n# Brewing\n\n"+
-		"Use **hot** water, see [the guide](SITE/a/guide%20%281%29.html?q=%E8%8C%B6) .\nWas ~~$9~~ 10^2\n\n3. Boil\n\n   - slowly\n4. Pour\n\n"+
-		"```go\nif hot {\n\n\tpour()\n}\n```\n\n| Tea | °C |\n| --- | --- |\n| Green | 80 |\n| none | |\n\n> Sip.\n\n![cup](SITE/cup.png)\nLegal", "SITE", site))
+		"Use **hot** water, see [the guide](SITE/a/guide%20%281%29.html?q=%E8%8C%B6) ."+middle+"![cup](SITE/cup.png)\n\nLegal", "SITE", site))
 }
 
 func TestKindsOfContent(t *testing.T) {
@@ -72,7 +75,8 @@ func TestKindsOfContent(t *testing.T) {
 	g.Gives("fetch_url", page("text/html", "<title>The <b> tag</title><textarea><a href=x>y</a></textarea>"), "The <b> tag\n\n<a href=x>y</a>")
 	g.Gives("fetch_markdown", page("text/html", "<STRONG\n>a</Strong><strongest>b<"), "**a**b<")
 	g.Shows("fetch_url", page("text/html", "<div id=app></div>"), "no text")
-	g.Fails("fetch_url", page("application/pdf", "%PDF-1.7"), "application/pdf")
+	g.Fails("fetch_url", page("application/pdf", "%PDF-1.7"), "damaged")
+	g.Fails("fetch_url", page("application/zip", "PK\x03\x04\x00"), "application/zip")
 	g.Fails("fetch_url", args{"url": site + "?gone&body=No+such+tea"}, "404 Not Found\nNo such tea")
 	g.Fails("fetch_url", args{"url": "file:///notes.txt"}, "http://")
 	if result := g.Result("fetch_url", page("image/gif", "GIF89a")); len(result.Images) != 1 {
@@ -132,41 +136,5 @@ func TestEachHostIsApproved(t *testing.T) {
 	g.Gives("fetch_url", args{"url": site + "/away"}, "arrived")
 	if strings.Join(asked, " ") != "localhost" {
 		t.Errorf("asked about %q", asked)
-	}
-}
-
-func TestRaggedTableStaysSmall(t *testing.T) {
-	source := "<table><tr>" + strings.Repeat("<td colspan=999999999>a", 3000) + strings.Repeat("<tr><td>b", 3000)
-	if text, err := render(t.Context(), source, &url.URL{}, true); err != nil || len(text) > 10*len(source) {
-		t.Errorf("%d bytes from %d: %v", len(text), len(source), err)
-	}
-}
-
-func TestTreeGrowsNoFasterThanThePage(t *testing.T) {
-	var unclosed strings.Builder
-	for i := range 100 {
-		fmt.Fprintf(&unclosed, "<B id=%d>", i)
-	}
-	document, _, err := parse(t.Context(), "<div>"+unclosed.String()+"</div>"+strings.Repeat("<p>x", 1000))
-	if nodes := len(slices.Collect(document.Descendants())); err != nil || nodes > 3000 {
-		t.Errorf("%d nodes: %v", nodes, err)
-	}
-	if text, err := render(t.Context(), strings.Repeat("<br>", maxTags)+"seen<br>unseen", &url.URL{}, false); err != nil || !strings.HasPrefix(text, "seen\n[The page passes") {
-		t.Errorf("past the limit: %q, %v", text, err)
-	}
-}
-
-func TestPageThatTakesHoursToReadCanBeStopped(t *testing.T) {
-	var page strings.Builder
-	for i := range maxTags {
-		fmt.Fprintf(&page, "<html a%d>", i)
-	}
-	longLinks := "<base href='http://site.example/" + strings.Repeat("a", 4<<20) + "/'>" + strings.Repeat("<a href=x></a>", 20_000)
-	for _, source := range []string{page.String(), longLinks} {
-		ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
-		if _, err := render(ctx, source, &url.URL{}, true); !errors.Is(err, context.DeadlineExceeded) {
-			t.Error(err)
-		}
-		cancel()
 	}
 }

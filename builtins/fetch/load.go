@@ -2,6 +2,7 @@ package fetch
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -13,10 +14,11 @@ import (
 	"net/url"
 	"strings"
 	"time"
-	"unicode/utf8"
 
-	"golang.org/x/net/html/charset"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
+	"mcp-agent/runtime/documents"
 	"mcp-agent/runtime/sandbox/guard"
 	"mcp-agent/runtime/tools"
 )
@@ -29,7 +31,7 @@ const (
 )
 
 // load follows redirects itself, since the wait for an approval must not count against a request's time.
-func (f *fetcher) load(ctx context.Context, address *url.URL) (tools.Result, error) {
+func (f *fetcher) load(ctx context.Context, address *url.URL) (page, error) {
 	client := f.network.Client()
 	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	client.Jar, _ = cookiejar.New(nil) // some sites redirect until their cookie comes back
@@ -43,12 +45,12 @@ func (f *fetcher) load(ctx context.Context, address *url.URL) (tools.Result, err
 		}
 		if site(next) != site(address) {
 			if err := f.admit(ctx, next); err != nil {
-				return tools.Result{}, fmt.Errorf("the page redirects to %s: %w", next.Redacted(), err)
+				return page{}, fmt.Errorf("the page redirects to %s: %w", next.Redacted(), err)
 			}
 		}
 		address = next
 	}
-	return tools.Result{}, fmt.Errorf("gave up after %d redirects", maxRedirects)
+	return page{}, fmt.Errorf("gave up after %d redirects", maxRedirects)
 }
 
 func site(address *url.URL) string { return strings.TrimPrefix(guard.HostName(address), "www.") }
@@ -69,57 +71,67 @@ func (f *fetcher) admit(ctx context.Context, next *url.URL) error {
 }
 
 // get makes one request, and returns its content or where it redirects to.
-func (f *fetcher) get(ctx context.Context, client *http.Client, address *url.URL) (tools.Result, *url.URL, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, requestTimeout, errors.New("no complete answer within a minute"))
+func (f *fetcher) get(ctx context.Context, client *http.Client, address *url.URL) (page, *url.URL, error) {
+	limited, cancel := context.WithTimeoutCause(ctx, requestTimeout, errors.New("no complete answer within a minute"))
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
+	request, err := http.NewRequestWithContext(limited, http.MethodGet, address.String(), nil)
 	if err != nil {
-		return tools.Result{}, nil, err
+		return page{}, nil, err
 	}
 	request.Header.Set("User-Agent", "Mozilla/5.0 (compatible; mcp-agent)")
 	request.Header.Set("Accept", "text/markdown, text/html;q=0.9, */*;q=0.8")
 	response, err := client.Do(request)
 	if err != nil {
-		return tools.Result{}, nil, err
+		return page{}, nil, err
 	}
 	defer response.Body.Close()
 	if next, err := response.Location(); err == nil && response.StatusCode/100 == 3 {
 		next.RawQuery = tools.EscapeQuery(next.RawQuery)
-		return tools.Result{}, next, nil
+		return page{}, next, nil
 	}
 	body, err := io.ReadAll(response.Body)
 	if err != nil {
-		return tools.Result{}, nil, err
+		return page{}, nil, err
 	}
-	result, err := f.convert(ctx, body, response.Header.Get("Content-Type"), address)
+	found, err := f.convert(ctx, body, response.Header.Get("Content-Type"), address)
 	if response.StatusCode/100 != 2 {
-		err = fmt.Errorf("%s answered %s\n%s", address.Host, response.Status, tools.Clip(result.Text, errorExcerpt))
+		return page{}, nil, fmt.Errorf("%s answered %s\n%s", address.Host, response.Status, tools.Clip(found.Text, errorExcerpt))
 	}
-	result.Source = tools.Origin(address)
-	return result, nil, err
+	if found.Source = tools.Origin(address); found.refresh != "" {
+		next, err := tools.ParseAddress(found.refresh)
+		return page{}, next, err
+	}
+	return found, nil, err
 }
 
-func (f *fetcher) convert(ctx context.Context, body []byte, contentType string, address *url.URL) (tools.Result, error) {
-	kind, _, _ := mime.ParseMediaType(contentType)
+func (f *fetcher) convert(ctx context.Context, body []byte, contentType string, address *url.URL) (found page, err error) {
+	kind, parameters, _ := mime.ParseMediaType(contentType)
 	sniffed, _, _ := strings.Cut(http.DetectContentType(body), ";")
 	switch sniffed {
 	case "image/png", "image/jpeg", "image/gif", "image/webp":
-		return tools.Result{Text: fmt.Sprintf("%s, %d bytes", sniffed, len(body)), Images: []tools.Image{{MIME: sniffed, Data: body}}}, nil
+		found.Text, found.Images = fmt.Sprintf("%s, %d bytes", sniffed, len(body)), []tools.Image{{MIME: sniffed, Data: body}}
+		return found, nil
 	}
-	// The library's last resort is Windows-1252, which it takes even for UTF-8 that merely begins in ASCII.
-	if encoding, _, certain := charset.DetermineEncoding(body, contentType); certain || !utf8.Valid(body) {
-		body, _ = encoding.NewDecoder().Bytes(body)
+	isHTML := kind == "text/html" || kind == "application/xhtml+xml" || kind == "" && sniffed == "text/html"
+	name := address.Path
+	if isHTML { // a page about a notebook has the notebook's name
+		name = ""
 	}
-	if sniffed == "application/pdf" || bytes.IndexByte(body[:min(len(body), 4096)], 0) >= 0 {
-		return tools.Result{}, fmt.Errorf("this is %s, which cannot be read as text", sniffed)
+	if found.kind = documents.Detect(name, body); found.kind != "" {
+		found.body = body
+		return found, nil
 	}
-	text := strings.TrimPrefix(string(body), "\ufeff")
-	if kind != "text/html" && kind != "application/xhtml+xml" && (kind != "" || sniffed != "text/html") {
-		return tools.Result{Text: text}, nil
+	text, _, err := transform.Bytes(unicode.BOMOverride(declaredEncoding(parameters["charset"], body, isHTML).NewDecoder()), body)
+	switch {
+	case err != nil:
+		return page{}, err
+	case bytes.IndexByte(text[:min(len(text), 4096)], 0) >= 0:
+		return page{}, fmt.Errorf("this is %s, which cannot be read as text", sniffed)
+	case !isHTML:
+		found.Text = string(text)
+		return found, nil
 	}
-	text, err := render(ctx, text, address, f.markdown)
-	if err == nil && text == "" {
-		text = "The page has no text. It may need a browser to run its scripts."
-	}
-	return tools.Result{Text: text}, err
+	found.Text, found.refresh, err = f.documents.WebPage(ctx, text, address.String(), f.markdown)
+	found.Text = cmp.Or(found.Text, "The page has no text. It may need a browser to run its scripts.")
+	return found, err
 }

@@ -18,6 +18,7 @@ import (
 type writeArgs struct {
 	Path      userPath
 	Content   string
+	Encoding  string
 	Operation operation
 }
 
@@ -39,13 +40,17 @@ func (s *server) write(ctx context.Context, args writeArgs) (tools.Result, error
 	s = s.forCall(ctx)
 	s.changing.Lock()
 	defer s.changing.Unlock()
-	err := s.withFolder(args.Path.String(), args.Operation.access(), func() error {
+	plan, err := s.planWrite(args)
+	if err != nil {
+		return tools.Result{}, fmt.Errorf("%s is unchanged: %w", args.Path, err)
+	}
+	err = s.withFolder(args.Path.String(), args.Operation.access(), func() error {
 		if args.Operation == appending {
-			return s.files.WriteInPlace(args.Path.String(), os.O_CREATE|os.O_APPEND, []byte(args.Content))
+			return s.files.WriteInPlace(args.Path.String(), os.O_CREATE|os.O_APPEND, plan.data)
 		}
-		return s.files.WriteFile(args.Path.String(), []byte(args.Content))
+		return s.files.WriteFile(args.Path.String(), plan.data)
 	})
-	return tools.Textf("Wrote %d bytes to %s.", len(args.Content), args.Path), err
+	return tools.Textf("Wrote %d bytes to %s.", len(plan.data), args.Path), err
 }
 
 // withFolder runs create, making the folders above name if it needs them.

@@ -1,29 +1,29 @@
 package filesystem
 
 import (
-	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
-	"golang.org/x/text/encoding"
-
+	"mcp-agent/runtime/documents"
 	"mcp-agent/runtime/tools"
 )
 
+// maxNearMatch bounds what an error quotes of a file.
+const maxNearMatch = 8 << 10
+
 type editArgs struct {
-	Path     userPath
-	Old, New string
+	Path               userPath
+	Old, New, Encoding string
 }
 
 // edited is a file's text before and after an edit.
 type edited struct {
 	before, after string
 	line          int
-	encoding      encoding.Encoding
+	data          []byte
 }
 
 func (s *server) edit(ctx context.Context, args editArgs) (tools.Result, error) {
@@ -34,46 +34,49 @@ func (s *server) edit(ctx context.Context, args editArgs) (tools.Result, error) 
 	if err != nil {
 		return tools.Result{}, err
 	}
-	data, err := change.encoding.NewEncoder().Bytes([]byte(change.after))
-	if err != nil {
-		return tools.Result{}, err
-	}
-	return tools.Textf("Edited %s at line %d.", args.Path, change.line), s.files.WriteFile(args.Path.String(), data)
+	return tools.Textf("Edited %s at line %d.", args.Path, change.line), s.files.WriteFile(args.Path.String(), change.data)
 }
 
 func (s *server) planEdit(args editArgs) (edited, error) {
-	text, saved, err := s.readWhole(args.Path.String())
+	data, err := s.files.ReadFile(args.Path.String(), maxFile)
 	if err != nil {
 		return edited{}, err
 	}
-	if !utf8.ValidString(text) && strings.ContainsFunc(args.Old+args.New, func(r rune) bool { return r > unicode.MaxASCII }) {
-		return edited{}, fmt.Errorf("%s is not UTF-8, so old and new can hold only ASCII; save it as UTF-8 first", args.Path)
-	}
-	after, at, err := replaceOnce(text, args.Old, args.New)
+	change, err := applyEdit(data, args)
 	if err != nil {
 		return edited{}, fmt.Errorf("%s is unchanged: %w", args.Path, err)
 	}
-	return edited{text, after, strings.Count(text[:at], "\n") + 1, saved}, nil
+	return change, nil
 }
 
-// readWhole returns a file's text, and the encoding that gives its very bytes again.
-func (s *server) readWhole(name string) (string, encoding.Encoding, error) {
-	data, err := s.files.ReadFile(name, maxFile)
-	if err != nil {
-		return "", nil, err
+func applyEdit(data []byte, args editArgs) (edited, error) {
+	kind := documents.Detect(args.Path.String(), data)
+	if kind != "" && kind != documents.Notebook {
+		return edited{}, errDocument(kind)
 	}
-	saved := markedEncoding(data)
-	text := data
-	if saved != encoding.Nop {
-		text, _ = saved.NewDecoder().Bytes(data)
-		if again, _ := saved.NewEncoder().Bytes(text); !bytes.Equal(again, data) {
-			return "", nil, fmt.Errorf("%s is not valid %v, as its first bytes claim; save it as UTF-8 first", name, saved)
+	named, err := charsetNamed(args.Encoding)
+	if err != nil {
+		return edited{}, err
+	}
+	saved := named.orMarked(data)
+	before, err := saved.decode(data)
+	if err != nil {
+		return edited{}, err
+	}
+	after, at, err := replaceOnce(before, args.Old, args.New)
+	if kind == documents.Notebook && json.Valid([]byte(before)) {
+		const advice = `a notebook is JSON, with each line of a cell a string of its own, and \" for a quote`
+		if err != nil {
+			err = fmt.Errorf("%w (%s)", err, advice)
+		} else if !json.Valid([]byte(after)) {
+			err = errors.New("new would break it: " + advice)
 		}
 	}
-	if bytes.IndexByte(text[:min(len(text), sniffLength)], 0) >= 0 {
-		return "", nil, fmt.Errorf("%s is a binary file, not text", name)
+	if err != nil {
+		return edited{}, err
 	}
-	return string(text), saved, nil
+	data, err = saved.encode(after)
+	return edited{before, after, strings.Count(before[:at], "\n") + 1, data}, err
 }
 
 // replaceOnce matches old whatever the line ends, and gives new lines the ends that the text has there.
@@ -112,10 +115,10 @@ func plainEnds(text string) string {
 
 func findOnce(text, old string) (int, error) {
 	at := strings.Index(text, old)
-	if at < 0 && strings.Contains(strings.ReplaceAll(text, "\u00a0", " "), old) {
-		return 0, errors.New(`old is not in it, as the file has no-break spaces there; write those as \u00a0`)
-	}
 	if at < 0 {
+		if near, line, found := nearMatch(text, old); found {
+			return 0, fmt.Errorf("old is not in it, but line %d differs only in its blanks, quotes or dashes; it has %s", line, quoteExactly(tools.Clip(near, maxNearMatch)))
+		}
 		return 0, errors.New("old is not in it; read the file again and copy the text exactly, with its spaces")
 	}
 	if strings.Contains(text[at+1:], old) {

@@ -13,11 +13,18 @@ import (
 
 	"pgregory.net/rapid"
 
+	"mcp-agent/runtime/documents"
+	"mcp-agent/runtime/sandbox"
 	"mcp-agent/runtime/sandbox/guard"
 	"mcp-agent/runtime/tools"
 	"mcp-agent/testdata/harness"
 	"mcp-agent/testdata/tooltest"
 )
+
+func TestMain(m *testing.M) {
+	sandbox.Main(map[string]func() sandbox.Handler{documents.WorkerKind: documents.Worker})
+	m.Run()
+}
 
 type args = tooltest.Args
 
@@ -34,7 +41,7 @@ func newFixture(t *testing.T, mode string, files harness.Files) *fixture {
 	f.Serve(New([]string{f.path("../absent"), f.dir}, guard.Protected{
 		Hidden:  []string{f.path("mcp-agent.toml"), f.path(".mcp-agent")},
 		Guarded: func() []string { return []string{f.path("mcp-agent.toml"), f.path("plugins")} },
-	}))
+	}, tooltest.Documents(t)))
 	return f
 }
 
@@ -63,7 +70,7 @@ func TestRead(t *testing.T) {
 	f.Gives("read_file", args{"path": "mac", "offset": 2}, "b\nc")
 	f.Gives("search_files", args{"path": "mac", "text": "c"}, "mac:3: c")
 	f.Gives("read_file", args{"path": "empty"}, "")
-	f.Gives("read_file", args{"path": "old"}, "caf?\n[The file is not UTF-8: ? stands for bytes of another encoding.]\n")
+	f.Fails("read_file", args{"path": "old"}, "not UTF-8; give its encoding")
 	f.Fails("read_file", args{"path": "a", "offset": 5}, "has 4 lines")
 	f.Fails("read_file", args{"path": "bin"}, "binary")
 	f.Fails("read_file", args{"path": "d"}, "list_directory")
@@ -148,7 +155,9 @@ func TestSearchAgreesWithAPlainOne(t *testing.T) {
 				want = append(want, i+1)
 			}
 		}
-		err := newScanner(needle).scan(t.Context(), strings.NewReader(text), func(number int, _ string) bool {
+		scanner := newScanner(needle)
+		scanner.begin(strings.NewReader(text))
+		err := scanner.scan(t.Context(), charset{}, func(number int, _ string) bool {
 			got = append(got, number)
 			return true
 		})
@@ -168,7 +177,7 @@ func TestEditChangesOnlyWhatWasAsked(t *testing.T) {
 		{"a\rb\r", "a\nb", "x\ny", "x\ry\r"},
 		{"a\nb\n", "a\r\nb", "x\r\ny", "x\ny\n"},
 		{"a\r\nb\r\n", "a\r\n", "a\n", "a\nb\r\n"},
-		{"caf\xe9 a \t\n", " a", " b", "caf\xe9 b \t\n"},
+		{"café a \t\n", " a", " b", "café b \t\n"},
 		{"\xff\xfea\x00\r\x00\n\x00", "a", "文\nb", "\xff\xfe\x87\x65\r\x00\n\x00b\x00\r\x00\n\x00"},
 		{"文 $1", "文", "斈 $0", "斈 $0 $1"},
 	} {
@@ -176,13 +185,13 @@ func TestEditChangesOnlyWhatWasAsked(t *testing.T) {
 		f.Call("edit_file", args{"path": "f", "old": c[1], "new": c[2]})
 		f.holds("f", c[3])
 	}
-	f.save("f", "aaa\xe9")
-	for old, want := range map[string]string{"aa": "2 times", "b": "not in it", "": "empty", "é": "not UTF-8"} {
+	f.save("f", "aaa")
+	for old, want := range map[string]string{"aa": "2 times", "b": "not in it", "": "empty"} {
 		f.Fails("edit_file", args{"path": "f", "old": old, "new": "x"}, want)
 	}
-	f.holds("f", "aaa\xe9")
+	f.holds("f", "aaa")
 	f.save("f", "a\u00a0b")
-	f.Fails("edit_file", args{"path": "f", "old": "a b", "new": "x"}, "no-break")
+	f.Fails("edit_file", args{"path": "f", "old": "a b", "new": "x"}, `"a\u00a0b"`)
 }
 
 func TestWriteMoveDelete(t *testing.T) {
@@ -244,10 +253,10 @@ func TestProtectedAndOutsideFiles(t *testing.T) {
 }
 
 func TestArguments(t *testing.T) {
-	if server, err := New([]string{t.TempDir(), "--read-only"}, guard.Protected{}); err != nil || len(server.Tools) != 3 {
+	if server, err := New([]string{t.TempDir(), "--read-only"}, guard.Protected{}, nil); err != nil || len(server.Tools) != 3 {
 		t.Errorf("read-only: %d tools, %v", len(server.Tools), err)
 	}
-	if _, err := New([]string{"--readonly"}, guard.Protected{}); err == nil || !strings.Contains(err.Error(), "--read-only") {
+	if _, err := New([]string{"--readonly"}, guard.Protected{}, nil); err == nil || !strings.Contains(err.Error(), "--read-only") {
 		t.Errorf("a wrong flag: %v", err)
 	}
 }

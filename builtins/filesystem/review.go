@@ -6,7 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
+	"io"
 	"os"
 	"strings"
 
@@ -19,8 +19,18 @@ import (
 // maxPreview bounds a diff; the request shows the call's own arguments whole.
 const maxPreview = 64 << 10
 
+// reviewRead must open the file, whose content may show it to be a secret. The read then takes that very file.
 func (s *server) reviewRead(_ context.Context, raw json.RawMessage) (tools.Review, error) {
-	return s.reviewLook(raw, func(name string) bool { return s.files.IsSecret(name, guard.Read) })
+	var opened io.Closer
+	review, err := s.reviewLook(raw, func(name string) bool {
+		file, info, err := s.files.Open(name)
+		if err == nil {
+			opened = openFile{file, info}
+		}
+		return errors.Is(err, guard.ErrSecret)
+	})
+	review.Opened = opened
+	return review, err
 }
 
 // reviewList asks only for a folder: a script's fs.stat passes the gate as this tool too.
@@ -57,6 +67,7 @@ func (s *server) reviewWrite(_ context.Context, raw json.RawMessage) (tools.Revi
 	args, err := tools.Decode[struct {
 		Path      userPath
 		Content   *string // a script that writes bytes, or makes a folder, gives none
+		Encoding  string
 		Operation operation
 	}](raw, "path")
 	if err != nil {
@@ -65,14 +76,14 @@ func (s *server) reviewWrite(_ context.Context, raw json.RawMessage) (tools.Revi
 	review, err := s.review(args.Operation.access(), args.Path)
 	if args.Content != nil {
 		review.Preview = func() string {
-			before, _, err := s.readWhole(args.Path.String())
-			switch {
-			case args.Operation == appending:
-				return unifiedDiff(args.Path, before, before+*args.Content)
-			case err != nil && !errors.Is(err, fs.ErrNotExist):
+			plan, err := s.planWrite(writeArgs{args.Path, *args.Content, args.Encoding, args.Operation})
+			if err != nil && args.Operation == appending {
+				return unifiedDiff(args.Path, "", *args.Content)
+			}
+			if !plan.shown && args.Operation != appending {
 				return fmt.Sprintf("Replaces all of %s, whose content cannot be shown.", args.Path)
 			}
-			return unifiedDiff(args.Path, before, *args.Content)
+			return unifiedDiff(args.Path, plan.before, plan.after)
 		}
 	}
 	return review, err
@@ -93,7 +104,7 @@ func (s *server) reviewEdit(ctx context.Context, raw json.RawMessage) (tools.Rev
 	} else if tools.CallerOf(ctx).Guest || errors.Is(err, guard.ErrSecret) {
 		err = nil // failing unasked would tell what the file holds
 	}
-	return review, err
+	return review, s.withLookalike(err)
 }
 
 func (s *server) reviewMove(_ context.Context, raw json.RawMessage) (tools.Review, error) {

@@ -4,12 +4,15 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"errors"
 	"io"
 	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"mcp-agent/runtime/documents"
 )
 
 const (
@@ -54,11 +57,21 @@ func rarity(b byte) int {
 	return len(commonFirst)
 }
 
-// scan calls found for each matching line until it returns false. It fails with errBinary for a file with no lines.
-func (s *scanner) scan(ctx context.Context, file io.Reader, found func(number int, line string) bool) error {
+// errUndecoded is for a file in another encoding, in which only ASCII could be found.
+var errUndecoded = errors.New("not in the encoding")
+
+// begin turns to a file, and returns its first bytes.
+func (s *scanner) begin(file io.Reader) []byte {
 	s.reader.Reset(file)
-	r, err := asText(s.reader)
-	number, reported := 1, 0
+	head, _ := s.reader.Peek(documents.HeadSize) // scan meets a failure again
+	return head
+}
+
+// scan calls found for each matching line of the file until it returns false. It fails with errBinary for a file with
+// no lines, and ends with errUndecoded after one that is not all valid.
+func (s *scanner) scan(ctx context.Context, named charset, found func(number int, line string) bool) error {
+	r, used, err := asText(s.reader, named)
+	number, reported, decoded := 1, 0, true
 	for err == nil && ctx.Err() == nil {
 		var chunk []byte
 		chunk, err = r.Peek(scanBuffer)
@@ -69,8 +82,12 @@ func (s *scanner) scan(ctx context.Context, file io.Reader, found func(number in
 				chunk = chunk[:advance]
 			} else {
 				advance = len(chunk) - utf8.UTFMax*len(s.needle)
+				for back := 1; back < utf8.UTFMax && !utf8.RuneStart(chunk[advance]); back++ {
+					advance--
+				}
 			}
 		}
+		decoded = decoded && used.decoded(chunk[:advance])
 		counted := 0
 		for from := 0; from < len(chunk); {
 			at := s.index(chunk[from:])
@@ -91,7 +108,10 @@ func (s *scanner) scan(ctx context.Context, file io.Reader, found func(number in
 			_, _ = r.Discard(advance)
 		}
 	}
-	return unlessEOF(err)
+	if err = unlessEOF(err); err == nil && !decoded {
+		return errUndecoded
+	}
+	return err
 }
 
 func (s *scanner) index(text []byte) int {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"mcp-agent/runtime/documents"
 	"mcp-agent/runtime/sandbox/guard"
 	"mcp-agent/runtime/tools"
 )
@@ -22,27 +23,27 @@ const (
 	// batchSize is how many files a worker takes at once: enough that handing them over costs little.
 	batchSize       = 64
 	maxAlternatives = 1000
-	secrets         = "files that may hold secrets (read_file asks the owner)"
 )
 
 type searchArgs struct {
-	Path          userPath
-	Pattern, Text string
+	Path                    userPath
+	Pattern, Text, Encoding string
 }
 
 // search walks in order on one goroutine and reads on the others. Results keep the walk's order.
 type search struct {
-	files *guard.Files
-	top   string // as the caller spelled it, which is how results begin
-	glob  string
-	text  string
-	size  int
+	files     *guard.Files
+	documents *documents.Reader
+	charset   charset
+	top       string // as the caller spelled it, which is how results begin
+	glob      string
+	text      string
+	size      int
 
 	work, ordered chan *batch
 	filling       []string
 
-	mu         sync.Mutex
-	passedOver []string
+	skipped skipped
 }
 
 type batch struct {
@@ -64,20 +65,21 @@ func (s *server) search(ctx context.Context, args searchArgs) (tools.Result, err
 	if strings.ContainsAny(args.Text, "\r\n") || len(args.Text) > maxNeedle {
 		return tools.Result{}, fmt.Errorf("text must be one line of at most %d bytes", maxNeedle)
 	}
+	named, err := charsetNamed(args.Encoding)
+	if err != nil {
+		return tools.Result{}, err
+	}
 	top := filepath.Clean(args.Path.String())
 	info, err := s.files.Stat(top)
 	if err != nil {
 		return tools.Result{}, err
 	}
-	job := &search{files: s.files.ForSearch(), top: top, glob: glob, text: args.Text, size: tools.PageSize(ctx)}
+	job := &search{files: s.files.ForSearch(), documents: s.documents, charset: named, top: top, glob: glob, text: args.Text, size: tools.PageSize(ctx) - unreadRoom}
 	lines := job.run(ctx, info.IsDir())
 	if len(lines) == 0 {
-		lines = []string{"Nothing found."}
-		if len(job.passedOver) > 0 {
-			slices.Sort(job.passedOver)
-			lines[0] += fmt.Sprintf(" Not searched: %s.", strings.Join(job.passedOver, ", "))
-		}
+		lines = []string{"Nothing found." + job.skipped.describeKinds()}
 	}
+	lines = append(lines, job.skipped.describeUnread()...)
 	return tools.Result{Text: strings.Join(lines, "\n")}, ctx.Err()
 }
 
@@ -104,7 +106,7 @@ func (s *search) run(ctx context.Context, isDir bool) []string {
 		defer close(s.work)
 		defer close(s.ordered)
 		if isDir {
-			s.walk(ctx, "")
+			s.walk(ctx, "", ignoreRulesAt(s.files, s.files.Abs(s.top)))
 		} else {
 			s.filling = []string{s.top}
 		}
@@ -125,19 +127,30 @@ func (s *search) run(ctx context.Context, isDir bool) []string {
 }
 
 // walk visits dir, a slash-separated path below the top. It follows no link to a folder, so it cannot loop.
-func (s *search) walk(ctx context.Context, dir string) {
+func (s *search) walk(ctx context.Context, dir string, ignored ignoreRules) {
 	shown := filepath.Join(s.top, dir)
 	entries, err := s.files.ReadDir(shown)
 	if errors.Is(err, guard.ErrSecret) {
-		s.passOver(secrets)
+		s.skipped.passOver(secrets)
 	} else if errors.Is(err, fs.ErrPermission) {
-		s.passOver("folders that cannot be read")
+		s.skipped.passOver("folders that cannot be read")
+	}
+	absolute := folderPrefix(s.files.Abs(shown))
+	if dir != "" && slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == ignoreFile }) {
+		ignored = slices.Concat(ignored, readIgnore(s.files, s.files.Abs(shown)))
 	}
 	for _, entry := range entries {
 		if ctx.Err() != nil {
 			return
 		}
 		name := entry.Name()
+		named := entry.IsDir() && strings.Contains("/"+s.glob, "/"+strings.ToLower(name)+"/")
+		if len(ignored) > 0 && !named && ignored.excludes(absolute+name, entry.IsDir()) {
+			if entry.IsDir() || s.matches(dir, name) {
+				s.skipped.exclude(oneLine(filepath.Join(shown, name)))
+			}
+			continue
+		}
 		if (s.text == "" || !entry.IsDir()) && s.matches(dir, name) {
 			found := filepath.Join(shown, name)
 			if entry.IsDir() {
@@ -150,18 +163,10 @@ func (s *search) walk(ctx context.Context, dir string) {
 		switch {
 		case !entry.IsDir():
 		case (name == ".git" || name == "node_modules") && !strings.Contains(s.glob, name+"/"):
-			s.passOver(name + " (give it as path)")
+			s.skipped.passOver(name + " (give it as path)")
 		default:
-			s.walk(ctx, path.Join(dir, name))
+			s.walk(ctx, path.Join(dir, name), ignored)
 		}
-	}
-}
-
-func (s *search) passOver(what string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if !slices.Contains(s.passedOver, what) {
-		s.passedOver = append(s.passedOver, what)
 	}
 }
 
@@ -205,10 +210,8 @@ func (s *search) scanBatches(ctx context.Context) {
 			default:
 				found(oneLine(name))
 			}
-			if errors.Is(err, errBinary) {
-				s.passOver("binary files")
-			} else if errors.Is(err, guard.ErrSecret) {
-				s.passOver(secrets)
+			if ctx.Err() == nil {
+				s.skipped.note(oneLine(name), err, s.charset)
 			}
 		}
 		close(next.done)
@@ -221,7 +224,32 @@ func (s *search) scanFile(ctx context.Context, scanner *scanner, name string, fo
 		return err
 	}
 	defer file.Close()
-	return scanner.scan(ctx, asOpened(file, info), func(number int, line string) bool {
+	if info.IsDir() { // a link to one
+		return nil
+	}
+	kind := documents.Detect(name, scanner.begin(asOpened(file, info)))
+	if kind == "" {
+		return scanner.scan(ctx, s.charset, func(number int, line string) bool {
+			return found(fmt.Sprintf("%s:%d: %s", oneLine(name), number, line))
+		})
+	}
+	document, err := s.documents.Open(ctx, kind, openFile{file, info}.content())
+	if err != nil {
+		return unreadDocument{err}
+	}
+	whole, err := document.Whole(ctx)
+	if err != nil {
+		return unreadDocument{err}
+	}
+	scanner.begin(whole.Text())
+	err = scanner.scan(ctx, charset{}, func(number int, line string) bool {
+		if page := whole.PageAt(number); page != "" {
+			line = "[" + oneLine(page) + "] " + line
+		}
 		return found(fmt.Sprintf("%s:%d: %s", oneLine(name), number, line))
 	})
+	if missing := whole.Missing(); missing != nil {
+		return unreadDocument{missing}
+	}
+	return err
 }

@@ -5,10 +5,6 @@ import (
 	"bytes"
 	"io"
 	"io/fs"
-
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 // sniffLength is how much of a file's start decides what it is.
@@ -22,37 +18,30 @@ func asOpened(file io.Reader, info fs.FileInfo) io.Reader {
 	return io.LimitReader(file, info.Size())
 }
 
-// markedEncoding returns the encoding that a byte order mark names. Without one, bytes are taken as they are.
-func markedEncoding(start []byte) encoding.Encoding {
-	switch {
-	case bytes.HasPrefix(start, []byte("\xff\xfe")):
-		return unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM)
-	case bytes.HasPrefix(start, []byte("\xfe\xff")):
-		return unicode.UTF16(unicode.BigEndian, unicode.ExpectBOM)
-	case bytes.HasPrefix(start, []byte("\xef\xbb\xbf")):
-		return unicode.UTF8BOM
-	}
-	return encoding.Nop
-}
-
-// asText returns the reader's content without a byte order mark, or errBinary.
-func asText(r *bufio.Reader) (*bufio.Reader, error) {
-	if start, _ := r.Peek(3); markedEncoding(start) != encoding.Nop {
-		r = bufio.NewReaderSize(transform.NewReader(r, markedEncoding(start).NewDecoder()), r.Size())
+// asText returns the reader's content decoded and without a byte order mark, or errBinary. The charset is that of the
+// mark, or else the one named.
+func asText(r *bufio.Reader, named charset) (*bufio.Reader, charset, error) {
+	start, _ := r.Peek(longestMark)
+	used := named.orMarked(start)
+	_, _ = r.Discard(len(used.mark))
+	if used.Encoding != nil {
+		r = bufio.NewReaderSize(used.NewDecoder().Reader(r), r.Size())
 	}
 	start, err := r.Peek(min(sniffLength, r.Size()))
-	if bytes.IndexByte(start, 0) >= 0 {
-		return nil, errBinary
+	if isBinary(start) {
+		return nil, used, errBinary
 	}
 	if err != nil && err != io.EOF {
-		return nil, err
+		return nil, used, err
 	}
 	// Spreadsheets on a Mac still save lines that end in CR alone.
 	if cr := bytes.IndexByte(start, '\r'); cr >= 0 && cr < sniffLength-1 && bytes.IndexByte(start, '\n') < 0 {
 		r = bufio.NewReaderSize(lineFeeds{r}, r.Size())
 	}
-	return r, nil
+	return r, used, nil
 }
+
+func isBinary(text []byte) bool { return bytes.IndexByte(text[:min(len(text), sniffLength)], 0) >= 0 }
 
 // lineFeeds reads each CR as LF.
 type lineFeeds struct{ io.Reader }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -21,6 +22,7 @@ import (
 	"mcp-agent/cmd/internal/logs"
 	"mcp-agent/runtime/agent"
 	"mcp-agent/runtime/config"
+	"mcp-agent/runtime/documents"
 	"mcp-agent/runtime/events"
 	"mcp-agent/runtime/llm"
 	"mcp-agent/runtime/tools"
@@ -39,7 +41,7 @@ func askCommand(files *config.Options) *cobra.Command {
 		Short:   "Ask one question and print the answer",
 		Example: "  mcp-agent ask 'What is in this folder?'\n  git diff | mcp-agent ask 'Write a commit message.'",
 		RunE: func(command *cobra.Command, args []string) error {
-			turn, err := options.turn(strings.Join(args, " "))
+			asked, err := options.question(strings.Join(args, " "))
 			if err != nil {
 				return err
 			}
@@ -48,7 +50,10 @@ func askCommand(files *config.Options) *cobra.Command {
 				return err
 			}
 			return withTools(command.Context(), cfg, app.ToolOptions{Approvals: askAtTerminal(), Outside: cfg.Servers}, func(a *app.Tools) error {
-				return ask(command.Context(), a, turn, options.json)
+				if err := asked.readDocuments(command.Context(), a.Documents); err != nil {
+					return err
+				}
+				return ask(command.Context(), a, asked.Turn, options.json)
 			})
 		},
 	}
@@ -56,17 +61,23 @@ func askCommand(files *config.Options) *cobra.Command {
 	flags.StringVar(&options.session, "session", "", "go on with the conversation of this `NAME`")
 	flags.StringVar(&options.model, "model", "", "an alias from [models], or a model's `NAME`")
 	flags.StringVar(&options.mode, "approval", "", "the approval `MODE`: "+strings.Join(tools.Modes, ", "))
-	flags.StringArrayVar(&options.attach, "attach", nil, "add an image or a text `FILE`; may be repeated")
+	flags.StringArrayVar(&options.attach, "attach", nil, "add an image, a document or a text `FILE`; may be repeated")
 	flags.BoolVar(&options.json, "json", false, "print the answer, session and tokens as JSON")
 	flags.BoolVar(&options.noStdin, "no-stdin", false, "do not append piped input")
 	return command
 }
 
-func (o askOptions) turn(question string) (agent.Turn, error) {
-	turn := agent.Turn{
-		Session: "ask", Fresh: true, Standard: true, Text: question, Model: o.model,
-		Caller: tools.Caller{Terminal: "ask", Mode: o.mode, Said: question},
-	}
+// question is a turn, with the documents that are still to be read into it.
+type question struct {
+	agent.Turn
+	documents []app.Document
+}
+
+func (o askOptions) question(text string) (question, error) {
+	turn := question{Turn: agent.Turn{
+		Session: "ask", Fresh: true, Standard: true, Text: text, Model: o.model,
+		Caller: tools.Caller{Terminal: "ask", Mode: o.mode, Said: text},
+	}}
 	if o.session != "" {
 		turn.Session, turn.Fresh = "ask/"+o.session, false
 	}
@@ -81,13 +92,13 @@ func (o askOptions) turn(question string) (agent.Turn, error) {
 	for _, path := range o.attach {
 		file, err := os.Open(config.ExpandHome(path))
 		if err == nil {
-			err = errors.Join(attach(&turn, filepath.Base(path), file), file.Close())
+			err = errors.Join(attach(&turn, file.Name(), file), file.Close())
 		}
 		if err != nil {
 			return turn, usagef("--attach: %w", err)
 		}
 	}
-	if turn.Text = strings.TrimSpace(turn.Text); turn.Text == "" {
+	if turn.Text = strings.TrimSpace(turn.Text); turn.Text == "" && turn.documents == nil {
 		return turn, usagef("ask needs a question, as in: mcp-agent ask 'What time is it?'")
 	}
 	return turn, nil
@@ -100,8 +111,9 @@ func checkMode(mode string) error {
 	return nil
 }
 
-// attach adds an image or a text to the turn. Standard input has no name.
-func attach(turn *agent.Turn, name string, file io.Reader) error {
+// attach adds an image, a document or a text to the turn. Standard input has no path.
+func attach(turn *question, path string, file io.Reader) error {
+	_, name := filepath.Split(path)
 	shown := cmp.Or(name, "standard input")
 	data, err := io.ReadAll(io.LimitReader(file, events.MaxAttachment+1))
 	if err != nil {
@@ -109,6 +121,13 @@ func attach(turn *agent.Turn, name string, file io.Reader) error {
 	}
 	if len(data) > events.MaxAttachment {
 		return usagef("%s is over the limit of 32 MiB; name its path in the question, and the agent will read it in pages", shown)
+	}
+	if kind := documents.Detect(name, data); kind != "" {
+		if path != "" {
+			shown, _ = filepath.Abs(path) // it has just been opened
+		}
+		turn.documents = append(turn.documents, app.Document{Path: shown, Kind: kind, Content: io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data)))})
+		return nil
 	}
 	switch kind := http.DetectContentType(data); {
 	case strings.HasPrefix(kind, "image/") && kind != "image/bmp": // any text that begins with BM passes for that
@@ -122,6 +141,20 @@ func attach(turn *agent.Turn, name string, file io.Reader) error {
 		return usagef("%s is neither an image nor UTF-8 text; convert it first", shown)
 	}
 	turn.Text += "\n\n" + text
+	return nil
+}
+
+func (q *question) readDocuments(ctx context.Context, reader *documents.Reader) error {
+	const mostScans = 20 // some providers take no more images at once
+	for _, document := range q.documents {
+		cut, err := app.AttachDocument(ctx, reader, &q.Turn, document, documents.Range{Size: events.MaxAttachment, Scans: mostScans})
+		if err != nil {
+			return usagef("%s: %w", document.Path, err)
+		}
+		if cut {
+			logs.Say(fmt.Sprintf("Only the beginning of %s is attached: the limits are %d scanned pages and 32 MiB of text.", document.Path, mostScans))
+		}
+	}
 	return nil
 }
 

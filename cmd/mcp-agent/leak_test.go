@@ -178,6 +178,9 @@ var waysToAFile = []struct {
 	skips  bool
 }{
 	{name: "read_file", read: readOf},
+	{name: "read_file with an encoding", read: func(path string) harness.Reply {
+		return harness.Use("filesystem__read_file", fields{"path": path, "encoding": "latin1"})
+	}},
 	{name: "a link", read: func(path string) harness.Reply { return readOf("links/" + fmt.Sprintf("%x", path)) }, prepare: func(t *testing.T, f *harness.Folder) {
 		harness.Check(t, os.Mkdir(f.Path("links"), 0o700))
 		for _, path := range append(slices.Collect(maps.Keys(plantedSecrets())), "notes.txt") {

@@ -14,6 +14,7 @@ import (
 	"mcp-agent/cmd/internal/app"
 	"mcp-agent/cmd/internal/logs"
 	"mcp-agent/runtime/config"
+	"mcp-agent/runtime/documents"
 	"mcp-agent/runtime/memory"
 	"mcp-agent/runtime/sandbox"
 	"mcp-agent/wasm"
@@ -35,6 +36,7 @@ var errShown = errors.New("failed")
 func main() {
 	kinds := wasm.WorkerKinds()
 	maps.Copy(kinds, scriptWorkerKinds())
+	kinds[documents.WorkerKind] = documents.Worker
 	sandbox.Main(kinds)
 	os.Exit(execute())
 }

@@ -72,6 +72,8 @@ type Turn struct {
 
 	Text   string
 	Images []llm.Image
+	// Files are the paths of the message's attachments. Run does not read them: its caller adds to Text and Images.
+	Files []string
 	// Skill is the one that the message starts. Retry sets the last answer aside, since the message is the last one again.
 	Skill *tools.Instructions
 	Retry bool

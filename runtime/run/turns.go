@@ -94,7 +94,7 @@ func (a *attempt) handleWithModel(ctx context.Context, args []byte) ([]byte, err
 	} else if given != "" && given != "null" {
 		event.Data, event.Origin = store.JSON(given), a.source.origin()
 	}
-	turn.Text = turnText(&event)
+	turn.Text, turn.Files = turnText(&event), attachedFiles(a.eventByID(changed.ID), &event)
 	if options.Session != "" && !turn.Caller.Guest {
 		turn.Session = a.source.origin() + "/" + options.Session
 	} else if a.source.Grants != nil { // no grant opens the owner's conversations to a plugin

@@ -3,6 +3,7 @@ package tools
 import (
 	"context"
 	"errors"
+	"io"
 )
 
 // running is the call that a tool is serving. Only the gate puts one in a context.
@@ -26,6 +27,9 @@ func OwnerApproved(ctx context.Context) bool {
 	r := runningCall(ctx)
 	return r.approved != nil && r.approved.Reason != "" || r.hub != nil && CallerOf(ctx).Author == Owner
 }
+
+// Opened returns the Review.Opened of the call that ctx's tool is serving, or nil.
+func Opened(ctx context.Context) io.Closer { return runningCall(ctx).opened }
 
 // unconfirmed is the owner's answer to Confirm, or the lack of one.
 type unconfirmed struct{ error }

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"runtime/debug"
 )
@@ -85,6 +86,7 @@ type call struct {
 	callbacks Callbacks
 	// approved is the request that the owner has said yes to, if any.
 	approved *Request
+	opened   io.Closer                                              // by its review
 	run      func(context.Context, json.RawMessage) (Result, error) // nil for the tool's own
 }
 
@@ -134,6 +136,7 @@ func (h *Hub) prepare(ctx context.Context, caller Caller, name string, args json
 
 func (h *Hub) approveAndRun(ctx context.Context, caller Caller, call call) (Result, error) {
 	review, err := call.review(ctx)
+	defer call.close()
 	if err != nil {
 		if !caller.Guest || caller.Author != Untrusted {
 			return failed(err), nil
@@ -150,6 +153,7 @@ func (h *Hub) approveAndRun(ctx context.Context, caller Caller, call call) (Resu
 	if request.MayLast && h.approver.Covers(ctx, request) {
 		return h.run(ctx, call)
 	}
+	call.close()
 	if err := call.check(ctx, call.callbacks.BeforeAsk); err != nil {
 		return Result{}, err
 	}
@@ -173,6 +177,7 @@ func (h *Hub) approveAndRun(ctx context.Context, caller Caller, call call) (Resu
 
 func (h *Hub) runApproved(ctx context.Context, call call, request Request) (Result, error) {
 	review, err := call.review(ctx)
+	defer call.close()
 	if err != nil {
 		return failed(err), nil
 	}
@@ -235,11 +240,21 @@ func (c call) check(ctx context.Context, callback func(context.Context) error) e
 	return nil
 }
 
-func (c call) review(ctx context.Context) (Review, error) {
+func (c *call) review(ctx context.Context) (Review, error) {
 	if c.tool.Review == nil {
 		return Review{}, nil
 	}
-	return c.tool.Review(ctx, c.args)
+	review, err := c.tool.Review(ctx, c.args)
+	c.opened = review.Opened
+	return review, err
+}
+
+// close releases what the call's review has opened.
+func (c *call) close() {
+	if c.opened != nil {
+		_ = c.opened.Close() // it was only read, and the tool may have closed it
+		c.opened = nil
+	}
 }
 
 func (r Review) fingerprint() string {

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/url"
 	"strings"
 	"unicode"
@@ -62,6 +63,9 @@ type Review struct {
 	Preview, Fingerprint func() string
 	// Harmless lowers the Risk of this call, such as for a message to the owner.
 	Harmless bool
+	// Opened is what the review had to open, such as a file, for Run to take with the function Opened. The gate closes
+	// it when the call ends, or before it asks anyone.
+	Opened io.Closer
 }
 
 // Result is a tool's answer.

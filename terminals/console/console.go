@@ -40,13 +40,15 @@ type Console interface {
 	asker
 }
 
-// New attaches a console to the outbox, so that it gets the owner's messages from then on.
-func New(service *chat.Service) Console {
+// New attaches a console to the outbox, so that it gets the owner's messages from then on. attachments returns
+// the folder in which /attach saves files.
+func New(service *chat.Service, attachments func() string) Console {
+	lines := &sender{service: service, dir: attachments}
 	var c Console
 	if os.Getenv("NO_COLOR") == "" && tty.Usable(os.Stdin, os.Stdout) {
-		c = newInteractive(service)
+		c = newInteractive(service, lines)
 	} else {
-		c = newPlain(service)
+		c = newPlain(service, lines)
 	}
 	shown := &shownAnswers{texts: map[string]int{}}
 	service.Agent.Watch(func(update agent.Update) {

@@ -28,6 +28,7 @@ const (
 // interactive is the console on a terminal. All but the first fields belong to Run's goroutine; others post to mail.
 type interactive struct {
 	service *chat.Service
+	sender  *sender
 	mail    mailbox
 	// takesLogs is set while log lines would land on the screen that Run draws.
 	takesLogs atomic.Bool
@@ -51,8 +52,8 @@ type interactive struct {
 	polled  time.Time
 }
 
-func newInteractive(service *chat.Service) *interactive {
-	return &interactive{service: service, mail: mailbox{ready: make(chan struct{}, 1)}}
+func newInteractive(service *chat.Service, lines *sender) *interactive {
+	return &interactive{service: service, sender: lines, mail: mailbox{ready: make(chan struct{}, 1)}}
 }
 
 func (c *interactive) Run(ctx context.Context) (err error) {

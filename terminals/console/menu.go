@@ -27,7 +27,7 @@ func (c *interactive) choices() (choices []choice) {
 			return !strings.HasPrefix(strings.ToLower(choice.value), strings.ToLower(text))
 		})
 	}
-	for _, completion := range c.service.Complete(text) {
+	for _, completion := range c.sender.complete(text) {
 		choices = append(choices, choice{completion.Text, completion.Help})
 	}
 	return choices

@@ -23,6 +23,7 @@ import (
 // plain takes each line as a message and writes no escape sequence. Answers and outbox messages go to stdout, all else to stderr.
 type plain struct {
 	service *chat.Service
+	sender  *sender
 	// attended is set when a person types the input.
 	attended bool
 	// asked has a place for the next line, while a server's form waits for one.
@@ -33,8 +34,8 @@ type plain struct {
 	unanswered        int
 }
 
-func newPlain(service *chat.Service) *plain {
-	return &plain{service: service, attended: term.IsTerminal(int(os.Stdin.Fd()))}
+func newPlain(service *chat.Service, lines *sender) *plain {
+	return &plain{service: service, sender: lines, attended: term.IsTerminal(int(os.Stdin.Fd()))}
 }
 
 // Run waits for the last answer when the input ends.
@@ -111,7 +112,7 @@ func (p *plain) submit(ctx context.Context, line string) (events []int64) {
 	var receipt chat.Receipt
 	var err error
 	if strings.TrimSpace(line) != "" {
-		receipt, err = p.service.Receive(ctx, incoming(line))
+		receipt, err = p.sender.receive(ctx, line)
 	}
 	if err != nil {
 		p.line(os.Stderr, err.Error())
@@ -194,7 +195,7 @@ func (p *plain) ask(ctx context.Context, q question) (string, error) {
 
 // answerForm reports whether a form took the line.
 func (p *plain) answerForm(line string) bool {
-	if chat.IsCommand(line) && strings.TrimSpace(line) != "/deny" {
+	if isCommand(line) && strings.TrimSpace(line) != "/deny" {
 		return false
 	}
 	typed := p.asked.Swap(nil)

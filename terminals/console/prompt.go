@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"mcp-agent/terminals/chat"
 	"mcp-agent/terminals/console/render"
 )
 
@@ -54,7 +53,7 @@ func (c *interactive) settlePrompt(text string, err error) {
 // answerPrompt reports whether the line was for the prompt.
 func (c *interactive) answerPrompt(text string) bool {
 	p := c.prompt()
-	if p == nil || chat.IsCommand(text) {
+	if p == nil || isCommand(text) {
 		return false
 	}
 	if p.request != 0 {

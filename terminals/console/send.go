@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"mcp-agent/runtime/tools"
-	"mcp-agent/terminals/chat"
 	"mcp-agent/terminals/console/render"
 )
 
@@ -32,7 +31,7 @@ type message struct {
 }
 
 func (c *interactive) send(ctx context.Context, text string) {
-	m := &message{text: text, time: time.Now(), command: chat.IsCommand(text), received: make(chan struct{})}
+	m := &message{text: text, time: time.Now(), command: isCommand(text), received: make(chan struct{})}
 	ctx, m.stop = context.WithCancelCause(ctx)
 	earlier := slices.Clone(c.sent)
 	c.sent = append(c.sent, m)
@@ -54,7 +53,7 @@ func (c *interactive) handOver(ctx context.Context, m *message) {
 	if m.command {
 		defer time.AfterFunc(commandWait, release).Stop()
 	}
-	receipt, err := c.service.Receive(ctx, incoming(m.text))
+	receipt, err := c.sender.receive(ctx, m.text)
 	release()
 	if receipt.Event != 0 {
 		_, err = c.service.Queue.Await(ctx, receipt.Event)

@@ -19,6 +19,7 @@ import (
 	"mcp-agent/runtime/agent"
 	"mcp-agent/runtime/approval"
 	"mcp-agent/runtime/config"
+	"mcp-agent/runtime/documents"
 	"mcp-agent/runtime/llm"
 	"mcp-agent/runtime/outbox"
 	"mcp-agent/runtime/queue"
@@ -74,6 +75,7 @@ type Core struct {
 	Agent     *agent.Agent
 	Queue     *queue.Queue
 	Outbox    *outbox.Outbox
+	Documents *documents.Reader
 
 	model      *llm.Client
 	worksQueue bool
@@ -107,12 +109,14 @@ func OpenCore(cfg *config.Config, approvals Approvals) (*Core, error) {
 	hub := tools.NewHub(tools.RulesOf(cfg.Approval), approver)
 	model := llm.New(cfg.LLM, cfg.Models)
 	loop := agent.New(live, model, sessions.New(db, cfg.StateDir), hub)
-	q = queue.New(run.Options{Config: live, Store: db, Hub: hub, Approvals: requests, Outbox: out, Turn: loop.Run, Now: store.Now})
-	return &Core{Storage: storage, Live: live, Approvals: requests, Hub: hub, Agent: loop, Queue: q, Outbox: out, model: model, worksQueue: approvals.stored}, nil
+	reader := newDocumentReader(cfg)
+	q = queue.New(run.Options{Config: live, Store: db, Hub: hub, Approvals: requests, Outbox: out, Turn: withAttachments(reader, loop.Run), Now: store.Now})
+	return &Core{Storage: storage, Live: live, Approvals: requests, Hub: hub, Agent: loop, Queue: q, Outbox: out, Documents: reader, model: model, worksQueue: approvals.stored}, nil
 }
 
-// Close drops the connections to the model, and closes the store.
+// Close ends the workers that read documents, drops the connections to the model, and closes the store.
 func (c *Core) Close() {
+	c.Documents.Close()
 	c.model.Close()
 	c.Storage.Close()
 }

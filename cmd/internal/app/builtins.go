@@ -15,6 +15,7 @@ import (
 	"mcp-agent/builtins/skill"
 	"mcp-agent/builtins/subagent"
 	"mcp-agent/runtime/config"
+	"mcp-agent/runtime/documents"
 	"mcp-agent/runtime/outbox"
 	"mcp-agent/runtime/sandbox/guard"
 	"mcp-agent/runtime/tools"
@@ -27,10 +28,11 @@ import (
 type builtins struct {
 	*chat.Service
 	// channels are those that the running agent has attached.
-	channels []*channel.Channel
-	policy   *policy.Live
-	version  string
-	opened   closers
+	channels  []*channel.Channel
+	policy    *policy.Live
+	version   string
+	documents *documents.Reader
+	opened    closers
 	// terminalTools has send_message for each channel that is a terminal, since there is no other way to send a file.
 	terminalTools []tools.Server
 	// pluginTools are those of the skill write-plugin. Only the main agent has them.
@@ -86,9 +88,9 @@ func (b *builtins) build(cfg *config.Config, settings config.Server) (tools.Serv
 func (b *builtins) newServer(cfg *config.Config, settings config.Server) (tools.Server, error) {
 	switch args := settings.Command[1:]; settings.Command[0] {
 	case "filesystem":
-		return filesystem.New(args, b.protected())
+		return filesystem.New(args, b.protected(), b.documents)
 	case "fetch":
-		return fetch.New(args, b.Hub, settings.Name)
+		return fetch.New(args, b.Hub, settings.Name, b.documents)
 	case "search":
 		return search.New(args)
 	case "skill":

@@ -160,7 +160,7 @@ func (t *Tools) attachTerminals(ctx context.Context, locks *closers, options Run
 
 // attachConsole returns what runs the console. When that returns, every terminal stops.
 func (t *Tools) attachConsole() func(context.Context) error {
-	terminal := console.New(t.builtins.Service)
+	terminal := console.New(t.builtins.Service, t.builtins.attachmentDir)
 	logs.ShowOn(terminal)
 	return func(ctx context.Context) error {
 		err := terminal.Run(ctx)

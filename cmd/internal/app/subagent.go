@@ -31,7 +31,7 @@ func (b *builtins) runSubagent(ctx context.Context, own *config.Config, turn age
 		clients := mcpclient.Start(hub, own.Servers, ClientOptions(cfg, b.version))
 		defer clients.Close()
 		service := &chat.Service{Config: fixed, Store: b.Store, Hub: hub, Agent: loop, Queue: b.Queue, Outbox: b.Outbox, Approvals: b.Approvals, Clients: clients}
-		servers := &builtins{Service: service, policy: b.policy, version: b.version}
+		servers := &builtins{Service: service, policy: b.policy, version: b.version, documents: b.documents}
 		defer servers.close()
 		if err := servers.startAll(); err != nil {
 			return agent.Outcome{}, err

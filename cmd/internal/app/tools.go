@@ -57,7 +57,7 @@ func StartTools(ctx context.Context, cfg *config.Config, options ToolOptions) (*
 	live := &policy.Live{Runner: policy.NewRunner(core.Live, logs.Say), Hub: core.Hub, Queue: core.Queue, Agent: core.Agent}
 	live.FetchServers = func() []system.FetchServer { return fetchServers(core.Live.Get()) }
 	service := &chat.Service{Config: core.Live, Store: core.Store, Hub: core.Hub, Agent: core.Agent, Queue: core.Queue, Outbox: core.Outbox, Approvals: core.Approvals, Clients: clients}
-	servers := &builtins{Service: service, policy: live, version: options.Version}
+	servers := &builtins{Service: service, policy: live, version: options.Version, documents: core.Documents}
 	opened := closers{core.Close, clients.Close, live.Runner.Close, servers.close}
 
 	if err := live.Reload(ctx); err != nil {
