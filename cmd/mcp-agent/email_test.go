@@ -334,3 +334,13 @@ func TestEmailPollsAServerWithoutIdle(t *testing.T) {
 	r.begin().ask("hello", "heard: hello")
 	r.Set(func() { mustEqual(t, "the logins, with that of the answer", r.Logins, 2) })
 }
+
+func TestEmailGoesThroughASocksProxy(t *testing.T) {
+	t.Parallel()
+	e := platforms.NewEmail(t)
+	r, proxy := newMailRig(t, e), harness.NewProxy(t, "socks5h", e.Keys()["imap"])
+	r.Write("mcp-agent.toml", channelBase+platforms.Terminal(e, "imap", "imap.agent.test"))
+	r.Env = append(r.Env, "ALL_PROXY="+proxy.URL)
+	mustHold(t, r.Run("doctor").String(), "certificate") // which the server has shown, and which is not for that name
+	mustEqual(t, "what the proxy was asked for", harness.JSON(proxy.Asked()), `["imap.agent.test:993"]`)
+}

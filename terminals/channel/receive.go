@@ -78,9 +78,8 @@ func (c *Channel) complete(ctx context.Context, incoming *chat.Incoming, message
 	} else if message.QuoteID != "" && len(message.Media) == 0 {
 		incoming.Text += "\n[In reply to a message that is not known here]"
 	}
-	if message.Forwarded != "" {
-		forwarded := "\n[Passed on, and not in the sender's own words:]\n> " + strings.ReplaceAll(message.Forwarded, "\n", "\n> ")
-		incoming.Text, incoming.Quote = incoming.Text+forwarded, incoming.Quote+forwarded
+	if err := c.addForwarded(ctx, incoming, message); err != nil {
+		return err
 	}
 	incoming.Attachments = message.Saved
 	for i, media := range message.Media {

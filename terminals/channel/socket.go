@@ -11,6 +11,7 @@ import (
 	"github.com/gorilla/websocket"
 
 	"mcp-agent/runtime/events"
+	"mcp-agent/runtime/wsproxy"
 )
 
 const socketTimeout = 15 * time.Second
@@ -33,7 +34,7 @@ func Dial(ctx context.Context, address string) (socket *Socket, refusal http.Hea
 	if err != nil || parsed.Host == "" {
 		return nil, nil, errors.New("the platform gave no valid address to connect to")
 	}
-	dialer := websocket.Dialer{Proxy: http.ProxyFromEnvironment, HandshakeTimeout: socketTimeout}
+	dialer := wsproxy.Widen(websocket.Dialer{Proxy: http.ProxyFromEnvironment, HandshakeTimeout: socketTimeout})
 	conn, response, err := dialer.DialContext(ctx, address, nil)
 	if response != nil {
 		refusal = response.Header

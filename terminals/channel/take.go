@@ -28,6 +28,8 @@ type Message struct {
 	Thread  bool   `json:"thread,omitempty"`
 	// Forwarded is other people's text that the sender has passed on. It is kept whole, and apart from their own words.
 	Forwarded string `json:"forwarded,omitempty"`
+	// Bundle is set if the Platform, an Unpacker, has yet to fetch Forwarded.
+	Bundle bool `json:"bundle,omitempty"`
 	// Saved are files that came inside the message, and that the platform has put through SaveAttachment.
 	Saved []events.Attachment `json:"saved,omitempty"`
 	// Extra is whatever else the platform needs for a reply.
@@ -62,7 +64,7 @@ func (m Message) addressed() Message {
 
 // needsCompleting reports whether the message has a quote or files, which complete adds.
 func (m Message) needsCompleting() bool {
-	return m.Quote != "" || m.QuoteID != "" || m.Forwarded != "" || len(m.Media) > 0 || len(m.Saved) > 0
+	return m.Quote != "" || m.QuoteID != "" || m.Forwarded != "" || m.Bundle || len(m.Media) > 0 || len(m.Saved) > 0
 }
 
 // CursorState is the key of the State in which Take keeps a platform's place in its stream.

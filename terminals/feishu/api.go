@@ -48,11 +48,14 @@ func New(c *channel.Channel) *App {
 // TextLimit keeps Chinese text under the 30 KB of a post or a card.
 func (*App) TextLimit() int { return 8000 }
 
-// Probe asks for the bot's name and for a long connection's address, which it does not dial.
+// Probe asks for the bot's name, its scopes and a long connection's address, which it does not dial.
 func (a *App) Probe(ctx context.Context) (string, error) {
 	name, err := a.identify(ctx)
 	if err == nil && a.channel.Receives {
 		_, _, err = a.endpoint(ctx)
+	}
+	if err == nil {
+		err = a.checkScopes(ctx)
 	}
 	return fmt.Sprintf("Feishu accepts the credentials of the bot %q", name), err
 }

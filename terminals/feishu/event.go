@@ -77,6 +77,12 @@ func (m message) read(sender, self string) channel.Message {
 			body.FileName = "voice.opus"
 		}
 		m.attach(body, &parsed)
+	case "location":
+		parsed.Text = fmt.Sprintf("[Location: %q, at latitude %s and longitude %s]", body.Name, body.Latitude, body.Longitude)
+	case typeBundle:
+		parsed.Bundle = true
+	default: // a person cannot write a card, and so has passed it on
+		parsed.Forwarded = cardWords(m.Content)
 	}
 	// The longer keys go first, since @_user_1 starts @_user_10.
 	slices.SortStableFunc(m.Mentions, func(a, b mention) int { return len(b.Key) - len(a.Key) })
@@ -97,6 +103,7 @@ func (m message) read(sender, self string) channel.Message {
 // content has the fields of every kind of message, and of the elements of a post.
 type content struct {
 	Tag, Text, Title, Href, Language string
+	Name, Latitude, Longitude        string
 	User                             string `json:"user_id"`
 	Emoji                            string `json:"emoji_type"`
 	ImageKey                         string `json:"image_key"`

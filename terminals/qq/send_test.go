@@ -110,6 +110,12 @@ func TestEachErrorShape(t *testing.T) {
 	refuses(429, ``, channel.Throttled, "429")
 	refuses(400, `{"err_code":40034100}`, channel.Throttled, "too many")
 	refuses(400, `{"code":40054007}`, channel.TooLong, "too long")
+	refuses(400, `{"code":40054018}`, channel.TooLong, "too long")
+	refuses(400, `{"code":50055001}`, channel.Temporary, "just now")
+	refuses(200, `{"err_code":50055002}`, channel.Temporary, "just now")
+	refuses(400, `{"code":40054016}`, channel.Temporary, "offline")
+	refuses(400, `{"code":304018}`, channel.Temporary, "offline")
+	refuses(400, `{"code":40054002}`, channel.Temporary, "muted")
 	refuses(400, `{"code":40034006,"message":"content\nviolation"}`, channel.Refused, "content violation")
 	refuses(400, `{"code":777}`, channel.Unexplained, "777")
 	refuses(502, `<html>Bad Gateway</html>`, channel.Temporary, "502")
@@ -160,4 +166,17 @@ func TestAFileThatWasHeldIsUploadedAgain(t *testing.T) {
 	r.fake.Advance(10 * time.Minute)
 	r.Send(message)
 	platforms.Equal(t, "the kind", r.fake.Await(platforms.Owner, platforms.PNG).File.Kind, "image")
+}
+
+func TestEveryRefusalOfMarkdownIsRemembered(t *testing.T) {
+	for _, code := range []string{"304036", "40034127"} {
+		t.Run(code, func(t *testing.T) {
+			r := newRig(t)
+			r.fake.Fail("/messages", platforms.Fault{Status: http.StatusBadRequest, Body: `{"code":` + code + `}`})
+			r.Send(r.Text("one"))
+			r.Send(r.Text("two"))
+			platforms.Equal(t, "the second's format", r.fake.Sent()[1].Format, "text")
+			platforms.Equal(t, "requests", r.fake.Calls("/messages"), 3)
+		})
+	}
 }

@@ -45,6 +45,7 @@ type incoming struct {
 
 type item struct {
 	Type  int      `json:"type"`
+	ID    id       `json:"msg_id,omitempty"`
 	Text  *content `json:"text_item,omitempty"`
 	Image *content `json:"image_item,omitempty"`
 	Voice *content `json:"voice_item,omitempty"`
@@ -87,11 +88,10 @@ func parseMessages(batch []json.RawMessage) (messages []channel.Message) {
 		for _, one := range in.Items {
 			message.Text += "\n" + one.read(&message)
 			if quote := one.Quote; quote != nil {
-				message.Quote = quote.Title
-				if quote.Item != nil {
-					message.Quote = strings.TrimSpace(quote.Title + " " + quote.Item.read(&message))
-				} else {
-					message.QuoteID = string(quote.ID)
+				quoted, files := cmp.Or(quote.Item, new(item)), len(message.Media)
+				text := quoted.read(&message)
+				if message.Quote = strings.TrimSpace(quote.Title + " " + text); text == "" && len(message.Media) == files {
+					message.QuoteID = string(cmp.Or(quote.ID, quoted.ID))
 				}
 			}
 		}

@@ -140,6 +140,12 @@ func TestItemsAsTheyAreRead(t *testing.T) {
 	platforms.Equal(t, "a number as len", read(object{"type": 4, "file_item": object{"len": 5, "file_name": "a.txt", "media": media}}).Media[0].Name, "a.txt")
 	quote := object{"message_item": object{"type": 1, "text_item": object{"text": "It rains."}}}
 	platforms.Equal(t, "a quote", read(object{"type": 1, "text_item": object{"text": "why?"}, "ref_msg": quote}).Quote, "It rains.")
+	byID := func(quote object) string {
+		return read(object{"type": 1, "text_item": object{"text": "why?"}, "ref_msg": quote}).QuoteID
+	}
+	empty := object{"type": 0, "msg_id": uint64(1<<63 + 1)}
+	platforms.Equal(t, "an empty quoted item", byID(object{"message_item": empty}), "9223372036854775809")
+	platforms.Equal(t, "one with both ids", byID(object{"message_item": empty, "svr_id": "7"}), "7")
 	if unknown := read(object{"type": 11, "card_item": object{}}, "not an item"); !strings.Contains(unknown.Text, "cannot be read") {
 		t.Errorf("an unknown item became %q", unknown.Text)
 	}

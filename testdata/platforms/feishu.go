@@ -21,6 +21,7 @@ type Feishu struct {
 	fake
 	feishuSocket
 	feishuOffice
+	feishuReading
 	// AppRate is the sends a second of the whole app.
 	AppRate int
 	// Buttons are the values of those on the last card.
@@ -55,6 +56,7 @@ func NewFeishu(t testing.TB) *Feishu {
 	f.api("POST /im/v1/files", func(w http.ResponseWriter, r *http.Request) { f.upload(w, r, "file", "stream", 30<<20) })
 	f.api("GET /im/v1/messages/{id}/resources/{key}", f.download)
 	f.openOffice()
+	f.openReading()
 	return f
 }
 
@@ -208,6 +210,9 @@ func (f *Feishu) upload(w http.ResponseWriter, r *http.Request, kind, subtype st
 }
 
 func (f *Feishu) download(w http.ResponseWriter, r *http.Request) {
+	if !f.mayRead(w) {
+		return
+	}
 	file, found := f.files[r.PathValue("key")]
 	if !found || file.Kind != r.FormValue("type") {
 		feishuError(w, http.StatusBadRequest, 234003)

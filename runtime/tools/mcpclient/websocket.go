@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/gorilla/websocket"
+
+	"mcp-agent/runtime/wsproxy"
 )
 
 // socketLink is a WebSocket with one message to a frame.
@@ -39,7 +41,7 @@ func (c *connection) dialWebSocket() (*socketLink, error) {
 	response, err := c.server.httpClient(func(request *http.Request) (response *http.Response, err error) {
 		address := *request.URL
 		address.User = nil // by now it is in a header
-		link.socket, response, err = dialer.DialContext(c.ctx, address.String(), request.Header)
+		link.socket, response, err = wsproxy.Widen(dialer).DialContext(c.ctx, address.String(), request.Header)
 		if errors.Is(err, websocket.ErrBadHandshake) {
 			return response, nil
 		}
