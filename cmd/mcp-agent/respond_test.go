@@ -15,6 +15,7 @@ func TestRespondGivesTheSenderTheResult(t *testing.T) {
 	f, _ := startPolicy(t, "", `
 		on('webhook.*', () => 'only a bystander')
 		on('webhook.echo', { respond: true }, ({ data }) => data.value)
+		on('webhook.moved', { respond: true }, () => Response.redirect('https://example.org', 303))
 		on('webhook.bytes', { respond: true }, () => new Response(new Uint8Array([0xff, 0, 1])))
 		on('webhook.page', { respond: { get: true } }, ({ query }) => new Response('<p>' + query.q, { status: 201, headers: {
 			'content-type': 'text/html', 'x-mine': 'a', 'set-cookie': 'a=b', 'content-security-policy': "script-src *", 'content-length': '1',
@@ -47,6 +48,8 @@ func TestRespondGivesTheSenderTheResult(t *testing.T) {
 		mustAnswer(t, f, 405, request, "", "Authorization", bearer)
 	}
 	mustEqual(t, "the number of events", len(f.Events()), 7)
+	moved := f.WaitEvent(harness.ID(f.Output("emit", "moved")), "done")
+	mustHold(t, f.Output("events", "show", string(moved.ID)), `{"status":303,"headers":{"location":"https://example.org/"},"body":""}`)
 }
 
 func TestRespondFallsBackTo202AndHidesFailures(t *testing.T) {

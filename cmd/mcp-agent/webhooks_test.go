@@ -125,6 +125,7 @@ func TestARouteTakesItsOwnProofAndNoOther(t *testing.T) {
 		{"/event/bot?token=" + routeSecret, nil, 401},
 		{"/event/free", []string{"Authorization", basic(harness.EventToken)}, 202},
 		{"/event/free", []string{"Authorization", basic(routeSecret)}, 401},
+		{"/event/free", []string{"Authorization", basic(harness.EventToken), "Sec-Fetch-Site", "cross-site"}, 401},
 		{"/event/slackers", []string{"Authorization", bearer}, 202},
 	} {
 		if response := mustAnswer(t, f, c.status, "POST "+c.path, body, c.headers...); response.Status == 202 {

@@ -24,6 +24,10 @@ var ErrFull = errors.New("the inbox is full: it holds 1,000,000 unfinished event
 // Accept stores an outside event, and returns once a power cut would not lose it. After an error it is not stored.
 // An event whose Delivery came before is not stored again: the id is then the earlier one's.
 func (q *Queue) Accept(ctx context.Context, event store.Event) (id int64, duplicate bool, err error) {
+	return q.accept(ctx, event, q.store.AddEvent)
+}
+
+func (q *Queue) accept(ctx context.Context, event store.Event, add func(context.Context, store.RoutedEvent) (int64, bool, error)) (id int64, duplicate bool, err error) {
 	if err := events.CheckType(event.Type); err != nil {
 		return 0, false, err
 	}
@@ -45,7 +49,7 @@ func (q *Queue) Accept(ctx context.Context, event store.Event) (id int64, duplic
 		return 0, false, err
 	}
 	routed := q.route(event, event.Time)
-	id, duplicate, err = q.store.AddEvent(ctx, routed)
+	id, duplicate, err = add(ctx, routed)
 	if slices.ContainsFunc(routed.Routes, q.hasRoom) { // otherwise the next lane to end wakes it
 		q.Wake()
 	}

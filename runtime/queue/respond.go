@@ -2,6 +2,8 @@ package queue
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"time"
 
 	"mcp-agent/runtime/run"
@@ -18,35 +20,51 @@ func (q *Queue) Responder(eventType string) *run.Handler {
 	return nil
 }
 
-// AwaitOutcome returns a handler's run on an event once that is neither pending nor running, or as it is when ctx ends.
-// Only one caller may wait for an event.
-func (q *Queue) AwaitOutcome(ctx context.Context, event int64, h *run.Handler) (store.Run, error) {
+// Receipt says that an event is stored.
+type Receipt struct {
+	ID        int64
+	Duplicate bool
+	// Run is the responder's, as it was when the wait ended. It has no Status if there is none.
+	Run store.Run
+}
+
+// ErrUnsynced is for an event that was stored, and may be handled, but that a power cut could still lose.
+var ErrUnsynced = errors.New("the event could not be synced to disk, so it may or may not be handled")
+
+// AcceptAndWait is Accept for an event that has a Responder. Unless it is a duplicate, it waits until the run is neither
+// pending nor running, the handler's time is up, or ctx ends. One sync at the end covers both the event and the result,
+// and any act has had its own. After an error other than ErrUnsynced the event is not stored.
+func (q *Queue) AcceptAndWait(ctx context.Context, event store.Event, h *run.Handler) (r Receipt, err error) {
+	lasting := context.WithoutCancel(ctx)
+	if r.ID, r.Duplicate, err = q.accept(lasting, event, q.store.AddEventUnsynced); err != nil {
+		return r, err
+	}
+	if !r.Duplicate {
+		q.awaitRun(ctx, r.ID, h)
+	}
+	if r.Run, err = q.store.SyncedOutcome(lasting, r.ID, h.ID); err != nil {
+		return r, fmt.Errorf("%w: %w", ErrUnsynced, err)
+	}
+	return r, nil
+}
+
+func (q *Queue) awaitRun(ctx context.Context, event int64, h *run.Handler) {
+	ctx, cancel := context.WithTimeout(ctx, time.Duration(h.Respond.Within))
+	defer cancel()
 	ended := make(chan struct{}, 1)
 	q.senders.Store(event, ended)
 	defer q.senders.Delete(event)
 	for {
-		outcome, err := q.Outcome(context.WithoutCancel(ctx), event, h)
-		if err != nil || ctx.Err() != nil || outcome.Status != store.Pending && outcome.Status != store.Running {
-			return outcome, err
+		if status, err := q.store.StatusOfRun(ctx, event, h.ID); err != nil || status != store.Pending && status != store.Running {
+			return
 		}
 		select {
-		case <-ended:
 		case <-ctx.Done():
+			return
+		case <-ended:
 		case <-time.After(pollTime): // another process may have ended it
 		}
 	}
-}
-
-// Outcome returns a handler's run on an event. If that is done, it is on disk, so no repeat can come to another result.
-func (q *Queue) Outcome(ctx context.Context, event int64, h *run.Handler) (store.Run, error) {
-	outcome, err := q.store.RunOutcome(ctx, event, h.ID)
-	if err == nil && outcome.Status == store.Done {
-		err = q.store.Sync(ctx)
-	}
-	if err != nil {
-		return store.Run{}, err
-	}
-	return outcome, nil
 }
 
 // wakeSender has whoever waits for an event look at its run again.

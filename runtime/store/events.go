@@ -98,7 +98,11 @@ const noHandler = "no handler takes it; add one, and retry the event"
 
 // AddEvent stores an event durably. If its Delivery came before, it returns the earlier event's id instead.
 func (s *Store) AddEvent(ctx context.Context, event RoutedEvent) (id int64, duplicate bool, err error) {
-	err = s.writeDurably(ctx, func(tx *tx) {
+	return s.addOutsideEvent(ctx, event, s.writeDurably)
+}
+
+func (s *Store) addOutsideEvent(ctx context.Context, event RoutedEvent, write func(context.Context, func(*tx)) error) (id int64, duplicate bool, err error) {
+	err = write(ctx, func(tx *tx) {
 		if id = tx.delivered(event.Delivery, event.Time); id != 0 {
 			duplicate = true
 			return

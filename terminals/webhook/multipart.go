@@ -3,7 +3,6 @@ package webhook
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"crypto/rand"
 	"encoding/base64"
 	"encoding/json"
@@ -110,31 +109,28 @@ func isText(mediaType string) bool {
 	return mediaType == "" || strings.HasPrefix(mediaType, "text/") || strings.HasSuffix(mediaType, "json") || strings.HasSuffix(mediaType, "xml")
 }
 
-// accept saves the uploads as attachments, and stores the event. They stay only if it is new.
-func (s *Receiver) accept(ctx context.Context, event store.Event, uploads []part) (id int64, duplicate bool, err error) {
+// save saves the uploads as attachments. After an error it returns those that it has saved.
+func (s *Receiver) save(uploads []part) ([]file, error) {
+	files := []file{}
 	if len(uploads) == 0 {
-		event.Files = "[]"
-		return s.Queue.Accept(ctx, event)
+		return files, nil
 	}
-	var files []file
-	defer func() {
-		if err != nil || duplicate {
-			for _, saved := range files {
-				_ = os.Remove(saved.Path) // there is nothing more to try
-			}
-		}
-	}()
 	dir := s.Attachments()
 	for _, upload := range uploads {
 		saved, err := channel.SaveAttachment(dir, rand.Text(), cmp.Or(upload.fileName, upload.field), upload.content)
 		if err != nil {
-			return 0, false, fmt.Errorf("a file could not be saved: %w", err)
+			return files, fmt.Errorf("a file could not be saved: %w", err)
 		}
 		if upload.mediaType == "" || upload.mediaType == "application/octet-stream" {
 			upload.mediaType = saved.MIME
 		}
 		files = append(files, file{saved.Name, upload.mediaType, len(upload.content), saved.Path})
 	}
-	event.Files = store.Encode(files)
-	return s.Queue.Accept(ctx, event)
+	return files, nil
+}
+
+func discard(files []file) {
+	for _, saved := range files {
+		_ = os.Remove(saved.Path) // there is nothing more to try
+	}
 }

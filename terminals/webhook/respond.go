@@ -8,52 +8,43 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
+	"mcp-agent/runtime/queue"
 	"mcp-agent/runtime/run"
 	"mcp-agent/runtime/store"
 )
 
-// receipt says that an event is stored.
-type receipt struct {
-	id        int64
-	duplicate bool
-}
-
-// answer gives the sender of a stored event its responder's result or, failing that, the receipt.
-func (s *Receiver) answer(serving context.Context, w http.ResponseWriter, r *http.Request, eventType string, stored receipt) {
-	if responder := s.Queue.Responder(eventType); responder != nil {
-		// After an error of the store there is no status. The event is safe all the same.
-		switch outcome, _ := s.outcome(serving, r, responder, stored); outcome.Status {
-		case store.Done:
-			response, err := responseOf(outcome)
-			if err != nil {
-				slog.Warn("a handler's response cannot be sent", "event", stored.id, "handler", responder.ID, "error", err)
-				response = failure
-			}
-			writeResponse(w, response)
-			return
-		case store.Failed:
-			writeResponse(w, failure)
-			return
-		default:
-		}
+// store stores an event, and waits for its responder, if it has one, while the sender is there and serving lasts.
+func (s *Receiver) store(serving context.Context, r *http.Request, event store.Event) (receipt queue.Receipt, err error) {
+	responder := s.Queue.Responder(event.Type)
+	if responder == nil {
+		receipt.ID, receipt.Duplicate, err = s.Queue.Accept(r.Context(), event)
+		return receipt, err
 	}
-	w.Header()["Content-Type"] = []string{"application/json"}
-	w.WriteHeader(http.StatusAccepted)
-	answer := strconv.AppendInt(append(make([]byte, 0, 48), `{"id":`...), stored.id, 10)
-	_, _ = w.Write(append(strconv.AppendBool(append(answer, `,"duplicate":`...), stored.duplicate), "}\n"...))
-}
-
-// outcome waits only for a first delivery.
-func (s *Receiver) outcome(serving context.Context, r *http.Request, responder *run.Handler, stored receipt) (store.Run, error) {
-	if stored.duplicate {
-		return s.Queue.Outcome(r.Context(), stored.id, responder)
-	}
-	ctx, cancel := context.WithTimeout(r.Context(), time.Duration(responder.Respond.Within))
+	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
 	defer context.AfterFunc(serving, cancel)()
-	return s.Queue.AwaitOutcome(ctx, stored.id, responder)
+	return s.Queue.AcceptAndWait(ctx, event, responder)
+}
+
+// answer gives the sender its responder's result or, failing that, the event's id.
+func answer(w http.ResponseWriter, receipt queue.Receipt) {
+	switch receipt.Run.Status {
+	case store.Done:
+		response, err := responseOf(receipt.Run)
+		if err != nil {
+			slog.Warn("a handler's response cannot be sent", "event", receipt.ID, "error", err)
+			response = failure
+		}
+		writeResponse(w, response)
+	case store.Failed:
+		writeResponse(w, failure)
+	default:
+		w.Header()["Content-Type"] = []string{"application/json"}
+		w.WriteHeader(http.StatusAccepted)
+		body := strconv.AppendInt(append(make([]byte, 0, 48), `{"id":`...), receipt.ID, 10)
+		_, _ = w.Write(append(strconv.AppendBool(append(body, `,"duplicate":`...), receipt.Duplicate), "}\n"...))
+	}
 }
 
 var failure = run.Response{Status: http.StatusInternalServerError, Headers: jsonType, Body: `{"error":"the handler failed"}` + "\n"}

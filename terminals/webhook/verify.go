@@ -77,8 +77,11 @@ func shownTokens(r *http.Request, header string) []string {
 	if header != "" && !strings.EqualFold(header, "Authorization") {
 		return r.Header.Values(header)
 	}
-	_, password, _ := r.BasicAuth()
-	tokens := []string{guard.Bearer(r), password}
+	tokens := []string{guard.Bearer(r)}
+	// A browser that was once given the password adds it to any site's requests.
+	if _, password, given := r.BasicAuth(); given && !strings.HasSuffix(r.Header.Get("Sec-Fetch-Site"), "-site") {
+		tokens = append(tokens, password)
+	}
 	if header != "" {
 		return append(tokens, r.Header.Get(header))
 	}

@@ -52,7 +52,7 @@ func (s *Receiver) Register(ctx context.Context, mux *http.ServeMux) {
 	mux.HandleFunc("/event/{type...}", serve)
 }
 
-// serve answers a request, unless it refuses it with an error. Nothing is then stored.
+// serve answers a request, unless it refuses it with an error.
 func (s *Receiver) serve(ctx context.Context, w http.ResponseWriter, r *http.Request) error {
 	name := strings.ReplaceAll(strings.Trim(r.PathValue("type"), "/"), "/", ".")
 	if r.Method != http.MethodPost && !s.admitsGet(r, name) {
@@ -86,9 +86,22 @@ func (s *Receiver) serve(ctx context.Context, w http.ResponseWriter, r *http.Req
 	event.Headers, event.Query = eventHeaders(r.Header, route.Header, secrets), eventQuery(r.URL.RawQuery, secrets)
 	event.Delivery = delivery(route, &event, r.Header)
 	event.Verified = routed && !slices.Contains(route.Secrets, s.EventToken)
-	id, duplicate, err := s.accept(r.Context(), event, uploads)
+	return s.accept(ctx, w, r, event, uploads)
+}
+
+// accept stores an event with its uploads, which stay only if it does, and answers its sender.
+func (s *Receiver) accept(ctx context.Context, w http.ResponseWriter, r *http.Request, event store.Event, uploads []part) error {
+	var receipt queue.Receipt
+	files, err := s.save(uploads)
 	if err == nil {
-		s.answer(ctx, w, r, event.Type, receipt{id, duplicate})
+		event.Files = store.Encode(files)
+		receipt, err = s.store(ctx, r, event)
+	}
+	if receipt.Duplicate || err != nil && !errors.Is(err, queue.ErrUnsynced) {
+		discard(files)
+	}
+	if err == nil {
+		answer(w, receipt)
 	}
 	return err
 }
@@ -156,6 +169,9 @@ func refuse(w http.ResponseWriter, err error) {
 		status = http.StatusRequestEntityTooLarge
 	case errors.Is(err, queue.ErrFull):
 		status = http.StatusTooManyRequests
+	case errors.Is(err, queue.ErrUnsynced): // a 503 promises that it was not stored
+		slog.Error("a sender got no answer", "error", err)
+		status, err = http.StatusInternalServerError, queue.ErrUnsynced
 	case errors.Is(err, errCrowdedOut): // anyone can cause it, so it stays out of the log
 	default:
 		slog.Error("an event was refused", "error", err)

@@ -2,7 +2,7 @@
 import Papa from 'papaparse'
 
 watch('inbox/*.{csv,CSV}', async ({ data: { path } }) => {
-  const text = String(await tools.filesystem.read_file({ path }))
+  const text = String(await tools.filesystem.read_file({ path })).replace(/\r\n?/g, '\n')
   /** @type {Papa.ParseResult<Record<string, string>>} */
   const { data: orders, errors, meta } = Papa.parse(text, { header: true, skipEmptyLines: 'greedy', transformHeader: (name) => name.trim().toLowerCase() })
   if (!meta.fields?.includes('order') || !meta.fields.includes('amount')) throw new Error(`${path}: its first line must name the columns order and amount`)

@@ -1,5 +1,5 @@
 test('a file is added up, as any spreadsheet saves it', (t) => {
-  for (const text of ['order,customer,amount\n1,"Lee, Ann",19.99\n2,Bo,0.1\n', 'Amount;Order\r\n19.99;1\r\n;\r\n0.10;2']) {
+  for (const text of ['order,customer,amount\n1,"Lee, Ann",19.99\n2,Bo,0.1\n', 'Amount;Order\r\n19.99;1\n;\r\n0.10;2']) {
     t.tool('filesystem.read_file', text)
     assert.equal(t.file('inbox/monday.csv').result, 'inbox/monday.csv: 2 orders, 20.09 in all.')
   }

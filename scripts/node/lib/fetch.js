@@ -132,6 +132,12 @@ class Response extends Message {
     if (!headers.has('content-type')) headers.set('content-type', 'application/json')
     return new Response(JSON.stringify(value), { ...options, headers })
   }
+
+  /** @param {unknown} url @param {number} [status] */
+  static redirect(url, status = 302) {
+    if (![301, 302, 303, 307, 308].includes(status)) throw new RangeError(`Invalid status code ${status}`)
+    return new Response(null, { status, headers: { location: new URL(String(url)).href } })
+  }
 }
 
 /** @param {string} url */
