@@ -40,6 +40,8 @@ func TestImportOfEachClientsFile(t *testing.T) {
 			text: `model = "m"
 				[mcp_servers.z]
 				command = "run"
+				args = ["""if a:
+  b"""]
 				env_vars = ["SET"]
 				startup_timeout_ms = 1500
 				tool_timeout_sec = 90.0
@@ -49,7 +51,7 @@ func TestImportOfEachClientsFile(t *testing.T) {
 				bearer_token_env_var = "SET"
 				env_http_headers = { K = "SET" }`,
 			report: "z added [], a added []",
-			want:   []string{`env = { SET = "${SET}" }`, `timeout = "1500ms"`, "invoke_timeout = 90", `denied_tools = ["wipe"]`, `{ Authorization = "Bearer ${SET}", K = "${SET}" }`},
+			want:   []string{`"if a:\n  b"`, `env = { SET = "${SET}" }`, `timeout = "1500ms"`, "invoke_timeout = 90", `denied_tools = ["wipe"]`, `{ Authorization = "Bearer ${SET}", K = "${SET}" }`},
 		},
 		".claude.json": {
 			text:   `{"mcpServers": {}, "projects": {"DIR": {"mcpServers": {"a": {"command": "here"}}}, "DIR/app": {"mcpServers": {"a": {"command": "there"}}}}}`,

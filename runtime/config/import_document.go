@@ -53,7 +53,10 @@ func parseCodex(text string) (document importDocument, err error) {
 	var file struct {
 		Servers map[string]any `toml:"mcp_servers"`
 	}
-	keys, err := toml.Decode(strings.Join(pastedLines(text), "\n"), &file)
+	keys, err := toml.Decode(text, &file)
+	if err != nil { // only then, since the indentation inside a string of several lines counts
+		keys, err = toml.Decode(strings.Join(pastedLines(text), "\n"), &file)
+	}
 	if fault, ok := errors.AsType[toml.ParseError](err); ok { // its message may quote a key
 		return document, fmt.Errorf("line %d is not valid TOML: check its quotes and brackets, and put a Windows path in single quotes", fault.Position.Line)
 	} else if err != nil {
@@ -112,7 +115,7 @@ func memberName(member hujson.ObjectMember) string {
 
 // pastedLines takes off what copying from a page leaves: a code fence, and indentation by no-break spaces.
 func pastedLines(text string) []string {
-	lines := strings.Split(text, "\n")
+	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n")
 	for i, line := range lines {
 		if lines[i] = strings.TrimSpace(line); strings.HasPrefix(lines[i], "```") {
 			lines[i] = ""
