@@ -102,6 +102,24 @@ func TestScheduledTasksKeepToTheBudgetAndDoNotPileUp(t *testing.T) {
 	mustEqual(t, "the requests to the model", len(f.Model.Requests()), 2)
 }
 
+func TestTheConsoleShowsOnlyWhatATaskSends(t *testing.T) {
+	t.Parallel()
+	f := harness.NewFolder(t, nil)
+	agent := f.Start()
+	f.Model.Script(harness.Use("time__set_timer", fields{"message": "Tell me if it rains.", "cron": "0 8 * * *", "run": true}), harness.Say("It is set."),
+		harness.Say("NO_REPLY"), harness.Say("It rains."), harness.Say("The end."))
+	agent.Type("Watch for rain.")
+	agent.Expect("It is set.")
+	for day := range 2 {
+		makeItMorning(t, f)
+		agent.Until("the task", func() bool { return len(f.Events("--type", "timer.task", "--status", "done")) > day })
+	}
+	agent.Expect("It rains.")
+	agent.Type("Thanks.")
+	agent.Expect("The end.")
+	mustEqual(t, "the output", agent.Stdout.String(), "It is set.\nIt rains.\nThe end.\n")
+}
+
 func TestATaskCannotSetItselfAgainOrComposeAnAddress(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)

@@ -37,6 +37,8 @@ type Update struct {
 	// Chat is where the turn began. Nested is set for a subagent's or a policy's turn on behalf of that chat.
 	Chat   string
 	Nested bool
+	// Unattended is set if no person began the turn, whose answer may then be none for the chat.
+	Unattended bool
 
 	Text    string
 	Message *llm.Message
@@ -66,6 +68,7 @@ func (a *Agent) Watch(see func(Update)) (stop func()) {
 
 func (t *turn) emit(update Update) {
 	update.Session, update.SessionID, update.Chat, update.Nested = t.Session, t.outcome.Session, t.Caller.Chat, !t.Standard
+	update.Unattended = t.Caller.Unattended
 	w := &t.agent.watchers
 	w.mu.RLock()
 	defer w.mu.RUnlock()

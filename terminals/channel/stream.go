@@ -73,7 +73,7 @@ func (c *Channel) streamAnswers(ctx context.Context, streamer Streamer, all *syn
 	})
 	var turns sync.Map // the drafts, by session
 	return c.Service.Agent.Watch(func(update agent.Update) {
-		if update.Nested {
+		if update.Nested || update.Unattended {
 			return
 		}
 		value, running := turns.Load(update.Session)

@@ -52,7 +52,7 @@ func New(service *chat.Service, attachments func() string) Console {
 	}
 	shown := &shownAnswers{texts: map[string]int{}}
 	service.Agent.Watch(func(update agent.Update) {
-		if update.Chat == Name {
+		if update.Chat == Name && !update.Unattended {
 			shown.note(update)
 			c.show(update)
 		}
