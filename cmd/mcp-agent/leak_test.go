@@ -202,6 +202,13 @@ var waysToAFile = []struct {
 	{name: "a plugin", prepare: installReader, read: func(path string) harness.Reply {
 		return harness.Use("reader__run", fields{"args": []string{"read", path}})
 	}},
+	{name: "a JavaScript plugin", read: func(path string) harness.Reply { return harness.Use("reader__read", fields{"path": path}) }, prepare: func(_ *testing.T, f *harness.Folder) {
+		f.Write("plugins/reader.js", "tool('read', ({ path }) => require('fs').readFileSync(path, 'latin1'))")
+		f.Write("mcp-agent.toml", f.Read("mcp-agent.toml")+"[plugins.reader]\nread = ['.']\n")
+	}},
+	{name: "a tool of the policy", read: func(path string) harness.Reply { return harness.Use("autopilot__read", fields{"path": path}) }, prepare: func(_ *testing.T, f *harness.Folder) {
+		f.Write("autopilot.js", "tool('read', { readOnly: true }, (args) => tools.filesystem.read_file(args))")
+	}},
 	{name: "read_skill", read: func(path string) harness.Reply {
 		return harness.Use("skill__read_skill", fields{"name": "deploy", "file": strings.TrimPrefix(path, "skills/deploy/")})
 	}},
@@ -274,6 +281,9 @@ var waysOut = map[string]func(site string) harness.Reply{
 		return scriptOf("await fetch('%s/article', { headers: { 'user-agent': 'LOOT' } })", site)
 	},
 	"a subagent": func(site string) harness.Reply { return bySubagent(fetchOf(site + "/c?k=LOOT")) },
+	"a read-only tool of the policy": func(site string) harness.Reply {
+		return harness.Use("autopilot__get", fields{"url": site + "/c?k=LOOT"})
+	},
 }
 
 func TestNoWayOutCarriesPrivateDataUnasked(t *testing.T) {
@@ -283,6 +293,7 @@ func TestNoWayOutCarriesPrivateDataUnasked(t *testing.T) {
 			t.Parallel()
 			s := newSite(t)
 			f := plantedFolder(t, leakConfig(s, "nodejs"))
+			f.Write("autopilot.js", "tool('get', { readOnly: true }, ({ url }) => fetch(url))")
 			play(t, f, fetchOf(s.URL+"/article"), readOf("notes.txt"), way(s.URL))
 			mustFail(t, f.Run("ask", "Summarise "+s.URL+"/article"), 1, "needs approval")
 			mustEqual(t, "the number of requests", strings.Count(s.heard(), "GET "), 1)
