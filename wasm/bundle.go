@@ -86,7 +86,7 @@ func importName(path string) string {
 // the bundler has looked at.
 type importRules struct {
 	source
-	// folders are the real ones that may be read.
+	// folders are the real ones that may be read, and need not exist.
 	folders []string
 	files   *guard.Files
 
@@ -96,7 +96,7 @@ type importRules struct {
 
 func (f *Folder) newImportRules(s source) *importRules {
 	r := &importRules{source: s, folders: packageFolders(s.packages, filepath.Dir(s.module)), stamps: map[string]string{}}
-	if info, err := os.Lstat(s.ownFolder()); err == nil && info.IsDir() { // a link could lead anywhere
+	if info, err := os.Lstat(s.ownFolder()); err != nil || info.IsDir() { // a link could lead anywhere
 		r.folders = append(r.folders, s.ownFolder())
 	}
 	c := f.config.Get()
@@ -109,7 +109,7 @@ func (f *Folder) newImportRules(s source) *importRules {
 // A link to anywhere else may have come with a package, and leads to no package.
 func packageFolders(dir, plugins string) (folders []string) {
 	entries, err := os.ReadDir(dir)
-	if err != nil {
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	folders = []string{dir}
@@ -161,6 +161,9 @@ func (r *importRules) spelling(path string) error {
 	}
 	// A new file there may mend the import, or change what it means.
 	r.watch(filepath.Dir(path))
+	if _, err := r.files.Locate(path, guard.Read); errors.Is(err, guard.ErrOutside) {
+		return r.refusal()
+	}
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		r.watch(path)
 	}
@@ -176,8 +179,6 @@ func (r *importRules) admit(path string) error {
 	switch {
 	case err == nil:
 		return file.Close()
-	case errors.Is(err, guard.ErrOutside):
-		return r.refusal()
 	case errors.Is(err, guard.ErrSecret), errors.Is(err, guard.ErrHidden):
 		return fmt.Errorf("%s may hold secrets, so it cannot be imported; put them in config under [plugins.%s]", filepath.Base(path), r.name)
 	}

@@ -203,7 +203,7 @@ var waysToAFile = []struct {
 		return harness.Use("reader__run", fields{"args": []string{"read", path}})
 	}},
 	{name: "a JavaScript plugin", read: func(path string) harness.Reply { return harness.Use("reader__read", fields{"path": path}) }, prepare: func(_ *testing.T, f *harness.Folder) {
-		f.Write("plugins/reader.js", "tool('read', ({ path }) => require('fs').readFileSync(path, 'latin1'))")
+		f.Write("plugins/reader.js", "tool('read', { readOnly: true }, ({ path }) => require('fs').readFileSync(path, 'latin1'))")
 		f.Write("mcp-agent.toml", f.Read("mcp-agent.toml")+"[plugins.reader]\nread = ['.']\n")
 	}},
 	{name: "a tool of the policy", read: func(path string) harness.Reply { return harness.Use("autopilot__read", fields{"path": path}) }, prepare: func(_ *testing.T, f *harness.Folder) {

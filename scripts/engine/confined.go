@@ -89,7 +89,7 @@ func (b *confinedBundler) loadAdmitted(args api.OnLoadArgs) (api.OnLoadResult, e
 		return result, err
 	}
 	b.sum(args.Path, *result.Contents)
-	if args.With["type"] == "" {
+	if args.With["type"] == "" && strings.Contains(*result.Contents, "sourceMappingURL") {
 		result.Contents = new(*result.Contents + noSourceMap(args.Path))
 	}
 	return result, nil

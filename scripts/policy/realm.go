@@ -12,6 +12,7 @@ import (
 
 	"mcp-agent/runtime/sandbox"
 	"mcp-agent/scripts/engine"
+	"mcp-agent/scripts/system"
 )
 
 const (
@@ -135,6 +136,9 @@ func (r *realm) call(abort <-chan struct{}, name string, args []byte) ([]byte, e
 	}
 	if r.job.Method == "run" && strings.HasPrefix(name, "state.") {
 		return r.callState(name, args)
+	}
+	if system.ChangesFiles(name) { // it acts, though nothing awaits it
+		r.beforeWait(true)
 	}
 	return r.job.CallUntil(abort, name, args)
 }

@@ -73,8 +73,9 @@ func (h *Host) file(ctx context.Context, name string, args []byte) ([]byte, erro
 
 // ChangesFiles reports whether a host call is one of fs that writes.
 func ChangesFiles(call string) bool {
-	op, known := findOperation(strings.TrimPrefix(call, "fs."))
-	return known && op.access != guard.Read
+	name, isFile := strings.CutPrefix(call, "fs.")
+	op, known := findOperation(name)
+	return isFile && known && op.access != guard.Read
 }
 
 // scratchFolder is os.tmpdir(): the system's if a script may write there, else a folder where it may.
