@@ -31,7 +31,7 @@ dist:
 	done
 	cd dist && sha256sum mcp-agent_* > SHA256SUMS
 
-# Starts the agent in a starter folder. Your edits there are kept.
+# Starts the agent in a starter folder. Your edits there are kept. The WASM sample is built too, though no rule needs it.
 run: build
 	bin/mcp-agent init .agent
 	cd .agent/plugins/wordcount && GOWORK=off GOOS=wasip1 GOARCH=wasm go build -buildvcs=false -o ../wordcount.wasm .
