@@ -89,7 +89,7 @@ func (s server) review(ctx context.Context, args json.RawMessage) (tools.Review,
 	if err != nil {
 		return tools.Review{}, fmt.Errorf("the proposal does not load: %w", err)
 	}
-	results, err := draft.Test(ctx)
+	results, err := draft.Test(ctx, "")
 	if errors.Is(err, policy.ErrNoTests) && files[s.live.Runner.TestFile()] == "" {
 		err = nil
 	}

@@ -73,7 +73,7 @@ Its events (%d unfinished), outbox (%d unsent) and channels are held, since the 
 Make sure that the original has stopped. Then, in that folder, run one of:
   mcp-agent resume          to take that work up
   mcp-agent resume --drop   to give it up`,
-				restored.Time.Local().Format(time.DateTime), restored.Config.Dir, backlog.Pending+backlog.Running+backlog.Waiting, backlog.Unsent))
+				restored.Time.Local().Format(time.DateTime), restored.Config.Dir, backlog.Pending+backlog.Running+backlog.Waiting+backlog.Sleeping, backlog.Unsent))
 			if restored.Manifest.Config != config.FileName {
 				logs.Say("Give every command --config-file " + restored.Config.File)
 			}

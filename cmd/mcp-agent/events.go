@@ -196,15 +196,18 @@ func showEvent(ctx context.Context, a *app.Core, id int64, asJSON bool) error {
 		text += "  due: " + localTime(a.Config, trace.Due) + "\n"
 	}
 	text += field("chat", trace.Chat) + field("data", string(trace.Data))
-	printText(text + field("query", string(trace.Query.UnlessEmpty())) + field("files", string(trace.Files.UnlessEmpty())) + describeHandlers(trace))
+	printText(text + field("query", string(trace.Query.UnlessEmpty())) + field("files", string(trace.Files.UnlessEmpty())) + describeHandlers(a.Config, trace))
 	return nil
 }
 
-func describeHandlers(trace run.Trace) (text string) {
+func describeHandlers(cfg *config.Config, trace run.Trace) (text string) {
 	for _, handler := range trace.Handlers {
 		text += fmt.Sprintf("%s: %s\n", cmp.Or(handler.Handler, "no handler"), handler.Status) + field("key", handler.Key)
 		for _, call := range handler.Calls {
 			text += field(call.Kind+" "+call.Name, fmt.Sprintf("%s → %s", call.Args, run.Outcome(call)))
+		}
+		for _, wait := range handler.Waits {
+			text += field(wait.Kind, describeWait(cfg, wait))
 		}
 		if used := handler.Usage; used.Calls > 0 {
 			text += field("usage", strings.TrimSuffix(fmt.Sprintf("%d tokens, %s", used.Tokens(), used.Dollars()), ", "))
@@ -213,6 +216,20 @@ func describeHandlers(trace run.Trace) (text string) {
 			text += "  " + line + "\n"
 		}
 		text += field("result", string(handler.Result)) + field("error", handler.Error)
+	}
+	return text
+}
+
+func describeWait(cfg *config.Config, wait store.Wait) string {
+	text := fmt.Sprintf("%s → %s", wait.Args, run.WaitOutcome(wait))
+	if wait.Ended != 0 || wait.Withdrawn {
+		return text
+	}
+	if wait.Due != 0 {
+		text += " until " + localTime(cfg, wait.Due)
+	}
+	if wait.Kind == store.QuestionWait {
+		text += fmt.Sprintf(" (mcp-agent answer %d TEXT)", wait.ID)
 	}
 	return text
 }

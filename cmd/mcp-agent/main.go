@@ -98,7 +98,7 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(slices.Concat(
 		[]*cobra.Command{
 			initCommand(), askCommand(files), checkCommand(files), toolsCommand(files), callCommand(files),
-			emitCommand(files), eventsCommand(files), policyCommand(files), sessionsCommand(files), approveCommand(files), denyCommand(files),
+			emitCommand(files), eventsCommand(files), policyCommand(files), sessionsCommand(files), approveCommand(files), denyCommand(files), answerCommand(files),
 			usageCommand(files), statusCommand(files), logsCommand(files), backupCommand(files), restoreCommand(files), resumeCommand(files),
 			serviceCommand(files),
 		},

@@ -49,18 +49,21 @@ func policyCommand(files *config.Options) *cobra.Command {
 		},
 	}
 	replay.Flags().StringVar(&since, "since", "24h", "how far back, as a `DURATION`")
+	var testName string
+	test := &cobra.Command{
+		Use: "test", Short: "Run autopilot.test.js with a fake clock, and scripted tools and model", Args: cobra.NoArgs,
+		RunE: withPolicy(func(ctx context.Context, _ *config.Config, program *policy.Program) error {
+			return testPolicy(ctx, program, testName, asJSON)
+		}),
+	}
+	test.Flags().StringVar(&testName, "run", "", "run only the tests with this in their `NAME`")
 	command.AddCommand(&cobra.Command{
 		Use: "check", Short: "Load the policy and list its handlers", Args: cobra.NoArgs,
 		RunE: withPolicy(func(ctx context.Context, cfg *config.Config, program *policy.Program) error {
 			app.WarnOfMissingTools(ctx, cfg, program)
 			return checkPolicy(ctx, program, asJSON)
 		}),
-	}, &cobra.Command{
-		Use: "test", Short: "Run autopilot.test.js with a fake clock, and scripted tools and model", Args: cobra.NoArgs,
-		RunE: withPolicy(func(ctx context.Context, _ *config.Config, program *policy.Program) error {
-			return testPolicy(ctx, program, asJSON)
-		}),
-	}, replay, stateCommand(files, &asJSON))
+	}, test, replay, stateCommand(files, &asJSON))
 	return command
 }
 
@@ -91,6 +94,9 @@ func listHandlers(program *policy.Program, asJSON bool) error {
 		if s.Batch > 0 {
 			details = append(details, "batch "+config.FormatDuration(time.Duration(s.Batch)))
 		}
+		if s.Retry != nil {
+			details = append(details, fmt.Sprintf("retried %d times", *s.Retry.Times))
+		}
 		if s.Responds() {
 			details = append(details, "responds within "+config.FormatDuration(time.Duration(s.Respond.Within)))
 		}
@@ -109,8 +115,8 @@ func listHandlers(program *policy.Program, asJSON bool) error {
 	return out.flush()
 }
 
-func testPolicy(ctx context.Context, program *policy.Program, asJSON bool) error {
-	results, err := program.Test(ctx)
+func testPolicy(ctx context.Context, program *policy.Program, name string, asJSON bool) error {
+	results, err := program.Test(ctx, name)
 	if err != nil {
 		return usageError{err}
 	}
@@ -174,7 +180,7 @@ func dryRun(ctx context.Context, a *app.Core, program *policy.Program, event sto
 			State []store.StateEntry `json:"state"`
 		}{trace, append([]store.StateEntry{}, changes...)})
 	}
-	lines := []string{describeHandlers(trace)}
+	lines := []string{describeHandlers(a.Config, trace)}
 	for _, change := range changes {
 		value, _ := json.Marshal(change.Value) // it is JSON
 		lines = append(lines, fmt.Sprintf("state %s = %s\n", change.Key, value))

@@ -20,6 +20,9 @@ func stateCommand(files *config.Options, asJSON *bool) *cobra.Command {
 	// call makes one call of the host API, as a handler would.
 	call := func(ctx context.Context, name string, args ...any) (answer []byte, err error) {
 		err = withCore(*files, nil, func(a *app.Core) error {
+			if err := a.Store.ExpireState(ctx, store.Now()); err != nil { // there may be no agent running to do it
+				return err
+			}
 			return a.Queue.Runs.Transact(ctx, run.Source{Name: spaceOf(plugin)}, func(ctx context.Context, job run.Job) error {
 				answer, err = job.Host(ctx, name, []byte(store.Encode(args)))
 				return err
@@ -72,6 +75,9 @@ func spaceOf(plugin string) string {
 }
 
 func listState(ctx context.Context, a *app.Storage, space string, asJSON bool) error {
+	if err := a.Store.ExpireState(ctx, store.Now()); err != nil {
+		return err
+	}
 	out := newListing(asJSON)
 	err := a.Store.EachState(ctx, space, func(entry store.StateEntry) { out.add(entry, entry.Key, entry.Value) })
 	return cmp.Or(err, out.flush())

@@ -117,7 +117,8 @@ func (s status) describe(cfg *config.Config) string {
 	for _, channel := range s.Channels {
 		line("channel", "%s: %s", channel.Name, cmp.Or(channel.Error, "ok"))
 	}
-	line("backlog", "%d pending, %d running, %d waiting; %d unsent", s.Backlog.Pending, s.Backlog.Running, s.Backlog.Waiting, s.Backlog.Unsent)
+	line("backlog", "%d pending, %d running, %d waiting, %d sleeping; %d unsent",
+		s.Backlog.Pending, s.Backlog.Running, s.Backlog.Waiting, s.Backlog.Sleeping, s.Backlog.Unsent)
 	line("failed", "%s", withHint(int(s.Backlog.Failed), "mcp-agent events --status failed"))
 	line("questions", "%s", withHint(s.OpenRequests, "mcp-agent approve"))
 	line("today", "%d model calls, %d tokens, cost %s", s.spend.Calls, s.spend.Tokens(), cmp.Or(s.spend.Dollars(), "unknown"))

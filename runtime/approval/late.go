@@ -23,7 +23,7 @@ func (s *Service) Work(ctx context.Context, hub *tools.Hub) {
 		return err
 	})
 	for _, approval := range cut {
-		s.report(ctx, approval, tools.Result{IsError: true, Text: "the agent stopped during the call, so its outcome is unknown; it is not repeated"})
+		s.report(ctx, approval, tools.Result{IsError: true, Cut: true, Text: "the agent stopped during the call, so its outcome is unknown; it is not repeated"})
 	}
 	var calls sync.WaitGroup
 	defer calls.Wait()
@@ -76,7 +76,7 @@ func (s *Service) runLate(ctx context.Context, hub *tools.Hub, approval store.Ap
 	}
 	result, err := hub.CallApproved(tools.WithCaller(ctx, caller), request, tools.Callbacks{})
 	if err != nil {
-		result = tools.Result{Text: err.Error(), IsError: true}
+		result = tools.Result{Text: err.Error(), IsError: true, Cut: tools.IsCut(err)}
 	}
 	slog.Info("an approved call ran", "request", approval.ID, "tool", request.Tool, "failed", result.IsError)
 	s.report(ctx, approval, result)

@@ -17,6 +17,7 @@ import (
 const (
 	ChatMessage = "chat.message"
 	TimerFired  = "timer.fired"
+	RunFailed   = "run.failed"
 	FileChanged = "file.changed"
 	// Tick is also the origin of a tick of every().
 	Tick = store.TickOrigin

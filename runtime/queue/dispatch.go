@@ -46,7 +46,7 @@ func (q *Queue) Start(ctx context.Context) (stop func(), err error) {
 	var all sync.WaitGroup
 	all.Go(func() { q.poll(starting) })
 	all.Go(func() {
-		q.dispatch(starting, func(claim *store.Claim, h *run.Handler) { all.Go(func() { q.workLane(running, claim, h) }) })
+		q.dispatch(starting, func(claim *store.Claim, batch time.Duration) { all.Go(func() { q.workLane(running, claim, batch) }) })
 	})
 	all.Go(func() { deliver(starting, running) })
 	all.Go(func() { q.prune(starting) })
@@ -66,7 +66,7 @@ func (q *Queue) join(ctx context.Context) (err error) {
 		return err
 	}
 	// What arrived while nothing was running goes ahead of what arrives now.
-	if err := errors.Join(q.correctForClock(ctx), q.routeDueEvents(ctx), q.store.WakeWaitingRuns(ctx, q.now())); err != nil {
+	if err := errors.Join(q.correctForClock(ctx), q.routeDueEvents(ctx), q.store.WakeWaitingRuns(ctx, q.now()), q.store.ExpireState(ctx, q.now())); err != nil {
 		return err
 	}
 	agenda, err := q.store.Agenda(ctx)
@@ -112,11 +112,17 @@ func (q *Queue) poll(ctx context.Context) {
 // advance turns all that is due on the agenda into runs, and reports whether a lane may now be due.
 func (q *Queue) advance(ctx context.Context, agenda store.Agenda) (lanesDue bool, err error) {
 	now := q.now()
+	if agenda.State != 0 && agenda.State <= now {
+		lanesDue, err = true, q.store.ExpireState(ctx, now)
+	}
 	if agenda.Events != 0 && agenda.Events <= now {
-		lanesDue, err = true, q.routeDueEvents(ctx)
+		lanesDue, err = true, errors.Join(err, q.routeDueEvents(ctx))
 	}
 	if agenda.Timers != 0 && agenda.Timers <= now {
 		lanesDue, err = true, errors.Join(err, q.fireTimers(ctx))
+	}
+	if agenda.Waits != 0 && agenda.Waits <= now {
+		lanesDue, err = true, errors.Join(err, q.endDueWaits(ctx))
 	}
 	if steps := q.scheduleSteps(agenda.Schedules, now); len(steps) > 0 {
 		lanesDue, err = true, errors.Join(err, q.store.StepSchedules(ctx, steps, now))
@@ -134,8 +140,11 @@ func (q *Queue) advance(ctx context.Context, agenda store.Agenda) (lanesDue bool
 	return lanesDue, err
 }
 
+// startFunc begins work on a lane whose front was claimed with a window of batch.
+type startFunc func(claim *store.Claim, batch time.Duration)
+
 // dispatch claims the lanes that are due whenever it is woken, and starts work on each.
-func (q *Queue) dispatch(ctx context.Context, start func(*store.Claim, *run.Handler)) {
+func (q *Queue) dispatch(ctx context.Context, start startFunc) {
 	for {
 		select {
 		case <-ctx.Done():
@@ -147,12 +156,12 @@ func (q *Queue) dispatch(ctx context.Context, start func(*store.Claim, *run.Hand
 }
 
 // claimLanes calls start for as many due lanes as each handler has room for, and returns their number.
-func (q *Queue) claimLanes(ctx context.Context, start func(*store.Claim, *run.Handler)) (int, error) {
-	routing := q.routing.Load()
-	claims, err := q.store.ClaimLanes(ctx, q.node, q.demands(routing), q.now())
+func (q *Queue) claimLanes(ctx context.Context, start startFunc) (int, error) {
+	demands := q.demands(q.routing.Load())
+	claims, err := q.store.ClaimLanes(ctx, q.node, demands, q.now())
 	for _, claim := range claims {
 		q.countBusy(claim.Handler, +1)
-		start(claim, routing.byID[claim.Handler])
+		start(claim, demands[claim.Handler].Batch)
 	}
 	return len(claims), err
 }
@@ -170,8 +179,13 @@ func (q *Queue) demands(routing *routing) map[string]store.Demand {
 		if h.Task == nil {
 			demand.Keys = keys
 		}
-		if demand.Lanes > 0 {
-			demands[id] = demand
+		demands[id] = demand
+	}
+	// A run that has slept goes on when its handler is gone.
+	demands[store.AnyHandler] = store.Demand{Lanes: lanesAtOnce, Keys: keys, Woken: true}
+	for id, busy := range q.busy {
+		if routing.byID[id] == nil {
+			demands[id] = store.Demand{Lanes: lanesAtOnce - busy, Keys: keys, Woken: true}
 		}
 	}
 	return demands
@@ -204,31 +218,45 @@ func (q *Queue) countBusy(handler string, change int) {
 	}
 }
 
-// workLane executes a lane's runs one after the other, beginning with one that was claimed for h.
-func (q *Queue) workLane(ctx context.Context, claim *store.Claim, h *run.Handler) {
+// workLane executes a lane's runs one after the other. It is a startFunc but for ctx.
+func (q *Queue) workLane(ctx context.Context, claim *store.Claim, batch time.Duration) {
+	id := claim.Handler
 	defer q.Wake()
-	defer q.countBusy(h.ID, -1)
+	defer q.countBusy(id, -1)
 	for count := 1; claim != nil; count++ {
-		current := q.routing.Load().byID[h.ID]
-		if h.ID == run.Otherwise && q.Wants(claim.Work[0].Event.Type) { // a rule has been added for it
-			current = nil
-			_ = q.move(ctx, claim.Work) // otherwise the next claim moves it
-		}
-		if current == nil || current.Batch != h.Batch {
+		h := q.handlerOf(ctx, claim, batch)
+		if h == nil {
 			_ = store.Retry(ctx, func(ctx context.Context) error { return q.store.ReleaseClaim(ctx, claim) }) // or the next start does
 			return
 		}
+		event := &claim.Work[0].Event
 		if slog.Default().Enabled(ctx, slog.LevelDebug) { // or the arguments would be built for each run
-			slog.Debug("a run begins", "event", claim.Work[0].Event.ID, "type", claim.Work[0].Event.Type, "handler", claim.Handler)
+			slog.Debug("a run begins", "event", event.ID, "type", event.Type, "handler", id)
 		}
-		event := claim.Work[0].Event.ID
-		claim = q.Runs.Execute(ctx, current, claim, func() run.Load {
-			return run.Load{KeepLane: count < claimsInARow && q.working.Load() && !q.paused.Load(), Crowded: q.busyLanes(h.ID) >= crowd}
-		})
-		if current.Responds() {
-			q.wakeSender(event)
+		claim, batch = q.Runs.Execute(ctx, h, claim, func() run.Load {
+			return run.Load{KeepLane: count < claimsInARow && q.working.Load() && !q.paused.Load(), Crowded: q.busyLanes(id) >= crowd}
+		}), time.Duration(h.Batch)
+		if h.Responds() {
+			q.wakeSender(event.ID)
 		}
 	}
+}
+
+// handlerOf returns what is to execute a claim, or nil if an edit has overtaken the claim.
+func (q *Queue) handlerOf(ctx context.Context, claim *store.Claim, batch time.Duration) *run.Handler {
+	h, first := q.routing.Load().byID[claim.Handler], &claim.Work[0]
+	switch {
+	case first.Run.Code != "" && (h == nil || !h.Source.IsVersion(first.Run.Code)):
+		return q.olderHandler(ctx, claim)
+	case first.Run.Code != "":
+		return h
+	case claim.Handler == run.Otherwise && q.Wants(first.Event.Type): // a rule has been added for it
+		_ = q.move(ctx, claim.Work) // otherwise the next claim moves it
+		return nil
+	case h == nil || time.Duration(h.Batch) != batch:
+		return nil
+	}
+	return h
 }
 
 func (q *Queue) prune(ctx context.Context) {

@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"strconv"
 	"strings"
 
 	"mcp-agent/runtime/store"
@@ -18,25 +17,13 @@ func laneKey(event *store.Event, path string) string {
 	if path == "" && event.Origin == "" {
 		return event.Chat
 	}
-	root, rest, _ := strings.Cut(path, ".")
-	var value json.RawMessage
-	switch root {
+	switch root, _, _ := strings.Cut(path, "."); root {
 	case "":
 		return ""
 	case "id":
 		return rand.Text() // the event has no id before it is stored, and any unique key makes a lane of its own
-	case "data":
-		value = json.RawMessage(event.Data)
-	case "headers":
-		value, rest = json.RawMessage(event.Headers), strings.ToLower(rest)
-	default:
-		envelope := *event
-		envelope.Data = ""
-		value, rest = json.RawMessage(store.Encode(envelope)), path
 	}
-	for step := range strings.FieldsFuncSeq(rest, func(r rune) bool { return r == '.' || r == '[' || r == ']' }) {
-		value = member(value, step)
-	}
+	value := event.At(path)
 	var key string
 	if json.Unmarshal(value, &key) != nil {
 		key = string(value)
@@ -45,17 +32,4 @@ func laneKey(event *store.Event, path string) string {
 		return fmt.Sprintf("%x", sha256.Sum256([]byte(key)))
 	}
 	return key
-}
-
-// member returns nil where the value has no such member.
-func member(value json.RawMessage, name string) json.RawMessage {
-	if index, err := strconv.Atoi(name); err == nil && index >= 0 {
-		var array []json.RawMessage
-		if json.Unmarshal(value, &array) == nil && index < len(array) {
-			return array[index]
-		}
-	}
-	var object map[string]json.RawMessage
-	_ = json.Unmarshal(value, &object)
-	return object[name]
 }

@@ -23,6 +23,12 @@ func (q *Queue) Drop(ctx context.Context, id int64) error {
 	return q.Runs.CutDropped(ctx)
 }
 
+// Answer gives an open question the owner's answer, and returns that as the handler gets it.
+func (q *Queue) Answer(ctx context.Context, id int64, text string) (string, error) {
+	defer q.Wake()
+	return q.store.AnswerQuestion(ctx, id, text, q.now())
+}
+
 // StopChat cuts and drops the running handlers of what a person has written in a chat, and reports whether there were any.
 // The owner stops everyone's.
 func (q *Queue) StopChat(ctx context.Context, chat, sender string, owner bool) (stopped bool) {
@@ -34,7 +40,7 @@ func (q *Queue) StopChat(ctx context.Context, chat, sender string, owner bool) (
 	return stopped
 }
 
-// Await returns the event once it is finished or waiting, and what it had for its chat has been delivered.
+// Await returns the event once it is finished, waiting or sleeping, and what it had for its chat has been delivered.
 func (q *Queue) Await(ctx context.Context, id int64) (store.Listed, error) {
 	for pause := time.Millisecond; ; pause = min(2*pause, 50*time.Millisecond) {
 		event, err := q.store.Listed(ctx, id)
@@ -58,7 +64,7 @@ func (q *Queue) Await(ctx context.Context, id int64) (store.Listed, error) {
 // settled is false for an event that only waits its turn for a state key, behind one that is at work.
 func (q *Queue) settled(ctx context.Context, event store.Listed) bool {
 	if event.Status != store.Waiting {
-		return event.Status.Finished()
+		return event.Status.Finished() || event.Status == store.Sleeping
 	}
 	return slices.ContainsFunc(event.Runs, func(run store.Run) bool {
 		if run.WaitsFor != nil {

@@ -24,6 +24,9 @@ type Queue struct {
 
 	sourceMu sync.Mutex
 	sources  map[string][]*run.Handler
+	// current has each source by its name, also one with no handlers.
+	current  map[string]run.Source
+	versions versions
 	routing  atomic.Pointer[routing]
 
 	node            store.Node
@@ -44,7 +47,7 @@ type Queue struct {
 func New(options run.Options) *Queue {
 	q := &Queue{
 		store: options.Store, now: options.Now, wake: make(chan struct{}, 1),
-		sources: map[string][]*run.Handler{}, busy: map[string]int{}, unhandled: map[string]bool{},
+		sources: map[string][]*run.Handler{}, current: map[string]run.Source{}, busy: map[string]int{}, unhandled: map[string]bool{},
 	}
 	q.Runs = run.NewRunner(options, q)
 	q.routing.Store(newRouting(nil))

@@ -3,8 +3,8 @@ package queue
 import (
 	"context"
 	"sync/atomic"
+	"time"
 
-	"mcp-agent/runtime/run"
 	"mcp-agent/runtime/store"
 )
 
@@ -22,13 +22,15 @@ func (c *Clock) Set(moment store.Time) { c.moment.Store(int64(moment)) }
 type Rehearsal struct {
 	*Queue
 	clock *Clock
+	// finishing leaves waits and keys with a ttl as they are.
+	finishing bool
 }
 
 // Rehearse takes over a queue whose time is clock's. With replay, no schedule ticks and no emit becomes an event,
 // since the events that they once gave are injected.
 func (q *Queue) Rehearse(ctx context.Context, clock *Clock, replay bool) (*Rehearsal, error) {
 	q.replaying = replay
-	return &Rehearsal{q, clock}, q.join(ctx)
+	return &Rehearsal{Queue: q, clock: clock}, q.join(ctx)
 }
 
 // Inject routes an event as it is, and returns its id.
@@ -42,6 +44,9 @@ func (r *Rehearsal) Advance(ctx context.Context, until store.Time) error {
 		agenda, err := r.store.Agenda(ctx)
 		if err != nil {
 			return err
+		}
+		if r.finishing {
+			agenda.Waits, agenda.State = 0, 0
 		}
 		worked, err := r.work(ctx, agenda)
 		if !worked && err == nil {
@@ -60,13 +65,20 @@ func (r *Rehearsal) Advance(ctx context.Context, until store.Time) error {
 	}
 }
 
+// Finish runs every batch and retry that has yet to come due, up to its end or its next wait.
+func (r *Rehearsal) Finish(ctx context.Context) error {
+	const forever = store.Time(1) << 60
+	r.finishing = true
+	return r.Advance(ctx, forever)
+}
+
 // work does what is due now, and reports whether the agenda may have changed.
 func (r *Rehearsal) work(ctx context.Context, agenda store.Agenda) (worked bool, err error) {
 	due, err := r.advance(ctx, agenda)
 	if !due || err != nil {
 		return false, err
 	}
-	claimed, err := r.claimLanes(ctx, func(claim *store.Claim, h *run.Handler) { r.workLane(ctx, claim, h) })
+	claimed, err := r.claimLanes(ctx, func(claim *store.Claim, batch time.Duration) { r.workLane(ctx, claim, batch) })
 	return claimed > 0 || !r.Paused(), err // lanes that are paused stay due
 }
 
@@ -79,6 +91,8 @@ func nextDue(agenda store.Agenda, now store.Time) (next store.Time) {
 	}
 	consider(agenda.Events)
 	consider(agenda.Timers)
+	consider(agenda.Waits)
+	consider(agenda.State)
 	for _, lanes := range agenda.Lanes {
 		consider(lanes.Due)
 	}

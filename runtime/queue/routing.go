@@ -57,14 +57,17 @@ func (r *routing) noteReplaced(before *routing) {
 func (q *Queue) SetSource(source run.Source) error {
 	handlers, err := source.Handlers(q.Runs.Config.Get().Agent.Location)
 	if err == nil {
-		q.changeSources(func() { q.sources[source.Name] = handlers })
+		q.changeSources(func() { q.sources[source.Name], q.current[source.Name] = handlers, source })
 	}
 	return err
 }
 
 // RemoveSource removes a source's handlers. Their queued events are matched again.
 func (q *Queue) RemoveSource(name string) {
-	q.changeSources(func() { delete(q.sources, name) })
+	q.changeSources(func() {
+		delete(q.sources, name)
+		delete(q.current, name)
+	})
 }
 
 // SetTaskHandler has do work the lanes of a handler of tasks, whose id starts with store.TaskPrefix.
@@ -84,6 +87,7 @@ func (q *Queue) changeRouting(change func()) {
 
 func (q *Queue) changeSources(change func()) {
 	q.changeRouting(change)
+	q.versions.forget()
 	if q.working.Load() {
 		_ = q.store.WakeWaitingRuns(context.Background(), q.now()) // otherwise they wake by their own time
 		q.Wake()
@@ -107,10 +111,24 @@ func (q *Queue) Wants(eventType string) bool {
 	return slices.ContainsFunc(q.routing.Load().handlers, func(h *run.Handler) bool { return h.Matches(eventType) && !h.OnlyWatches() })
 }
 
+// WantsCommand reports whether a handler or a wait would take the owner's /WORD.
+func (q *Queue) WantsCommand(word string) bool {
+	if q.Wants("command." + word) {
+		return true
+	}
+	awaited, _ := q.store.Awaited(context.Background(), "command."+word) // storing the message will meet the error too
+	return awaited
+}
+
+// HearsFailures implements run.Queue. A pattern such as * does not take the owner's notices away.
+func (q *Queue) HearsFailures() bool {
+	return slices.ContainsFunc(q.routing.Load().handlers, func(h *run.Handler) bool { return h.On == events.RunFailed && h.Source.Grants == nil })
+}
+
 // routes returns the lanes for an event that joins them at a time.
 func (r *routing) routes(event *store.Event, queued store.Time) (routes []store.Route) {
 	add := func(h *run.Handler, key string) {
-		routes = append(routes, store.Route{Lane: store.Lane{Handler: h.ID, Key: key}, Due: queued.Add(time.Duration(h.Batch))})
+		routes = append(routes, store.Route{Lane: store.Lane{Handler: h.ID, Key: key}, Due: queued.Add(time.Duration(h.Batch)), Fallback: h.ID == run.Otherwise})
 	}
 	if event.Origin == events.Tick {
 		var data struct{ Handler string }
@@ -163,7 +181,7 @@ func (q *Queue) RouteEmits(emits []store.Emit, now store.Time) []store.Emit {
 // noteIfUnhandled has the owner told, once for each type, of an emitted event that no handler has taken.
 func (q *Queue) noteIfUnhandled(event *store.RoutedEvent) {
 	const most = 100 // a script could make up types for ever
-	if event.Type == "" || event.RouteAt != 0 || len(event.Routes) > 0 || event.Origin == events.Tick {
+	if event.Type == "" || event.RouteAt != 0 || len(event.Routes) > 0 || event.Taken || event.Origin == events.Tick {
 		return
 	}
 	q.mu.Lock()

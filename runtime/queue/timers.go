@@ -39,6 +39,15 @@ func (q *Queue) routeDueEvents(ctx context.Context) error {
 	}
 }
 
+// endDueWaits wakes the runs whose sleeps and timeouts are over.
+func (q *Queue) endDueWaits(ctx context.Context) error {
+	for now := q.now(); ; q.Wake() {
+		if ended, err := q.store.EndDueWaits(ctx, now); !ended || err != nil {
+			return err
+		}
+	}
+}
+
 // scheduleSteps brings the stored schedules into line with the handlers and the time.
 func (q *Queue) scheduleSteps(stored map[string]store.Time, now store.Time) (steps []store.ScheduleStep) {
 	if q.replaying {

@@ -35,6 +35,7 @@ type attempt struct {
 
 	mu      sync.Mutex
 	effects Effects
+	progress
 }
 
 func (r *Runner) newAttempt(ctx context.Context, source *Source, claim *store.Claim, journal *journal) *attempt {
@@ -47,6 +48,7 @@ func (r *Runner) newAttempt(ctx context.Context, source *Source, claim *store.Cl
 		return a
 	}
 	a.cause = causeOf(claim)
+	a.state.begin(journal.history.reads[0])
 	r.mu.Lock()
 	r.attempts[claim.Run()] = a
 	r.mu.Unlock()
@@ -84,6 +86,9 @@ func (a *attempt) work() []store.Work {
 }
 
 func (a *attempt) eventByID(id int64) *store.Event {
+	if taken := a.takenEvent(id); taken != nil {
+		return taken
+	}
 	work := a.work()
 	if index := slices.IndexFunc(work, func(w store.Work) bool { return w.Event.ID == id }); index >= 0 {
 		return &work[index].Event
@@ -121,6 +126,7 @@ func (a *attempt) runHandler(h *Handler, alone bool) (json.RawMessage, error) {
 	defer a.timeLeft.pause()
 	job := a.job()
 	job.Handler, job.Input, job.Alone = h.index, a.input(h.Batch > 0), alone
+	job.Woken = len(a.journal.history.outcomes)
 	if a.work()[0].Run.Started == 0 { // or else the journal may have its reads
 		job.ReadAhead = a.claim.State
 	}
@@ -131,7 +137,7 @@ func (a *attempt) runHandler(h *Handler, alone bool) (json.RawMessage, error) {
 		return a.timeLeft.resume
 	}
 	result, err := a.source.Handle(a.guestCtx, job)
-	return result, a.finish(err)
+	return result, a.finishSegment(err)
 }
 
 // finish waits for the calls in flight, and returns why the attempt cannot commit, given the guest's own error.

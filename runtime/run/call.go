@@ -35,9 +35,13 @@ func (c *call) change(apply func(*store.Record)) {
 }
 
 // recorded gives the outcome that this call had in an earlier attempt, or else makes the call and records it.
-func (a *attempt) recorded(ctx context.Context, kind, name string, args []byte, perform func(*call) ([]byte, error)) ([]byte, error) {
+// acts is set if that is known beforehand. Otherwise perform calls beforeAct if it must.
+func (a *attempt) recorded(ctx context.Context, kind, name string, args []byte, acts bool, perform func(*call) ([]byte, error)) ([]byte, error) {
 	number, _ := ctx.Value(callNumber{a}).(int)
 	key := a.calls.identify(kind, args, number)
+	if past, committed, err := a.pastCall(key, kind, name, args); committed {
+		return past, err
+	}
 	earlier, repeat := a.journal.get(key)
 	if answer, known, err := a.replay(earlier); known {
 		return answer, err
@@ -46,7 +50,7 @@ func (a *attempt) recorded(ctx context.Context, kind, name string, args []byte, 
 		return nil, errJournalFull
 	}
 	c := &call{attempt: a, repeat: repeat, record: store.Record{
-		Key: key, Kind: kind, Name: name, Args: store.JSON(args), Started: a.Now(),
+		Key: key, Kind: kind, Name: name, Args: store.JSON(args), Started: a.Now(), Segment: a.journal.history.segments,
 		Acts: earlier.Acts, Asked: earlier.Asked, Approval: earlier.Approval,
 	}}
 	c.redo = repeat && kind != store.TurnRecord && earlier.Finished == 0 && !binds(earlier)
@@ -55,7 +59,14 @@ func (a *attempt) recorded(ctx context.Context, kind, name string, args []byte, 
 			perform = func(*call) ([]byte, error) { return standIn() }
 		}
 	}
-	answer, err := perform(c)
+	var answer []byte
+	var err error
+	if acts {
+		err = c.beforeAct(ctx)
+	}
+	if err == nil {
+		answer, err = perform(c)
+	}
 	if saveErr := c.finish(answer, err); saveErr != nil {
 		return nil, a.halt(saveErr)
 	}
@@ -94,21 +105,23 @@ func (c *call) finish(answer []byte, err error) error {
 		return nil // it was cut off, and its record stays as it was before
 	}
 	record.Finished, record.Answer = c.Now(), store.JSON(answer)
+	status := 0
 	if err != nil {
 		record.Error = err.Error()
-	} else if record.Kind == store.FetchRecord {
-		record.Error = httpFailure(record.Answer)
+	} else if status = httpStatus(*record); status >= http.StatusBadRequest {
+		record.Error = fmt.Sprint("status ", status) // so that a repeat is not given the very 502 that made the run throw
 	}
+	record.Retriable = record.Error != "" && !isDenial(err) && record.Approval == 0 && hadNoEffect(*record, status, err)
 	return c.save(*record)
 }
 
-// httpFailure keeps a repeat from being given the very 502 that made the run throw.
-func httpFailure(answer store.JSON) string {
+// httpStatus is 0 for any record but a fetch's.
+func httpStatus(record store.Record) int {
 	var response struct{ Status int }
-	if answer.Decode(&response) != nil || response.Status < http.StatusBadRequest {
-		return ""
+	if record.Kind == store.FetchRecord {
+		_ = record.Answer.Decode(&response) // a blocking act's answer may be anything
 	}
-	return fmt.Sprint("status ", response.Status)
+	return response.Status
 }
 
 // beforeAct makes sure that no repeat of the run can miss this call.

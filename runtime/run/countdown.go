@@ -7,15 +7,15 @@ import (
 
 // countdown is a timer that stands still while anyone has paused it. A nil one does nothing.
 type countdown struct {
-	mu     sync.Mutex
-	timer  *time.Timer
-	left   time.Duration
-	since  time.Time
-	pauses int
+	mu          sync.Mutex
+	timer       *time.Timer
+	limit, left time.Duration
+	since       time.Time
+	pauses      int
 }
 
 func startCountdown(limit time.Duration, expire func()) *countdown {
-	return &countdown{timer: time.AfterFunc(limit, expire), left: limit, since: time.Now()}
+	return &countdown{timer: time.AfterFunc(limit, expire), limit: limit, left: limit, since: time.Now()}
 }
 
 func (c *countdown) pause() {
@@ -40,4 +40,13 @@ func (c *countdown) resume() {
 		c.since = time.Now()
 		c.timer.Reset(c.left)
 	}
+}
+
+// restart gives the whole time again.
+func (c *countdown) restart() {
+	c.pause()
+	c.mu.Lock()
+	c.left = c.limit
+	c.mu.Unlock()
+	c.resume()
 }

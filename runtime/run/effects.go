@@ -88,8 +88,10 @@ func (a *attempt) emit(args []byte) error {
 	if emit.data, err = events.Data([]byte(cmp.Or(data, "null"))); err != nil {
 		return err
 	}
-	if err := a.persist(a.Queue.TakeRoom); err != nil {
-		return err
+	if !a.inHistory() {
+		if err := a.persist(a.Queue.TakeRoom); err != nil {
+			return err
+		}
 	}
 	return a.holdBack(len(args), func(e *Effects) { e.Emits = append(e.Emits, emit) })
 }
@@ -111,12 +113,28 @@ func (a *attempt) send(args []byte) error {
 	if err := ParseArgs("send", args, &text, &options); err != nil {
 		return err
 	}
-	if _, complete := a.Outbox.Names(); options.To != "" && complete {
-		if err := a.Outbox.CheckAddress(options.To); err != nil {
-			return err
-		}
+	if err := a.checkAddress(options.To); err != nil {
+		return err
 	}
 	return a.addSend(Send{Text: text, To: options.To})
+}
+
+// checkAddress gives a committed segment the answer that it had then, whatever terminals there are now.
+func (a *attempt) checkAddress(to string) error {
+	switch {
+	case to == "":
+		return nil
+	case a.inHistory():
+		return a.state.pastRefusal(to)
+	}
+	if _, complete := a.Outbox.Names(); !complete {
+		return nil
+	}
+	err := a.Outbox.CheckAddress(to)
+	if err != nil {
+		a.state.noteRefusal(to, err)
+	}
+	return err
 }
 
 func (a *attempt) reply(args []byte) error {
@@ -142,9 +160,10 @@ func (a *attempt) addSend(send Send) error {
 	return a.holdBack(len(send.Text), func(e *Effects) { e.Sends = append(e.Sends, send) })
 }
 
-// messages are the attempt's sends, as the outbox stores them.
+// messages are the attempt's sends since its last wait, as the outbox stores them.
 func (a *attempt) messages() (messages []store.OutboxMessage) {
-	for i, send := range a.effects.Sends {
+	for i := a.committedSends; i < len(a.effects.Sends); i++ {
+		send := a.effects.Sends[i]
 		message := store.OutboxMessage{Kind: store.KindSend, Chat: send.To, Text: send.Text, Handler: a.source.Name}
 		if a.claim != nil {
 			message.Handler, message.Run, message.Position = a.claim.Handler, a.claim.Run(), i+1
@@ -157,11 +176,11 @@ func (a *attempt) messages() (messages []store.OutboxMessage) {
 	return messages
 }
 
-// emits are the attempt's events, as the queue stores them.
+// emits are the attempt's events since its last wait, as the queue stores them.
 func (a *attempt) emits(now store.Time) (emits []store.Emit) {
 	// A new event keeps the chat of its cause, so that its handler can reply there.
 	cause, origin := a.cause, a.source.origin()
-	for _, emit := range a.effects.Emits {
+	for _, emit := range a.effects.Emits[a.committedEmits:] {
 		event := store.Emit{Event: store.Event{
 			Type: emit.Type, Time: now, Data: emit.data, Origin: origin,
 			Chat: cause.Chat, Sender: cause.Sender, Owner: cause.Owner, Group: cause.Group,

@@ -22,9 +22,6 @@ const ActedNote = " (not tried again, because it had already acted)"
 const maxCuts = 10
 
 var (
-	// retryDelays are the waits after each try but the last.
-	retryDelays = []time.Duration{time.Second, 5 * time.Second}
-
 	errCutInAct    = errors.New("the agent stopped in the middle of a call that acts, so its outcome is unknown; check whether it took effect, since a retry makes it again")
 	errCutOften    = fmt.Errorf("the agent stopped in the middle of it %d times running", maxCuts)
 	errBrokenBatch = errors.New("it acted as part of a batch, and its handler no longer takes that batch; put batch and key back as they were")
@@ -109,6 +106,9 @@ func (e *execution) try(alone bool) (next *store.Claim, err error) {
 	if len(result) > events.MaxSize {
 		return nil, errors.New("the handler's result is over the limit of 4 MiB; return a summary")
 	}
+	if a.asleep() {
+		return a.commitSleep(e.ending(store.Sleeping, nil))
+	}
 	commit := e.ending(store.Done, result)
 	if !e.inLine { // a key that others contend for would only be stale
 		commit.ReadAhead = a.state.worthReadingAhead()
@@ -142,6 +142,7 @@ func (e *execution) afterFailure(err error) (next *store.Claim) {
 	turn, turnFailed := errors.AsType[turnError](err)
 	_, differs := errors.AsType[*differsError](err)
 	byPerson := events.FromPerson(causeOf(e.claim))
+	delay, tryAgain := e.nextTry()
 	switch {
 	case errors.Is(err, store.ErrLost):
 		e.release()
@@ -153,6 +154,8 @@ func (e *execution) afterFailure(err error) (next *store.Claim) {
 		e.postpone(store.Postponement{Status: store.Waiting, Due: e.Now().Add(longestWait), StateKey: &conflict.Key})
 	case awaitsApproval: // the request itself has told the owner
 		e.wait(store.Postponement{Approval: pending.ID}, pending)
+	case errors.As(err, new(unavailableError)):
+		e.wait(store.Postponement{}, err)
 	case turnFailed && byPerson: // they are waiting for a plain answer
 		return e.fail(turn.error)
 	case turnFailed && errors.Is(turn, llm.ErrRefused): // another try would only be refused again
@@ -160,11 +163,10 @@ func (e *execution) afterFailure(err error) (next *store.Claim) {
 	case turnFailed && waitsForModel(turn):
 		e.wait(store.Postponement{}, turn.error)
 		e.tellOfWait(e.ctx, turn.error)
-	case differs, e.journal.acted(), isDenial(err), e.tries() >= len(retryDelays):
+	case differs, errors.Is(err, errLeftHistory), isDenial(err), !tryAgain:
 		return e.fail(err) // after a denial, another try would only ask the owner again
 	default:
-		due := e.Now().Add(retryDelays[e.tries()])
-		e.postpone(store.Postponement{Status: store.Pending, Tries: 1, Due: due, Error: err.Error()})
+		e.postpone(store.Postponement{Status: store.Pending, Tries: 1, Due: e.Now().Add(delay), Error: err.Error(), Redo: e.handler.Retry != nil})
 	}
 	return nil
 }
@@ -188,7 +190,8 @@ func (e *execution) release() {
 	_ = store.Retry(e.ctx, func(ctx context.Context) error { return e.Store.ReleaseClaim(ctx, e.claim) })
 }
 
-// fail ends the run, and tells whoever wrote its event, and the owner unless they know that the handler fails.
+// fail ends the run, and tells whoever wrote its event, and a handler of run.failed or else the owner, unless they know
+// that the handler fails.
 func (e *execution) fail(cause error) (next *store.Claim) {
 	first := e.claim.Work[0]
 	commit := e.ending(store.Failed, nil)
@@ -199,7 +202,9 @@ func (e *execution) fail(cause error) (next *store.Claim) {
 	if events.FromPerson(&first.Event) {
 		commit.Messages = append(commit.Messages, e.Outbox.Address(failureReply(first.Event, commit.Error), false))
 	}
-	if !events.FromPerson(&first.Event) || !first.Event.Owner {
+	if first.Event.Type != events.RunFailed && e.Queue.HearsFailures() {
+		commit.Emits = e.Queue.RouteEmits([]store.Emit{{Event: failureEvent(e.claim, commit.Error, e.Now())}}, e.Now())
+	} else if !events.FromPerson(&first.Event) || !first.Event.Owner {
 		commit.FailureNotice = new(e.Outbox.Address(failureNotice(first, commit.Error), false))
 	}
 	slog.Info("an event failed", "event", first.Event.ID, "handler", first.Run.Handler, "error", commit.Error)
@@ -219,7 +224,7 @@ func (r *Runner) commitRun(ctx context.Context, commit store.Commit) (next *stor
 		if len(commit.Emits) > 0 {
 			r.Queue.Wake(commit.Emits...)
 		}
-		if len(commit.Messages) > 0 || commit.FailureNotice != nil {
+		if len(commit.Messages) > 0 || commit.FailureNotice != nil || commit.Sleep.Asks() {
 			r.Outbox.Wake()
 		}
 	}

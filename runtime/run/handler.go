@@ -106,6 +106,9 @@ func (s Source) HandlerName(subscription Subscription) string {
 }
 
 func (h *Handler) check(zone *time.Location) (err error) {
+	if err := h.Retry.check(); err != nil {
+		return err
+	}
 	switch {
 	case h.Otherwise && h.Source.Grants != nil:
 		return errors.New("only the policy has an otherwise")
@@ -116,7 +119,7 @@ func (h *Handler) check(zone *time.Location) (err error) {
 	case (h.On == "") == (h.Every == ""):
 		return errors.New("it needs either a pattern, such as 'webhook.alert', or a schedule")
 	case h.Every == "":
-		return checkKey(h.Key)
+		return checkPath("key", h.Key)
 	}
 	if h.Timezone != "" {
 		if zone, err = schedule.Zone(h.Timezone); err != nil {
@@ -170,9 +173,9 @@ func (s *Source) origin() string { return cmp.Or(s.Name, "policy") }
 
 var keyRoots = []string{"data", "headers", "query", "type", "chat", "sender", "owner", "group", "time", "id"}
 
-func checkKey(path string) error {
-	if root, _, _ := strings.Cut(path, "."); path != "" && !slices.Contains(keyRoots, root) {
-		return fmt.Errorf("key %q is not a path into the event; did you mean 'data.%s'?", path, path)
+func checkPath(option, path string) error {
+	if root, _, _ := strings.Cut(strings.Replace(path, "[", ".", 1), "."); path != "" && !slices.Contains(keyRoots, root) {
+		return fmt.Errorf("%s %q is not a path into the event; did you mean 'data.%s'?", option, path, path)
 	}
 	return nil
 }

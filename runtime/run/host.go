@@ -16,6 +16,9 @@ import (
 
 // host is the one host API, for JavaScript and WASM alike.
 func (a *attempt) host(ctx context.Context, call string, args []byte) ([]byte, error) {
+	if a.asleep() {
+		return nil, ErrSleeping
+	}
 	if call == "state.set" || call == "state.delete" {
 		if err := a.source.refuseIfReadOnly("change state"); err != nil {
 			return nil, err
@@ -35,6 +38,10 @@ func (a *attempt) host(ctx context.Context, call string, args []byte) ([]byte, e
 		return nil, a.reply(args)
 	case "response":
 		return nil, a.markResponse()
+	case store.SleepWait, store.EventWait, store.QuestionWait:
+		return a.waitAlone(call, args)
+	case "wait":
+		return a.waitForAny(args)
 	case "tools.call":
 		return a.outside(ctx, args, a.callTool)
 	case "agent.run":
@@ -42,7 +49,7 @@ func (a *attempt) host(ctx context.Context, call string, args []byte) ([]byte, e
 	case "agent.handle":
 		return a.outside(ctx, args, a.handleWithModel)
 	}
-	return nil, fmt.Errorf("there is no call %q; there are state.get, state.set, state.delete, state.keys, emit, cancel, send, reply, tools.call, agent.run and agent.handle", call)
+	return nil, fmt.Errorf("there is no call %q; there are state.get, state.set, state.delete, state.keys, emit, cancel, send, reply, sleep, waitFor, ask, tools.call, agent.run and agent.handle", call)
 }
 
 // outside makes a call that leaves the run. Its context has the values of the guest's, and ends only with the
@@ -105,7 +112,7 @@ func (a *attempt) callTool(ctx context.Context, args []byte) ([]byte, error) {
 	default:
 		caller.Author = tools.Untrusted // the owner's call of a plugin does not vouch for the plugin's own
 	}
-	return a.recorded(ctx, store.ToolRecord, name, args, func(c *call) ([]byte, error) {
+	return a.recorded(ctx, store.ToolRecord, name, args, false, func(c *call) ([]byte, error) {
 		if c.record.Approval != 0 {
 			return a.collectLate(ctx, c)
 		}
@@ -145,13 +152,6 @@ func (a *attempt) recordFetch(ctx context.Context, args []byte, acts bool, fetch
 		if acts && a.source.ReadOnly {
 			return nil, a.source.refuseIfReadOnly(method)
 		}
-		return a.recorded(ctx, store.FetchRecord, method+" "+address, args, func(c *call) ([]byte, error) {
-			if acts {
-				if err := c.beforeAct(ctx); err != nil {
-					return nil, err
-				}
-			}
-			return fetch(a.ctx)
-		})
+		return a.recorded(ctx, store.FetchRecord, method+" "+address, args, acts, func(*call) ([]byte, error) { return fetch(a.ctx) })
 	})
 }

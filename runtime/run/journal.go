@@ -17,8 +17,10 @@ const maxJournal = 256 << 20
 
 var errJournalFull = errors.New("the calls of one run may carry 256 MiB in all; spread the work over several events with emit")
 
-// journal is the records of all the attempts of a run.
+// journal is the records of all the attempts of a run since its last wait.
 type journal struct {
+	// history is what came before that. It never changes.
+	history history
 	// saving is held from taking the context of a call until that is stored, so that no later call is stored without it.
 	saving sync.Mutex
 
@@ -35,8 +37,10 @@ func (r *Runner) openJournal(ctx context.Context, claim *store.Claim) (*journal,
 		return j, nil
 	}
 	return j, store.Retry(ctx, func(ctx context.Context) error {
-		records, err := r.Store.Records(ctx, claim.Run())
+		records, outcomes, err := r.Store.Records(ctx, claim)
+		j.history, records = splitHistory(claim.Work[0].Run.Segment, records, outcomes)
 		j.put(records...)
+		j.size += j.history.size
 		return err
 	})
 }
@@ -85,6 +89,11 @@ func (j *journal) bound() bool { return j.has(binds) }
 
 func (j *journal) acted() bool {
 	return j.has(func(r store.Record) bool { return r.Acts })
+}
+
+// mayRedo reports whether a handler's retry has a call to make again.
+func (j *journal) mayRedo() bool {
+	return j.has(func(r store.Record) bool { return r.Retriable })
 }
 
 // cutInAct reports whether an act has no outcome. A turn is no such act, since it can be resumed.

@@ -3,6 +3,7 @@ package run
 import (
 	"fmt"
 
+	"mcp-agent/runtime/events"
 	"mcp-agent/runtime/store"
 )
 
@@ -27,6 +28,16 @@ func failureNotice(work store.Work, reason string) store.OutboxMessage {
 		work.Event.ID, work.Event.Type, work.Run.Handler, reason))
 	notice.Run = work.Run.ID
 	return notice
+}
+
+// failureEvent tells the policy of a failure. Like an emitted event, it keeps the chat of its cause.
+func failureEvent(claim *store.Claim, reason string, now store.Time) store.Event {
+	data := store.Encode(map[string]any{"event": claim.Work[0].Event, "handler": claim.Handler, "error": reason})
+	cause := causeOf(claim)
+	return store.Event{
+		Type: events.RunFailed, Time: now, Data: data, Origin: "run", Depth: cause.Depth + 1,
+		Chat: cause.Chat, Sender: cause.Sender, Owner: cause.Owner, Group: cause.Group,
+	}
 }
 
 // recoveryNotice is not worth it after one event's failure, which says little of the handler and has been reported.

@@ -474,3 +474,5 @@ func playSteps(g *guest) (err error) {
 	}
 	return err
 }
+
+func (*rig) HearsFailures() bool { return false }

@@ -40,6 +40,8 @@ type Queue interface {
 	TakeRoom(context.Context) error
 	// RouteEmits finds the handlers of the events that a run is about to commit.
 	RouteEmits(emits []store.Emit, now store.Time) []store.Emit
+	// HearsFailures reports whether the policy has a handler for events.RunFailed.
+	HearsFailures() bool
 	// Wake says that there may be new work, such as these events, which have been committed.
 	Wake(added ...store.Emit)
 }
@@ -85,8 +87,8 @@ func (r *Runner) CutDropped(ctx context.Context) error {
 // PeoplesEvents returns the messages and commands whose handlers are running now.
 func (r *Runner) PeoplesEvents() (running []*store.Event) {
 	for _, a := range r.running() {
-		if events.FromPerson(a.cause) {
-			running = append(running, a.cause)
+		if cause := causeOf(a.claim); events.FromPerson(cause) {
+			running = append(running, cause)
 		}
 	}
 	return running

@@ -24,7 +24,21 @@ type Source struct {
 	Tool, ReadOnly bool
 	// Handle runs one handler and returns its result as JSON. It is called from many lanes at once.
 	// If the handler lets a host call's error through, the error that Handle returns wraps it.
-	Handle func(context.Context, Job) (json.RawMessage, error)
+	Handle HandleFunc
+	// Code is nil if its handlers cannot wait.
+	Code *Code
+}
+
+// HandleFunc is Source.Handle.
+type HandleFunc func(context.Context, Job) (json.RawMessage, error)
+
+// Code lets a run that has waited finish on the version that it began on.
+type Code struct {
+	// Hash names this version. Read returns what is stored of it, which must hold no secret.
+	Hash string
+	Read func() ([]byte, error)
+	// Load returns the Handle of any version, given what its Read gave. That runs under today's settings and grants.
+	Load func(ctx context.Context, code []byte, subscriptions []Subscription) (HandleFunc, error)
 }
 
 // Subscription is one handler. Exactly one of On, Every, Watch and Otherwise is set.
@@ -46,6 +60,8 @@ type Subscription struct {
 	// Watch is a glob on files under the agent folder. Settle is how long one must stay as it is.
 	Watch  string    `json:"watch,omitempty"`
 	Settle *Duration `json:"settle,omitempty"`
+	// Retry replaces the usual three tries.
+	Retry *Retry `json:"retry,omitempty"`
 	// Otherwise takes the outside events that nothing else matched.
 	Otherwise bool `json:"otherwise,omitempty"`
 }
@@ -69,11 +85,14 @@ type Job struct {
 	Alone bool
 	// Host serves the host API. args is a JSON array, and the answer is JSON:
 	//
-	//	state.get [key]   state.set [key, value]   state.delete [key]   state.keys [prefix?]
+	//	state.get [key]   state.set [key, value, {ttl}?]   state.delete [key]   state.keys [prefix?]
 	//	emit [type, data?, {delay, key}?]   cancel [key]   send [text, {to}?]   reply [text, eventID?]
 	//	tools.call ["server.tool", args?]   agent.run [prompt, options?]   agent.handle [event?, {session}?]
+	//	sleep [duration or time]   waitFor [patterns, {match, timeout}]   ask [text, {choices, timeout, to}?]
 	//
 	// response [] says that the result will be a Response.
+	// A Concurrent guest collects its waits, and once it has nothing else to do calls wait [[number, name, args]…],
+	// which answers {number, value} or {number, error}. Any wait may return ErrSleeping.
 	// A key that is not set gives an empty answer. It is safe for concurrent use until Handle returns.
 	Host func(ctx context.Context, call string, args []byte) ([]byte, error)
 	// ReadAhead has state as it was when the run was claimed, as JSON or "" for a key that is not set. Until the guest
@@ -93,6 +112,8 @@ type Job struct {
 	// randomness and the order of its answers there, so that a repeat makes the same calls.
 	Memo     json.RawMessage
 	KeepMemo func(json.RawMessage)
+	// Woken is how many of the run's waits have ended. The guest goes through those again before it does anything new.
+	Woken int
 	// Repeat is set when an earlier attempt of the run has acted.
 	Repeat bool
 	// Idle may be nil. In a Repeat, it is called each time that the guest is about to wait with no timer that could

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"mcp-agent/runtime/store"
 	"mcp-agent/runtime/tools"
@@ -38,6 +39,11 @@ type stateView struct {
 	reads    map[string]store.JSON
 	listings map[string][]string // by prefix
 	writes   map[string]store.JSON
+	ttls     map[string]time.Duration
+	// past, unless nil, has the reads of the committed segment that the attempt is going through.
+	past map[string]store.JSON
+	// refusals are the addresses that the segment could not send to, as past has them.
+	refusals map[string]store.JSON
 	written  int
 	// unsaved are the reads that the journal may lack.
 	unsaved []store.Record
@@ -58,7 +64,8 @@ func (r *Runner) ReadState(ctx context.Context, call string, args []byte) ([]byt
 func (v *stateView) serve(call string, args []byte) ([]byte, error) {
 	var name string
 	var value jsonValue
-	if err := ParseArgs(call, args, &name, &value); err != nil {
+	var options StateOptions
+	if err := ParseArgs(call, args, &name, &value, &options); err != nil {
 		return nil, err
 	}
 	v.mu.Lock()
@@ -71,16 +78,23 @@ func (v *stateView) serve(call string, args []byte) ([]byte, error) {
 		keys, err := v.keys(name)
 		return []byte(store.Encode(keys)), err
 	case "state.set":
-		return nil, v.set(name, store.JSON(value))
+		return nil, v.set(name, store.JSON(value), options)
 	case "state.delete":
-		return nil, v.set(name, "")
+		return nil, v.set(name, "", StateOptions{})
 	}
 	return nil, fmt.Errorf("there is no %s; state has get, set, delete and keys", call)
 }
 
-// recall returns a read as the journal has it, or else makes it.
+func recordOfRead(kind, name string, answer store.JSON) store.Record {
+	return store.Record{Key: kind + ":" + name, Kind: kind, Name: name, Answer: answer}
+}
+
+// recall returns a read as the history or the journal has it, or else makes it.
 func (v *stateView) recall(kind, name string, read func(context.Context) (store.JSON, error)) (store.JSON, error) {
-	record := store.Record{Key: kind + ":" + name, Kind: kind, Name: name}
+	record := recordOfRead(kind, name, "")
+	if answer, found := v.past[record.Key]; found {
+		return answer, nil
+	}
 	if earlier, found := v.journal.get(record.Key); found {
 		return earlier.Answer, nil
 	}
@@ -127,7 +141,7 @@ func (v *stateView) noteRead(name string, value store.JSON) {
 	defer v.mu.Unlock()
 	if _, read := v.reads[name]; !read {
 		v.reads[name] = value
-		v.unsaved = append(v.unsaved, store.Record{Key: store.ReadRecord + ":" + name, Kind: store.ReadRecord, Name: name, Answer: value})
+		v.unsaved = append(v.unsaved, recordOfRead(store.ReadRecord, name, value))
 	}
 }
 
@@ -146,8 +160,14 @@ func (v *stateView) worthReadingAhead() (names []string) {
 	return names
 }
 
+// StateOptions are those of state.set.
+type StateOptions struct{ TTL *Duration }
+
 // CheckStateWrite holds one write to the limits. size is that of its value as JSON.
-func CheckStateWrite(name string, size int) error {
+func CheckStateWrite(name string, size int, options StateOptions) error {
+	if options.TTL != nil && time.Duration(*options.TTL) < time.Millisecond {
+		return fmt.Errorf("the ttl of state %q is not above zero; leave it out for a value that stays", name)
+	}
 	if len(name) > maxStateKey {
 		return errors.New("a state key is over the limit of 1 KiB")
 	}
@@ -158,8 +178,8 @@ func CheckStateWrite(name string, size int) error {
 }
 
 // set with no value deletes the key.
-func (v *stateView) set(name string, value store.JSON) error {
-	if err := CheckStateWrite(name, len(value)); err != nil {
+func (v *stateView) set(name string, value store.JSON, options StateOptions) error {
+	if err := CheckStateWrite(name, len(value), options); err != nil {
 		return err
 	}
 	old, again := v.writes[name]
@@ -170,6 +190,12 @@ func (v *stateView) set(name string, value store.JSON) error {
 		return errHeldBack
 	}
 	v.writes[name] = value
+	if delete(v.ttls, name); options.TTL != nil {
+		if v.ttls == nil {
+			v.ttls = map[string]time.Duration{}
+		}
+		v.ttls[name] = time.Duration(*options.TTL)
+	}
 	return nil
 }
 
@@ -208,7 +234,7 @@ func (v *stateView) change(wholeListings bool) store.StateChange {
 	defer v.mu.Unlock()
 	change := store.StateChange{Space: v.space}
 	for _, name := range slices.Sorted(maps.Keys(v.writes)) {
-		write := store.StateWrite{Key: name, Value: v.writes[name]}
+		write := store.StateWrite{Key: name, Value: v.writes[name], TTL: v.ttls[name]}
 		if value, read := v.reads[name]; read {
 			write.Expected = &value
 		}

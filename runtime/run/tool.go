@@ -35,7 +35,7 @@ func (a *attempt) recordBlocking(name string, args []byte, act func() ([]byte, e
 	if err := a.source.refuseIfReadOnly(name); err != nil {
 		return nil, guard.NotSent(err)
 	}
-	return a.recorded(a.ctx, store.FetchRecord, name, args, func(c *call) ([]byte, error) {
+	return a.recorded(a.ctx, store.FetchRecord, name, args, false, func(c *call) ([]byte, error) {
 		c.blocking = true
 		if err := c.beforeAct(a.ctx); err != nil {
 			return nil, err

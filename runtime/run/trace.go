@@ -23,6 +23,7 @@ type Trace struct {
 type HandlerTrace struct {
 	store.Run
 	Calls []store.Record `json:"calls,omitempty"`
+	Waits []store.Wait   `json:"waits,omitempty"`
 	// Usage is what the models took in all its tries, subagents included. ByTurn has it by TurnID.
 	Usage  store.Spend            `json:"usage,omitzero"`
 	ByTurn map[string]store.Spend `json:"-"`
@@ -43,6 +44,11 @@ func TraceOf(ctx context.Context, db *store.Store, id int64) (Trace, error) {
 		_ = run.Effects.Decode(&handler.Effects) // only commit writes them
 		if err := addDeliveries(ctx, db, run.ID, handler.Sends); err != nil {
 			return Trace{}, err
+		}
+		if run.Segment > 0 {
+			if handler.Waits, err = db.Waits(ctx, run.ID); err != nil {
+				return Trace{}, err
+			}
 		}
 		if len(handler.Calls) > 0 {
 			if handler.ByTurn, err = db.RunSpend(ctx, run.ID); err != nil {
@@ -94,6 +100,23 @@ func Outcome(call store.Record) string {
 		return string(turn.Value)
 	}
 	return string(call.Answer)
+}
+
+// WaitOutcome is what has become of a wait, as text for people.
+func WaitOutcome(wait store.Wait) string {
+	switch {
+	case wait.Withdrawn:
+		return "withdrawn"
+	case wait.Event != 0:
+		return fmt.Sprint("took event ", wait.Event)
+	case wait.Answer != nil:
+		return fmt.Sprintf("answered %q", *wait.Answer)
+	case wait.Ended == 0:
+		return "waiting"
+	case wait.Kind == store.SleepWait:
+		return "over"
+	}
+	return "timed out"
 }
 
 // Lines describes each effect for people. With deliveries, it also tells of each send that has not arrived.

@@ -190,7 +190,7 @@ func (a *attempt) turn(ctx context.Context, name string, args []byte, turn agent
 	if grants := a.source.Grants; grants != nil && !grants.Model {
 		return record, a.source.ungranted(name, "model = true")
 	}
-	answer, err := a.recorded(ctx, store.TurnRecord, name, args, func(c *call) ([]byte, error) {
+	answer, err := a.recorded(ctx, store.TurnRecord, name, args, false, func(c *call) ([]byte, error) {
 		ctx, wrote := outbox.TrackWrites(ctx)
 		outcome, err := a.askModel(ctx, c, turn)
 		if err != nil {

@@ -32,9 +32,16 @@ const defaultMemory = 256 << 20
 // A job's error matches one of these under errors.Is when it passed that limit.
 // A Handler may wrap them too: they keep their identity on the way to the parent.
 var (
-	ErrTimeLimit   = errors.New("time limit exceeded")
-	ErrMemoryLimit = errors.New("memory limit exceeded")
+	ErrTimeLimit   = error(limitError("time limit exceeded"))
+	ErrMemoryLimit = error(limitError("memory limit exceeded"))
 )
+
+type limitError string
+
+func (e limitError) Error() string { return string(e) }
+
+// Cut marks it for tools.IsCut.
+func (limitError) Cut() {}
 
 // ErrClosed is why the jobs of a closed Worker or Pool end.
 var ErrClosed = errors.New("the sandbox is shut down")
@@ -71,6 +78,9 @@ func (e *DiedError) Unwrap() error {
 }
 
 // wrappedError is a Handler's error in its own words, with the limit or the Host's error that caused it.
+// Cut marks it for tools.IsCut.
+func (*DiedError) Cut() {}
+
 type wrappedError struct {
 	text  string
 	cause error

@@ -68,6 +68,7 @@ func (s *Store) Resume(ctx context.Context, drop bool, now Time) (held bool, err
 			tx.refuse(err)
 		}
 		for _, event := range all(tx, single[int64], `SELECT event FROM runs WHERE finished IS NULL AND event BETWEEN 1 AND ?1
+			UNION SELECT r.event FROM waits w JOIN runs r ON r.id = w.run WHERE w.open AND r.event <= ?1
 			UNION SELECT event FROM unrouted WHERE event <= ?1 AND due <= ?2`, last.Event, now) {
 			tx.dropEvent(event, reason, now)
 		}

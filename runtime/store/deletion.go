@@ -59,7 +59,7 @@ func (tx *tx) workOf(session Session, until Time) (events, runs []int64) {
 		UNION SELECT id FROM events e WHERE time >= ?4 AND time < ?5 AND `+fromPerson+`
 			AND ?3 = CASE WHEN owner THEN chat ELSE chat || '/' || coalesce(nullif(sender, ''), 'guest') END
 			AND NOT EXISTS (SELECT 1 FROM ui_messages WHERE event = e.id)
-			AND (SELECT min(finished IS NOT NULL AND id NOT IN (SELECT run FROM messages)) FROM runs WHERE event = e.id)`,
+			AND (SELECT min(coalesce(finished, 0) > 0 AND id NOT IN (SELECT run FROM messages)) FROM runs WHERE event = e.id)`,
 		string(Encode(own)), session.ID, session.Name, session.Created, until)
 	// Another handler's unfinished work on an outside event is no part of the conversation, and must not be lost.
 	runs = all(tx, single[int64], `SELECT r.id FROM runs r JOIN events e ON e.id = r.event WHERE e.id IN `+idList+`

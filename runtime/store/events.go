@@ -82,6 +82,8 @@ var ErrNotFound = errors.New("not found")
 type Route struct {
 	Lane
 	Due Time
+	// Fallback marks the route to otherwise, which an event does not go by if a wait takes it.
+	Fallback bool
 }
 
 // RoutedEvent is an event with where it goes.
@@ -91,6 +93,8 @@ type RoutedEvent struct {
 	Routes []Route
 	// RouteAt, if set, leaves finding the handlers until then.
 	RouteAt Time
+	// Taken is set by the store if a wait took the event.
+	Taken bool
 }
 
 // noHandler is the reason for dropping an event that has no routes.
@@ -143,25 +147,39 @@ func (tx *tx) addEvent(e *RoutedEvent, now Time) int64 {
 	if e.RouteAt != 0 {
 		tx.exec("INSERT INTO unrouted VALUES (?, ?)", id, e.RouteAt)
 	} else {
-		tx.route(id, e.Routes, now)
+		stored := e.Event
+		stored.ID = id
+		e.Taken = tx.route(&stored, e.Routes, now, now)
 	}
 	return id
 }
 
-func (tx *tx) route(event int64, routes []Route, now Time) {
+// route gives an event to the waits that it matches and to its handlers, and reports whether a wait took it.
+func (tx *tx) route(event *Event, routes []Route, arrived, now Time) (taken bool) {
+	keys, taken := tx.endWaitsFor(event, arrived, now)
+	var position int64
 	for _, route := range routes {
-		tx.addRun(event, route, now)
+		if !taken || !route.Fallback {
+			position = cmp.Or(position, tx.addRun(event.ID, route, now))
+		}
 	}
-	if len(routes) == 0 {
-		tx.dropUnrouted(event, noHandler, now, now)
+	switch {
+	case position == 0 && taken:
+		position = tx.endUnhandled(event.ID, Done, "", now, now)
+	case position == 0:
+		position = tx.endUnhandled(event.ID, Dropped, noHandler, now, now)
 	}
+	for _, key := range keys {
+		tx.addEventKey(key.shape, key.digest, position, event.ID, arrived)
+	}
+	return taken
 }
 
-// dropUnrouted ends an event that no handler has seen. A run with no handler holds its status, and has started if
-// handlers were looked for.
-func (tx *tx) dropUnrouted(event int64, reason string, started, now Time) {
-	tx.exec(`INSERT INTO runs (id, event, handler, lane, status, queued, due, finished, started, error)
-		VALUES (`+nextRunID+`, ?1, '', '', 'dropped', ?2, ?2, ?2, ?3, ?4)`, event, now, started, reason)
+// endUnhandled ends an event that no handler has seen. A run with no handler holds its status, and has started if
+// handlers were looked for. It returns that run's id.
+func (tx *tx) endUnhandled(event int64, status Status, reason string, started, now Time) int64 {
+	return tx.insert(`INSERT INTO runs (id, event, handler, lane, status, queued, due, finished, started, error)
+		VALUES (`+nextRunID+`, ?1, '', '', ?5, ?2, ?2, ?2, ?3, ?4)`, event, int64(now), int64(started), reason, string(status))
 }
 
 // Event returns the event with this id, or ErrNotFound.
@@ -172,12 +190,17 @@ func (s *Store) Event(ctx context.Context, id int64) (Event, error) {
 }
 
 func (tx *tx) event(id int64) Event {
-	event, found := first(tx, (*Event).columns, "SELECT "+eventColumns+" FROM events e WHERE id = ?", id)
+	event, found := tx.findEvent(id)
 	if !found {
 		tx.refuse(ErrNotFound)
 	}
-	tx.unpack(&event.Data)
 	return event
+}
+
+func (tx *tx) findEvent(id int64) (Event, bool) {
+	event, found := first(tx, (*Event).columns, "SELECT "+eventColumns+" FROM events e WHERE id = ?", id)
+	tx.unpack(&event.Data)
+	return event, found
 }
 
 // A page of events ends at either of these, which keeps memory and transactions small.
@@ -201,9 +224,10 @@ func (s *Store) DueEvents(ctx context.Context, now Time) ([]Event, error) {
 // RouteEvents gives unrouted events their runs. One that has been dropped or routed meanwhile is passed over.
 func (s *Store) RouteEvents(ctx context.Context, events []RoutedEvent, now Time) error {
 	return s.write(ctx, func(tx *tx) {
-		for _, event := range events {
-			if tx.exec("DELETE FROM unrouted WHERE event = ?", event.ID) > 0 {
-				tx.route(event.ID, event.Routes, now)
+		for i := range events {
+			event := &events[i]
+			if arrived := Time(tx.number("DELETE FROM unrouted WHERE event = ? RETURNING due", event.ID)); arrived != 0 {
+				event.Taken = tx.route(&event.Event, event.Routes, arrived, now)
 			}
 		}
 	})

@@ -67,18 +67,29 @@ type Demand struct {
 	Batch time.Duration
 	// After are handlers whose runs may yet move to this one. A lane waits while one of theirs has its key.
 	After []string
+	// Woken admits only the lanes that begin with a run which has slept, and so has its own code.
+	Woken bool
 }
+
+// AnyHandler is the key of the Demand for the handlers that have none of their own.
+const AnyHandler = ""
 
 // ClaimLanes leases lanes that are due, the longest due first. demands are by handler.
 func (s *Store) ClaimLanes(ctx context.Context, node Node, demands map[string]Demand, now Time) (claims []*Claim, err error) {
 	err = s.write(ctx, func(tx *tx) {
 		for _, free := range tx.freeHandlers() {
 			demand, wanted := demands[free.Handler]
-			if !wanted || free.Due > now {
+			if !wanted {
+				demand = demands[AnyHandler]
+			}
+			if demand.Lanes <= 0 || free.Due > now {
 				continue
 			}
 			for _, key := range tx.dueLanes(free.Handler, demand, now) {
 				lane := Lane{free.Handler, key}
+				if demand.Woken && !tx.beginsWithWoken(lane) {
+					continue
+				}
 				if slices.ContainsFunc(demand.After, func(handler string) bool { return tx.laneBusy(Lane{handler, key}) }) || !tx.lease(lane, node, now) {
 					continue
 				}
@@ -96,6 +107,10 @@ func (s *Store) ClaimLanes(ctx context.Context, node Node, demands map[string]De
 
 func (tx *tx) lease(lane Lane, node Node, now Time) (taken bool) {
 	return tx.exec("UPDATE lanes SET node = ? WHERE handler = ? AND lane = ? AND node IS NULL AND due <= ?", int64(node), lane.Handler, lane.Key, int64(now)) > 0
+}
+
+func (tx *tx) beginsWithWoken(lane Lane) bool {
+	return tx.number("SELECT segment FROM runs WHERE handler = ? AND lane = ? AND finished IS NULL ORDER BY id LIMIT 1", lane.Handler, lane.Key) > 0
 }
 
 // laneBusy reports whether the lane has an unfinished run.
@@ -136,11 +151,11 @@ func (tx *tx) dueLanes(handler string, demand Demand, now Time) (keys []string) 
 // A window with more than this is handed over as several batches.
 const batchRuns, batchBytes = 10_000, 8 << 20
 
-const workColumns = "r.id, r.tries, r.cuts, r.queued, r.due, r.started, coalesce(r.batch, r.id), " + eventColumns
+const workColumns = "r.id, r.tries, r.cuts, r.queued, r.due, r.started, coalesce(r.batch, r.id), r.segment, r.code, " + eventColumns
 
 func (w *Work) columns() []any {
 	run := &w.Run
-	return append([]any{&run.ID, &run.Tries, &run.Cuts, (*int64)(&run.Queued), (*int64)(&run.Due), (*int64)(&run.Started), &run.leader},
+	return append([]any{&run.ID, &run.Tries, &run.Cuts, (*int64)(&run.Queued), (*int64)(&run.Due), (*int64)(&run.Started), &run.leader, &run.Segment, &run.Code},
 		w.Event.columns()...)
 }
 
@@ -157,7 +172,7 @@ func (tx *tx) claimFront(lane Lane, node Node, window time.Duration, now Time) *
 	}
 	claim := &Claim{Lane: lane, Node: node, Work: work}
 	var batch any
-	if acted {
+	if acted && work[0].Run.Segment == 0 {
 		members := int(tx.number("SELECT count(*) FROM runs WHERE batch = ?", work[0].Run.leader))
 		if claim.BrokenBatch = members > len(work) || members > 1 && window == 0; members > 1 {
 			batch = work[0].Run.leader
@@ -171,7 +186,7 @@ func (tx *tx) claimFront(lane Lane, node Node, window time.Duration, now Time) *
 	return claim
 }
 
-// front returns a lane's first run, with the others of its window. Runs that have acted together stay together and
+// front returns a lane's first run, with the others of its window. Runs that have acted or slept together stay together and
 // take in no other, whatever the window is now, since only their first has the record of what they did.
 func (tx *tx) front(lane Lane, window time.Duration) (work []Work, acted bool) {
 	if IsTaskHandler(lane.Handler) {
@@ -183,12 +198,12 @@ func (tx *tx) front(lane Lane, window time.Duration) (work []Work, acted bool) {
 		next.Run.EventID = next.Event.ID
 		switch {
 		case len(work) == 0:
-			acted = next.Run.Started != 0 && tx.hasActed(next.Run.leader)
+			acted = tx.isBound(&next.Run)
 		case acted:
 			if next.Run.leader != work[0].Run.leader {
 				return false
 			}
-		case next.Run.Queued >= work[0].Run.Queued.Add(window), next.Run.Started != 0 && tx.hasActed(next.Run.leader):
+		case next.Run.Queued >= work[0].Run.Queued.Add(window), tx.isBound(&next.Run):
 			return false
 		}
 		tx.unpack(&next.Event.Data)
@@ -196,6 +211,10 @@ func (tx *tx) front(lane Lane, window time.Duration) (work []Work, acted bool) {
 		return acted || window > 0 && len(work) < batchRuns && size < batchBytes
 	})
 	return work, acted
+}
+
+func (tx *tx) isBound(run *Run) bool {
+	return run.Segment > 0 || run.Started != 0 && tx.hasActed(run.leader)
 }
 
 // ReleaseClaim gives a lane up. Those of the claim's runs that are still running are pending again.
@@ -250,16 +269,19 @@ func (tx *tx) addRun(event int64, route Route, now Time) int64 {
 // Agenda says when there will next be work of each kind. A Time of 0 is never.
 type Agenda struct {
 	Lanes []HandlerDue
-	// Events are the unrouted ones.
-	Events, Timers Time
-	Schedules      map[string]Time
+	// Events are the unrouted ones, and State is when a key expires.
+	Events, Timers, Waits, State Time
+	Schedules                    map[string]Time
 }
 
 // Agenda is all that an idle agent asks of the store.
 func (s *Store) Agenda(ctx context.Context) (agenda Agenda, err error) {
 	err = s.view(ctx, func(tx *tx) {
-		agenda, _ = first(tx, func(a *Agenda) []any { return []any{(*int64)(&a.Events), (*int64)(&a.Timers)} },
-			"SELECT coalesce((SELECT min(due) FROM unrouted), 0), coalesce((SELECT min(due) FROM timers), 0)")
+		columns := func(a *Agenda) []any {
+			return []any{(*int64)(&a.Events), (*int64)(&a.Timers), (*int64)(&a.Waits), (*int64)(&a.State)}
+		}
+		agenda, _ = first(tx, columns, `SELECT coalesce((SELECT min(due) FROM unrouted), 0), coalesce((SELECT min(due) FROM timers), 0),
+			coalesce((SELECT min(due) FROM waits WHERE open), 0), coalesce((SELECT min(expires) FROM state WHERE expires != 0), 0)`)
 		agenda.Lanes, agenda.Schedules = tx.freeHandlers(), tx.schedules()
 	})
 	return agenda, err

@@ -112,7 +112,10 @@ func (tx *tx) eventIDs(filter EventFilter) (ids []int64) {
 		// An event has a status if one of its runs has, and none has one of higher precedence.
 		query = `SELECT DISTINCT event FROM runs r WHERE event > ?1 AND status = ?2 AND NOT EXISTS (
 			SELECT 1 FROM runs WHERE event = r.event AND instr(?3, status))`
-		if !status.Finished() {
+		if status == Sleeping {
+			query = `SELECT DISTINCT event FROM runs r INDEXED BY runs_sleeping WHERE finished = 0 AND event > ?1 AND status = ?2
+				AND NOT EXISTS (SELECT 1 FROM runs WHERE event = r.event AND instr(?3, status))`
+		} else if !status.Finished() {
 			query = `SELECT event FROM runs r INDEXED BY runs_unfinished WHERE finished IS NULL AND event > ?1 AND status = ?2
 				AND NOT EXISTS (SELECT 1 FROM runs WHERE event = r.event AND instr(?3, status))
 				UNION SELECT event FROM unrouted WHERE event > ?1 AND ?2 = 'pending'`
@@ -156,10 +159,11 @@ type HandledEvent struct {
 }
 
 // HandledSince returns the events with a run that was done or failed since then, and those that no handler took, in
-// the order that they were queued.
+// the order that they were queued. A run that has slept counts from its beginning.
 func (s *Store) HandledSince(ctx context.Context, since Time) ([]HandledEvent, error) {
 	return query(ctx, s, func(tx *tx) []HandledEvent {
 		return all(tx, func(e *HandledEvent) []any { return []any{&e.ID, &e.Queued} },
-			"SELECT event, min(queued) FROM runs WHERE finished >= ? AND (status != 'dropped' OR handler = '' AND started != 0) GROUP BY event ORDER BY min(id)", since)
+			`SELECT event, min(queued) FROM runs WHERE CASE WHEN segment > 0 THEN queued ELSE finished END >= ?
+			AND (status != 'dropped' OR handler = '' AND started != 0) GROUP BY event ORDER BY min(id)`, since)
 	})
 }

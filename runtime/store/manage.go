@@ -38,7 +38,7 @@ func (s *Store) ActsToRepeat(ctx context.Context, id int64) (acts []Record, err 
 }
 
 func (r Run) retriable() bool {
-	return r.Status == Failed || r.Status == Waiting || r.Status == Dropped || r.Handler == ""
+	return r.Status == Failed || r.Status == Waiting || r.Status == Dropped
 }
 
 func (s *Store) changeEvent(ctx context.Context, id int64, verb string, change func(*tx) bool) error {
@@ -66,14 +66,15 @@ func (tx *tx) dropEvent(event int64, reason string, now Time) (dropped bool) {
 	return dropped
 }
 
-// cancelEvent ends an event's runs that are pending or waiting. It spares the rest of a batch, and one that has acted stays whole.
+// cancelEvent ends an event's runs that are pending or waiting, and have not slept. It spares the rest of a batch, and one
+// that has acted stays whole.
 func (tx *tx) cancelEvent(event int64, reason string, now Time) {
 	if tx.dropIfUnrouted(event, reason, now) {
 		return
 	}
 	for _, run := range tx.runs(event) {
 		inBatchThatActed := run.Started != 0 && tx.hasActed(run.leader) && tx.exists("SELECT 1 FROM runs WHERE batch = ?", run.leader)
-		if (run.Status == Pending || run.Status == Waiting) && !inBatchThatActed {
+		if (run.Status == Pending || run.Status == Waiting) && run.Segment == 0 && !inBatchThatActed {
 			tx.exec("UPDATE runs SET batch = NULL WHERE id = ?", run.ID)
 			tx.dropRun(run, reason, now)
 		}
@@ -83,7 +84,7 @@ func (tx *tx) cancelEvent(event int64, reason string, now Time) {
 func (tx *tx) dropIfUnrouted(event int64, reason string, now Time) bool {
 	unrouted := tx.exec("DELETE FROM unrouted WHERE event = ?", event) > 0
 	if unrouted {
-		tx.dropUnrouted(event, reason, 0, now)
+		tx.endUnhandled(event, Dropped, reason, 0, now)
 	}
 	return unrouted
 }
@@ -99,6 +100,7 @@ func (tx *tx) abandon(run Run) {
 	if run.Started != 0 {
 		tx.withdrawRequests(run.ID)
 		tx.releaseKeys(run.ID)
+		tx.withdrawWaits(run.ID)
 	}
 }
 
@@ -116,7 +118,7 @@ func (tx *tx) retryRun(run Run, fresh bool, now Time) {
 	}
 	tx.exec("UPDATE runs SET status = 'pending', tries = 0, cuts = 0, due = ?, finished = NULL, error = '' WHERE id = ?", now, run.ID)
 	if fresh {
-		tx.exec("UPDATE runs SET batch = NULL WHERE id = ?", run.ID)
+		tx.exec("UPDATE runs SET batch = NULL, segment = 0, code = '', effects = '' WHERE id = ?", run.ID)
 		tx.deleteRecords(run.ID)
 		tx.abandon(run)
 		return

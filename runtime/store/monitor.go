@@ -49,7 +49,8 @@ func (tx *tx) eventRows(query EventQuery) []EventRow {
 	condition, after := "1", before-searchedEvents
 	switch query.Filter {
 	case "unfinished":
-		condition, after = "id IN (SELECT event FROM runs INDEXED BY runs_unfinished WHERE finished IS NULL UNION ALL SELECT event FROM unrouted)", 0
+		condition, after = `id IN (SELECT event FROM runs INDEXED BY runs_unfinished WHERE finished IS NULL UNION ALL SELECT event FROM unrouted
+			UNION ALL SELECT event FROM runs INDEXED BY runs_sleeping WHERE finished = 0)`, 0
 	case "failed":
 		condition, after = "id IN (SELECT event FROM runs WHERE status = 'failed')", 0
 	case "model":
@@ -80,21 +81,24 @@ func (tx *tx) eventRows(query EventQuery) []EventRow {
 
 // Backlog counts what is not done.
 type Backlog struct {
-	Pending int64 `json:"pending"`
-	Running int64 `json:"running"`
-	Waiting int64 `json:"waiting"`
-	Failed  int64 `json:"failed"`
-	Unsent  int64 `json:"unsent"`
+	Pending  int64 `json:"pending"`
+	Running  int64 `json:"running"`
+	Waiting  int64 `json:"waiting"`
+	Sleeping int64 `json:"sleeping"`
+	Failed   int64 `json:"failed"`
+	Unsent   int64 `json:"unsent"`
 }
 
 // Backlog counts the runs by status, with each delayed event as a pending one, and the messages that have not gone out.
 func (s *Store) Backlog(ctx context.Context) (Backlog, error) { return query(ctx, s, (*tx).backlog) }
 
 func (tx *tx) backlog() Backlog {
-	backlog, _ := first(tx, func(b *Backlog) []any { return []any{&b.Pending, &b.Running, &b.Waiting, &b.Failed, &b.Unsent} }, `
+	backlog, _ := first(tx, func(b *Backlog) []any {
+		return []any{&b.Pending, &b.Running, &b.Waiting, &b.Sleeping, &b.Failed, &b.Unsent}
+	}, `
 		SELECT count(*) FILTER (WHERE status = 'pending') + (SELECT count(*) FROM unrouted),
 			count(*) FILTER (WHERE status = 'running'), count(*) FILTER (WHERE status = 'waiting'),
-			(SELECT count(*) FROM runs WHERE status = 'failed'),
+			(SELECT count(*) FROM runs WHERE finished = 0), (SELECT count(*) FROM runs WHERE status = 'failed'),
 			(SELECT count(*) FROM outbox WHERE sent IS NULL) + (SELECT count(*) FROM outbox WHERE sent = 0)
 		FROM runs INDEXED BY runs_unfinished WHERE finished IS NULL AND event != 0`)
 	return backlog

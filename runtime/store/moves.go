@@ -6,17 +6,17 @@ import (
 )
 
 // UnclaimedWork returns a page of a handler's unfinished runs in lanes that nobody has leased, in order of arrival.
-// after skips what an earlier page had.
+// It leaves out those that have slept, which stay with their handler. after skips what an earlier page had.
 func (s *Store) UnclaimedWork(ctx context.Context, handler string, after int64) (page []Work, err error) {
 	err = s.view(ctx, func(tx *tx) {
 		if after == 0 {
-			after = tx.number("SELECT min(id) FROM runs INDEXED BY runs_unfinished WHERE handler = ? AND finished IS NULL", handler) - 1
+			after = tx.number("SELECT min(id) FROM runs INDEXED BY runs_unfinished WHERE handler = ? AND finished IS NULL AND segment = 0", handler) - 1
 		}
 		if after < 0 { // there is none, and the search below would go through every run that is stored
 			return
 		}
 		work, size := Work{}, 0
-		tx.each("SELECT "+workColumns+` FROM runs r NOT INDEXED JOIN events e ON e.id = r.event WHERE r.id > ? AND r.handler = ? AND r.finished IS NULL
+		tx.each("SELECT "+workColumns+` FROM runs r NOT INDEXED JOIN events e ON e.id = r.event WHERE r.id > ? AND r.handler = ? AND r.finished IS NULL AND r.segment = 0
 			AND EXISTS (SELECT 1 FROM lanes WHERE handler = r.handler AND lane = r.lane AND node IS NULL) ORDER BY r.id`,
 			[]any{after, handler}, work.columns(), func() bool {
 				tx.unpack(&work.Event.Data)
@@ -49,13 +49,14 @@ func (tx *tx) moveRun(move Move, now Time) {
 	gone := slices.DeleteFunc(slices.Clone(runs), func(run Run) bool {
 		return slices.ContainsFunc(move.Routes, func(route Route) bool { return route.Handler == run.Handler })
 	})
-	unfinished := slices.DeleteFunc(slices.Clone(gone), func(run Run) bool { return run.Status.Finished() })
+	unfinished := slices.DeleteFunc(slices.Clone(gone), func(run Run) bool { return run.Status.Finished() || run.Segment > 0 })
 	if !slices.ContainsFunc(unfinished, func(run Run) bool { return run.ID == move.Run }) {
 		return // it was dropped or moved, or another edit has given its handler back
 	}
 	if slices.ContainsFunc(unfinished, func(run Run) bool { return run.ID != move.Run && run.Status == Running }) {
 		return // what that one does is not known yet
 	}
+	slept := slices.ContainsFunc(gone, func(run Run) bool { return run.Segment > 0 })
 	acted := slices.DeleteFunc(gone, func(run Run) bool { return run.Started == 0 || !tx.hasActed(run.leader) })
 	for _, route := range move.Routes {
 		if slices.ContainsFunc(runs, func(run Run) bool { return run.Handler == route.Handler }) {
@@ -67,6 +68,8 @@ func (tx *tx) moveRun(move Move, now Time) {
 			tx.exec("UPDATE runs SET handler = ?, lane = ?, due = ?, tries = 0, error = '', status = 'pending' WHERE id = ?", route.Handler, route.Key, route.Due, heir.ID)
 			tx.settleLane(route.Lane)
 			tx.settleLane(heir.Lane)
+		} else if slept { // this may be that run's handler under another name
+			continue
 		} else {
 			heir.ID = tx.addRun(move.Event, route, now)
 		}

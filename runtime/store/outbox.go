@@ -14,6 +14,7 @@ const (
 	KindNotice   = "notice"
 	KindDigest   = "digest"
 	KindApproval = "approval"
+	KindQuestion = "question"
 	// KindRefusal tells of another message that was refused for good.
 	KindRefusal = "refusal"
 )
@@ -35,6 +36,9 @@ type OutboxMessage struct {
 	Failure bool  `json:"-"`
 	// Approval is the request that a message of KindApproval asks about, or whose outcome another tells.
 	Approval int64 `json:"-"`
+	// Question is the one that a message of KindQuestion asks, and Choices its list of answers, if it has one.
+	Question int64 `json:"-"`
+	Choices  JSON  `json:"-"`
 	// Handler is whose hourly_sends a send counts towards. The default is that of the Run.
 	Handler string `json:"-"`
 	// Run is the one that wrote it, if any, and Position its place among that run's sends, from 1. Both are only written.
@@ -49,10 +53,10 @@ type OutboxMessage struct {
 // OwnersSession stands for the session of whichever chat turns out to reach the owner.
 const OwnersSession = "*"
 
-const outboxColumns = "id, time, kind, chat, session, error, text, event, failure, approval, files, progress, handler"
+const outboxColumns = "id, time, kind, chat, session, error, text, event, failure, approval, files, progress, handler, question, choices"
 
 func (m *OutboxMessage) columns() []any {
-	return []any{&m.ID, &m.Time, &m.Kind, &m.Chat, &m.Session, &m.Error, &m.Text, &m.Event, &m.Failure, &m.Approval, &m.Files, &m.Progress, &m.Handler}
+	return []any{&m.ID, &m.Time, &m.Kind, &m.Chat, &m.Session, &m.Error, &m.Text, &m.Event, &m.Failure, &m.Approval, &m.Files, &m.Progress, &m.Handler, &m.Question, &m.Choices}
 }
 
 // AddOutboxMessage durably puts a message in the outbox, and returns its id.
@@ -62,9 +66,9 @@ func (s *Store) AddOutboxMessage(ctx context.Context, message OutboxMessage) (id
 }
 
 func (tx *tx) addOutboxMessage(m OutboxMessage) int64 {
-	return tx.insert(`INSERT INTO outbox (time, kind, chat, session, text, event, failure, approval, files, run, position, handler)
-		VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, coalesce(nullif(?12, ''), (SELECT handler FROM runs WHERE id = ?10), ''))`,
-		m.Time, m.Kind, m.Chat, m.Session, m.Text, m.Event, m.Failure, m.Approval, m.Files, m.Run, m.Position, m.Handler)
+	return tx.insert(`INSERT INTO outbox (time, kind, chat, session, text, event, failure, approval, files, run, position, question, choices, handler)
+		VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?13, ?14, coalesce(nullif(?12, ''), (SELECT handler FROM runs WHERE id = ?10), ''))`,
+		m.Time, m.Kind, m.Chat, m.Session, m.Text, m.Event, m.Failure, m.Approval, m.Files, m.Run, m.Position, m.Handler, m.Question, m.Choices)
 }
 
 // AddressOwnersMessages gives the owner's chat and its session to the messages that were waiting for one.
@@ -119,11 +123,11 @@ func (tx *tx) nextOutboxMessage(chat string) OutboxMessage {
 }
 
 // JoinLastTexts makes one message of those at the end of a chat's queue that are whole and only text.
-// A request for approval always stands alone.
+// A request for approval or a question always stands alone.
 func (s *Store) JoinLastTexts(ctx context.Context, chat string, now Time) error {
 	const waiting = " WHERE chat = ?1 AND sent IS NULL"
 	return s.write(ctx, func(tx *tx) {
-		after := tx.number("SELECT max(id) FROM outbox"+waiting+" AND (files != '' OR progress > 0 OR kind = 'approval')", chat)
+		after := tx.number("SELECT max(id) FROM outbox"+waiting+" AND (files != '' OR progress > 0 OR kind IN ('approval', 'question'))", chat)
 		if texts := all(tx, single[string], "SELECT text FROM outbox"+waiting+" AND id > ?2 ORDER BY id", chat, after); len(texts) > 1 {
 			carrier := tx.addOutboxMessage(OutboxMessage{Time: now, Kind: KindDigest, Chat: chat, Text: strings.Join(texts, "\n\n")})
 			tx.exec("UPDATE outbox SET sent = ?3, error = '', carrier = ?4"+waiting+" AND id > ?2 AND id != ?4", chat, after, now, carrier)

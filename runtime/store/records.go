@@ -12,6 +12,8 @@ const (
 	// ReadRecord and ListingRecord have what state.get and state.keys gave a run that has acted.
 	ReadRecord    = "read"
 	ListingRecord = "listing"
+	// SegmentRecord has all that those gave a run before one of its waits.
+	SegmentRecord = "segment"
 	// TaskRecord marks a task that has begun to act.
 	TaskRecord = "task"
 )
@@ -34,6 +36,10 @@ type Record struct {
 	Error    string `json:"error,omitempty"`
 	// Approval is the request that the call awaits, or with which it was denied.
 	Approval int64 `json:"-"`
+	// Retriable is set for a failed call that is known to have had no effect.
+	Retriable bool `json:"-"`
+	// Segment is how many waits of the run came before it. Those of an earlier segment than the run's never change.
+	Segment int `json:"-"`
 }
 
 // IsCall reports whether the record is of a tool call, a fetch or a turn.
@@ -67,24 +73,30 @@ func (s *Store) BeginAct(ctx context.Context, claim *Claim, state StateChange, r
 
 func (tx *tx) saveRecords(run int64, records []Record) {
 	for _, r := range records {
-		tx.exec(`INSERT INTO records (run, key, kind, name, acts, asked, started, finished, error, args, answer, approval)
-			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (run, key) DO UPDATE SET acts = excluded.acts, asked = excluded.asked,
-			started = excluded.started, finished = excluded.finished, error = excluded.error, answer = excluded.answer, approval = excluded.approval`,
-			run, r.Key, r.Kind, r.Name, r.Acts, r.Asked, int64(r.Started), int64(r.Finished), r.Error, tx.packForRun(run, r.Args), tx.packForRun(run, r.Answer), r.Approval)
+		tx.exec("INSERT INTO records (run, "+recordColumns+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (run, key) DO UPDATE
+			SET acts = excluded.acts, asked = excluded.asked, started = excluded.started, finished = excluded.finished, error = excluded.error,
+			answer = excluded.answer, approval = excluded.approval, retriable = excluded.retriable`,
+			run, r.Key, r.Kind, r.Name, r.Acts, r.Asked, int64(r.Started), int64(r.Finished), r.Error, tx.packForRun(run, r.Args), tx.packForRun(run, r.Answer),
+			r.Approval, r.Retriable, int64(r.Segment))
 	}
 }
 
-// Records returns a run's records in the order that they were made.
-func (s *Store) Records(ctx context.Context, run int64) (records []Record, err error) {
-	err = s.view(ctx, func(tx *tx) { records = tx.records(run) })
-	return records, err
+// Records returns a claim's records in the order that they were made, and the outcomes of its waits.
+func (s *Store) Records(ctx context.Context, claim *Claim) (records []Record, outcomes []Outcome, err error) {
+	err = s.view(ctx, func(tx *tx) {
+		if records = tx.records(claim.Run()); claim.Work[0].Run.Segment > 0 {
+			outcomes = tx.outcomes(claim.Run())
+		}
+	})
+	return records, outcomes, err
 }
 
-const recordColumns = "key, kind, name, acts, asked, started, finished, error, args, answer, approval"
+const recordColumns = "key, kind, name, acts, asked, started, finished, error, args, answer, approval, retriable, segment"
 
 func (tx *tx) records(run int64) []Record {
 	records := all(tx, func(r *Record) []any {
-		return []any{&r.Key, &r.Kind, &r.Name, &r.Acts, &r.Asked, &r.Started, &r.Finished, &r.Error, &r.Args, &r.Answer, &r.Approval}
+		return []any{&r.Key, &r.Kind, &r.Name, &r.Acts, &r.Asked, (*int64)(&r.Started), (*int64)(&r.Finished), &r.Error,
+			(*string)(&r.Args), (*string)(&r.Answer), &r.Approval, &r.Retriable, &r.Segment}
 	}, "SELECT "+recordColumns+" FROM records WHERE run = ? ORDER BY id", run)
 	for i := range records {
 		tx.unpack(&records[i].Args)
@@ -93,8 +105,12 @@ func (tx *tx) records(run int64) []Record {
 	return records
 }
 
+// sinceLastWait holds for the records of the run ?1 that are not committed.
+const sinceLastWait = "run = ?1 AND segment >= coalesce((SELECT segment FROM runs WHERE id = ?1), 0)"
+
+// hasActed looks only at what a run has done since its last wait.
 func (tx *tx) hasActed(run int64) bool {
-	return tx.exists("SELECT 1 FROM records WHERE run = ? AND (acts OR asked)", run)
+	return tx.exists("SELECT 1 FROM records WHERE "+sinceLastWait+" AND (acts OR asked)", run)
 }
 
 func (tx *tx) copyRecords(from, to int64, now Time) {
@@ -108,20 +124,26 @@ func (tx *tx) forgetReads(run int64) {
 	tx.exec("DELETE FROM records WHERE run = ? AND kind IN ('read', 'listing')", run)
 }
 
-// resetFailedCalls has the owner's retry make again the calls that failed, were denied or were cut off. Their records
-// stay, blank, to show that they are not new calls.
+// resetFailedCalls has the owner's retry make again the calls that failed, were denied or were cut off.
 func (tx *tx) resetFailedCalls(run int64) {
-	tx.exec(`UPDATE records SET acts = FALSE, asked = FALSE, finished = 0, error = '', answer = '', approval = 0
-		WHERE run = ? AND kind IN ('tool', 'fetch') AND (finished = 0 OR error != '') AND NOT (acts AND approval != 0)
-		AND NOT EXISTS (SELECT 1 FROM approvals WHERE id = approval AND status != 'denied')`, run)
+	tx.resetCalls(run, `(finished = 0 OR error != '') AND NOT (acts AND approval != 0)
+		AND NOT EXISTS (SELECT 1 FROM approvals WHERE id = approval AND status != 'denied')`)
 	if !tx.hasActed(run) {
 		tx.forgetReads(run)
 	}
 }
 
-// deleteRecords also takes the run's bodies, and the sessions that its turns had to themselves.
+// resetCalls has a repeat make again the calls that meet a condition. Their records stay, blank, to show that they are
+// not new calls.
+func (tx *tx) resetCalls(run int64, condition string) {
+	tx.exec(`UPDATE records SET acts = FALSE, asked = FALSE, finished = 0, error = '', answer = '', approval = 0, retriable = FALSE
+		WHERE `+sinceLastWait+" AND kind IN ('tool', 'fetch') AND "+condition, run)
+}
+
+// deleteRecords also takes the run's bodies and waits, and the sessions that its turns had to themselves.
 func (tx *tx) deleteRecords(run int64) {
 	tx.releaseBodies(runOwner, run)
+	tx.deleteWaits(run)
 	if tx.exec("DELETE FROM records WHERE run = ?", run) == 0 {
 		return
 	}

@@ -15,10 +15,13 @@ func RunSessionPrefix(run int64) string {
 const pruneRows = 200
 
 // Prune deletes the events that were done or dropped before a time, the ticks that failed before it, and the sent
-// messages, answered requests and state history from before it. Reclaim then gives their space back.
+// messages, answered requests and state history from before it. It spares the events that a run which has waited could
+// still take. Reclaim then gives their space back.
 // Unlike other operations it is many short transactions, so that others go between.
 func (s *Store) Prune(ctx context.Context, before, now Time) error {
+	var waiter int64
 	err := s.write(ctx, func(tx *tx) {
+		waiter = tx.oldestWaiter()
 		repeats := now.Add(-DuplicateWindow)
 		// A send that still counts towards hourly_sends loses only its text.
 		tx.exec("DELETE FROM outbox WHERE sent BETWEEN 1 AND ? AND (kind != 'send' OR sent <= ?)", before, now.Add(-SendWindow))
@@ -26,7 +29,7 @@ func (s *Store) Prune(ctx context.Context, before, now Time) error {
 		tx.exec(`DELETE FROM ui_messages WHERE time < ? AND event IS NULL AND echo IS NULL
 			AND NOT EXISTS (SELECT 1 FROM outbox WHERE id = delivered AND (text != '' OR files != ''))`, before)
 		tx.exec(`DELETE FROM approvals WHERE time < ? AND status IN ('denied', 'ran') AND (time < ? OR
-			NOT EXISTS (SELECT 1 FROM askers WHERE approval = approvals.id) AND NOT EXISTS (SELECT 1 FROM runs WHERE id = approvals.run AND finished IS NULL))`,
+			NOT EXISTS (SELECT 1 FROM askers WHERE approval = approvals.id) AND NOT EXISTS (SELECT 1 FROM runs WHERE id = approvals.run AND coalesce(finished, 0) = 0))`,
 			before, repeats)
 		tx.exec("DELETE FROM askers WHERE approval NOT IN (SELECT id FROM approvals)")
 		tx.exec("DELETE FROM state_history WHERE hour < ?", before.Hour())
@@ -34,12 +37,16 @@ func (s *Store) Prune(ctx context.Context, before, now Time) error {
 		tx.exec("DELETE FROM deleted_deliveries WHERE time < ?", repeats)
 	})
 	for last, more := (pruneCandidate{}), true; more && err == nil; {
-		err = s.write(ctx, func(tx *tx) { last, more = tx.pruneEvents(last, before, now) })
+		err = s.write(ctx, func(tx *tx) { last, more = tx.pruneEvents(last, waiter, before, now) })
+	}
+	for last, more := int64(0), true; more && err == nil; {
+		err = s.write(ctx, func(tx *tx) { last, more = tx.pruneShapes(last) })
 	}
 	if err != nil {
 		return err
 	}
 	return s.write(ctx, func(tx *tx) {
+		tx.prunePrograms()
 		tx.exec(`UPDATE channel_messages SET body = '' WHERE time < ? AND body != ''
 			AND NOT EXISTS (SELECT 1 FROM events WHERE delivery = channel || char(10) || channel_messages.id)`, before)
 	})
@@ -51,11 +58,12 @@ type pruneCandidate struct {
 	expired bool
 }
 
-// pruneEvents looks at some old events after the last one.
-func (tx *tx) pruneEvents(last pruneCandidate, before, now Time) (_ pruneCandidate, more bool) {
+// pruneEvents looks at some old events after the last one. It spares all but ticks from the run waiter on.
+func (tx *tx) pruneEvents(last pruneCandidate, waiter int64, before, now Time) (_ pruneCandidate, more bool) {
 	candidates := all(tx, func(c *pruneCandidate) []any { return []any{&c.id, &c.time, &c.expired} }, `
-		SELECT id, time, coalesce((SELECT min(coalesce(finished < ?3 AND (status != 'failed' OR e.origin = ?4), FALSE)) FROM runs WHERE event = e.id), FALSE)
-		FROM events e WHERE (time, id) > (?1, ?2) AND time < ?3 ORDER BY time, id LIMIT ?5`, last.time, last.id, before, TickOrigin, pruneRows)
+		SELECT id, time, coalesce((SELECT min(coalesce(finished BETWEEN 1 AND ?3 - 1 AND (e.origin = ?4 OR status != 'failed' AND id < ?6), FALSE))
+			FROM runs WHERE event = e.id), FALSE)
+		FROM events e WHERE (time, id) > (?1, ?2) AND time < ?3 ORDER BY time, id LIMIT ?5`, last.time, last.id, before, TickOrigin, pruneRows, waiter)
 	if slices.ContainsFunc(candidates, func(c pruneCandidate) bool { return c.expired }) {
 		tx.retireIDs()
 	}

@@ -13,13 +13,15 @@ const (
 	Pending Status = "pending"
 	Running Status = "running"
 	Waiting Status = "waiting"
-	Done    Status = "done"
-	Failed  Status = "failed"
-	Dropped Status = "dropped"
+	// Sleeping runs are in sleep, waitFor or ask, and out of their lanes.
+	Sleeping Status = "sleeping"
+	Done     Status = "done"
+	Failed   Status = "failed"
+	Dropped  Status = "dropped"
 )
 
 // Statuses lists them by precedence: an event has the first that any of its runs has.
-var Statuses = []Status{Running, Waiting, Pending, Failed, Done, Dropped}
+var Statuses = []Status{Running, Waiting, Pending, Sleeping, Failed, Done, Dropped}
 
 // Finished reports whether nothing more will happen by itself.
 func (s Status) Finished() bool { return s == Done || s == Failed || s == Dropped }
@@ -44,6 +46,9 @@ type Run struct {
 	WaitsFor *Reservation `json:"waits_for,omitempty"`
 	// Effects are its sends and emits.
 	Effects JSON `json:"-"`
+	// Segment counts the waits at which it has committed. From the first, Code is the hash of the Program that it is on.
+	Segment int    `json:"-"`
+	Code    string `json:"-"`
 
 	// leader is the first run of its batch, or else the run itself.
 	leader int64
@@ -56,8 +61,9 @@ type Emit = RoutedEvent
 type Commit struct {
 	// Claim is nil for work outside any event, such as a plugin's tool. Its commit is durable.
 	Claim *Claim
-	// Status is Done or Failed.
+	// Status is Done, Failed, or with Sleep, Sleeping.
 	Status          Status
+	Sleep           *Sleep
 	Tries           int
 	Error           string
 	Result, Effects JSON
@@ -88,14 +94,17 @@ func (s *Store) CommitRun(ctx context.Context, c Commit, now Time) (next *Claim,
 	change := func(tx *tx) {
 		failing := c.Claim != nil && tx.checkClaim(c.Claim)
 		tx.applyState(c.State, now)
-		if c.Claim != nil {
+		for _, message := range c.Messages { // ahead of the run's questions
+			tx.addOutboxMessage(message)
+		}
+		if c.Sleep != nil { // ahead of its emits, which it may wait for
+			tx.putToSleep(&c, now)
+			tx.wakeIfReady(c.Claim.Run(), tx.settledUntil(now), now)
+		} else if c.Claim != nil {
 			tx.finishRuns(&c, now)
 		}
 		for i := range c.Emits {
 			tx.emit(&c.Emits[i], now)
-		}
-		for _, message := range c.Messages {
-			tx.addOutboxMessage(message)
 		}
 		if c.Claim == nil {
 			return
@@ -125,13 +134,22 @@ func (tx *tx) finishRuns(c *Commit, now Time) {
 	result, bodies := tx.pack(c.Result, minRunBody)
 	for i := range c.Claim.Work {
 		tx.useBodies(runOwner, c.Claim.Work[i].Run.ID, bodies)
-		tx.exec("UPDATE runs SET status = ?, tries = ?, finished = ?, error = ?, result = ?, effects = ? WHERE id = ?",
-			string(c.Status), int64(c.Tries), int64(now), c.Error, result, string(effects), c.Claim.Work[i].Run.ID)
+		tx.exec("UPDATE runs SET status = ?, tries = ?, finished = ?, error = ?, result = ?, effects = coalesce(?, effects) WHERE id = ?",
+			string(c.Status), int64(c.Tries), int64(now), c.Error, result, nullable(string(effects)), c.Claim.Work[i].Run.ID)
 		effects = "" // a batch's are with its first run
 	}
-	tx.releaseKeys(c.Claim.Run())
+	run := c.Claim.Run()
+	tx.releaseKeys(run)
 	if c.Acted && c.Status == Done { // nothing will repeat it
-		tx.forgetReads(c.Claim.Run())
+		tx.forgetReads(run)
+	}
+	if c.Claim.Work[0].Run.Segment == 0 {
+		return
+	}
+	tx.withdrawWaits(run)
+	if c.Status == Done {
+		tx.exec("UPDATE runs SET code = '' WHERE id = ?1 OR batch = ?1", run)
+		tx.exec("DELETE FROM records WHERE run = ? AND kind = ?", run, SegmentRecord)
 	}
 }
 
@@ -162,6 +180,8 @@ type Postponement struct {
 	Due      Time
 	Approval int64
 	StateKey *StateKey
+	// Redo has the repeat make again the failed calls that are Retriable.
+	Redo bool
 }
 
 // PostponeRun ends a claim and releases its lane, or refuses with ErrLost. A run that has acted keeps its reservations.
@@ -176,6 +196,9 @@ func (s *Store) PostponeRun(ctx context.Context, p Postponement, now Time) error
 				p.Status, p.Tries, p.Due, p.Error, work.Run.ID)
 		}
 		run := p.Claim.Run()
+		if p.Redo {
+			tx.resetCalls(run, "retriable")
+		}
 		acted := tx.hasActed(run)
 		if !acted {
 			tx.forgetReads(run)
@@ -252,8 +275,8 @@ func (tx *tx) runsWithBatches(event int64) []Run {
 
 func (tx *tx) runsWhere(condition string, event int64) []Run {
 	runs := all(tx, func(r *Run) []any {
-		return []any{&r.ID, &r.EventID, &r.Handler, &r.Key, &r.Status, &r.Tries, &r.Queued, &r.Due, &r.Started, &r.Finished, &r.Error, &r.Result, &r.Effects, &r.leader}
-	}, `SELECT id, event, handler, lane, status, tries, queued, due, started, coalesce(finished, 0), error, result, effects, coalesce(batch, id)
+		return []any{&r.ID, &r.EventID, &r.Handler, &r.Key, &r.Status, &r.Tries, &r.Queued, &r.Due, &r.Started, &r.Finished, &r.Error, &r.Result, &r.Effects, &r.leader, &r.Segment}
+	}, `SELECT id, event, handler, lane, status, tries, queued, due, started, coalesce(finished, 0), error, result, effects, coalesce(batch, id), segment
 		FROM runs WHERE `+condition+" ORDER BY id", event)
 	for i := range runs {
 		tx.unpack(&runs[i].Result)

@@ -18,14 +18,18 @@ type StateKey struct {
 type StateEntry struct {
 	StateKey
 	Value JSON `json:"value"`
+	// Expires is when the key is deleted, or 0.
+	Expires Time `json:"expires,omitempty"`
 }
 
-func (e *StateEntry) columns() []any { return []any{&e.Space, &e.Key, &e.Value} }
+func (e *StateEntry) columns() []any { return []any{&e.Space, &e.Key, &e.Value, &e.Expires} }
 
 // StateWrite sets a key, or with no Value deletes it.
 type StateWrite struct {
 	Key   string
 	Value JSON
+	// TTL, unless 0, is how long after the commit the key is deleted.
+	TTL time.Duration
 	// Expected, unless nil, is what the run read there. The value serves as its own version.
 	Expected *JSON
 }
@@ -95,16 +99,15 @@ func (tx *tx) stateKeys(space, prefix string) []string {
 }
 
 // checkState refuses a change that conflicts, and returns what each of its keys holds.
-func (tx *tx) checkState(change StateChange) (current []string) {
+func (tx *tx) checkState(change StateChange) (current []StateEntry) {
 	var conflict Conflict
 	for _, write := range change.Writes {
-		var value string
-		var holder int64
-		tx.each(`SELECT coalesce((SELECT value FROM state WHERE space = ?1 AND key = ?2), ''),
-			coalesce((SELECT run FROM reservations WHERE space = ?1 AND key = ?2), 0)`,
-			[]any{change.Space, write.Key}, []any{&value, &holder}, func() bool { return false })
-		current = append(current, value)
-		if write.Expected != nil && *write.Expected != JSON(value) {
+		old, holder := StateEntry{StateKey: StateKey{change.Space, write.Key}}, int64(0)
+		tx.each(`SELECT coalesce(s.value, ''), coalesce(s.expires, 0), coalesce((SELECT run FROM reservations WHERE space = ?1 AND key = ?2), 0)
+			FROM (SELECT 1) one LEFT JOIN state s ON s.space = ?1 AND s.key = ?2`,
+			[]any{change.Space, write.Key}, []any{(*string)(&old.Value), (*int64)(&old.Expires), &holder}, func() bool { return false })
+		current = append(current, old)
+		if write.Expected != nil && *write.Expected != old.Value {
 			conflict.Changed = append(conflict.Changed, write.Key)
 		}
 		if holder != 0 && holder != change.Run && !change.Override && !conflict.Reserved {
@@ -133,26 +136,36 @@ func (s *Store) CheckState(ctx context.Context, change StateChange) error {
 
 func (tx *tx) applyState(change StateChange, now Time) {
 	for i, old := range tx.checkState(change) {
-		if write := change.Writes[i]; JSON(old) != write.Value {
-			tx.exec("INSERT INTO state_history VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING", int64(now.Hour()), change.Space, write.Key, old)
-			tx.setState(StateKey{change.Space, write.Key}, write.Value)
+		write := change.Writes[i]
+		entry := StateEntry{StateKey: old.StateKey, Value: write.Value}
+		if write.TTL > 0 {
+			entry.Expires = now.Add(write.TTL)
+		}
+		if entry != old {
+			tx.changeState(old, entry, now)
 		}
 	}
 }
 
-func (tx *tx) setState(key StateKey, value JSON) {
-	if value == "" {
-		tx.exec("DELETE FROM state WHERE space = ? AND key = ?", key.Space, key.Key)
+func (tx *tx) changeState(old, entry StateEntry, now Time) {
+	tx.exec("INSERT INTO state_history VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING", int64(now.Hour()), old.Space, old.Key, string(old.Value), int64(old.Expires))
+	tx.setState(entry)
+}
+
+func (tx *tx) setState(entry StateEntry) {
+	if entry.Value == "" {
+		tx.exec("DELETE FROM state WHERE space = ? AND key = ?", entry.Space, entry.Key)
 		return
 	}
-	tx.exec("INSERT INTO state VALUES (?, ?, ?) ON CONFLICT (space, key) DO UPDATE SET value = excluded.value", key.Space, key.Key, string(value))
+	tx.exec("INSERT INTO state VALUES (?, ?, ?, ?) ON CONFLICT (space, key) DO UPDATE SET value = excluded.value, expires = excluded.expires",
+		entry.Space, entry.Key, string(entry.Value), int64(entry.Expires))
 }
 
 // EachState visits a space's entries in order. visit runs inside the read, so it must not use the store.
 func (s *Store) EachState(ctx context.Context, space string, visit func(StateEntry)) error {
 	return s.view(ctx, func(tx *tx) {
 		var entry StateEntry
-		tx.each("SELECT space, key, value FROM state WHERE space = ? ORDER BY key", []any{space}, entry.columns(), func() bool {
+		tx.each("SELECT space, key, value, expires FROM state WHERE space = ? ORDER BY key", []any{space}, entry.columns(), func() bool {
 			visit(entry)
 			return true
 		})
@@ -165,7 +178,7 @@ func (s *Store) AllState(ctx context.Context) ([]StateEntry, error) {
 }
 
 func (tx *tx) allState() []StateEntry {
-	return all(tx, (*StateEntry).columns, "SELECT space, key, value FROM state ORDER BY space, key")
+	return all(tx, (*StateEntry).columns, "SELECT space, key, value, expires FROM state ORDER BY space, key")
 }
 
 // Hour is the start of the hour that t is in.
@@ -175,7 +188,7 @@ func (t Time) Hour() Time { return t - t%Time(time.Hour.Milliseconds()) }
 func (s *Store) StateAt(ctx context.Context, hour Time) (entries []StateEntry, err error) {
 	err = s.view(ctx, func(tx *tx) {
 		entries = append(tx.allState(), all(tx, (*StateEntry).columns,
-			"SELECT space, key, value FROM state_history WHERE hour >= ? ORDER BY hour DESC", hour)...)
+			"SELECT space, key, value, expires FROM state_history WHERE hour >= ? ORDER BY hour DESC", hour)...)
 	})
 	return entries, err
 }
@@ -184,7 +197,7 @@ func (s *Store) StateAt(ctx context.Context, hour Time) (entries []StateEntry, e
 func (s *Store) ImportState(ctx context.Context, entries []StateEntry) error {
 	return s.write(ctx, func(tx *tx) {
 		for _, entry := range entries {
-			tx.setState(entry.StateKey, entry.Value)
+			tx.setState(entry)
 		}
 	})
 }
@@ -192,7 +205,7 @@ func (s *Store) ImportState(ctx context.Context, entries []StateEntry) error {
 // ChangedState returns the present values of the keys that runs have changed, as far as the history goes back.
 func (s *Store) ChangedState(ctx context.Context) ([]StateEntry, error) {
 	return query(ctx, s, func(tx *tx) []StateEntry {
-		return all(tx, (*StateEntry).columns, `SELECT h.space, h.key, coalesce(s.value, '') FROM state_history h LEFT JOIN state s USING (space, key)
+		return all(tx, (*StateEntry).columns, `SELECT h.space, h.key, coalesce(s.value, ''), coalesce(s.expires, 0) FROM state_history h LEFT JOIN state s USING (space, key)
 			WHERE h.hour = (SELECT min(hour) FROM state_history WHERE space = h.space AND key = h.key) AND h.value != coalesce(s.value, '')
 			ORDER BY h.space, h.key`)
 	})

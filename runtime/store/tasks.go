@@ -16,7 +16,7 @@ type Task struct {
 func IsTaskHandler(handler string) bool { return strings.HasPrefix(handler, TaskPrefix) }
 
 func (tx *tx) addTask(task Task, now Time) {
-	id := tx.addRun(0, Route{task.Lane, now}, now)
+	id := tx.addRun(0, Route{Lane: task.Lane, Due: now}, now)
 	tx.exec("UPDATE runs SET input = ? WHERE id = ?", task.Input, id)
 }
 

@@ -1,6 +1,9 @@
 package tools
 
-import "errors"
+import (
+	"context"
+	"errors"
+)
 
 var (
 	// ErrStopped is the cause with which a context ends when a person stops the work.
@@ -14,6 +17,12 @@ var (
 type notSentError struct{ error }
 
 func (e notSentError) Unwrap() []error { return []error{e.error, ErrNotSent} }
+
+// IsCut reports whether an error ended a call before its tool had answered. Other packages mark theirs with a method Cut.
+func IsCut(err error) bool {
+	var cut interface{ Cut() }
+	return errors.As(err, &cut) || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled)
+}
 
 // Refusal is the gate's no. The tool did not run.
 type Refusal struct {

@@ -270,6 +270,7 @@ func (c call) execute(ctx context.Context) (result Result, _ error) {
 		if cause := recover(); cause != nil {
 			slog.Error("a tool panicked", "tool", c.tool.FullName, "cause", cause, "stack", string(debug.Stack()))
 			result = failed(fmt.Errorf("%s broke down: %v", c.tool.FullName, cause))
+			result.Cut = true
 		}
 	}()
 	if c.run == nil {
@@ -280,7 +281,7 @@ func (c call) execute(ctx context.Context) (result Result, _ error) {
 		return Result{}, stopped.error
 	}
 	if err != nil {
-		return Result{Text: err.Error(), IsError: true, NotSent: result.NotSent}, nil
+		return Result{Text: err.Error(), IsError: true, NotSent: result.NotSent, Cut: result.Cut || IsCut(err) || ctx.Err() != nil}, nil
 	}
 	return result, nil
 }

@@ -21,12 +21,19 @@ func (h *Hub) ScriptCall(ctx context.Context, args []byte, callbacks Callbacks) 
 	return ScriptValue(name, result)
 }
 
+// Failure is a tool's own answer that it has failed, as opposed to a call that got no answer.
+type Failure string
+
+func (f Failure) Error() string { return string(f) }
+
 // ScriptValue is the structured result, else the text, which is parsed when it is JSON. A tool's failure is an error.
 func ScriptValue(name string, result Result) ([]byte, error) {
 	if result.IsError {
-		err := errors.New(name + ": " + result.Text)
+		err := error(Failure(name + ": " + result.Text))
 		if result.NotSent {
 			err = notSentError{err}
+		} else if result.Cut {
+			err = errors.New(err.Error())
 		}
 		return nil, err
 	}

@@ -83,6 +83,8 @@ type Result struct {
 	// NotSent marks a failure that provably came before the call reached its server. A tool must set it itself:
 	// an error that wraps ErrNotSent may be that of one nested call among several.
 	NotSent bool `json:"not_sent,omitempty"`
+	// Cut marks a failure that is not the tool's own answer, such as a timeout. The call may have taken effect.
+	Cut bool `json:"cut,omitempty"`
 }
 
 // Image is a picture in a Result.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"sync"
@@ -17,6 +18,7 @@ var errNeverSettles = fmt.Errorf("%w: the script awaits a promise that nothing i
 type loop struct {
 	timers    timers
 	calls     calls
+	waits     waits
 	ticks     []goja.Callable // of process.nextTick
 	hold      goja.Callable   // holdMicrotasks
 	unhandled []*goja.Promise
@@ -25,7 +27,7 @@ type loop struct {
 
 // Await runs the event loop until the value, if it is a promise, has settled.
 func (vm *VM) Await(value goja.Value) (goja.Value, error) {
-	promise := asPromise(value)
+	promise := asPromise(vm.awaitable(value))
 	if promise == nil {
 		return value, nil
 	}
@@ -33,11 +35,8 @@ func (vm *VM) Await(value goja.Value) (goja.Value, error) {
 		if err := vm.unhandledRejection(); err != nil {
 			return nil, err
 		}
-		if !vm.busy() {
-			return nil, errNeverSettles
-		}
-		if err := vm.step(); err != nil {
-			return nil, err
+		if went, err := vm.goOn(true); !went || err != nil {
+			return nil, cmp.Or(err, errNeverSettles)
 		}
 	}
 	if promise.State() == goja.PromiseStateRejected {
@@ -47,16 +46,27 @@ func (vm *VM) Await(value goja.Value) (goja.Value, error) {
 	return promise.Result(), nil
 }
 
-// Drain runs the event loop until no timer or host call is left. A rejection that nothing handles is an error.
+// Drain runs the event loop until no timer, host call or wait is left. A rejection that nothing handles is an error.
 func (vm *VM) Drain() error {
 	for {
-		if err := vm.unhandledRejection(); err != nil || !vm.busy() {
+		if err := vm.unhandledRejection(); err != nil {
 			return err
 		}
-		if err := vm.step(); err != nil {
+		if went, err := vm.goOn(!vm.raceIsOver()); !went || err != nil {
 			return err
 		}
 	}
+}
+
+// goOn takes one step, and reports whether there was anything to wait for.
+func (vm *VM) goOn(withWaits bool) (went bool, err error) {
+	if vm.busy() {
+		return true, vm.step()
+	}
+	if wanted := vm.wantedWaits(); withWaits && len(wanted) > 0 {
+		return true, vm.awaitWaits(wanted)
+	}
+	return false, nil
 }
 
 func (vm *VM) busy() bool { return vm.timers.held > 0 || len(vm.calls.awaited) > 0 }
@@ -79,7 +89,7 @@ func (vm *VM) step() error {
 	var due <-chan time.Time
 	if timer != nil {
 		wait := time.Until(timer.due)
-		if wait <= 0 && len(vm.calls.answered) == 0 {
+		if wait <= 0 && len(vm.calls.answered) == 0 || vm.calls.running == 0 && vm.inHistory() {
 			return vm.fire(timer)
 		}
 		due = time.After(wait)

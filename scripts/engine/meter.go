@@ -80,6 +80,15 @@ func (m *meter) run(on bool) (was bool) {
 	return !on
 }
 
+// restart gives the whole budget again, while it is not counting.
+func (m *meter) restart() {
+	if m != nil {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		m.used = 0
+	}
+}
+
 // stop ends the count for good, and reports whether the budget was found to be spent.
 func (m *meter) stop() (exceeded bool) {
 	if m == nil {

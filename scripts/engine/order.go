@@ -172,6 +172,8 @@ func (vm *VM) stepInOrder(place int) error {
 	}
 	next := o.open[o.rest[0].task()]
 	switch at := slices.Index(c.arrived, next.call); {
+	case next.timer != nil && vm.inHistory():
+		return vm.fire(next.timer)
 	case next.timer != nil:
 		return vm.receive(next.timer, nil)
 	case at < 0:

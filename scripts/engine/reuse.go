@@ -246,6 +246,9 @@ func (vm *VM) AtRest() bool { return vm.halted == nil && vm.emptyLoop() }
 // emptyLoop drops the timers that do not hold a job, such as that of AbortSignal.timeout, and reports whether nothing
 // else is left. A package would wait for its timer for ever.
 func (vm *VM) emptyLoop() bool {
+	if len(vm.waits.open) > 0 && vm.waits.inPackages > 0 {
+		return false
+	}
 	if vm.busy() || len(vm.ticks) > 0 || slices.ContainsFunc(vm.timers.queue, func(t *timer) bool { return t.byPackage }) {
 		return false
 	}

@@ -35,6 +35,11 @@ type Options struct {
 	// AwaitHeld is called on another goroutine while the Order has the VM wait for one answer. It returns nil once the host
 	// holds back all calls that are running, given how many the VM has begun and of how many it has received the answer.
 	AwaitHeld func(abort <-chan struct{}, begun, received int) error
+	// Waits prepares for Wait. Woken is how many waits an earlier job had the answer of, and OnEvent is given each
+	// answer that is an object, before the script is.
+	Waits   bool
+	Woken   int
+	OnEvent func(*goja.Object)
 	// Globals returns the value of a further global, or nil. It is asked when a script first uses the name.
 	Globals func(vm *VM, name string) goja.Value
 	// Env is process.env.
@@ -90,6 +95,9 @@ func New(job *sandbox.Job, options Options) *VM {
 	}
 	_ = rt.GlobalObject().SetPrototype(vm.lazy(vm.global)) // a fresh object takes any prototype
 	vm.attach(job, options)
+	if options.Waits {
+		vm.watchRaces()
+	}
 	if options.Reusable {
 		vm.prepareReuse()
 	}
@@ -141,6 +149,7 @@ func (vm *VM) Run(program *Program) (goja.Value, error) {
 		vm.reuse.top = program.top
 		if program.top != nil && program.top.hasPackages {
 			vm.watchBuiltInWrites()
+			vm.Runtime.SetAsyncContextTracker(packageWaits{vm})
 		}
 	}
 	body, err := vm.Runtime.RunProgram(program.code)

@@ -11,7 +11,7 @@ declare module '*.wasm' {
 
 interface AgentEvent<Data = any> {
   id: number
-  /** 'webhook.TYPE', 'chat.message', 'command.WORD', 'timer.fired', 'file.changed', 'mcp.SERVER.…', or one that was emitted. */
+  /** 'webhook.TYPE', 'chat.message', 'command.WORD', 'timer.fired', 'file.changed', 'run.failed', 'mcp.SERVER.…', or one that was emitted. */
   type: string
   /** ISO 8601, in UTC. */
   time: string
@@ -31,7 +31,15 @@ interface AgentEvent<Data = any> {
   reply(text: string): void
 }
 
+interface Retry {
+  /** How often a run that throws is tried again. Of its failed calls, only those that had no effect are made again. */
+  times: number
+  /** The first pause, which then doubles up to an hour. The default is a second. */
+  backoff?: Duration
+}
+
 interface OnOptions {
+  retry?: Retry
   /** A path into the event, such as 'data.service'. Events with one value run in order; the others run beside them. */
   key?: string
   /** Needed when a pattern is there twice. */
@@ -61,13 +69,13 @@ type FileEvent = AgentEvent<{ path: string; size: number; modified: string }>
 
 /** Handles each new or changed file that matches a glob such as 'inbox/*.csv', once it has stayed the same for `settle` (2 seconds). */
 declare function watch(glob: string, fn: (event: FileEvent) => unknown): void
-declare function watch(glob: string, options: { settle?: Duration; name?: string }, fn: (event: FileEvent) => unknown): void
+declare function watch(glob: string, options: { settle?: Duration; retry?: Retry; name?: string }, fn: (event: FileEvent) => unknown): void
 
 /** Runs on a cron line such as '0 8 * * 1-5', or at an interval. A missed time fires once if within `grace` (1 hour). */
 declare function every(schedule: Duration, fn: (event: AgentEvent) => unknown): void
 declare function every(
   schedule: Duration,
-  options: { grace?: Duration; timezone?: string; name?: string },
+  options: { grace?: Duration; timezone?: string; retry?: Retry; name?: string },
   fn: (event: AgentEvent) => unknown,
 ): void
 
@@ -100,10 +108,24 @@ declare function cancel(key: string): void
 /** Sends to the owner, or `to` a terminal, a channel or an event's chat. */
 declare function send(text: string, options?: { to?: string }): void
 
+/** A wait commits what the run has done so far, and frees its lane. It survives restarts and edits. */
+declare function sleep(until: Duration | Date): Promise<void>
+/** The first event since the run's own whose paths have those values, even one that has come already; null at the timeout. */
+declare function waitFor(
+  pattern: string | string[],
+  options: { match?: Record<string, string | number | boolean | null>; timeout: Duration },
+): Promise<AgentEvent | null>
+/** The owner's answer, which is one of the choices if there are any; null at the timeout. */
+declare function ask<const Choice extends string = string>(
+  text: string,
+  options?: { choices?: readonly Choice[]; timeout?: Duration; to?: string },
+): Promise<Choice | null>
+
 /** Durable JSON. Changes commit with the run, as do emit, cancel and send. */
 interface State {
   get(key: string): any
-  set(key: string, value: unknown): void
+  /** With `ttl`, the key is deleted after that time. */
+  set(key: string, value: unknown, options?: { ttl?: Duration }): void
   delete(key: string): void
   keys(prefix?: string): string[]
 }
@@ -159,7 +181,7 @@ declare function test(name: string, options: { now?: string }, fn: (t: Test) => 
 declare const assert: Record<'ok' | 'equal' | 'notEqual' | 'deepEqual' | 'match' | 'throws', (...args: any[]) => void>
 
 interface Handled {
-  status: 'pending' | 'waiting' | 'done' | 'failed' | 'dropped'
+  status: 'pending' | 'waiting' | 'sleeping' | 'done' | 'failed' | 'dropped'
   result: any
   error: string | null
 }
@@ -177,13 +199,16 @@ interface Test {
   file(path: string, options?: { size?: number }): Handled
   /** Delivers a chat message or a /command, from the owner unless `guest`. */
   chat(text: string, options?: { guest?: boolean; group?: boolean; mentioned?: boolean }): Handled
-  /** Moves the clock, running batches, delays, retries and schedules on the way. */
+  /** Moves the clock, running batches, delays, waits, retries and schedules on the way. */
   advance(duration: Duration): void
   /** Calls a scripted tool, or one under test, as the model would, through the hooks. A refusal throws. */
   call(name: string, args?: object, options?: { guest?: boolean }): string
   /** Answer the oldest open request. */
   approve(): void
   deny(): void
+  /** Answers the oldest open question, or the one with that id. */
+  answer(text: string): void
+  answer(id: number, text: string): void
   sendsTo(terminal: string): string[]
   readonly state: State
   readonly sends: string[]
@@ -192,6 +217,8 @@ interface Test {
   /** What the model was asked. */
   readonly turns: string[]
   readonly approvals: { tool: string; args: any; reason?: string }[]
+  /** The open ones. */
+  readonly questions: { id: number; text: string; choices: string[] }[]
   /** The errors of handlers. Unless a test reads this, any of them fails it. */
   readonly failures: string[]
 }

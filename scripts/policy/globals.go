@@ -10,6 +10,7 @@ import (
 	"github.com/dop251/goja"
 
 	"mcp-agent/runtime/run"
+	"mcp-agent/runtime/store"
 	"mcp-agent/scripts/engine"
 )
 
@@ -44,6 +45,8 @@ func (r *realm) global(vm *engine.VM, name string) goja.Value {
 		return vm.Runtime.ToValue(r.test)
 	case "emit", "send":
 		return vm.Sync(name)
+	case store.SleepWait, store.EventWait, store.QuestionWait:
+		return r.waitFunction(name)
 	case "cancel":
 		return vm.Func(name, func(call goja.FunctionCall) goja.Value {
 			r.refuseOptions("cancel(key)", call.Argument(1))
@@ -66,9 +69,7 @@ func (r *realm) stateObject(prefix string) *goja.Object {
 		usage := "state." + method + "(key)"
 		_ = state.Set(method, func(call goja.FunctionCall) goja.Value {
 			key, value := call.Argument(0), call.Argument(1)
-			if method == "set" {
-				r.refuseOptions("state.set(key, value)", call.Argument(2))
-			} else {
+			if method != "set" {
 				r.refuseOptions(usage, value)
 			}
 			switch {
@@ -78,6 +79,9 @@ func (r *realm) stateObject(prefix string) *goja.Object {
 				r.throw("state.%s needs a string as its key, and got %s", method, key)
 			case method == "set" && !goja.IsUndefined(value):
 				r.refuseLossy(value)
+				if options := call.Argument(2); isOptions(options) {
+					return r.vm.CallHost(prefix+method, key.ToString(), value, options)
+				}
 				return r.vm.CallHost(prefix+method, key.ToString(), value)
 			case method == "set":
 				return r.vm.CallHost(prefix+"delete", key.ToString())
@@ -90,11 +94,16 @@ func (r *realm) stateObject(prefix string) *goja.Object {
 
 // refuseOptions is for the argument after a call's last. Other values pass, since forEach and map add an index.
 func (r *realm) refuseOptions(usage string, extra goja.Value) {
-	if options, isObject := extra.(*goja.Object); isObject && options.ClassName() == "Object" {
-		if names := options.Keys(); len(names) > 0 {
+	if isOptions(extra) {
+		if names := extra.(*goja.Object).Keys(); len(names) > 0 {
 			r.throw("there is no option %q: write %s", names[0], usage)
 		}
 	}
+}
+
+func isOptions(value goja.Value) bool {
+	object, isObject := value.(*goja.Object)
+	return isObject && object.ClassName() == "Object"
 }
 
 // refuseLossy catches the values that JSON would store as {} or null without a word.
@@ -140,12 +149,12 @@ func (r *realm) registering(usage string, args []goja.Value) (entry registration
 }
 
 func (r *realm) subscribe(kind string, args []goja.Value) goja.Value {
-	usage := "on(pattern, [{key, batch, respond, name}], fn)"
+	usage := "on(pattern, [{key, batch, respond, retry, name}], fn)"
 	switch kind {
 	case "every":
-		usage = "every(cronOrDuration, [{grace, timezone, name}], fn)"
+		usage = "every(cronOrDuration, [{grace, timezone, retry, name}], fn)"
 	case "watch":
-		usage = "watch(glob, [{settle, name}], fn)"
+		usage = "watch(glob, [{settle, retry, name}], fn)"
 	case "otherwise":
 		usage, args = "otherwise(fn)", append([]goja.Value{r.vm.Runtime.ToValue(kind)}, args...)
 	}
@@ -158,13 +167,13 @@ func (r *realm) subscribe(kind string, args []goja.Value) goja.Value {
 	switch kind {
 	case "on":
 		s.On = entry.label
-		r.readOptions(usage, options, map[string]any{"key": &s.Key, "batch": &s.Batch, "respond": &s.Respond, "name": &s.Name})
+		r.readOptions(usage, options, map[string]any{"key": &s.Key, "batch": &s.Batch, "respond": &s.Respond, "retry": &s.Retry, "name": &s.Name})
 	case "every":
 		s.Every = entry.label
-		r.readOptions(usage, options, map[string]any{"grace": &s.Grace, "timezone": &s.Timezone, "name": &s.Name})
+		r.readOptions(usage, options, map[string]any{"grace": &s.Grace, "timezone": &s.Timezone, "retry": &s.Retry, "name": &s.Name})
 	case "watch":
 		s.Watch = entry.label
-		r.readOptions(usage, options, map[string]any{"settle": &s.Settle, "name": &s.Name})
+		r.readOptions(usage, options, map[string]any{"settle": &s.Settle, "retry": &s.Retry, "name": &s.Name})
 	default:
 		s.Otherwise = true
 		r.readOptions(usage, options, nil)

@@ -35,7 +35,8 @@ type header struct {
 	Repeat bool `json:"r,omitempty"`
 	// Responds is set for a handler that may return a Response.
 	Responds bool `json:"w,omitempty"`
-	// ReadAhead is run.Job's.
+	// Woken and ReadAhead are run.Job's.
+	Woken     int               `json:"k,omitempty"`
 	ReadAhead map[string]string `json:"s,omitempty"`
 }
 
@@ -103,6 +104,7 @@ func (g *guest) handle(job *sandbox.Job) ([]byte, error) {
 	}
 	var topLevel *replayed
 	topLevel, t.replayed = decodeMemo(t.Memo)
+	topLevel.stopped, t.replayed.stopped = t.Now, t.Now
 	t.lease = &lease{handlerKey: handlerKey{program, t.Handler, t.Label}, topLevel: string(topLevel.encode()), repeat: t.Repeat}
 	if program.persistent {
 		return program.doResident(t, topLevel, input)

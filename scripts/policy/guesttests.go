@@ -20,10 +20,10 @@ func (r *realm) test(call goja.FunctionCall) goja.Value {
 // runTest gives a test its handle, every member of which is answered by the parent's stage.
 func (r *realm) runTest() error {
 	t := r.vm.Runtime.NewObject()
-	for _, method := range []string{"event", "file", "chat", "advance", "tool", "model", "fetch", "call", "approve", "deny", "sendsTo"} {
+	for _, method := range []string{"event", "file", "chat", "advance", "tool", "model", "fetch", "call", "approve", "deny", "answer", "sendsTo"} {
 		_ = t.Set(method, r.vm.Sync("t."+method))
 	}
-	for _, property := range []string{"sends", "calls", "turns", "approvals", "failures"} {
+	for _, property := range []string{"sends", "calls", "turns", "approvals", "questions", "failures"} {
 		_ = t.DefineAccessorProperty(property, r.vm.Sync("t."+property), nil, goja.FLAG_FALSE, goja.FLAG_TRUE)
 	}
 	_ = t.Set("state", r.stateObject("t.state."))

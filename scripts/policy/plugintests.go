@@ -33,7 +33,7 @@ func (r *Runner) TestPlugin(ctx context.Context, subject Subject, path string, s
 	if err != nil {
 		return nil, err
 	}
-	return (&Program{runner: r, subject: subject}).runTests(ctx, tests)
+	return (&Program{runner: r, subject: subject}).runTests(ctx, tests, "")
 }
 
 // mount loads the plugin under test, if there is one.

@@ -64,6 +64,8 @@ type Program struct {
 	runner *Runner
 	id     string
 	code   []byte
+	// sourceHash is like id, but leaves out process.env.
+	sourceHash string
 	// proposed has, for a proposal, the texts that stand for files.
 	proposed map[string]string
 	// now is the clock of a rehearsal.
@@ -78,8 +80,11 @@ type Program struct {
 type RunFunc func(ctx context.Context, method string, payload []byte, host sandbox.Host) ([]byte, error)
 
 func newProgram(c code) *Program {
-	encoded := []byte(store.Encode(c))
-	return &Program{code: encoded, id: fmt.Sprintf("%.8x", sha256.Sum256(encoded))}
+	p := &Program{code: []byte(store.Encode(c))}
+	sum := sha256.Sum256([]byte(store.Encode(c.Source)))
+	c.Source = engine.Source{}
+	p.sourceHash, p.id = string(sum[:]), fmt.Sprintf("%.8x", sha256.Sum256(append(sum[:], store.Encode(c)...)))
+	return p
 }
 
 // load has a worker evaluate the top level.
@@ -151,7 +156,7 @@ func (p *Program) host(rest sandbox.Host) sandbox.Host {
 }
 
 func (p *Program) source() run.Source {
-	return run.Source{Subscriptions: p.Subscriptions, Concurrent: true, Handle: p.handle}
+	return run.Source{Subscriptions: p.Subscriptions, Concurrent: true, Handle: p.handle, Code: p.version()}
 }
 
 func (p *Program) handle(ctx context.Context, job run.Job) (json.RawMessage, error) {
@@ -223,7 +228,7 @@ func (p *Program) work(ctx context.Context, job run.Job, method string, h header
 		}
 		return job.Host(ctx, call, args)
 	}
-	h.Memo, h.Repeat = job.Memo, job.Repeat
+	h.Memo, h.Repeat, h.Woken = job.Memo, job.Repeat, job.Woken
 	result, err := start(ctx, method, p.payload(h, job.Input), p.host(host))
 	if diedShared(err) {
 		return nil, fmt.Errorf("%w: %w", run.ErrNeighbour, err)

@@ -96,6 +96,7 @@ func (r *realm) options() engine.Options {
 	options := engine.Options{
 		Call: r.call, BeforeWait: r.beforeWait, Globals: r.global, Env: r.program.env, Print: r.print,
 		CPU: cpuLimit, Now: r.replayed.now, TimeOrigin: r.replayed.timeOrigin, Random: r.replayed,
+		Waits: true, Woken: r.Woken, OnEvent: r.addReply,
 	}
 	if r.Repeat && r.registered {
 		options.Idle = func(begun, answered int) { r.job.Notify("idle", fmt.Appendf(nil, "[%d,%d]", begun, answered)) }
@@ -107,10 +108,6 @@ func (r *realm) options() engine.Options {
 	}
 	if r.program.plugin { // its worker is its own, and its timeout is the limit
 		options.CPU = 0
-	}
-	if r.Now != 0 {
-		options.Now = func() time.Time { return time.UnixMilli(r.Now) }
-		options.TimeOrigin = options.Now
 	}
 	return options
 }

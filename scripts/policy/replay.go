@@ -12,9 +12,6 @@ import (
 	"mcp-agent/runtime/store"
 )
 
-// forever is when every batch and retry of a replay has come due.
-const forever = store.Time(1) << 60
-
 // Replay runs the events that live has handled since a time through the program, with the state as it was then and
 // the recorded answers of tools and the model. What the program emits is compared, and the stored emits are what runs.
 func (p *Program) Replay(ctx context.Context, live *queue.Queue, since time.Time) (report Report, err error) {
@@ -29,6 +26,10 @@ func (p *Program) Replay(ctx context.Context, live *queue.Queue, since time.Time
 	if err != nil {
 		return report, err
 	}
+	answers, err := db.AnswersSince(ctx, from)
+	if err != nil {
+		return report, err
+	}
 	s, err := p.replayScratch(ctx, live, from.Time(), state)
 	if err != nil {
 		return report, err
@@ -36,14 +37,14 @@ func (p *Program) Replay(ctx context.Context, live *queue.Queue, since time.Time
 	defer s.close()
 	for _, next := range handled {
 		event, err := db.Event(ctx, next.ID)
-		if err = cmp.Or(err, s.queue.Advance(ctx, next.Queued)); err == nil {
+		if err = cmp.Or(err, s.advanceAnswering(ctx, next.Queued, &answers)); err == nil {
 			_, err = s.queue.Inject(ctx, event)
 		}
 		if err != nil {
 			return report, err
 		}
 	}
-	if err := s.queue.Advance(ctx, forever); err != nil {
+	if err := cmp.Or(s.advanceAnswering(ctx, store.Now(), &answers), s.queue.Finish(ctx)); err != nil {
 		return report, err
 	}
 	for _, next := range handled {
@@ -57,6 +58,22 @@ func (p *Program) Replay(ctx context.Context, live *queue.Queue, since time.Time
 		}
 	}
 	return report, nil
+}
+
+// advanceAnswering moves the clock, and on the way gives those of the owner's answers that fall there.
+func (s *scratch) advanceAnswering(ctx context.Context, until store.Time, answers *[]store.GivenAnswer) error {
+	for ; len(*answers) > 0 && (*answers)[0].Time < until; *answers = (*answers)[1:] {
+		answer := (*answers)[0]
+		if err := s.queue.Advance(ctx, answer.Time); err != nil {
+			return err
+		}
+		id, err := s.Store.QuestionFor(ctx, answer)
+		if err != nil {
+			return err
+		}
+		_, _ = s.queue.Answer(ctx, id, answer.Text) // the question may be gone, or have other choices
+	}
+	return s.queue.Advance(ctx, until)
 }
 
 // DryRun shows what an event would do now. Tools and the model are not called, so the handlers get stand-ins for their answers.
@@ -73,7 +90,7 @@ func (p *Program) DryRun(ctx context.Context, live *queue.Queue, event store.Eve
 	defer s.close()
 	event.ID, event.Time = last+1, s.Now()
 	if _, err = s.queue.Inject(ctx, event); err == nil {
-		err = s.queue.Advance(ctx, forever)
+		err = s.queue.Finish(ctx)
 	}
 	if err == nil {
 		trace, err = run.TraceOf(ctx, s.Store, event.ID)

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	crypto "crypto/rand"
 	"encoding/json"
 	"math/rand/v2"
@@ -22,6 +23,8 @@ type replayed struct {
 	seed    []byte
 	random  *rand.ChaCha8
 	unsaved bool
+	// stopped, unless 0, is the time of a rehearsal, in Unix milliseconds.
+	stopped int64
 	// shared is set for values that the top level and the run take from one list.
 	shared bool
 }
@@ -96,7 +99,7 @@ func decodeReplayed(saved json.RawMessage) *replayed {
 func (r *replayed) now() time.Time {
 	last := len(r.readings) - 1
 	if last < 0 || r.at == last && r.used == r.readings[last].count {
-		r.record(time.Now().UnixMilli())
+		r.record(cmp.Or(r.stopped, time.Now().UnixMilli()))
 	}
 	if r.used == r.readings[r.at].count {
 		r.at, r.used = r.at+1, 0
@@ -110,7 +113,7 @@ var workerStart = time.Now()
 
 func (r *replayed) timeOrigin() time.Time {
 	if r.origin == 0 {
-		r.origin, r.unsaved = workerStart.UnixMilli(), true
+		r.origin, r.unsaved = cmp.Or(r.stopped, workerStart.UnixMilli()), true
 	}
 	return time.UnixMilli(r.origin)
 }

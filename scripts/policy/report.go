@@ -61,6 +61,9 @@ func conduct(trace run.Trace) (lines []string, turns int) {
 				turns++
 			}
 		}
+		for _, wait := range handler.Waits {
+			lines = append(lines, fmt.Sprintf("%s %s: %s", wait.Kind, wait.Args, run.WaitOutcome(wait)))
+		}
 		lines = append(lines, handler.Lines(false)...)
 		if handler.Result != "" {
 			lines = append(lines, "result "+string(handler.Result))

@@ -112,6 +112,10 @@ func (s *stage) answer(ctx context.Context, member string, parse parser) (any, e
 		return nil, s.answerRequest(ctx, approval.Once)
 	case "deny":
 		return nil, s.answerRequest(ctx, approval.No)
+	case "answer":
+		return nil, s.answerQuestion(ctx, parse)
+	case "questions":
+		return s.Store.Questions(ctx, s.Now())
 	case "sends", "sendsTo":
 		return s.sends(parse)
 	case "calls":
@@ -132,7 +136,7 @@ func (s *stage) chat(ctx context.Context, parse parser) (any, error) {
 		return nil, err
 	}
 	event := store.Event{Type: events.ChatMessage, Chat: "console", Owner: !options.Guest, Group: options.Group}
-	if word, rest, isCommand := events.SplitCommand(message.Text); isCommand && event.Owner && s.queue.Wants("command."+word) {
+	if word, rest, isCommand := events.SplitCommand(message.Text); isCommand && event.Owner && s.queue.WantsCommand(word) {
 		event.Type, message.Text = "command."+word, rest
 	}
 	message.Mentioned = options.Mentioned
@@ -179,6 +183,25 @@ func (s *stage) answerRequest(ctx context.Context, answer approval.Answer) error
 		return err
 	}
 	s.Approvals.RunApproved(ctx, s.Hub)
+	return s.queue.Advance(ctx, s.Now())
+}
+
+// answerQuestion takes the text for the oldest open question, or an id and the text.
+func (s *stage) answerQuestion(ctx context.Context, parse parser) error {
+	var id int64
+	var text string
+	if parse(&text) != nil {
+		if parse(&id, &text) != nil {
+			return errors.New("write t.answer(text), or t.answer(id, text)")
+		}
+	} else if open, err := s.Store.Questions(ctx, s.Now()); len(open) == 0 {
+		return cmp.Or(err, errors.New("no question is open"))
+	} else {
+		id = open[0].ID
+	}
+	if _, err := s.queue.Answer(ctx, id, text); err != nil {
+		return err
+	}
 	return s.queue.Advance(ctx, s.Now())
 }
 

@@ -44,22 +44,28 @@ func (r *Runner) TestFile() string {
 	return places[1]
 }
 
-// Test runs each test against the program, in a world of its own.
-func (p *Program) Test(ctx context.Context) ([]TestResult, error) {
+// Test runs against the program each test whose name contains a text, in a world of its own.
+func (p *Program) Test(ctx context.Context, name string) ([]TestResult, error) {
 	tests, err := p.runner.loadTests(ctx, p.proposed)
 	if err != nil {
 		return nil, err
 	}
-	return p.runTests(ctx, tests)
+	return p.runTests(ctx, tests, name)
 }
 
-func (p *Program) runTests(ctx context.Context, tests *Program) ([]TestResult, error) {
-	results := make([]TestResult, len(tests.Tests))
+func (p *Program) runTests(ctx context.Context, tests *Program, name string) (results []TestResult, err error) {
 	for index, test := range tests.Tests {
-		results[index] = TestResult{Name: test.Name, Passed: true}
-		if err := p.runTest(ctx, tests, index); err != nil {
-			results[index] = TestResult{Name: test.Name, Error: err.Error()}
+		if !strings.Contains(test.Name, name) {
+			continue
 		}
+		result := TestResult{Name: test.Name, Passed: true}
+		if err := p.runTest(ctx, tests, index); err != nil {
+			result = TestResult{Name: test.Name, Error: err.Error()}
+		}
+		results = append(results, result)
+	}
+	if len(results) == 0 {
+		return nil, fmt.Errorf("no test has %q in its name; run them all to see the names", name)
 	}
 	return results, ctx.Err()
 }

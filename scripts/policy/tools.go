@@ -66,7 +66,7 @@ func (s toolServer) call(ctx context.Context, tool Tool, args json.RawMessage) (
 		return err
 	})
 	if err != nil { // process.env may be in it
-		return tools.Result{Text: config.Redact(err.Error(), s.runs.Config.Secrets()), IsError: true}, nil
+		return tools.Result{Text: config.Redact(err.Error(), s.runs.Config.Secrets()), IsError: true, Cut: tools.IsCut(err) || ctx.Err() != nil}, nil
 	}
 	return result, nil
 }

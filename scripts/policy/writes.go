@@ -19,7 +19,8 @@ const keptWrites = 64 << 10
 func (t *task) callState(name string, args []byte) ([]byte, error) {
 	var key string
 	var value json.RawMessage
-	if err := run.ParseArgs(name, args, &key, &value); err != nil {
+	var options run.StateOptions
+	if err := run.ParseArgs(name, args, &key, &value, &options); err != nil {
 		return nil, err
 	}
 	known, readAhead := t.ReadAhead[key]
@@ -33,7 +34,7 @@ func (t *task) callState(name string, args []byte) ([]byte, error) {
 	case "state.set", "state.delete":
 		delete(t.ReadAhead, key)
 		if fits {
-			err := run.CheckStateWrite(key, len(value))
+			err := run.CheckStateWrite(key, len(value), options)
 			if err == nil {
 				t.keep(name, args)
 			}

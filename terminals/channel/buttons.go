@@ -40,7 +40,13 @@ func answersTo(message store.OutboxMessage) []answer {
 	if message.Kind == store.KindApproval {
 		return []answer{{"Approve once", Primary, fmt.Sprint("/approve ", message.Approval)}, {"Deny", Danger, fmt.Sprint("/deny ", message.Approval)}}
 	}
-	return nil
+	var choices []string
+	_ = message.Choices.Decode(&choices) // only ask writes them
+	var answers []answer
+	for _, choice := range choices {
+		answers = append(answers, answer{choice, "", fmt.Sprint("/answer ", message.Question, " ", choice)})
+	}
+	return answers
 }
 
 func buttonsOf(message store.OutboxMessage) (buttons []Button) {

@@ -155,7 +155,7 @@ const (
 
 // lane keeps a chat's messages in order. The commands that stop or answer a turn have another, so as not to wait for them.
 func (c *Channel) lane(chatName, text string) store.Lane {
-	if word, _, isCommand := events.SplitCommand(text); isCommand && slices.Contains([]string{"stop", "approve", "deny"}, strings.ToLower(word)) {
+	if word, _, isCommand := events.SplitCommand(text); isCommand && slices.Contains([]string{"stop", "approve", "deny", "answer"}, strings.ToLower(word)) {
 		return store.Lane{Handler: urgentHandler + c.Name, Key: chatName}
 	}
 	return store.Lane{Handler: messagesHandler + c.Name, Key: chatName}

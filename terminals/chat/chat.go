@@ -54,6 +54,9 @@ type Receipt struct {
 func (s *Service) Receive(ctx context.Context, message Incoming) (Receipt, error) {
 	word, rest, isCommand := events.SplitCommand(message.Text)
 	if !isCommand {
+		if questions, err := s.answeredBy(ctx, message); len(questions) > 0 && err == nil {
+			return Receipt{Reply: s.answerByChoice(ctx, questions, message)}, nil
+		}
 		return s.accept(ctx, events.ChatMessage, message)
 	}
 	if command, known := findCommand(word); known {
@@ -89,12 +92,15 @@ func (s *Service) Event(message Incoming) (store.Event, error) {
 	if skill, meant := s.otherWord(message); skill != nil || meant != "" {
 		return store.Event{}, errNeedsReceive
 	}
+	if questions, err := s.answeredBy(context.Background(), message); len(questions) > 0 || err != nil {
+		return store.Event{}, errNeedsReceive
+	}
 	return newEvent(s.classify(message))
 }
 
 // classify makes the owner's "/WORD text" a command.WORD with that text, if a handler takes those.
 func (s *Service) classify(message Incoming) (eventType string, _ Incoming) {
-	if word, rest, slashed := events.SplitCommand(message.Text); slashed && message.Owner && s.Queue.Wants("command."+word) {
+	if word, rest, slashed := events.SplitCommand(message.Text); slashed && message.Owner && s.Queue.WantsCommand(word) {
 		message.Text = rest
 		return "command." + word, message
 	}

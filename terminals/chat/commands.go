@@ -57,6 +57,7 @@ func Commands() []Command {
 		{"mode", "[MODE | revoke ID]", "Show or choose the approval mode, and the lasting answers", false, (*invocation).mode},
 		{"approve", "[ID] [session|always]", "Approve a request", false, (*invocation).approve},
 		{"deny", "[ID]", "Refuse a request", false, (*invocation).deny},
+		{"answer", "[ID TEXT]", "Answer a handler's question, or list them", false, (*invocation).answerQuestion},
 	}
 }
 

@@ -27,7 +27,7 @@ func (s *Service) skills() (skills []tools.Skill) {
 // for the command meant. With neither, the message is an ordinary one, such as "/tmp is full".
 func (s *Service) otherWord(message Incoming) (skill *tools.Skill, meant string) {
 	word, _, slashed := events.SplitCommand(message.Text)
-	if !slashed || message.Owner && s.Queue.Wants("command."+word) {
+	if !slashed || message.Owner && s.Queue.WantsCommand(word) {
 		return nil, ""
 	}
 	word = strings.ToLower(word)

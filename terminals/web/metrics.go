@@ -63,7 +63,8 @@ func (s *Server) serveMetrics(w http.ResponseWriter, r *http.Request) {
 	e := &exposition{}
 	e.family("events_total", "Events stored.").value(events)
 	e.family("runs", "Runs of handlers that are not done.").labelled("status", "pending", backlog.Pending).
-		labelled("status", "running", backlog.Running).labelled("status", "waiting", backlog.Waiting).labelled("status", "failed", backlog.Failed)
+		labelled("status", "running", backlog.Running).labelled("status", "waiting", backlog.Waiting).
+		labelled("status", "sleeping", backlog.Sleeping).labelled("status", "failed", backlog.Failed)
 	e.family("paused", "Whether the queue is paused.").value(oneIf[s.service.Queue.Paused()])
 	e.family("outbox_waiting", "Messages that have not gone out.").value(backlog.Unsent)
 	e.family("approvals_open", "Requests that await an answer.").value(len(requests))

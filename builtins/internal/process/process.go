@@ -43,7 +43,7 @@ func Run(ctx context.Context, cmd *exec.Cmd, timeout time.Duration) (tools.Resul
 	case errors.Is(err, exec.ErrWaitDelay):
 		text = addSection(text, "[What it left running in the background was ended.]")
 	case err != nil && ctx.Err() != nil:
-		return tools.Result{Text: addSection(context.Cause(ctx).Error(), text), IsError: true}, nil
+		return tools.Result{Text: addSection(context.Cause(ctx).Error(), text), IsError: true, Cut: true}, nil
 	case err != nil:
 		return tools.Result{Text: addSection(err.Error(), text), IsError: true}, nil
 	}

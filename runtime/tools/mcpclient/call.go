@@ -97,11 +97,23 @@ func (s *server) request(ctx context.Context, send func(*connection, *activeCall
 			return notSent{s.describe("failed the call", err)}
 		case unreachable(err):
 			return notSent{s.describe("could not be reached", err)}
+		case isBusy(err):
+			return refusedCall{s.describe(unfinished, err)}
 		case outcomeUnknown(err):
 			return s.describe(unfinished, err)
 		}
-		return s.describe("failed the call", err)
+		return refusedCall{s.describe("failed the call", err)}
 	}
+}
+
+// refusedCall is a server's own answer that it has failed.
+type refusedCall struct{ error }
+
+func (e refusedCall) Unwrap() error { return e.error }
+
+func isBusy(err error) bool {
+	status, answered := errors.AsType[*statusError](err)
+	return answered && status.code == http.StatusServiceUnavailable
 }
 
 // outcomeUnknown reports a call that was sent, or may have been, and got no answer.
@@ -151,7 +163,8 @@ func (s *server) fetch(ctx context.Context, send func(context.Context, *connecti
 	})
 	if err != nil {
 		_, unsent := errors.AsType[notSent](err)
-		return tools.Result{NotSent: unsent}, err
+		_, refused := errors.AsType[refusedCall](err)
+		return tools.Result{NotSent: unsent, Cut: !unsent && !refused}, err
 	}
 	result := ConvertResult(raw)
 	if result.IsError { // such as "bad key sk-…". Data is left whole, since it may be written back.
