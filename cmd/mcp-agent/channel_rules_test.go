@@ -99,7 +99,7 @@ func TestChannelQuotes(t *testing.T) {
 		r.ask("next", "heard: next")
 		r.Say(platforms.Incoming{Text: "really?", QuoteID: earlier.ID, Quote: earlier.Text})
 		r.Await(chatOwner, "really?\n[In reply to: \"heard: it rains\"]")
-		if p.Type() != "qq" { // which always gives the text
+		if p.Type() == "feishu" || p.Type() == "weixin" { // the others always give the text
 			r.Say(platforms.Incoming{Text: "and this?", QuoteID: "404"})
 			r.Await(chatOwner, "and this?\n[In reply to a message that is not known here]")
 		}

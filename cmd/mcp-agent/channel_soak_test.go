@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"mcp-agent/testdata/harness"
 	"mcp-agent/testdata/platforms"
@@ -54,6 +55,21 @@ var soakRows = map[string]func(*testing.T) soakRun{
 		run := soakOn(t, weixin)
 		run.lost = weixin.Lost
 		return run
+	},
+	"telegram": func(t *testing.T) soakRun {
+		telegram := platforms.NewTelegram(t)
+		telegram.Set(func() { telegram.Rate = 500 })
+		run := soakOn(t, telegram)
+		run.showsTwice = true
+		return run
+	},
+	"slack": func(t *testing.T) soakRun {
+		slack := platforms.NewSlack(t)
+		return soakOn(t, slack, slack.Disconnect, func() { slack.Advance(time.Minute) }) // which brings the retries
+	},
+	"discord": func(t *testing.T) soakRun {
+		discord := platforms.NewDiscord(t)
+		return soakOn(t, discord, discord.EndSession, func() { discord.Op(7, nil) })
 	},
 }
 

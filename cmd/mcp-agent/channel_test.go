@@ -1,12 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -117,9 +119,12 @@ func (r *channelRig) heldLetter(chat string) (letter store.OutboxMessage) {
 func eachPlatform(t *testing.T, test func(*testing.T, platforms.Platform)) {
 	t.Parallel()
 	for name, start := range map[string]func(testing.TB) platforms.Platform{
-		"qq":     func(t testing.TB) platforms.Platform { return platforms.NewQQ(t) },
-		"feishu": func(t testing.TB) platforms.Platform { return platforms.NewFeishu(t) },
-		"weixin": func(t testing.TB) platforms.Platform { return platforms.NewWeixin(t) },
+		"qq":       func(t testing.TB) platforms.Platform { return platforms.NewQQ(t) },
+		"feishu":   func(t testing.TB) platforms.Platform { return platforms.NewFeishu(t) },
+		"weixin":   func(t testing.TB) platforms.Platform { return platforms.NewWeixin(t) },
+		"telegram": func(t testing.TB) platforms.Platform { return platforms.NewTelegram(t) },
+		"slack":    func(t testing.TB) platforms.Platform { return platforms.NewSlack(t) },
+		"discord":  func(t testing.TB) platforms.Platform { return platforms.NewDiscord(t) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -198,7 +203,7 @@ func TestChannelPairing(t *testing.T) {
 		rivals := pairLine.FindStringSubmatch(r.Await("ou_rival", "mcp-agent pair").Text)[1]
 		mustEqual(t, "events and model calls", len(r.Events())+len(r.Model.Requests()), 0)
 
-		mustHold(t, r.Output("pair", strings.ToLower(code)), chatOwner+" is now the owner on "+p.Type())
+		mustHold(t, r.Output("pair", strings.ToLower(code)), platforms.ID(p, chatOwner)+" is now the owner on "+p.Type())
 		r.Await(chatOwner, "Paired")
 		mustFail(t, r.Run("pair", rivals), 1, "no pairing code")
 		r.Say(platforms.Incoming{From: "ou_rival", Text: "and now?"})
@@ -214,7 +219,7 @@ func TestChannelHoldsARefusedReminder(t *testing.T) {
 		r.ask("hello", "heard: hello")
 		r.Shut(chatOwner)
 		r.Output("call", "time.set_timer", `{"message": "tea", "after": "1s"}`)
-		mustHold(t, r.heldLetter(p.Type()+":"+chatOwner).Text, "Reminder: tea")
+		mustHold(t, r.heldLetter(p.Type()+":"+platforms.ID(p, chatOwner)).Text, "Reminder: tea")
 		r.agent.Expect("a message is held in the outbox")
 		r.inStore(func(db *store.Store) (err error) {
 			for i := 0; i < 12 && err == nil; i++ { // more than one message of the user's makes room for
@@ -241,12 +246,17 @@ func TestChannelLongAnswersResumeWhereTheyStopped(t *testing.T) {
 			lines = append(lines, fmt.Sprintf("第 %03d 行 <<<<<<<<<<<<<", i)) // JSON makes these too long for Feishu
 		}
 		r.Model.Script(harness.Say(strings.Join(lines, "\n")))
-		r.Fail("message", platforms.Fault{Passed: true}, platforms.Fault{Lost: true}, platforms.Fault{Lost: true})
+		sendPath := cmp.Or(map[string]string{"telegram": "sendMessage", "slack": "postMessage"}[p.Type()], "message")
+		r.Fail(sendPath, platforms.Fault{Passed: true}, platforms.Fault{Lost: true}, platforms.Fault{Lost: true})
 		r.ask("write a lot", "第 000 行")
-		r.heldLetter(p.Type() + ":" + chatOwner)
+		r.heldLetter(p.Type() + ":" + platforms.ID(p, chatOwner))
 		r.crash()
 		r.Await(chatOwner, "第 899 行")
-		mustEqual(t, "the parts, joined", strings.Join(r.Texts(chatOwner), "\n"), strings.Join(lines, "\n"))
+		parts := r.Texts(chatOwner)
+		if p.Type() == "telegram" { // which cannot tell whether it has shown a part
+			parts = slices.Compact(parts)
+		}
+		mustEqual(t, "the parts, joined", strings.Join(parts, "\n"), strings.Join(lines, "\n"))
 	})
 }
 

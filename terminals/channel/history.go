@@ -43,7 +43,9 @@ type Entry struct {
 type mark struct {
 	// Seen is the position up to which everything is stored. Heard is when someone was last heard.
 	Seen  uint64
-	Heard store.Time
+	Heard time.Time
+	// Began is the position from which the agent has been in the conversation. Before it, only a mention is for the agent.
+	Began uint64 `json:",omitempty"`
 	// Owner marks the owner's direct chat, which is always read.
 	Owner bool
 
@@ -53,6 +55,9 @@ type mark struct {
 	behind, due bool
 	held        []Entry
 }
+
+// CheckInterval is the usual Every.
+const CheckInterval = 5 * time.Minute
 
 const (
 	marksState = "marks"
@@ -94,7 +99,7 @@ func (h *History) load(ctx context.Context) error {
 	return nil
 }
 
-func (m *mark) within(age time.Duration) bool { return m.Owner || m.Heard > store.Now().Add(-age) }
+func (m *mark) within(age time.Duration) bool { return m.Owner || time.Since(m.Heard) < age }
 
 // Start begins to catch up for a connection that now gets every new message, until stop.
 func (h *History) Start(ctx context.Context) (stop func(), err error) {
@@ -126,7 +131,7 @@ func (h *History) Sent(ctx context.Context, to Address, conversation string, pos
 	if h.load(ctx) != nil || h.marks[conversation] != nil {
 		return
 	}
-	m := &mark{Seen: position, read: position, Heard: store.Now(), Owner: to == Address{ID: h.Channel.Owner()}}
+	m := &mark{Seen: position, read: position, Heard: wallTime(), Owner: to == Address{ID: h.Channel.Owner()}}
 	h.marks[conversation] = m
 	_ = h.Channel.Service.Store.SetSetting(ctx, h.state(conversation), string(store.Encode(m))) // or with its next message
 }
@@ -160,7 +165,7 @@ func (h *History) Take(cursor any, entries ...Entry) error {
 
 // begin makes the mark of a new conversation. An agent that has heard nobody yet looks back at nothing.
 func (h *History) begin(entry Entry) *mark {
-	m := &mark{Seen: entry.Position - 1, Heard: store.Now(), behind: len(h.marks) > 0}
+	m := &mark{Began: entry.Position, Seen: entry.Position - 1, Heard: wallTime(), behind: len(h.marks) > 0}
 	if m.behind {
 		m.Seen -= min(m.Seen, lookbackMinutes*h.Minute)
 	}
@@ -188,7 +193,7 @@ func (h *History) store(cursor any, entries []Entry, changed map[string]mark) er
 			continue
 		}
 		m := *h.marks[entry.Conversation]
-		m.Seen, m.Heard = max(m.Seen, changed[entry.Conversation].Seen, entry.Position), store.Now()
+		m.Seen, m.Heard = max(m.Seen, changed[entry.Conversation].Seen, entry.Position), wallTime()
 		m.Owner = entry.Message.From == Address{ID: owner}
 		changed[entry.Conversation] = m
 		if entry.Opens != "" && h.marks[entry.Opens] == nil { // which may have gone on while the message waited
@@ -239,7 +244,7 @@ func (h *History) byUrgency(a, b string) int {
 	rank := func(m *mark) int {
 		return slices.Index([]bool{m.Owner, m.held != nil, true}, true)
 	}
-	return cmp.Or(rank(h.marks[a])-rank(h.marks[b]), cmp.Compare(h.marks[b].Heard, h.marks[a].Heard))
+	return cmp.Or(rank(h.marks[a])-rank(h.marks[b]), h.marks[b].Heard.Compare(h.marks[a].Heard))
 }
 
 // next returns the conversation to read now, or "".
@@ -255,7 +260,7 @@ func (h *History) next() (conversation string, after uint64) {
 		return "", 0
 	}
 	m := h.marks[conversation]
-	if store.Now().Add(-rereadTime) > m.Heard {
+	if time.Since(m.Heard) > rereadTime {
 		m.read = max(m.read, m.Seen)
 	}
 	return conversation, m.read
@@ -283,6 +288,7 @@ func (h *History) catchUp(ctx context.Context, conversation string, after uint64
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	m := h.marks[conversation]
+	entries = slices.DeleteFunc(entries, func(e Entry) bool { return e.Position < m.Began && !e.Message.addressed().Mentioned })
 	entries = append(entries, m.held...)
 	slices.SortStableFunc(entries, func(a, b Entry) int { return cmp.Compare(a.Position, b.Position) })
 	if err := h.store(nil, entries, map[string]mark{}); err != nil {
@@ -294,3 +300,6 @@ func (h *History) catchUp(ctx context.Context, conversation string, after uint64
 	m.behind, m.due, m.held = false, false, nil
 	return nil
 }
+
+// wallTime has no monotonic reading, which would stand still while the machine sleeps.
+func wallTime() time.Time { return time.Now().Round(0) }

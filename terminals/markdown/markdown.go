@@ -1,4 +1,4 @@
-// Package markdown parses answers, for the console, the pages and email alike.
+// Package markdown parses answers, for the console, the pages and the channels alike.
 package markdown
 
 import (

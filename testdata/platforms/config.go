@@ -38,7 +38,9 @@ func Server(p Configured, more ...string) string {
 func keysWith(p Configured, more []string) map[string]string {
 	keys := p.Keys()
 	for pair := range slices.Chunk(more, 2) {
-		keys[pair[0]] = pair[1]
+		if keys[pair[0]] = pair[1]; pair[0] == p.UserKey() || pair[0] == "group_id" {
+			keys[pair[0]] = ID(p, pair[1])
+		}
 	}
 	return keys
 }

@@ -1,4 +1,4 @@
-// Package platforms has fakes of QQ, Feishu and WeChat on loopback. They enforce the limits that the vendors document
+// Package platforms has fakes of the chat platforms on loopback. They enforce the limits that the vendors document
 // or users report, and fail the test on a request that a real client would never make.
 package platforms
 
@@ -61,9 +61,12 @@ type Incoming struct {
 	File              *File
 	// QuoteID is the id of a message that it replies to, and Quote that one's text.
 	QuoteID, Quote string
+	// Thread is a thread or topic of the chat. An Aside in a group does not mention the bot. Both need a Chatty platform.
+	Thread string
+	Aside  bool
 }
 
-// File is an attachment. Kind is "image", "video" or "file".
+// File is an attachment. Kind is "image", "video", "voice" or "file".
 type File struct{ Kind, Name, Data string }
 
 // Sent is a message that the platform took from the bot.
@@ -73,6 +76,9 @@ type Sent struct {
 	Format  string
 	File    *File
 	ReplyTo string
+	Thread  string `json:",omitempty"`
+	// Buttons has the labels of those that can still be pressed.
+	Buttons []string `json:",omitempty"`
 }
 
 // Fault is an answer in place of the right one.

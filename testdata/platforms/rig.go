@@ -103,7 +103,7 @@ func (r *Rig) WantBadCredentials() {
 // Text returns a new message to the owner.
 func (r *Rig) Text(text string) channel.Outgoing {
 	r.keys++
-	return channel.Outgoing{Chat: r.Name + ":" + Owner, To: channel.Address{ID: Owner}, Key: fmt.Sprintf("%032x", r.keys), Text: text}
+	return channel.Outgoing{Chat: r.Name + ":" + r.Owner(), To: channel.Address{ID: r.Owner()}, Key: fmt.Sprintf("%032x", r.keys), Text: text}
 }
 
 // File is Text for a file.

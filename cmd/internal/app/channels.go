@@ -9,9 +9,12 @@ import (
 	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/tools"
 	"mcp-agent/terminals/channel"
+	"mcp-agent/terminals/discord"
 	"mcp-agent/terminals/email"
 	"mcp-agent/terminals/feishu"
 	"mcp-agent/terminals/qq"
+	"mcp-agent/terminals/slack"
+	"mcp-agent/terminals/telegram"
 	"mcp-agent/terminals/weixin"
 )
 
@@ -20,6 +23,9 @@ var Channels = channel.Types{
 	qq.Type,
 	feishu.Type,
 	weixin.Type,
+	telegram.Type,
+	slack.Type,
+	discord.Type,
 	email.Type,
 }
 
