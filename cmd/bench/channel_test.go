@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"math"
 	"net/http"
 	"os"
 	"slices"
@@ -17,7 +18,7 @@ import (
 	"mcp-agent/testdata/platforms"
 )
 
-// A channelLoad is rounds of messages from QQ's gateway. In a round, each chat sends some at once.
+// A channelLoad is rounds of messages from a platform. In a round, each chat sends some at once.
 type channelLoad struct {
 	name                  string
 	rounds, chats, atOnce int
@@ -36,31 +37,70 @@ func BenchmarkChannelMessage(b *testing.B) {
 	} {
 		b.Run(load.name, func(b *testing.B) {
 			ours, floor := platforms.NewQQ(b), platforms.NewQQ(b)
-			f := harness.NewFolder(b, harness.Files{"mcp-agent.toml": platforms.Terminal(ours, "user_open_id", platforms.Owner, "allow_anyone", "true")})
 			parts := append(slices.Repeat([]string{strings.Repeat("Some words. ", 410)}, load.parts-1), strings.Repeat("Hello. ", 20))
-			f.Model.Answer(func(harness.Request) harness.Reply { return harness.Say(strings.Join(parts, "\n\n")) })
-			f.Start()
+			f := startChannel(b, ours, strings.Join(parts, "\n\n"))
 			startFloorChannel(b, floor, f, parts)
 			compare(b, load.on(ours), contender{"floor", load.on(floor)})
 		})
 	}
 }
 
+// The same through Telegram, Slack and Discord, whose rate limits are lifted, beside our QQ channel.
+func BenchmarkChannelPlatform(b *testing.B) {
+	telegram := func(b *testing.B) channelFake {
+		fake := platforms.NewTelegram(b)
+		fake.Set(func() { fake.Rate = math.MaxInt })
+		return fake
+	}
+	slack := func(b *testing.B) channelFake {
+		fake := platforms.NewSlack(b)
+		fake.Set(func() { fake.Period, fake.PageSize = 0, 200 })
+		return fake
+	}
+	discord := func(b *testing.B) channelFake {
+		fake := platforms.NewDiscord(b)
+		fake.Set(func() { fake.Period = 0 })
+		return fake
+	}
+	for i, start := range []func(*testing.B) channelFake{telegram, slack, discord} {
+		for _, load := range []channelLoad{{"one", 20, 1, 1, 1}, {"chats-200", 1, 200, 1, 1}, {"backlog-200", 1, 1, 200, 1}} {
+			b.Run([]string{"telegram", "slack", "discord"}[i]+"/"+load.name, func(b *testing.B) {
+				ours, qq := start(b), platforms.NewQQ(b)
+				startChannel(b, ours, "Hello.")
+				startChannel(b, qq, "Hello.")
+				compare(b, load.on(ours), contender{"qq", load.on(qq)})
+			})
+		}
+	}
+}
+
+type channelFake interface {
+	platforms.Platform
+	Advance(time.Duration)
+}
+
+func startChannel(b *testing.B, fake channelFake, answer string) *harness.Folder {
+	f := harness.NewFolder(b, harness.Files{"mcp-agent.toml": platforms.Terminal(fake, fake.UserKey(), platforms.Owner, "allow_anyone", "true")})
+	f.Model.Answer(func(harness.Request) harness.Reply { return harness.Say(answer) })
+	f.Start()
+	return f
+}
+
 // on gives the mean time of a message in new conversations.
-func (load channelLoad) on(qq *platforms.QQ) func() time.Duration {
+func (load channelLoad) on(fake channelFake) func() time.Duration {
 	answers := 0
 	say := func(text string, times, parts int) {
 		for chat := range load.chats {
 			for range times {
-				qq.Say(platforms.Incoming{From: fmt.Sprint("ou_", chat), Text: text})
+				fake.Say(platforms.Incoming{From: fmt.Sprint("ou_", chat), Text: text})
 				answers += parts
 			}
 		}
-		qq.AwaitCount(answers)
+		fake.AwaitCount(answers)
 	}
 	return func() time.Duration {
 		say("/new", 1, 1)
-		qq.Advance(time.Minute) // for the limit on unprompted messages
+		fake.Advance(time.Minute) // for the limit on unprompted messages
 		start := time.Now()
 		for round := range load.rounds {
 			say(fmt.Sprint("Message ", round), load.atOnce, load.parts)

@@ -2,6 +2,8 @@ package main
 
 import (
 	"fmt"
+	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -237,4 +239,34 @@ func TestChannelKeysOfTelegramSlackAndDiscord(t *testing.T) {
 	f.Write("mcp-agent.toml", platforms.Terminal(slack)+platforms.Terminal(discord)+platforms.Terminal(telegram)+"user_id = "+telegram.ID(chatOwner))
 	mustHold(t, f.Run("doctor").Stdout, "Telegram accepts", "Slack accepts", "Discord accepts")
 	mustEqual(t, "connections", fmt.Sprint(telegram.Calls("getUpdates"), telegram.Acknowledged(waiting), slack.Calls("/link"), discord.Identifies), "0 false 0 0")
+}
+
+func TestChannelCallsAndSocketBothGoThroughTheProxy(t *testing.T) {
+	t.Parallel()
+	p := platforms.NewDiscord(t)
+	fake, _ := url.Parse(p.URL)
+	p.Set(func() { p.URL = "http://discord.test" }) // which only the proxy can reach
+	forward := httputil.NewSingleHostReverseProxy(fake)
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method != http.MethodConnect {
+			forward.ServeHTTP(w, r)
+			return
+		}
+		far, err := net.Dial("tcp", fake.Host)
+		if err != nil {
+			return
+		}
+		defer far.Close()
+		near, _, _ := http.NewResponseController(w).Hijack()
+		defer near.Close()
+		_, _ = io.WriteString(near, "HTTP/1.1 200 OK\r\n\r\n")
+		go func() { _, _ = io.Copy(near, far) }()
+		_, _ = io.Copy(far, near)
+	}))
+	t.Cleanup(proxy.Close)
+	f := newChannelFolder(t, asTerminal(p, "user_id", chatOwner))
+	f.Env = append(f.Env, "HTTP_PROXY="+proxy.URL)
+	f.Start()
+	p.Say(platforms.Incoming{Text: "hello"})
+	p.Await(chatOwner, "heard: hello")
 }

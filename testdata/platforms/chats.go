@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -34,7 +35,7 @@ type Shown struct {
 }
 
 // ID is the platform's id for the user or group of that name.
-func ID(p Platform, name string) string {
+func ID(p Configured, name string) string {
 	if chatty, ok := p.(Chatty); ok {
 		return chatty.ID(name)
 	}
@@ -75,7 +76,7 @@ func (c *chats) ID(name string) string { return get(&c.fake, func() string { ret
 func (c *chats) idOf(name string) string {
 	if c.ids[name] == "" {
 		format := c.idFormats[0]
-		if len(name) > 3 && name[:3] == "oc_" {
+		if strings.HasPrefix(name, "oc_") {
 			format = c.idFormats[1]
 		}
 		id := fmt.Sprintf(format, len(c.ids)+1)

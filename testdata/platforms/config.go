@@ -38,7 +38,7 @@ func Server(p Configured, more ...string) string {
 func keysWith(p Configured, more []string) map[string]string {
 	keys := p.Keys()
 	for pair := range slices.Chunk(more, 2) {
-		if keys[pair[0]] = pair[1]; pair[0] == p.UserKey() || pair[0] == "group_id" {
+		if keys[pair[0]] = pair[1]; pair[0] == "user_id" || pair[0] == "group_id" {
 			keys[pair[0]] = ID(p, pair[1])
 		}
 	}

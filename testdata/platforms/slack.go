@@ -31,6 +31,8 @@ type Slack struct {
 	// Scopes are the bot's. PageSize is the most that a page of history has, whatever the limit.
 	Scopes   []string
 	PageSize int
+	// A channel takes five messages in each Period. Slack allows one a second, with short bursts.
+	Period time.Duration
 	// Blocks are those of the last message, and Reactions counts those on show.
 	Blocks    string
 	Reactions int
@@ -41,7 +43,7 @@ type Slack struct {
 
 // NewSlack starts a fake.
 func NewSlack(t testing.TB) *Slack {
-	s := &Slack{chats: newChats("U0USER%03d", "C0TEAM%03d"), PageSize: 3, history: map[string][]object{}}
+	s := &Slack{chats: newChats("U0USER%03d", "C0TEAM%03d"), PageSize: 3, Period: time.Second, history: map[string][]object{}}
 	s.Scopes = strings.Fields("chat:write im:history im:write files:read files:write reactions:write channels:history groups:history app_mentions:read")
 	s.said = map[string]object{}
 	s.start(t)
@@ -213,7 +215,7 @@ func (s *Slack) send(r *http.Request) any {
 		return "channel_not_found"
 	case s.shut[sent.To]:
 		return "messages_tab_disabled"
-	case !within(s.sendings, channelID, s.now(), 5, time.Second): // one a second, with short bursts
+	case !within(s.sendings, channelID, s.now(), 5, s.Period):
 		return "ratelimited"
 	}
 	message := object{"type": "message", "user": SlackBot, "bot_id": "B0BOT", "ts": sent.ID, "text": r.FormValue("text"), "blocks": json.RawMessage(cmp.Or(s.Blocks, "[]"))}
