@@ -61,23 +61,28 @@ func Check(ctx context.Context, c *config.Config) (warnings []string, problems [
 // Inspect shows what any file would offer as a plugin. It grants nothing and keeps nothing.
 // The imports of a module that compiles are returned even if it cannot be a plugin.
 func Inspect(ctx context.Context, path string) (manifest *Manifest, imports []string, err error) {
+	if path, err = filepath.Abs(path); err != nil {
+		return nil, nil, err
+	}
+	name := strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
+	found, err := inspect(ctx, source{name: name, module: path, packages: nearestPackages(path)}, config.DefaultPlugin())
+	return found.manifest, found.imports, err
+}
+
+// inspect examines a source, with the sidecar beside it, and a cache that it then deletes.
+func inspect(ctx context.Context, s source, settings config.Plugin) (examined, error) {
 	temp, err := os.MkdirTemp("", "mcp-agent-inspect")
 	if err != nil {
-		return nil, nil, err
+		return examined{}, err
 	}
 	defer func() { _ = os.RemoveAll(temp) }()
 	f := newFolder(ctx, Options{Config: config.NewLive(&config.Config{Dir: temp, StateDir: temp})})
 	defer f.Close()
-	if path, err = filepath.Abs(path); err != nil {
-		return nil, nil, err
+	sidecar := filepath.Join(filepath.Dir(s.module), s.name+".toml")
+	if _, err := os.Stat(sidecar); err == nil {
+		s.sidecar = sidecar
 	}
-	stem := strings.TrimSuffix(path, filepath.Ext(path))
-	s := source{name: filepath.Base(stem), module: path, packages: nearestPackages(path)}
-	if _, err := os.Stat(stem + ".toml"); err == nil {
-		s.sidecar = stem + ".toml"
-	}
-	found, err := f.examine(ctx, s, config.DefaultPlugin())
-	return found.manifest, found.imports, err
+	return f.examine(ctx, s, settings)
 }
 
 // nearestPackages is the first node_modules above a file that need not be in an agent's folder.

@@ -18,10 +18,11 @@ import (
 
 func pluginCommands(files *config.Options) []*cobra.Command {
 	plugin := &cobra.Command{
-		Use: "plugin", Short: "Make, test, list, inspect and grant plugins", Args: cobra.NoArgs,
+		Use: "plugin", Short: "Make, test, install, list and grant plugins", Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
 	}
 	plugin.AddCommand(pluginNewCommand(files), pluginTestCommand(files), pluginListCommand(files), pluginInspectCommand(), pluginGrantCommand(files))
+	plugin.AddCommand(pluginInstallCommand(files), pluginUpdateCommand(files), pluginRemoveCommand(files))
 	return []*cobra.Command{plugin, serveCommand(files)}
 }
 

@@ -117,6 +117,12 @@ type Plugin struct {
 	SHA256     string         `toml:"sha256"` // lower-case hex, or ""
 	Enabled    bool           `toml:"enabled"`
 
+	// Source is where `plugin update` gets it: an address, or an absolute path. The rest say who must have signed it.
+	Source    string `toml:"source"`
+	PublicKey string `toml:"public_key"`
+	Signer    string `toml:"signer"`
+	Issuer    string `toml:"issuer"`
+
 	variableSecrets secrets
 }
 

@@ -35,10 +35,16 @@ type editor struct {
 // errUnchanged ends an edit that turns out to have nothing to do.
 var errUnchanged = errors.New("unchanged")
 
-// SetKeys sets keys of a table, such as {"plugins", NAME}, and makes the table and the file if need be.
-// Comments and order are kept. The file is left alone unless the result is a valid config.
+// SetKeys sets keys of a table, such as {"plugins", NAME}, and makes the table and the file if need be. A nil value takes
+// its key out. Comments and order are kept. The file is left alone unless the result is a valid config.
 func (f File) SetKeys(table []string, values map[string]any) error {
 	return f.edit(func(e *editor) error { return e.setAll(table, values) })
+}
+
+// RemoveTable takes a table out, with its keys.
+func (f File) RemoveTable(table []string) error {
+	last := len(table) - 1
+	return f.SetKeys(table[:last], map[string]any{table[last]: nil})
 }
 
 // SetTerminal is SetKeys for Config.Terminals[index]. With -1 it adds a terminal, whose type is among the values,
@@ -137,8 +143,24 @@ func (e *editor) setAll(table keyPath, values map[string]any) error {
 	return nil
 }
 
+// unset is remove for a path that may lie inside an inline table.
+func (e *editor) unset(path keyPath) error {
+	for _, st := range e.statements() {
+		if !st.header && len(st.path) < len(path) && path.hasPrefix(st.path) {
+			return e.errorAt(st.path, fmt.Sprintf("%s is written in a form that cannot be edited for you: change it by hand", st.path))
+		}
+	}
+	if slices.ContainsFunc(e.statements(), func(st statement) bool { return st.path.hasPrefix(path) }) {
+		e.remove(path)
+	}
+	return nil
+}
+
 func (e *editor) set(table keyPath, key string, value any) error {
 	path := table.key(key)
+	if value == nil {
+		return e.unset(path)
+	}
 	var last *statement // of those that are written for the table
 	var header, lastHeader keyPath
 	for _, st := range e.statements() {

@@ -160,6 +160,9 @@ func (c *Config) readPlugins(d *decoder, raw any) {
 				paths[i] = c.inDir(path)
 			}
 		}
+		if plugin.Source != "" && !strings.Contains(plugin.Source, "://") {
+			plugin.Source = c.inDir(plugin.Source)
+		}
 		plugin.SHA256 = strings.ToLower(plugin.SHA256)
 		hash, err := hex.DecodeString(plugin.SHA256)
 		d.check(plugin.SHA256 == "" || err == nil && len(hash) == 32, at.key("sha256"), "must be 64 hexadecimal digits")
