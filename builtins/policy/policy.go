@@ -110,10 +110,11 @@ func (s server) review(ctx context.Context, args json.RawMessage) (tools.Review,
 		MustAsk:     fmt.Sprintf("This changes the policy. It loads, and passes %d tests.", len(results)),
 		Fingerprint: func() string { return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", saved))) },
 		Preview: func() string {
-			preview := ""
+			var diffs strings.Builder
 			for _, path := range slices.Sorted(maps.Keys(files)) {
-				preview += policy.Diff(s.name(path), saved[path], files[path])
+				diffs.WriteString(policy.Diff(s.name(path), saved[path], files[path]))
 			}
+			preview := diffs.String()
 			ctx, cancel := context.WithTimeoutCause(ctx, replayLimit, errLongReplay)
 			defer cancel()
 			report, err := draft.Replay(ctx, s.live.Queue, time.Now().Add(-replayed))

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/text/encoding"
@@ -26,6 +27,7 @@ import (
 	"mcp-agent/runtime/events"
 	"mcp-agent/runtime/llm"
 	"mcp-agent/runtime/tools"
+	"mcp-agent/terminals/chat"
 )
 
 type askOptions struct {
@@ -53,6 +55,9 @@ func askCommand(files *config.Options) *cobra.Command {
 				if err := asked.readDocuments(command.Context(), a.Documents); err != nil {
 					return err
 				}
+				if err := asked.transcribe(command.Context(), cfg); err != nil {
+					return err
+				}
 				return ask(command.Context(), a, asked.Turn, options.json)
 			})
 		},
@@ -61,16 +66,17 @@ func askCommand(files *config.Options) *cobra.Command {
 	flags.StringVar(&options.session, "session", "", "go on with the conversation of this `NAME`")
 	flags.StringVar(&options.model, "model", "", "an alias from [models], or a model's `NAME`")
 	flags.StringVar(&options.mode, "approval", "", "the approval `MODE`: "+strings.Join(tools.Modes, ", "))
-	flags.StringArrayVar(&options.attach, "attach", nil, "add an image, a document or a text `FILE`; may be repeated")
+	flags.StringArrayVar(&options.attach, "attach", nil, "add an image, a document, a recording or a text `FILE`; may be repeated")
 	flags.BoolVar(&options.json, "json", false, "print the answer, session and tokens as JSON")
 	flags.BoolVar(&options.noStdin, "no-stdin", false, "do not append piped input")
 	return command
 }
 
-// question is a turn, with the documents that are still to be read into it.
+// question is a turn, with the documents and recordings that are still to be read into it.
 type question struct {
 	agent.Turn
-	documents []app.Document
+	documents  []app.Document
+	recordings []events.Attachment
 }
 
 func (o askOptions) question(text string) (question, error) {
@@ -98,7 +104,7 @@ func (o askOptions) question(text string) (question, error) {
 			return turn, usagef("--attach: %w", err)
 		}
 	}
-	if turn.Text = strings.TrimSpace(turn.Text); turn.Text == "" && turn.documents == nil {
+	if turn.Text = strings.TrimSpace(turn.Text); turn.Text == "" && turn.documents == nil && turn.recordings == nil {
 		return turn, usagef("ask needs a question, as in: mcp-agent ask 'What time is it?'")
 	}
 	return turn, nil
@@ -129,7 +135,11 @@ func attach(turn *question, path string, file io.Reader) error {
 		turn.documents = append(turn.documents, app.Document{Path: shown, Kind: kind, Content: io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data)))})
 		return nil
 	}
-	switch kind := http.DetectContentType(data); {
+	kind := http.DetectContentType(data)
+	switch recording := (events.Attachment{Name: name, MIME: kind, Path: path}); {
+	case path != "" && chat.IsAudio(recording) && !utf8.Valid(data): // any text that begins with ID3 passes for MP3
+		turn.recordings = append(turn.recordings, recording)
+		return nil
 	case strings.HasPrefix(kind, "image/") && kind != "image/bmp": // any text that begins with BM passes for that
 		turn.Images = append(turn.Images, llm.Image{MIME: kind, Data: data})
 		return nil
@@ -154,6 +164,23 @@ func (q *question) readDocuments(ctx context.Context, reader *documents.Reader) 
 		if cut {
 			logs.Say(fmt.Sprintf("Only the beginning of %s is attached: the limits are %d scanned pages and 32 MiB of text.", document.Path, mostScans))
 		}
+	}
+	return nil
+}
+
+func (q *question) transcribe(ctx context.Context, cfg *config.Config) error {
+	if q.recordings == nil {
+		return nil
+	}
+	if err := cfg.Require("transcription"); err != nil {
+		return err
+	}
+	for _, recording := range q.recordings {
+		text, err := chat.Transcribe(ctx, cfg, recording)
+		if err != nil {
+			return fmt.Errorf("%s could not be transcribed: %w", recording.Name, err)
+		}
+		q.Text = strings.TrimSpace(q.Text + "\n\nThe transcript of " + recording.Name + ":\n\n" + text)
 	}
 	return nil
 }

@@ -10,12 +10,13 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"mcp-agent/testdata/harness"
 	"mcp-agent/testdata/platforms"
 )
 
 const (
 	transcriptionKey = "key-of-the-transcriber"
-	oggStart         = "OggS\x00"
+	oggStart         = "OggS\x00\xff"
 )
 
 // startTranscriber returns the config's section for a server that hears what follows oggStart. As OpenAI's does, it
@@ -62,4 +63,14 @@ func TestRecordingsArriveAsText(t *testing.T) {
 	r.Write("mcp-agent.toml", asTerminal(feishu, "user_open_id", chatOwner))
 	r.crash()
 	say("audio", "Hello?", "no [transcription] section")
+}
+
+func TestAskAttachesARecording(t *testing.T) {
+	t.Parallel()
+	f := harness.NewFolder(t, harness.Files{"memo.opus": oggStart + "Buy milk."})
+	mustFail(t, f.Run("ask", "--attach", "memo.opus", "Sum up."), 1, "memo.opus could not be transcribed", "[transcription]")
+	f.Write("mcp-agent.toml", startTranscriber(t))
+	f.Model.Script(harness.Say("Milk."))
+	f.Output("ask", "--attach", "memo.opus", "Sum up.")
+	mustEqual(t, "the question", lastRequest(f).Last().Content, "Sum up.\n\nThe transcript of memo.opus:\n\nBuy milk.")
 }
