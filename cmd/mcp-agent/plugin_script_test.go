@@ -301,3 +301,31 @@ func TestNewScriptPassesItsTests(t *testing.T) {
 	f.Output("plugin", "grant", "door", "--hosts", "api.example.com")
 	mustHold(t, f.Output("plugin", "test", "door"), "2 passed, 0 failed")
 }
+
+func TestAScriptsCallSeesNothingOfTheLastOne(t *testing.T) {
+	t.Parallel()
+	f := harness.NewFolder(t, harness.Files{"plugins/p.js": `
+		import { z } from 'zod'
+		const seen = []
+		const input = z.object({ change: z.string() })
+		const changes = {
+			nothing() {},
+			variable: () => seen.push(1),
+			global: () => { globalThis.left = 1 },
+			prototype: () => { Array.prototype.left = 1 },
+			schema: () => { input.left = 1 },
+			getter: () => { Object.getOwnPropertyDescriptor(z, 'string').get.left = 1 },
+		}
+		tool('t', { input }, ({ change }) => {
+			const left = seen.length + [globalThis, [], input, Object.getOwnPropertyDescriptor(z, 'string').get].filter((o) => o.left).length
+			changes[change]()
+			return left
+		})`})
+	linkPackage(t, f, "zod")
+	const script = `
+		let left = 0
+		for (const change of ['variable', 'global', 'prototype', 'schema', 'getter', 'nothing'])
+			for (const step of ['nothing', 'nothing', 'nothing', change]) left += await tools.p.t({ change: step })
+		console.log(left)`
+	mustEqual(t, "what was left", strings.TrimSpace(f.Output("js", "-e", script)), "0")
+}

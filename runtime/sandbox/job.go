@@ -30,6 +30,7 @@ type Job struct {
 	ctx    context.Context
 	cancel context.CancelFunc
 	server *server
+	tidy   func()
 	watch  atomic.Pointer[frame]
 }
 
@@ -80,6 +81,10 @@ func (j *Job) Notify(call string, args []byte) {
 		j.server.wire.send(frame{kind: frameNotify, job: j.id, name: call, body: args})
 	}
 }
+
+// Afterwards has tidy run once the job's result is on its way, so that the parent need not wait for it. Only the
+// Handler's goroutine may call it, and tidy can make no call.
+func (j *Job) Afterwards(tidy func()) { j.tidy = tidy }
 
 // Overrun reports that the job has passed a limit which only the worker can see. The parent then treats it like a job
 // whose context ended with err: it interrupts it, and kills the worker if it does not stop.
@@ -204,6 +209,9 @@ func (s *server) start(f frame) {
 		s.wire.send(frame{kind: frameDone, job: job.id, call: cause.call}.carrying(result, err))
 		if s.wire.jobs.Add(-1) == 0 {
 			s.rest.Reset(restTime)
+		}
+		if job.tidy != nil {
+			job.tidy()
 		}
 	})
 }

@@ -56,6 +56,9 @@ type compiled struct {
 
 	plugin, persistent bool
 	resident           *realm // of a persistent plugin, between its jobs
+	// checking is held while a plugin's VM is compared with its snapshot, and guards the notice that this has given.
+	checking sync.Mutex
+	notice   func(*sandbox.Job)
 
 	// vmBytes is the size of a VM, or 0 until the first has been measured.
 	vmBytes atomic.Int64
@@ -109,6 +112,9 @@ func (g *guest) handle(job *sandbox.Job) ([]byte, error) {
 	if program.persistent {
 		return program.doResident(t, topLevel, input)
 	}
+	if program.plugin {
+		program.awaitCheck(job)
+	}
 	reusable := job.Method != "test" && !topLevel.shared && program.worthKeeping(t.lease.handlerKey)
 	t.lease.fresh = !reusable || job.Method == "describe"
 	err = g.pool.acquire(job.Context(), t.lease, func() (ended func()) {
@@ -118,32 +124,37 @@ func (g *guest) handle(job *sandbox.Job) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	var kept *realm
-	defer func() { g.pool.release(t.lease, kept) }()
-	r := t.lease.realm
+	r, finished := t.lease.realm, false
+	release := func(notify func(call string, args []byte)) {
+		var kept *realm
+		if finished && r.fitForMore(t, notify) {
+			kept = r
+		}
+		g.pool.release(t.lease, kept)
+	}
+	if program.plugin {
+		program.checkAfterwards(job, release)
+	} else {
+		defer release(job.Notify)
+	}
 	if r == nil {
 		if r, err = evaluate(t, program, topLevel, reusable || job.Method == "check"); err != nil {
 			return nil, err
 		}
 	}
-	var result []byte
-	result, kept, err = r.do(t, input)
+	result, err := r.do(t, input)
+	finished = true // which it is not after a panic
 	return result, err
 }
 
-// do does a job, and returns the realm if it can do another.
-func (r *realm) do(t task, input []byte) (result []byte, kept *realm, err error) {
+// do does a job, and leaves the VM closed.
+func (r *realm) do(t task, input []byte) (result []byte, err error) {
 	switch t.job.Method {
 	case "describe":
-		if r.reusable && r.vm.Doubt() == nil {
-			kept = r // it is recorded by its first run, which a brief command never has
-		}
 		r.description.ToolCalls = r.program.program.ToolCalls()
-		result, err = json.Marshal(r.description)
-		return result, kept, err
+		return json.Marshal(r.description)
 	case "check":
-		result, err = json.Marshal(r.advice())
-		return result, nil, err
+		return json.Marshal(r.advice())
 	}
 	if r.reusable && !r.recorded {
 		r.record(t.job)
@@ -161,18 +172,26 @@ func (r *realm) do(t task, input []byte) (result []byte, kept *realm, err error)
 	default:
 		result, err = r.runHandler(input)
 	}
-	if !r.reusable {
-		return result, nil, err
+	return result, err
+}
+
+// fitForMore reports whether the job that a realm has done has left it as it was.
+func (r *realm) fitForMore(t task, notify func(call string, args []byte)) bool {
+	switch {
+	case !r.reusable || t.job.Method == "check":
+		return false
+	case t.job.Method == "describe":
+		return r.vm.Doubt() == nil // it is recorded by its first run, which a brief command never has
 	}
 	unchanged, reason := r.vm.Release()
 	r.program.learn(t.lease.handlerKey, unchanged)
 	if reason != nil {
-		r.program.tell(t.job, *reason, afterChange)
+		r.program.tell(notify, *reason, afterChange)
 	}
 	if unchanged {
-		r.task, kept = task{}, r
+		r.task = task{}
 	}
-	return result, kept, err
+	return unchanged
 }
 
 // What follows from a note.
@@ -191,7 +210,7 @@ func (r *realm) record(job *sandbox.Job) {
 		r.program.mu.Lock()
 		r.program.doubted = true
 		r.program.mu.Unlock()
-		r.program.tell(job, *doubt, afterDoubt)
+		r.program.tell(job.Notify, *doubt, afterDoubt)
 	}
 }
 
@@ -235,13 +254,13 @@ func (c *compiled) learn(key handlerKey, unchanged bool) {
 }
 
 // tell passes a note to the agent's log, once.
-func (c *compiled) tell(job *sandbox.Job, note engine.Note, consequence string) {
+func (c *compiled) tell(notify func(call string, args []byte), note engine.Note, consequence string) {
 	c.mu.Lock()
 	told := c.told[note]
 	c.told[note] = true
 	c.mu.Unlock()
 	if !told {
-		job.Notify(CallNote, []byte(note.Error()+consequence))
+		notify(CallNote, []byte(note.Error()+consequence))
 	}
 }
 

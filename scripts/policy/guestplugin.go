@@ -33,11 +33,30 @@ func (c *compiled) doResident(t task, topLevel *replayed, input []byte) (result 
 			return nil, err
 		}
 	}
-	result, _, err = r.do(t, input)
+	result, err = r.do(t, input)
 	if r.vm.AtRest() {
 		r.task, c.resident = task{}, r
 	}
 	return result, err
+}
+
+// checkAfterwards lets a plugin's caller have its answer before the VM is checked, which takes longer than a small call.
+// Its worker does one job at a time, and the next must begin with awaitCheck.
+func (c *compiled) checkAfterwards(job *sandbox.Job, check func(notify func(call string, args []byte))) {
+	c.checking.Lock()
+	job.Afterwards(func() {
+		defer c.checking.Unlock()
+		check(func(call string, args []byte) { c.notice = func(next *sandbox.Job) { next.Notify(call, args) } })
+	})
+}
+
+func (c *compiled) awaitCheck(job *sandbox.Job) {
+	c.checking.Lock()
+	defer c.checking.Unlock()
+	if c.notice != nil {
+		c.notice(job)
+		c.notice = nil
+	}
 }
 
 // bundleConfined is the worker's side of BundleConfined.

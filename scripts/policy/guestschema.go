@@ -147,28 +147,28 @@ func (r *realm) checkArguments(input inputSchema, text []byte) (goja.Value, erro
 }
 
 func (r *realm) checkByStandard(schema *goja.Object, args goja.Value) (goja.Value, error) {
-	outcome, err := r.vm.Call(r.vm.Runtime.ToValue(func(goja.FunctionCall) goja.Value {
-		outcome := callMethod(member(schema, standardKey), "validate", args)
-		if outcome == nil {
-			r.throw("the tool's input has no %s.validate", standardKey)
-		}
-		return outcome
-	}))
-	if err == nil {
-		outcome, err = r.vm.Await(outcome)
-	}
-	if err != nil {
-		return nil, err
-	}
 	var problems []string
-	checked, err := r.vm.Call(r.vm.Runtime.ToValue(func(goja.FunctionCall) goja.Value {
+	unpack := func(outcome goja.Value) goja.Value {
 		if issues := member(outcome, "issues"); issues != nil {
 			problems = r.describeIssues(issues)
 		} else if value := outcome.ToObject(r.vm.Runtime).Get("value"); value != nil {
 			return value
 		}
 		return goja.Undefined()
+	}
+	checked, err := r.vm.Call(r.vm.Runtime.ToValue(func(goja.FunctionCall) goja.Value {
+		outcome := callMethod(member(schema, standardKey), "validate", args)
+		if outcome == nil {
+			r.throw("the tool's input has no %s.validate", standardKey)
+		}
+		if promise, _ := outcome.(*goja.Object); member(promise, "then") != nil {
+			return callMethod(promise, "then", r.vm.Runtime.ToValue(func(c goja.FunctionCall) goja.Value { return unpack(c.Argument(0)) }))
+		}
+		return unpack(outcome)
 	}))
+	if err == nil {
+		checked, err = r.vm.Await(checked)
+	}
 	if problems != nil {
 		return nil, errors.New("bad arguments: " + strings.Join(problems, "; "))
 	}

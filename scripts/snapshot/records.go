@@ -120,11 +120,12 @@ func isCache(before, after goja.Value) bool {
 	return before == nil && added != nil && !added.enumerable
 }
 
-// methodRecord is a function of the language or the library that has only its name and length. These make up most of
+// methodRecord is a function of the language, the library or the bundler that has only its name and length. These make up most of
 // a runtime, and those two cannot be assigned to, so they need a look only after defineProperty.
 type methodRecord struct {
 	method    *base
 	prototype *goja.Object
+	origin    Origin
 }
 
 // nameRecord is a method's name or length.

@@ -165,7 +165,7 @@ func (s *Snapshot) Changed() (origin Origin, changed bool) {
 	}
 	for _, r := range s.methods {
 		if !r.unchanged() {
-			return Globals, true
+			return r.origin, true
 		}
 	}
 	for i := range s.properties {

@@ -278,9 +278,9 @@ func (w *walker) table(k *kind, owner Owner, v visit) {
 	if v.depth > searched {
 		settle(o, k)
 	}
-	isMethod := owner == Library && v.origin == Globals && (k.source != 0 || k.name == "nativeFuncObject") && mirror(o).weakMapRefs == nil
+	isMethod := owner == Library && (k.source != 0 || k.name == "nativeFuncObject") && mirror(o).weakMapRefs == nil
 	if v.depth == whole && isMethod && isPlainMethod(b) && asProperty(b.values["name"]) != nil && asProperty(b.values["length"]) != nil {
-		w.methods = append(w.methods, methodRecord{b, b.prototype})
+		w.methods = append(w.methods, methodRecord{b, b.prototype, v.origin})
 		for name, value := range b.values {
 			w.names = append(w.names, nameRecord{b, entry{name, value}, *asProperty(value)})
 		}
