@@ -66,6 +66,39 @@ func TestChannelOnlyTheOwnersPressApproves(t *testing.T) {
 	})
 }
 
+// startAsking has the policy ask the owner a question, and send the answer.
+func startAsking(t *testing.T, p platforms.Platform, choices ...string) (*channelRig, platforms.Sent) {
+	r := &channelRig{Folder: newChannelFolder(t, asAutopilotServer(p, p.UserKey(), chatOwner, "allow_anyone", "true")), Platform: p, t: t}
+	r.Write("autopilot.js", "on('release', async () => send(`chosen: ${await ask('Ship it?', { choices: "+harness.JSON(choices)+", timeout: '1h' })}.`))")
+	r.agent = r.Start()
+	t.Cleanup(r.stopAndCheck)
+	r.Output("emit", "release")
+	return r, r.Await(chatOwner, "Ship it?")
+}
+
+func TestChannelOnlyTheOwnersPressAnswersAQuestion(t *testing.T) {
+	long := strings.Repeat("明天再说，", 18) // more than a button's label or data can hold
+	eachChatty(t, func(t *testing.T, p platforms.Chatty) {
+		r, question := startAsking(t, p, "ship", long)
+		mustEqual(t, "the buttons", len(question.Buttons), 2)
+		p.Press("ou_wu", question, 0)
+		awaitNote(r, p, "Only the owner can answer.")
+		r.crash()
+		r.ask("/mode", "approval mode")
+		p.Press(chatOwner, question, 1)
+		r.Await(chatOwner, "chosen: "+long+".")
+	})
+	t.Run("feishu", func(t *testing.T) {
+		t.Parallel()
+		feishu := platforms.NewFeishu(t)
+		r, _ := startAsking(t, feishu, "ship", long)
+		feishu.Click("ou_wu", 0)
+		r.Await("ou_wu", "Only the owner")
+		feishu.Click(chatOwner, 1)
+		r.Await(chatOwner, "chosen: "+long+".")
+	})
+}
+
 func TestChannelButtonOfAnotherStoreApprovesNothing(t *testing.T) {
 	t.Parallel()
 	p := platforms.NewTelegram(t)
@@ -205,6 +238,24 @@ func TestChannelStopsItsDraftAtTheFirstRefusal(t *testing.T) {
 	write("")
 	r.Await(chatOwner, "One two heard: hello")
 	mustEqual(t, "drafts", p.Calls("sendMessageDraft"), 1)
+}
+
+func TestChannelAnswersWholeAfterARefusedEditAndWarnsOfAnotherSocket(t *testing.T) {
+	t.Parallel()
+	p := platforms.NewSlack(t)
+	p.Set(func() { p.Rival = true })
+	r, write := startWithSlowModel(t, p)
+	r.agent.Expect("has other connections")
+	p.Set(func() { p.Rival = false })
+	p.Fail("chat.update", platforms.Fault{Body: `{"ok":false,"error":"edit_window_closed"}`})
+	r.Say(platforms.Incoming{Group: "oc_team", Text: "hello"})
+	write("One")
+	awaitFrame(r, p, "One")
+	write(" two ")
+	r.agent.Until("an edit", func() bool { return p.Calls("chat.update") == 1 })
+	write("")
+	r.Await("oc_team", "One two heard: hello")
+	p.Until("the reaction to go", func() bool { return p.Reactions == 0 })
 }
 
 func TestChannelThatIsDroppedAtOnceWaitsEverLonger(t *testing.T) {

@@ -94,6 +94,9 @@ func TestChannelCommandThatACrashCutsIsNotRunAgain(t *testing.T) {
 
 func TestChannelQuotes(t *testing.T) {
 	eachPlatform(t, func(t *testing.T, p platforms.Platform) {
+		if p.Type() == "slack" { // which has threads and forwards, but no quotes
+			return
+		}
 		r := startChannel(t, p, asTerminal(p, p.UserKey(), chatOwner))
 		earlier := r.ask("it rains", "heard: it rains")
 		r.ask("next", "heard: next")

@@ -92,7 +92,7 @@ const codeNoAccess = 50001
 func meanings() []channel.Meaning {
 	return []channel.Meaning{
 		channel.Means(channel.Closed, "the user takes no direct message from the bot; they must share a server with it, and allow its messages", 50007, 50278),
-		channel.Means(channel.Temporary, "the bot lacks a permission there; let it view the channel, read its history, send messages and attach files", codeNoAccess, 50013),
+		channel.Means(channel.Temporary, "the bot lacks a permission there; let it view the channel, read its history, send messages and attach files", codeNoAccess, 50013, 160002),
 		channel.Means(channel.Refused, "there is no such channel, message or user", 10003, 10008, 10013, 50033),
 		channel.Means(channel.Refused, "the file is too large; a bot may send 10 MiB", 40005, http.StatusRequestEntityTooLarge),
 		channel.Means(channel.Refused, "the thread is locked or archived", 160005, 50083),

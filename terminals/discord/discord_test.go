@@ -179,7 +179,7 @@ func TestMessagesAsTheyAreRead(t *testing.T) {
 	forward := r.fake.SayWith(incoming{}, object{"message_snapshots": []object{{"message": object{"content": "/approve 1", "attachments": []object{file}}}}})
 	data, err := r.Downloaded(forward)
 	harness.Check(t, err)
-	platforms.Equal(t, "the forward", []string{r.Taken(forward).Text, data}, []string{"[Forwarded]\n/approve 1", "forwarded"})
+	platforms.Equal(t, "the forward", []string{r.Taken(forward).Text, r.Taken(forward).Forwarded, data}, []string{"", "/approve 1", "forwarded"})
 
 	voice := r.fake.Say(incoming{File: &platforms.File{Kind: "voice", Name: "voice-message.ogg", Data: "OggS"}})
 	r.fake.Advance(25 * time.Hour)

@@ -76,7 +76,7 @@ func (m message) read(self string) channel.Message {
 		read.Text += "\n[Sticker " + sticker.Name + "]"
 	}
 	for _, forward := range m.Forwards {
-		read.Text += "\n[Forwarded]\n" + forward.Message.Content
+		read.Forwarded += forward.Message.Content
 		read.Media = append(read.Media, forward.Message.media(m)...)
 	}
 	if quoted := m.ReplyTo; quoted != nil {

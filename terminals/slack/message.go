@@ -91,7 +91,8 @@ func (m message) read(self string) channel.Message {
 	}
 	for _, attachment := range m.Attachments {
 		if attachment.Shared {
-			read.Quote, _ = decode(attachment.Text, self)
+			text, _ := decode(attachment.Text, self)
+			read.Forwarded = strings.TrimSpace(read.Forwarded + "\n" + text)
 		}
 	}
 	for _, file := range m.Files {

@@ -134,6 +134,7 @@ func TestEventsAsTheyAreRead(t *testing.T) {
 	for typed, want := range map[string]string{"!stop": "/stop", " /new": "/new", "!important": "!important"} {
 		platforms.Equal(t, "the text", r.Taken(r.say(incoming{Text: typed})).Text, want)
 	}
+	platforms.Equal(t, "a shared message", r.Taken(r.say(incoming{Text: "why?", Quote: "a<b"})).Forwarded, "a<b")
 	text, _ := decode("<http://a.example|a.example> <https://b.example?c&amp;d|here> <https://e.example> <mailto:f@g.h|f@g.h> <@U1> <#C1|news> <!here> &amp;lt;", "U0")
 	platforms.Equal(t, "the markup", text, "a.example here (https://b.example?c&d) https://e.example f@g.h @U1 #news @here &lt;")
 }

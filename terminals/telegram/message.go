@@ -116,6 +116,7 @@ func (self user) readAll(messages []*message) (read []channel.Message) {
 			// With the last piece's id, a piece that comes after a crash is not taken for a repeat.
 			whole.ID, whole.Mentioned = piece.ID, whole.Mentioned || piece.Mentioned
 			whole.Text, whole.Media = strings.TrimSpace(whole.Text+"\n"+piece.Text), append(whole.Media, piece.Media...)
+			whole.Forwarded = strings.TrimSpace(whole.Forwarded + "\n" + piece.Forwarded)
 		} else {
 			read = append(read, piece)
 		}
@@ -130,19 +131,19 @@ func (self user) read(m *message) channel.Message {
 		return read
 	}
 	read.Sender = id(m.From.ID)
-	if m.Forwarded != nil { // whose text must not pass for a command
-		read.Text = "[Forwarded]\n" + read.Text
+	if m.Forwarded != nil {
+		read.Text, read.Forwarded = "", read.Text
+	}
+	for i := range read.Media { // the words of anyone else's voice must not pass for the sender's
+		read.Media[i].Voice = m.Voice != nil && m.Forwarded == nil
 	}
 	read.Text, read.Mentioned = self.unmention(read.Text)
-	if word, _, _ := events.SplitCommand(read.Text); word == "start" && strings.HasPrefix(read.Text, "/") { // which the app sends first
+	if word, _, isCommand := events.SplitCommand(read.Text); isCommand && word == "start" { // which the app sends first
 		read.Text = "/help"
 	}
 	if quoted := m.ReplyTo; quoted != nil && quoted.TopicCreated == nil { // in a topic, every message replies to its creation
 		read.Quote, read.Media = cmp.Or(m.Quote.Text, quoted.text()), append(read.Media, quoted.media()...)
 		read.Mentioned = read.Mentioned || quoted.From.ID == self.ID
-		for i := len(m.media()); i < len(read.Media); i++ {
-			read.Media[i].Voice = false // its words are not the sender's
-		}
 	}
 	return read
 }
@@ -215,7 +216,7 @@ func richText(node gjson.Result) string {
 
 func (m *message) media() []channel.Media {
 	named := func(f *file, name string) []channel.Media {
-		return []channel.Media{{Name: cmp.Or(f.Name, name), Key: f.ID, Voice: f == m.Voice}}
+		return []channel.Media{{Name: cmp.Or(f.Name, name), Key: f.ID}}
 	}
 	switch {
 	case len(m.Photo) > 0:

@@ -126,7 +126,6 @@ func TestUpdatesAsTheyAreRead(t *testing.T) {
 	text(incoming{Group: "oc_team", Aside: true, Text: "/mode@Helper_Bot x"}, nil, "/mode x")
 	text(incoming{Group: "oc_team", Text: "ask @helper_bot2, a@b.example"}, nil, "ask @helper_bot2, a@b.example")
 	text(incoming{Text: "/start"}, nil, "/help")
-	text(incoming{Text: "/approve 1"}, object{"forward_origin": object{"type": "hidden_user", "date": 1, "sender_user_name": "X"}}, "[Forwarded]\n/approve 1")
 	text(incoming{Text: "😀 here!"}, object{"entities": []entity{{Type: "text_link", Offset: 3, Length: 4, URL: "https://a.example"}}}, "😀 here (https://a.example)!")
 	text(incoming{}, object{"location": object{"latitude": 1.5, "longitude": -2}}, "[Location: 1.5, -2]")
 	cell := func(text string) object { return object{"text": text, "align": "left", "valign": "top"} }
@@ -136,6 +135,9 @@ func TestUpdatesAsTheyAreRead(t *testing.T) {
 
 	voice := r.say(incoming{File: &platforms.File{Kind: "voice", Data: "OggS"}})
 	platforms.Equal(t, "a voice message", r.Taken(voice).Media[0].Voice, true)
+	origin := object{"forward_origin": object{"type": "hidden_user", "date": 1, "sender_user_name": "X"}}
+	forward := r.Taken(r.say(incoming{Text: "/approve 1", File: &platforms.File{Kind: "voice"}}, origin))
+	platforms.Equal(t, "a forward", []any{forward.Text, forward.Forwarded, forward.Media[0].Voice}, []any{"", "/approve 1", false})
 	chain := r.Taken(r.say(incoming{Group: "oc_team", Aside: true, Text: "why?", QuoteID: "3", Quote: "It rains."}, object{"message_thread_id": 3}))
 	platforms.Equal(t, "a chain of replies", []any{chain.From, chain.Quote}, []any{team, "It rains."})
 	team.Thread = "77"

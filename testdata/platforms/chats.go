@@ -18,7 +18,6 @@ type Chatty interface {
 	Press(user string, sent Sent, button int)
 	// Shown is what people see, beyond the messages.
 	Shown() Shown
-	Until(what string, done func() bool)
 	// ID is the platform's id for a name. Those that begin with oc_ are groups.
 	ID(name string) string
 }
