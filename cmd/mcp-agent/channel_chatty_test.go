@@ -69,11 +69,11 @@ func TestChannelOnlyTheOwnersPressApproves(t *testing.T) {
 // startAsking has the policy ask the owner a question, and send the answer.
 func startAsking(t *testing.T, p platforms.Platform, choices ...string) (*channelRig, platforms.Sent) {
 	r := &channelRig{Folder: newChannelFolder(t, asAutopilotServer(p, p.UserKey(), chatOwner, "allow_anyone", "true")), Platform: p, t: t}
-	r.Write("autopilot.js", "on('webhook.release', async () => send(`chosen: ${await ask('Ship it?', { choices: "+harness.JSON(choices)+", timeout: '1h' })}.`))")
+	r.Write("autopilot.js", "on('webhook.release', async () => send(`chosen: ${await ask('Ship *it*?', { choices: "+harness.JSON(choices)+", timeout: '1h' })}.`))")
 	r.agent = r.Start()
 	t.Cleanup(r.stopAndCheck)
 	r.Output("emit", "release")
-	return r, r.Await(chatOwner, "Ship it?")
+	return r, r.Await(chatOwner, "Ship *it*?")
 }
 
 func TestChannelOnlyTheOwnersPressAnswersAQuestion(t *testing.T) {

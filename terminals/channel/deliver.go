@@ -87,7 +87,7 @@ func (c *Channel) deliver(ctx context.Context, message store.OutboxMessage) erro
 
 func (d *delivery) prepare(ctx context.Context) error {
 	_ = d.message.Files.Decode(&d.files) // only send_message writes it
-	d.common = Outgoing{To: addressOf(d.message.Chat), Plain: d.message.Kind == store.KindApproval}
+	d.common = Outgoing{To: addressOf(d.message.Chat), Plain: d.message.Kind == store.KindApproval || d.message.Kind == store.KindQuestion}
 	owner, err := d.readOwner(ctx)
 	if d.common.To.ID = cmp.Or(d.common.To.ID, owner); d.common.To.ID == "" {
 		return cmp.Or(err, d.errNoOwner())

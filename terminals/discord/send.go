@@ -112,7 +112,7 @@ func (b *Bot) callIn(ctx context.Context, to channel.Address, request channel.Re
 
 // Type implements channel.Typist. Discord shows it for ten seconds.
 func (b *Bot) Type(ctx context.Context, _ string, to channel.Address) {
-	channel.Repeat(ctx, 8*time.Second, func() error { return b.callIn(ctx, to, channel.Post("/typing", object{}), nil) })
+	channel.Repeat(ctx, 8*time.Second, func() error { return b.callIn(ctx, to, channel.Post("/typing", nil), nil) })
 }
 
 // DraftInterval implements channel.Streamer. A channel takes about five requests in five seconds.
