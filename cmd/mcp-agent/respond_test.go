@@ -87,11 +87,12 @@ func TestRespondFallsBackTo202AndHidesFailures(t *testing.T) {
 }
 
 // Lanes that raise one counter conflict, so most attempts return a number that is never committed.
+// The line for the key is long enough for runs to be put aside in it, which is no reason for a 202.
 func TestRespondAnswersOnlyWhatWasCommitted(t *testing.T) {
 	t.Parallel()
 	f, agent := startPolicy(t, "", `on('webhook.next', { key: 'id', respond: { within: '1m' } }, async () => {
 		const number = (state.get('last') ?? 0) + 1
-		await new Promise((resolve) => setTimeout(resolve, 1))
+		await new Promise((resolve) => setTimeout(resolve, 50))
 		state.set('last', number)
 		return number
 	})`)
@@ -110,4 +111,21 @@ func TestRespondAnswersOnlyWhatWasCommitted(t *testing.T) {
 		mustEqual(t, fmt.Sprint("a number of ", numbers), number, i+1)
 	}
 	mustEqual(t, "the state", f.Output("policy", "state", "last"), "30")
+}
+
+func TestRespondGives202AtTheFirstWait(t *testing.T) {
+	t.Parallel()
+	const id = "7300000000000000123"
+	f, agent := startPolicy(t, "", `on('webhook.order', { respond: { within: '1h' } }, async ({ data }) => {
+		const paid = await waitFor('webhook.paid', { match: { 'data.id': data.id }, timeout: '1h' })
+		return new Response(paid.data.id + ' by ' + paid.query.by, { status: 201 })
+	})`)
+	order := f.Post("order", `{"id":`+id+`}`, "Idempotency-Key", "k")
+	f.WaitEvent(order, "sleeping")
+	agent.Kill()
+	f.Start()
+	mustEqual(t, "the event of a repeat", f.Post("order", `{}`, "Idempotency-Key", "k"), order)
+	f.Post("paid?by=card", `{"id":`+id+`}`)
+	f.WaitEvent(order, "done")
+	mustEqual(t, "the answer", mustAnswer(t, f, 201, "POST /event/order", "", "Authorization", bearer, "Idempotency-Key", "k").Body, id+" by card")
 }

@@ -208,7 +208,7 @@ func TestEventsKeepTheirQueryHeadersAndCharsets(t *testing.T) {
 
 	const kept = "x-auth-request-user x-author x-event-key x-session-id x-token-count"
 	var headers []string
-	for _, name := range strings.Fields(kept + " x-api-key x-apikey x-auth-token x-client-secret x-hub-signature x-shopify-hmac-sha256 x-goog-iap-jwt-assertion") {
+	for name := range strings.FieldsSeq(kept + " x-api-key x-apikey x-auth-token x-client-secret x-hub-signature x-shopify-hmac-sha256 x-goog-iap-jwt-assertion") {
 		headers = append(headers, name, "v")
 	}
 	mustEqual(t, "the headers", post("headers", "", append(headers, "X-Echo", "is "+harness.EventToken)...), `"`+kept+`"`)

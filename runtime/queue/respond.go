@@ -31,8 +31,8 @@ type Receipt struct {
 // ErrUnsynced is for an event that was stored, and may be handled, but that a power cut could still lose.
 var ErrUnsynced = errors.New("the event could not be synced to disk, so it may or may not be handled")
 
-// AcceptAndWait is Accept for an event that has a Responder. Unless it is a duplicate, it waits until the run is neither
-// pending nor running, the handler's time is up, or ctx ends. One sync at the end covers both the event and the result,
+// AcceptAndWait is Accept for an event that has a Responder. Unless it is a duplicate, it waits until the run has ended or
+// begun to wait, the handler's time is up, or ctx ends. One sync at the end covers both the event and the result,
 // and any act has had its own. After an error other than ErrUnsynced the event is not stored.
 func (q *Queue) AcceptAndWait(ctx context.Context, event store.Event, h *run.Handler) (r Receipt, err error) {
 	lasting := context.WithoutCancel(ctx)
@@ -55,7 +55,7 @@ func (q *Queue) awaitRun(ctx context.Context, event int64, h *run.Handler) {
 	q.senders.Store(event, ended)
 	defer q.senders.Delete(event)
 	for {
-		if status, err := q.store.StatusOfRun(ctx, event, h.ID); err != nil || status != store.Pending && status != store.Running {
+		if active, err := q.store.RunIsActive(ctx, event, h.ID); !active || err != nil {
 			return
 		}
 		select {

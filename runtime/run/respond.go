@@ -89,10 +89,11 @@ func (h *Handler) checkRespond(earlier []*Handler) error {
 
 // overlap reports whether some type matches both patterns. Where both have a star, only their ends can disagree.
 func overlap(a, b string) bool {
-	if !strings.Contains(a, "*") || !strings.Contains(b, "*") {
+	headA, _, starA := strings.Cut(a, "*")
+	headB, _, starB := strings.Cut(b, "*")
+	if !starA || !starB {
 		return tools.Match(a, b) || tools.Match(b, a)
 	}
-	headA, headB := a[:strings.Index(a, "*")], b[:strings.Index(b, "*")]
 	tailA, tailB := a[strings.LastIndex(a, "*")+1:], b[strings.LastIndex(b, "*")+1:]
 	return (strings.HasPrefix(headA, headB) || strings.HasPrefix(headB, headA)) &&
 		(strings.HasSuffix(tailA, tailB) || strings.HasSuffix(tailB, tailA))

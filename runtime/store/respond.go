@@ -7,11 +7,12 @@ func (s *Store) AddEventUnsynced(ctx context.Context, event RoutedEvent) (id int
 	return s.addOutsideEvent(ctx, event, s.write)
 }
 
-// StatusOfRun returns that of a handler's run on an event, or "" if there is none.
-func (s *Store) StatusOfRun(ctx context.Context, event int64, handler string) (Status, error) {
-	return query(ctx, s, func(tx *tx) Status {
-		status, _ := first(tx, single[string], "SELECT status"+ofHandler, event, handler)
-		return Status(status)
+// RunIsActive reports whether a handler's run on an event is running or has only to get its turn: in its lane, in the
+// line for a state key, or after it was woken.
+func (s *Store) RunIsActive(ctx context.Context, event int64, handler string) (bool, error) {
+	return query(ctx, s, func(tx *tx) bool {
+		return tx.exists(`SELECT 1 FROM runs WHERE event = ? AND handler = ? AND (status IN ('pending', 'running')
+			OR status = 'waiting' AND (due = queued OR id IN (SELECT run FROM state_waits)))`, event, handler)
 	})
 }
 
@@ -19,7 +20,7 @@ func (s *Store) StatusOfRun(ctx context.Context, event int64, handler string) (S
 func (s *Store) SyncedOutcome(ctx context.Context, event int64, handler string) (run Run, err error) {
 	err = s.writeDurably(ctx, func(tx *tx) {
 		run, _ = first(tx, func(r *Run) []any { return []any{(*string)(&r.Status), (*string)(&r.Result), (*string)(&r.Effects)} },
-			"SELECT status, result, effects"+ofHandler, event, handler)
+			"SELECT status, result, effects FROM runs WHERE event = ? AND handler = ? ORDER BY id DESC LIMIT 1", event, handler)
 		tx.unpack(&run.Result)
 	})
 	if err != nil && ctx.Err() == nil {
@@ -27,5 +28,3 @@ func (s *Store) SyncedOutcome(ctx context.Context, event int64, handler string) 
 	}
 	return run, err
 }
-
-const ofHandler = " FROM runs WHERE event = ? AND handler = ? ORDER BY id DESC LIMIT 1"
