@@ -49,7 +49,8 @@ var soakRows = map[string]func(*testing.T) soakRun{
 		feishu.Set(func() { feishu.AppRate = 500 })
 		return soakOn(t, feishu)
 	},
-	"email": soakEmail,
+	"policy": soakPolicyChannel,
+	"email":  soakEmail,
 	"weixin": func(t *testing.T) soakRun {
 		weixin := platforms.NewWeixin(t)
 		run := soakOn(t, weixin)

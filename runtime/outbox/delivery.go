@@ -170,9 +170,9 @@ func (o *Outbox) claimChat(chat string, now store.Time) bool {
 
 // deliver hands a chat its messages, in order, until there are none or one is refused.
 func (o *Outbox) deliver(ctx context.Context, chat string) {
-	terminal, _ := o.Terminal(chat)
+	terminal, attached := o.Terminal(chat) // an edit of the policy may just have removed it
 	delivered, err := false, o.joinIfClosed(ctx, chat)
-	for err == nil && ctx.Err() == nil {
+	for attached && err == nil && ctx.Err() == nil {
 		var message store.OutboxMessage
 		if message, err = o.next(ctx, chat); message.ID == 0 || err != nil {
 			break

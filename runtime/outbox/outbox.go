@@ -57,8 +57,10 @@ type Outbox struct {
 	// declared is nil but after Declare.
 	declared atomic.Pointer[[]string]
 
-	mu        sync.Mutex
+	mu sync.Mutex
+	// terminals ends with the policy's, of which there are so many.
 	terminals []Terminal
+	scripted  int
 	// lastUsed is the chat in which the owner last wrote.
 	lastUsed   string
 	deliveries map[string]*delivery
@@ -73,7 +75,15 @@ func New(cfg *config.Live, db *store.Store, now func() store.Time) *Outbox {
 // Attach adds a terminal. Until the owner has written anywhere, the first that knows them gets their messages.
 func (o *Outbox) Attach(terminal Terminal) {
 	o.mu.Lock()
-	o.terminals = append(slices.Clip(o.terminals), terminal)
+	o.terminals = slices.Insert(slices.Clip(o.terminals), len(o.terminals)-o.scripted, terminal)
+	o.mu.Unlock()
+	o.Wake()
+}
+
+// SetScripted replaces the policy's channels, which come after every other terminal. The messages of one that is gone wait.
+func (o *Outbox) SetScripted(terminals []Terminal) {
+	o.mu.Lock()
+	o.terminals, o.scripted = slices.Concat(o.terminals[:len(o.terminals)-o.scripted], terminals), len(terminals)
 	o.mu.Unlock()
 	o.Wake()
 }

@@ -186,7 +186,7 @@ func (a *attempt) persist(operation func(context.Context) error) error {
 // commit stores the end of the run with all that the attempt has held back.
 func (a *attempt) commit(commit store.Commit) (next *store.Claim, err error) {
 	commit.State, commit.Effects = a.stateChange(), a.effects.encode()
-	commit.Emits, commit.Messages = a.emits(a.Now()), a.messages()
+	commit.Emits, commit.Messages, commit.Arrivals = a.emits(a.Now()), a.messages(), a.arrivals()
 	if a.claim != nil {
 		return a.commitRun(a.ctx, commit)
 	}

@@ -18,6 +18,8 @@ const maxDepth = 16
 type Effects struct {
 	Sends []Send `json:"sends,omitempty"`
 	Emits []Emit `json:"emits,omitempty"`
+	// Received are the messages that it has handed to the policy's channels.
+	Received []Received `json:"received,omitempty"`
 	// IsResponse says that the run's result is a Response.
 	IsResponse bool `json:"is_response,omitempty"`
 	size       int
@@ -45,7 +47,7 @@ type Emit struct {
 }
 
 func (e *Effects) encode() store.JSON {
-	if len(e.Sends) == 0 && len(e.Emits) == 0 && !e.IsResponse {
+	if len(e.Sends) == 0 && len(e.Emits) == 0 && len(e.Received) == 0 && !e.IsResponse {
 		return ""
 	}
 	return store.Encode(e)

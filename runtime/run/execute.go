@@ -221,7 +221,7 @@ func (r *Runner) commitRun(ctx context.Context, commit store.Commit) (next *stor
 		return err
 	})
 	if err == nil {
-		if len(commit.Emits) > 0 {
+		if len(commit.Emits) > 0 || len(commit.Arrivals) > 0 {
 			r.Queue.Wake(commit.Emits...)
 		}
 		if len(commit.Messages) > 0 || commit.FailureNotice != nil || commit.Sleep.Asks() {

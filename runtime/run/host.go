@@ -36,6 +36,8 @@ func (a *attempt) host(ctx context.Context, call string, args []byte) ([]byte, e
 		return nil, a.send(args)
 	case "reply":
 		return nil, a.reply(args)
+	case "receive":
+		return nil, a.receive(args)
 	case "response":
 		return nil, a.markResponse()
 	case store.SleepWait, store.EventWait, store.QuestionWait:

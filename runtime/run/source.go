@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"mcp-agent/runtime/config"
+	"mcp-agent/runtime/store"
 )
 
 // Source is a set of handlers that are loaded and replaced together: the policy, or one plugin.
@@ -22,6 +23,9 @@ type Source struct {
 	Concurrent bool
 	// Tool is set when Transact serves a JavaScript tool. One that is ReadOnly can change nothing by itself.
 	Tool, ReadOnly bool
+	// Channels are the policy's. Arrival readies what a run has received for its commit, and is nil in a replay.
+	Channels []Channel
+	Arrival  func(Received) store.Arrival
 	// Handle runs one handler and returns its result as JSON. It is called from many lanes at once.
 	// If the handler lets a host call's error through, the error that Handle returns wraps it.
 	Handle HandleFunc

@@ -127,6 +127,9 @@ func (e Effects) Lines(deliveries bool) (lines []string) {
 			lines = append(lines, strings.TrimSuffix(fmt.Sprintf("  %s: %s", send.State, send.Reason), ": "))
 		}
 	}
+	for _, m := range e.Received {
+		lines = append(lines, fmt.Sprintf("receive in %s from %s%s: %s", m.ChatName(), m.Sender, map[bool]string{true: ", the owner"}[m.Owner], m.Text))
+	}
 	for _, emit := range e.Emits {
 		line := "emit " + emit.Type
 		if emit.Type == "" {

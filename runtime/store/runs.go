@@ -73,6 +73,7 @@ type Commit struct {
 	State    StateChange
 	Emits    []Emit
 	Messages []OutboxMessage
+	Arrivals []Arrival
 
 	// FailureNotice counts a failure towards the handler's Streak, and is sent only if it begins one.
 	FailureNotice *OutboxMessage
@@ -105,6 +106,9 @@ func (s *Store) CommitRun(ctx context.Context, c Commit, now Time) (next *Claim,
 		}
 		for i := range c.Emits {
 			tx.emit(&c.Emits[i], now)
+		}
+		for _, arrival := range c.Arrivals {
+			tx.addArrival(arrival)
 		}
 		if c.Claim == nil {
 			return

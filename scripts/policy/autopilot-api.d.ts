@@ -101,6 +101,33 @@ interface StandardSchema<Output> {
 declare function tool<Args>(name: string, options: ToolOptions & { input: StandardSchema<Args> }, fn: (args: Args) => unknown): void
 declare function tool(name: string, options: ToolOptions & { input?: object }, fn: (args: any) => unknown): void
 
+interface ChannelOptions {
+  /** Delivers one message, in Markdown. If it throws, or returns a Response that is not ok, the outbox tries again. */
+  send(text: string, chat: string): unknown
+  /** The id of the chat where the owner is reached before they have written. */
+  ownerChat?: string
+  /** Longer texts are sent in parts of at most this length. */
+  limit?: number
+}
+
+/** Makes a chat channel of any service. Its chats are `NAME:CHAT` and `NAME:group:CHAT`. Not for plugins. */
+declare function channel(name: string, options: ChannelOptions): void
+
+interface ReceivedMessage {
+  /** A message with the id of one from the last 72 hours is dropped. */
+  id: string | number
+  chat: string | number
+  sender: string | number
+  text?: string
+  /** An error unless the run began from a route under [webhooks] or from a schedule. Anyone else is a guest. */
+  owner?: boolean
+  group?: boolean
+  mentioned?: boolean
+}
+
+/** Hands a person's message to a channel, when the run commits. Plugins, tools and guests' runs cannot call it. */
+declare function receive(channel: string, message: ReceivedMessage): void
+
 /** Adds a durable event. The same `key` replaces the pending one. */
 declare function emit(type: string, data?: unknown, options?: { delay?: Duration; key?: string }): void
 /** Drops the pending event that was emitted with this key. */

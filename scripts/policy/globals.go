@@ -25,6 +25,7 @@ type description struct {
 	Subscriptions []run.Subscription
 	Hooks         []string
 	Tools         []Tool
+	Channels      []run.Channel
 	Tests         []testCase
 	ToolCalls     []engine.ToolCall
 }
@@ -41,9 +42,11 @@ func (r *realm) global(vm *engine.VM, name string) goja.Value {
 		return vm.Runtime.ToValue(r.hook)
 	case "tool":
 		return vm.Runtime.ToValue(r.tool)
+	case "channel":
+		return vm.Runtime.ToValue(r.channel)
 	case "test":
 		return vm.Runtime.ToValue(r.test)
-	case "emit", "send":
+	case "emit", "send", "receive":
 		return vm.Sync(name)
 	case store.SleepWait, store.EventWait, store.QuestionWait:
 		return r.waitFunction(name)

@@ -167,6 +167,8 @@ func (r *realm) do(t task, input []byte) (result []byte, err error) {
 		result, err = r.runHooks(input)
 	case "test":
 		err = r.runTest()
+	case "send":
+		result, err = r.runSend(input)
 	case "tool":
 		result, err = r.runTool(input)
 	default:

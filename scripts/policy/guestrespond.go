@@ -35,25 +35,35 @@ func (r *realm) encodeResult(value goja.Value) ([]byte, error) {
 // readResponse fills in a Response's status and headers, and returns a promise of its body. For any other object it
 // returns undefined.
 func (r *realm) readResponse(object *goja.Object, into *run.Response) goja.Value {
-	rt := r.vm.Runtime
-	// The method is looked for first, since naming the class loads all of fetch into the VM.
-	readBody, hasBody := goja.AssertFunction(object.Get("arrayBuffer"))
-	if !hasBody || !rt.InstanceOf(object, rt.Get("Response").ToObject(rt)) {
+	if !r.isResponse(object) {
 		return goja.Undefined()
 	}
-	into.Status, into.Headers = int(object.Get("status").ToInteger()), map[string]string{}
+	into.Status, into.Headers = int(object.Get("status").ToInteger()), r.headersOf(object)
 	if err := into.Check(); err != nil {
 		r.throw("%v", err)
 	}
-	rt.ForOf(object.Get("headers"), func(header goja.Value) bool {
-		pair := header.ToObject(rt)
-		into.Headers[pair.Get("0").String()] = pair.Get("1").String()
-		return true
-	})
+	readBody, _ := goja.AssertFunction(object.Get("arrayBuffer"))
 	r.vm.CallHost("response")
 	body, err := readBody(object)
 	if err != nil {
 		panic(err)
 	}
 	return body
+}
+
+func (r *realm) isResponse(object *goja.Object) bool {
+	rt := r.vm.Runtime
+	// The method is looked for first, since naming the class loads all of fetch into the VM.
+	_, hasBody := goja.AssertFunction(object.Get("arrayBuffer"))
+	return hasBody && rt.InstanceOf(object, rt.Get("Response").ToObject(rt))
+}
+
+func (r *realm) headersOf(response *goja.Object) map[string]string {
+	headers := map[string]string{}
+	r.vm.Runtime.ForOf(response.Get("headers"), func(header goja.Value) bool {
+		pair := header.ToObject(r.vm.Runtime)
+		headers[pair.Get("0").String()] = pair.Get("1").String()
+		return true
+	})
+	return headers
 }

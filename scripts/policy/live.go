@@ -54,6 +54,8 @@ type Live struct {
 	Hub    *tools.Hub
 	Queue  *queue.Queue
 	Agent  *agent.Agent
+	// Channels may be nil where no queue is worked.
+	Channels Channels
 	// FetchServers, which may be nil, lists those that judge the requests of a read-only tool.
 	FetchServers func() []system.FetchServer
 
@@ -91,7 +93,12 @@ func (l *Live) Reload(ctx context.Context) error {
 	l.Hub.SetHooks(guards.forTools())
 	l.Agent.SetBeforeTurn(guards.forTurns())
 	l.publishTools(program)
-	return l.Queue.SetSource(program.source())
+	source := program.source()
+	if l.Channels != nil {
+		source.Arrival = l.Channels.Arrival
+		err = l.Channels.Set(ctx, program.boundChannels(l.Queue.Runs))
+	}
+	return errors.Join(err, l.Queue.SetSource(source))
 }
 
 // read is Saved, but refuses a policy that has lost a file or its text, as happens for a moment in a change of branch.

@@ -107,7 +107,7 @@ func (r *Runner) load(ctx context.Context, source engine.Source, env map[string]
 		err = json.Unmarshal(answer, &p.description)
 	}
 	if err == nil {
-		err = p.checkServerName(r.config.Get())
+		err = errors.Join(p.checkServerName(r.config.Get()), p.checkChannelNames(r.config.Get()))
 	}
 	return p, err
 }
@@ -156,7 +156,7 @@ func (p *Program) host(rest sandbox.Host) sandbox.Host {
 }
 
 func (p *Program) source() run.Source {
-	return run.Source{Subscriptions: p.Subscriptions, Concurrent: true, Handle: p.handle, Code: p.version()}
+	return run.Source{Subscriptions: p.Subscriptions, Channels: p.Channels, Concurrent: true, Handle: p.handle, Code: p.version()}
 }
 
 func (p *Program) handle(ctx context.Context, job run.Job) (json.RawMessage, error) {

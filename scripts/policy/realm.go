@@ -32,6 +32,7 @@ type realm struct {
 	handlers    []registration
 	hooks       []registration
 	tools       []definedTool
+	channels    []registration
 	tests       []registration
 	description description
 	// topLevel is the clock and the randomness that the top level had, as stored in a memo, or "" if it had none.
@@ -83,7 +84,7 @@ func (r *realm) begin(t task) {
 	r.task = t
 	r.replayed.origin = cmp.Or(r.replayed.origin, r.timeOrigin)
 	options := r.options()
-	if t.job.Method == "run" || t.job.Method == "tool" {
+	if t.job.Method == "run" || t.job.Method == "tool" || t.job.Method == "send" {
 		options.Order = r.replayed.order
 	}
 	if t.job.Method == "hook" {
@@ -114,7 +115,7 @@ func (r *realm) options() engine.Options {
 
 // functions lists what the top level has registered.
 func (r *realm) functions() (functions []goja.Value) {
-	for _, entry := range slices.Concat(r.handlers, r.hooks) {
+	for _, entry := range slices.Concat(r.handlers, r.hooks, r.channels) {
 		functions = append(functions, entry.function)
 	}
 	for _, tool := range r.tools {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 	"time"
 
 	"mcp-agent/runtime/queue"
@@ -110,7 +111,7 @@ func (p *Program) replayScratch(ctx context.Context, live *queue.Queue, start ti
 		return nil, err
 	}
 	if names, complete := live.Runs.Outbox.Names(); complete {
-		s.Outbox.Declare(names)
+		s.Outbox.Declare(slices.Concat(names, p.channelNames()))
 	}
 	// Plugins are not run, but they still take their events away from otherwise.
 	for _, plugin := range live.Plugins() {

@@ -24,6 +24,7 @@ type stage struct {
 	*script
 	delivered    []store.OutboxMessage
 	failuresSeen bool
+	sendFailures []string
 	// source and unmount are those of the plugin under test, if any.
 	source  string
 	unmount func()
@@ -49,7 +50,7 @@ func newStage(ctx context.Context, program *Program, start time.Time) (s *stage,
 			return nil
 		}})
 	}
-	if err = s.mount(program.subject); err == nil {
+	if err = cmp.Or(s.addChannels(), s.mount(program.subject)); err == nil {
 		err = s.queue.Advance(ctx, s.Now()) // which starts the schedules
 	}
 	if err != nil {
@@ -130,18 +131,23 @@ func (s *stage) answer(ctx context.Context, member string, parse parser) (any, e
 }
 
 func (s *stage) chat(ctx context.Context, parse parser) (any, error) {
-	message := events.Message{Attachments: []events.Attachment{}}
+	var text string
 	var options struct{ Guest, Group, Mentioned bool }
-	if err := parse(&message.Text, &options); err != nil {
+	if err := parse(&text, &options); err != nil {
 		return nil, err
 	}
-	event := store.Event{Type: events.ChatMessage, Chat: "console", Owner: !options.Guest, Group: options.Group}
+	event := store.Event{Chat: "console", Owner: !options.Guest, Group: options.Group}
+	return s.arrive(ctx, s.asMessage(event, events.Message{Text: text, Mentioned: options.Mentioned}))
+}
+
+// asMessage completes an event that has its chat and its sender.
+func (s *stage) asMessage(event store.Event, message events.Message) store.Event {
+	event.Type, message.Attachments = events.ChatMessage, []events.Attachment{}
 	if word, rest, isCommand := events.SplitCommand(message.Text); isCommand && event.Owner && s.queue.WantsCommand(word) {
 		event.Type, message.Text = "command."+word, rest
 	}
-	message.Mentioned = options.Mentioned
 	event.Data = store.Encode(message)
-	return s.arrive(ctx, event)
+	return event
 }
 
 // arrive returns the event as it stands once all that is due has been done.
@@ -218,6 +224,7 @@ func (s *stage) sends(parse parser) (texts []string, err error) {
 
 // failures are the errors of the handlers that have failed, or are about to be tried again.
 func (s *stage) failures(ctx context.Context) (reasons []string, err error) {
+	reasons = slices.Compact(slices.Clone(s.sendFailures))
 	for _, status := range []store.Status{store.Failed, store.Pending} {
 		_, err = s.Store.EachEvent(ctx, store.EventFilter{Status: status}, func(event store.Listed) {
 			if event.Error != nil && !slices.Contains(reasons, *event.Error) {

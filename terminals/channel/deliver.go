@@ -107,6 +107,9 @@ func (d *delivery) prepare(ctx context.Context) error {
 }
 
 func (c *Channel) errNoOwner() error {
+	if _, scripted := c.Platform.(*script); scripted {
+		return fmt.Errorf("%s has no chat of the owner's yet; give channel() an ownerChat, or write to it as the owner", c.Name)
+	}
 	return fmt.Errorf("%s has no owner yet; name the user in the config, or write to the bot and run the `mcp-agent pair` line that it answers with", c.Name)
 }
 

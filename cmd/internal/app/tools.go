@@ -13,6 +13,7 @@ import (
 	"mcp-agent/runtime/tools/mcpclient"
 	"mcp-agent/scripts/policy"
 	"mcp-agent/scripts/system"
+	"mcp-agent/terminals/channel"
 	"mcp-agent/terminals/chat"
 	"mcp-agent/wasm"
 )
@@ -57,6 +58,7 @@ func StartTools(ctx context.Context, cfg *config.Config, options ToolOptions) (*
 	live := &policy.Live{Runner: policy.NewRunner(core.Live, logs.Say), Hub: core.Hub, Queue: core.Queue, Agent: core.Agent}
 	live.FetchServers = func() []system.FetchServer { return fetchServers(core.Live.Get()) }
 	service := &chat.Service{Config: core.Live, Store: core.Store, Hub: core.Hub, Agent: core.Agent, Queue: core.Queue, Outbox: core.Outbox, Approvals: core.Approvals, Clients: clients}
+	live.Channels = &channel.Scripted{Service: service}
 	servers := &builtins{Service: service, policy: live, version: options.Version, documents: core.Documents}
 	opened := closers{core.Close, clients.Close, live.Runner.Close, servers.close}
 
