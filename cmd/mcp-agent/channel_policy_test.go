@@ -200,6 +200,24 @@ func TestOnlyAProvedRunReceivesAsTheOwner(t *testing.T) {
 	s.await("a", "false a run that a guest began cannot call receive")
 }
 
+func TestARunThatWaitsReceivesEachMessageOnce(t *testing.T) {
+	t.Parallel()
+	s := newChatService(t, "[agent]\nnotify = 'chat'\n", `on('webhook.chat.slow', async () => {
+		for (const text of ['before', 'after']) {
+			receive('chat', { id: text, chat: 'ou_owner', sender: 'ou_owner', owner: true, text })
+			if (text === 'before') await ask('Go on?')
+		}
+	})`)
+	s.Start()
+	_, err := s.Try(http.MethodPost, "/event/chat.slow", `{}`, "Authorization", "Bearer "+serviceToken)
+	harness.Check(t, err)
+	s.await(chatOwner, "heard: ")
+	s.await(chatOwner, "Go on?")
+	s.Say(platforms.Incoming{Text: "/answer 1 yes"})
+	s.await(chatOwner, "after")
+	mustEqual(t, "the messages", len(s.Events("--type", "chat.message")), 2)
+}
+
 func TestMistakesInAPolicysChannel(t *testing.T) {
 	t.Parallel()
 	f := harness.NewFolder(t, nil)

@@ -227,7 +227,7 @@ func TestEmailApprovalNeedsItsCodeInTheNewText(t *testing.T) {
 	if _, err := os.Stat(r.Path("note.txt")); err == nil {
 		t.Fatal("the file was written before it was approved")
 	}
-	r.ask(strings.ToLower(line)+"\n\n-- \nAnn\n\n> "+line, "Approved", request.Reply()...)
+	r.ask(strings.Replace(strings.ToLower(line), " ", "\n", 1)+"\n-- \nAnn\n\n> "+line, "Approved", request.Reply()...)
 	r.agent.Until("the approved write", func() bool { _, err := os.Stat(r.Path("note.txt")); return err == nil })
 }
 
@@ -343,4 +343,19 @@ func TestEmailGoesThroughASocksProxy(t *testing.T) {
 	r.Env = append(r.Env, "ALL_PROXY="+proxy.URL)
 	mustHold(t, r.Run("doctor").String(), "certificate") // which the server has shown, and which is not for that name
 	mustEqual(t, "what the proxy was asked for", harness.JSON(proxy.Asked()), `["imap.agent.test:993"]`)
+}
+
+func TestEmailInHTML(t *testing.T) {
+	r := startMail(t)
+	const html = "Content-Type: text/html; charset=utf-8"
+	first := r.ask(`<style>p{}</style><div>a_b&nbsp;&amp; 1 &lt; 2, <a href="https://x.test/a">here</a></div>`, "heard: a_b & 1 < 2, [here](https://x.test/a)", html)
+	for text, history := range map[string]string{
+		"Gmail":   `<div class="gmail_quote"><div>On Mon, Jan 4, 2027 at 10:00 AM &lt;<a href="mailto:a@b.test">a@b.test</a>&gt; wrote:<br></div><blockquote><p>old</p></blockquote></div>`,
+		"Outlook": `<hr><div><b>From:</b> Agent<br><b>Sent:</b> Monday<br><b>To:</b> Ann<br><b>Subject:</b> Re: a</div><p>old</p>`,
+	} {
+		mustEqual(t, "the answer", r.ask("<div>"+text+"</div><br>"+history, text, append(first.Reply(), html)...).Text, "heard: "+text)
+	}
+	if answer := r.ask("<table><tr><th>wide<tr><td colspan=2000 rowspan=2000>b</table>", "wide", html); len(answer.Text) > 1000 {
+		t.Errorf("a small table became %d bytes", len(answer.Text))
+	}
 }

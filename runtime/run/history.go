@@ -116,8 +116,8 @@ type progress struct {
 	segment, numbered int
 	// given marks the calls of the history that it has had the answers of.
 	given map[int]bool
-	// The first of its sends and emits were committed by earlier segments.
-	committedSends, committedEmits int
+	// The first of its sends, emits and received messages were committed by earlier segments.
+	committedSends, committedEmits, committedReceived int
 	// waits are set once it has gone to sleep.
 	waits []store.NewWait
 }
@@ -177,7 +177,7 @@ func (a *attempt) leaveSegment() error {
 		}
 	}
 	a.segment++
-	a.committedSends, a.committedEmits = len(a.effects.Sends), len(a.effects.Emits)
+	a.committedSends, a.committedEmits, a.committedReceived = len(a.effects.Sends), len(a.effects.Emits), len(a.effects.Received)
 	a.state.begin(a.journal.history.reads[a.segment])
 	a.timeLeft.restart()
 	return nil

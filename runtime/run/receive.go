@@ -113,18 +113,18 @@ func (a *attempt) mayReceive(m Received) error {
 	case m.Owner && slices.ContainsFunc(a.work(), unproved):
 		return errors.New("owner: true needs a run that began from a route under [webhooks] or from a schedule; " +
 			"otherwise whoever has the event token could write as the owner")
-	case !slices.ContainsFunc(a.source.Channels, func(c Channel) bool { return c.Name == m.Channel }):
+	case !a.inHistory() && !slices.ContainsFunc(a.source.Channels, func(c Channel) bool { return c.Name == m.Channel }):
 		return fmt.Errorf("there is no channel %q; put channel(%[1]q, {send}) at the top level", m.Channel)
 	}
 	return nil
 }
 
-// arrivals are the attempt's received messages, as the store takes them.
+// arrivals are the attempt's received messages since its last wait, as the store takes them.
 func (a *attempt) arrivals() (arrivals []store.Arrival) {
 	if a.source.Arrival == nil {
 		return nil
 	}
-	for _, m := range a.effects.Received {
+	for _, m := range a.effects.Received[a.committedReceived:] {
 		arrivals = append(arrivals, a.source.Arrival(m))
 	}
 	return arrivals

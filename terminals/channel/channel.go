@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"mcp-agent/runtime/documents"
 	"mcp-agent/runtime/outbox"
 	"mcp-agent/runtime/store"
 	"mcp-agent/terminals/chat"
@@ -35,6 +36,8 @@ type Options struct {
 	Service *chat.Service
 	// Attachments returns the folder for incoming files.
 	Attachments func() string
+	// Documents reads the HTML that a message may be written in.
+	Documents *documents.Reader
 }
 
 // Channel is one account on a platform. Its chats are "NAME:USER" and "NAME:group:GROUP", and either

@@ -10,16 +10,13 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/JohannesKaufmann/html-to-markdown/v2/converter"
-	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/base"
-	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/commonmark"
-	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/table"
 	"github.com/emersion/go-message"
 	"github.com/emersion/go-message/mail"
 	"github.com/emersion/go-message/textproto"
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/simplifiedchinese"
 
+	"mcp-agent/runtime/tools"
 	"mcp-agent/terminals/channel"
 )
 
@@ -45,16 +42,21 @@ var useCharsets = sync.OnceFunc(func() {
 
 // body is what a mail's parts hold.
 type body struct {
+	// readHTML turns HTML into Markdown.
+	readHTML func(string) (string, error)
+
 	texts []string
-	files []channel.File
+	// textBytes counts what has been read for them.
+	textBytes int
+	files     []channel.File
 	// damaged is set if something was left out.
 	damaged bool
 }
 
 func (b *body) text() string { return strings.TrimSpace(strings.Join(b.texts, "\n\n")) }
 
-func readBody(header message.Header, content []byte) *body {
-	b := new(body)
+func readBody(header message.Header, content []byte, readHTML func(string) (string, error)) *body {
+	b := &body{readHTML: readHTML}
 	b.readPart(header, bytes.NewReader(content), 0)
 	return b
 }
@@ -105,16 +107,18 @@ func (b *body) readParts(parts *textproto.MultipartReader, alternatives bool, de
 }
 
 func (b *body) readText(header message.Header, content io.Reader, kind string, params map[string]string) {
-	room := longestText
-	for _, text := range b.texts {
-		room -= len(text)
+	if b.textBytes >= longestText {
+		b.damaged = true
+		return
 	}
-	data, whole := decode(header, content, max(room, 0))
+	data, whole := decode(header, content, longestText-b.textBytes)
+	b.textBytes += len(data)
 	text := strings.NewReplacer("\r\n", "\n", "\ufeff", "", "\x00", "").Replace(strings.ToValidUTF8(string(data), "\ufffd"))
 	var err error
 	if kind == "text/html" {
-		text, err = htmlConverter().ConvertString(text)
-		text = strings.NewReplacer("\u00a0", " ", "&lt;", "<", "&gt;", ">").Replace(text) // nothing will read it as HTML
+		text, err = b.readHTML(text)
+		b.textBytes += max(len(text)-len(data), 0)
+		text, whole = tools.Clip(text, longestText), whole && len(text) <= longestText
 	} else if strings.EqualFold(params["format"], "flowed") {
 		text = unflow(text, strings.EqualFold(params["delsp"], "yes"))
 	}
@@ -129,13 +133,6 @@ func decode(header message.Header, content io.Reader, limit int) (data []byte, w
 	data, err := io.ReadAll(io.LimitReader(entity.Body, int64(limit)+1))
 	return data, unknown == nil && err == nil && len(data) <= limit
 }
-
-var htmlConverter = sync.OnceValue(func() *converter.Converter {
-	c := converter.NewConverter(converter.WithEscapeMode(converter.EscapeModeDisabled), converter.WithPlugins(
-		base.NewBasePlugin(), commonmark.NewCommonmarkPlugin(commonmark.WithHorizontalRule("__________")), table.NewTablePlugin()))
-	c.Register.TagType("img", converter.TagTypeRemove, converter.PriorityEarly)
-	return c
-})
 
 var flowedLine = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(>*) ?(.*)`) })
 

@@ -23,7 +23,7 @@ func (a *account) approvalLine(ctx context.Context, request int64) (line, code s
 	return fmt.Sprintf("/approve %d %s", request, code), code, err
 }
 
-const codeAdvice = "By mail, an approval needs its code. To approve, write this as the first line of your reply:\n\n"
+const codeAdvice = "By mail, an approval needs its code. To approve, reply with only this line:\n\n"
 
 // Confirm lets /approve ID pass only with the request's code, which it takes out.
 func (a *account) Confirm(ctx context.Context, command string) (confirmed, refusal string, err error) {

@@ -15,8 +15,10 @@ func read(t testing.TB, source string) (received, *body) {
 	useCharsets()
 	m, err := parseMail([]byte(strings.ReplaceAll(source, "\n", "\r\n")))
 	harness.Check(t, err)
-	return m, readBody(m.header.Header, m.body)
+	return m, readBody(m.header.Header, m.body, marked)
 }
+
+func marked(html string) (string, error) { return "HTML: " + html, nil }
 
 const alternatives = "Content-Type: multipart/alternative; boundary=a\n\n--a\n\nplain\n--a\nContent-Type: multipart/related; boundary=r\n\n" +
 	"--r\nContent-Type: text/html\n\n<p>rich\n--r\nContent-Type: image/gif\n\nGIF89a\n--r--\n--a--\n"
@@ -24,16 +26,16 @@ const alternatives = "Content-Type: multipart/alternative; boundary=a\n\n--a\n\n
 func TestBodies(t *testing.T) {
 	for source, want := range map[string]string{
 		alternatives: `"plain" [{"image" "GIF89a"}] false`,
-		"Content-Type: text/plain; charset=gb2312\n\n\xc4\xe3\xba\xc3\x95\x32\x82\x36":                                            `"你好𠀀" [] false`,
-		"Content-Type: text/plain; charset=ISO-8859-1\nContent-Transfer-Encoding: Quoted-Printable\n\n=80 caf=\n=E9":              `"€ café" [] false`,
-		"Content-Type: text/plain; charset=martian\n\nok \xff":                                                                    `"ok �" [] false`,
-		"Content-Type: text/plain; format=flowed; delsp=yes\n\n很长 \n的行\n> a  \n> b\n-- \nAnn":                                     `"很长的行\n> a b\n-- \nAnn" [] false`,
-		"Content-Type: TEXT/HTML\n\n<style>p{}</style><p>a_b&nbsp;&amp; 1 &lt; 2<img src=//x.test/p><blockquote>old</blockquote>": `"a_b & 1 < 2\n\n> old" [] false`,
-		"Content-Type: text/csv; charset=gbk; name=\"=?gbk?B?x+W1pS5jc3Y=?=\"\n\n\xc4\xe3":                                        `"" [{"清单.csv" "\xc4\xe3"}] false`,
-		"Content-Disposition: attachment; filename*=UTF-8''%E6%B8%85.txt\n\na":                                                    `"" [{"清.txt" "a"}] false`,
-		"Content-Type: message/rfc822\n\nSubject: a":                                                                              `"" [{"mail.eml" "Subject: a"}] false`,
-		"Content-Type: multipart/mixed; boundary=b\n\n--b\n\nkept\n--b\nContent-Type: image/png\n\ncut":                           `"kept" [] true`,
-		"Content-Type: multipart/mixed\n\nno boundary":                                                                            `"" [] true`,
+		"Content-Type: text/plain; charset=gb2312\n\n\xc4\xe3\xba\xc3\x95\x32\x82\x36":                               `"你好𠀀" [] false`,
+		"Content-Type: text/plain; charset=ISO-8859-1\nContent-Transfer-Encoding: Quoted-Printable\n\n=80 caf=\n=E9": `"€ café" [] false`,
+		"Content-Type: text/plain; charset=martian\n\nok \xff":                                                       `"ok �" [] false`,
+		"Content-Type: text/plain; format=flowed; delsp=yes\n\n很长 \n的行\n> a  \n> b\n-- \nAnn":                        `"很长的行\n> a b\n-- \nAnn" [] false`,
+		"Content-Type: TEXT/HTML\n\n<p>a":                                                                            `"HTML: <p>a" [] false`,
+		"Content-Type: text/csv; charset=gbk; name=\"=?gbk?B?x+W1pS5jc3Y=?=\"\n\n\xc4\xe3":                           `"" [{"清单.csv" "\xc4\xe3"}] false`,
+		"Content-Disposition: attachment; filename*=UTF-8''%E6%B8%85.txt\n\na":                                       `"" [{"清.txt" "a"}] false`,
+		"Content-Type: message/rfc822\n\nSubject: a":                                                                 `"" [{"mail.eml" "Subject: a"}] false`,
+		"Content-Type: multipart/mixed; boundary=b\n\n--b\n\nkept\n--b\nContent-Type: image/png\n\ncut":              `"kept" [] true`,
+		"Content-Type: multipart/mixed\n\nno boundary":                                                               `"" [] true`,
 	} {
 		if _, b := read(t, source); fmt.Sprintf("%q %q %v", b.text(), b.files, b.damaged) != want {
 			t.Errorf("%q gives %q %q %v, want %s", source, b.text(), b.files, b.damaged, want)
@@ -129,7 +131,7 @@ func FuzzMail(f *testing.F) {
 		a := &account{settings: settings{authServer: "a.b"}}
 		_, _, _ = a.proveByDMARC(m), automatic(m.header), referencesOf(m.header)
 		subject := subjectOf(m.header)
-		own, others := a.wordsOf(subject, readBody(m.header.Header, m.body).text(), false)
+		own, others := a.wordsOf(subject, readBody(m.header.Header, m.body, marked).text(), false)
 		if !utf8.ValidString(own+others) || strings.ContainsAny(subject, "\r\n") {
 			t.Errorf("%q gives %q, %q and %q", source, subject, own, others)
 		}

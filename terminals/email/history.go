@@ -77,7 +77,7 @@ func historyStart(lines []string) int {
 		case divider().MatchString(line):
 			return i
 		case fromField().MatchString(line) && beginsHeader(lines[i:]):
-			if previous >= 0 && strings.Trim(lines[previous], "_- ") == "" { // the rule above it
+			if previous >= 0 && strings.Trim(lines[previous], "_-* ") == "" { // the rule above it
 				return previous
 			}
 			return i

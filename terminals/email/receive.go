@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
+	"time"
 
 	"github.com/emersion/go-imap/v2"
 	"github.com/emersion/go-message"
@@ -98,7 +99,10 @@ func (a *account) toMessage(ctx context.Context, m received) ([]channel.Message,
 	if err != nil {
 		return nil, err
 	}
-	body := readBody(m.header.Header, m.body)
+	body := readBody(m.header.Header, m.body, a.htmlReader(ctx))
+	if ctx.Err() != nil { // which may have cut the reading short
+		return nil, ctx.Err()
+	}
 	own, others := a.wordsOf(subject, body.text(), continues)
 	saved, notes, err := a.save(fingerprint, body.files)
 	if err != nil {
@@ -117,6 +121,17 @@ func (a *account) toMessage(ctx context.Context, m received) ([]channel.Message,
 	}}, nil
 }
 
+// htmlReader converts in a worker, since a little HTML can take gigabytes. It loads nothing that the HTML names.
+func (a *account) htmlReader(ctx context.Context) func(string) (string, error) {
+	deadline := time.Now().Add(commandTimeout) // for all of a mail's parts
+	return func(source string) (string, error) {
+		ctx, cancel := context.WithDeadline(ctx, deadline)
+		defer cancel()
+		text, _, err := a.channel.Documents.WebPage(ctx, []byte(source), "", true)
+		return text, err
+	}
+}
+
 // wordsOf separates what the sender wrote from what they pass on. continues is set if the session has the thread so far.
 func (a *account) wordsOf(subject, text string, continues bool) (own, others string) {
 	if a.secret != "" { // a quoted header may hold it
@@ -127,10 +142,10 @@ func (a *account) wordsOf(subject, text string, continues bool) (own, others str
 	if !continues || words.needed {
 		others = words.others
 	}
-	first, _, _ := strings.Cut(own, "\n")
+	first, _, _ := strings.Cut(strings.ReplaceAll(own, "\n--\n", "\n\n"), "\n\n")
 	switch {
 	case chat.IsCommand(first): // without the signature below it
-		return first, ""
+		return oneLine(first), ""
 	case continues && !isForward(subject) || subject == "" || strings.HasPrefix(own, "/"):
 	case isForward(subject) || isReply(subject): // someone else has written it
 		others = strings.TrimSpace("Subject: " + subject + "\n\n" + others)

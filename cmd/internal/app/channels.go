@@ -31,7 +31,7 @@ var Channels = channel.Types{
 
 // newChannel opens nothing.
 func (b *builtins) newChannel(spec channel.Spec) *channel.Channel {
-	return channel.New(channel.Options{Spec: spec, Version: b.version, Service: b.Service, Attachments: b.attachmentDir})
+	return channel.New(channel.Options{Spec: spec, Version: b.version, Service: b.Service, Attachments: b.attachmentDir, Documents: b.documents})
 }
 
 func (b *builtins) newChannelServer(cfg *config.Config, settings config.Server) (tools.Server, error) {
