@@ -31,7 +31,9 @@ type Installed struct {
 // Add installs a new plugin, pinned and with no grants. An empty name means the source's. A relative path starts from the
 // current folder. Nothing is saved unless the file has the signature that the source asks for, and loads as a plugin.
 func Add(ctx context.Context, c *config.Config, name string, from download.Source) (*Installed, error) {
-	name = cmp.Or(name, from.Name())
+	if name = cmp.Or(name, from.Name()); name == "" {
+		return nil, fmt.Errorf("%q names no file or repository", from)
+	}
 	if err := CheckName(name); err != nil {
 		return nil, NameError{err}
 	}

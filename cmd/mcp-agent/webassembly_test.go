@@ -155,3 +155,17 @@ func TestWhatWebAssemblyLacksIsNamed(t *testing.T) {
 		"shared WebAssembly.Memory is not available", "WebAssembly.Tag is not available", "importing a WebAssembly.Tag",
 		"immutable WebAssembly.Global that holds a reference", `"preopens" of WASI is not available`)
 }
+
+func TestAJavaScriptPluginRunsAModuleWithinItsLimits(t *testing.T) {
+	t.Parallel()
+	f := harness.NewFolder(t, harness.Files{
+		"plugins/calc/guest.wasm": string(guests.Exporting(map[string][]byte{"done": nil, "loop": guests.EndlessLoop})),
+		"plugins/calc.js": `import code from './calc/guest.wasm'
+			const { done, loop } = new WebAssembly.Instance(code, { 'extism:host/env': new Proxy({}, { get: () => () => 0n }) }).exports
+			tool('done', { description: 'Returns.' }, () => done() ?? 'returned')
+			tool('loop', { description: 'Never returns.' }, loop)`,
+	})
+	mustEqual(t, "the answer", f.Output("call", "calc.done"), "returned")
+	f.Write("mcp-agent.toml", "[plugins.calc]\ntimeout = 1\n")
+	wantFailure(t, f.Run("call", "calc.loop"), 1, "time limit exceeded")
+}
