@@ -169,3 +169,26 @@ func TestAJavaScriptPluginRunsAModuleWithinItsLimits(t *testing.T) {
 	f.Write("mcp-agent.toml", "[plugins.calc]\ntimeout = 1\n")
 	wantFailure(t, f.Run("call", "calc.loop"), 1, "time limit exceeded")
 }
+
+func TestThePolicyRunsPackagesOnWebAssembly(t *testing.T) {
+	t.Parallel()
+	f := harness.NewFolder(t, harness.Files{
+		"autopilot.js": `import { md5 } from 'hash-wasm'
+			import initSqlJs from 'sql.js'
+			import code from 'sql.js/dist/sql-wasm.wasm'
+			const openSQL = () => initSqlJs({ instantiateWasm: (imports, done) => done(new WebAssembly.Instance(code, imports)) })
+			on('webhook.x', async () => [await md5('abc'), new (await openSQL()).Database().exec('select 1 + 1')[0].values[0][0]])`,
+		"autopilot.test.js": `test('twice', (t) => {
+			for (const run of [1, 2]) assert.deepEqual(t.event('webhook.x').result, ['900150983cd24fb0d6963f7d28e17f72', 2])
+		})`,
+	})
+	linkPackagesOnWebAssembly(t, f)
+	mustHold(t, f.Output("policy", "test"), "1 passed")
+}
+
+func linkPackagesOnWebAssembly(t *testing.T, f *harness.Folder) {
+	harness.Check(t, os.Mkdir(f.Path("node_modules"), 0o750))
+	for _, name := range []string{"hash-wasm", "sql.js"} {
+		harness.Check(t, os.Symlink(harness.NeedNPM(t, name), f.Path("node_modules/"+name)))
+	}
+}

@@ -100,6 +100,8 @@ func (b *bundler) build(format api.Format, opening string) api.BuildResult {
 		Stdin:  &api.StdinOptions{Contents: `import "` + bundleName + `:entry"`, Sourcefile: bundleName},
 		Bundle: true, Format: format, Platform: api.PlatformNeutral, MainFields: []string{"module", "main"},
 		Supported: language.UnsupportedSyntax(), Charset: api.CharsetUTF8, LegalComments: api.LegalCommentsNone,
+		// Packages read these as they load, when there is no host to ask for the current folder.
+		Define: map[string]string{"__dirname": `"."`, "__filename": `"./` + bundleName + `.js"`},
 		Banner: map[string]string{"js": opening}, Footer: map[string]string{"js": "})"},
 		Sourcemap: api.SourceMapExternal, SourcesContent: api.SourcesContentExclude,
 		AbsWorkingDir: folder, Outfile: filepath.Join(folder, bundleName+".js"), PreserveSymlinks: true,
