@@ -23,7 +23,9 @@ type snapshot struct {
 	// ends has the offset after each line feed.
 	ends  []int32
 	pages []page
-	done  bool
+	// complete is how many of the pages are known to have all their text.
+	complete int
+	done     bool
 	// err is why the text ends early, or is missing.
 	err error
 }
@@ -52,16 +54,22 @@ func (c *content) size() int {
 
 func (c *content) receive(notice string, body []byte) (err error) {
 	c.change(func(s *snapshot) {
-		if notice == pageNotice {
+		switch notice {
+		case pageNotice:
 			next := page{offset: len(s.text), line: len(s.ends) + 1}
 			err = json.Unmarshal(body, &next.Page)
 			s.pages = append(s.pages, next)
-			return
+		case breakNotice:
+			s.complete = len(s.pages)
+		case textNotice:
+			if room := maxText - len(s.text); len(body) > room {
+				body, err = body[:bytes.LastIndexByte(body[:room], '\n')+1], errTooLong
+			}
+			s.append(body)
 		}
-		if room := maxText - len(s.text); len(body) > room {
-			body, err = body[:bytes.LastIndexByte(body[:room], '\n')+1], errTooLong
+		if len(s.pages) > maxPages {
+			err = fmt.Errorf("it passes the limit of %d pages", maxPages)
 		}
-		s.append(body)
 	})
 	return err
 }

@@ -54,7 +54,7 @@ type Excerpt struct {
 func (d *Document) Read(ctx context.Context, wanted Range) (Excerpt, error) {
 	s, err := d.content.await(ctx, func(s snapshot) bool {
 		found, err := s.locate(wanted)
-		return wanted.Line >= 0 && err == nil && found.end < len(s.text)
+		return wanted.Page > 0 && wanted.Page <= s.complete || wanted.Line >= 0 && err == nil && found.end < len(s.text)
 	})
 	if err != nil {
 		return Excerpt{}, err

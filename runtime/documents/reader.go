@@ -23,6 +23,7 @@ const (
 	MaxSize = 100 << 20
 	// maxText limits the text of one document or page.
 	maxText      = 32 << 20
+	maxPages     = 100_000
 	workerMemory = 1 << 30
 	// atOnce is how many documents are read at a time, and how many web pages beside them.
 	atOnce = 2

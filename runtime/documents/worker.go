@@ -28,6 +28,7 @@ const (
 	fileCall    = "file" // the answer is the bytes to work on
 	pageNotice  = "page"
 	textNotice  = "text"
+	breakNotice = "break"
 	imageNotice = "image"
 	// unloadedNotice says that PDFium could not be loaded from its folder.
 	unloadedNotice = "unloaded"
@@ -94,21 +95,28 @@ const chunkSize = 16 << 10
 type stream struct {
 	job     *sandbox.Job
 	pending []byte
-	begun   bool
+	// open is set while there is text since the last Break.
+	open bool
 }
 
 func (s *stream) Begin(page layout.Page, heading string) {
-	if s.begun {
-		s.Print("\n")
-	}
-	s.flush()
+	s.Break()
 	encoded, _ := json.Marshal(page) // a string and a bool
 	s.job.Notify(pageNotice, encoded)
 	s.Print("[" + heading + "]\n")
 }
 
+func (s *stream) Break() {
+	if s.open {
+		s.Print("\n")
+		s.flush()
+		s.job.Notify(breakNotice, nil)
+		s.open = false
+	}
+}
+
 func (s *stream) Print(text string) {
-	s.pending, s.begun = append(s.pending, text...), true
+	s.pending, s.open = append(s.pending, text...), true
 	if len(s.pending) >= chunkSize {
 		s.flush()
 	}

@@ -19,6 +19,8 @@ type Output interface {
 	// Begin starts the next page, under a heading such as "Page 3 of 50".
 	Begin(page Page, heading string)
 	Print(text string)
+	// Break says that a page is complete and that another will Begin. It is for when that may take a while.
+	Break()
 }
 
 // What a cell holds when it is merged with its neighbour.

@@ -2,12 +2,9 @@ package pdf
 
 import (
 	"fmt"
-	"strings"
-	"unicode"
 
 	"github.com/klippa-app/go-pdfium/enums"
 	"github.com/klippa-app/go-pdfium/requests"
-	"golang.org/x/text/unicode/norm"
 
 	"mcp-agent/runtime/documents/layout"
 )
@@ -15,7 +12,7 @@ import (
 // stampSize is the most text that a scanned page has: a page number, or the scanner's name.
 const stampSize = 100
 
-// Text gives each page's text in the order in which it is drawn, which is the order of reading for most writers.
+// Text gives each page's text as soon as it has it.
 func (e *Engine) Text(data []byte, out layout.Output) error {
 	return e.with(data, func(f file) error {
 		count, err := f.FPDF_GetPageCount(&requests.FPDF_GetPageCount{Document: f.document})
@@ -27,22 +24,22 @@ func (e *Engine) Text(data []byte, out layout.Output) error {
 			return err
 		}
 		for index := range count.PageCount {
+			out.Break()
 			if form.FormType != enums.FPDF_FORMTYPE_NONE {
 				f.flatten(index)
 			}
-			found, err := f.GetPageText(&requests.GetPageText{Page: f.page(index)})
+			lines, err := f.lines(index)
 			if err != nil {
 				return fmt.Errorf("page %d of the PDF is damaged; get another copy", index+1)
 			}
-			text := clean(found.Text)
+			text := pageText(lines)
 			page := layout.Page{Name: fmt.Sprint("page ", index+1), Scanned: len(text) <= stampSize && f.isPicture(index, text != "")}
 			heading := fmt.Sprintf("Page %d of %d", index+1, count.PageCount)
 			if page.Scanned {
 				heading += ": scanned, so reading it takes a model with vision, or OCR"
 			}
-			if out.Begin(page, heading); text != "" {
-				out.Print(text + "\n")
-			}
+			out.Begin(page, heading)
+			out.Print(text)
 		}
 		return nil
 	})
@@ -88,31 +85,4 @@ func (f file) isPicture(index int, hasText bool) bool {
 		return covered > size.Width*size.Height/2
 	}
 	return covered > 0 || objects.Count > backgroundObjects
-}
-
-// lookalikes are what fonts report in place of ordinary characters, which a search would then miss: radicals for
-// Chinese characters of the same shape, and ligatures.
-var lookalikes = &unicode.RangeTable{R16: []unicode.Range16{{Lo: 0x2e80, Hi: 0x2fdf, Stride: 1}, {Lo: 0xf900, Hi: 0xfb06, Stride: 1}}}
-
-// radicals pairs the simplified radicals that are whole characters with those. Unicode's normal forms leave them out.
-const radicals = "⺠民⻁虎⻄西⻅见⻆角⻉贝⻋车⻑長⻒镸⻓长⻔门⻘青⻙韦⻚页⻛风⻜飞⻝食⻢马⻣骨⻤鬼⻥鱼⻦鸟⻧卤⻨麦⻩黄⻪黾⻫斉⻬齐⻭歯⻮齿⻯竜⻰龙⻲亀⻳龟"
-
-func clean(text string) string {
-	var cleaned strings.Builder
-	for _, r := range text {
-		switch {
-		case r == '\x02': // PDFium's mark for a hyphen that ends a line
-			cleaned.WriteString("-\n")
-		case r != '\n' && r != '\t' && unicode.IsControl(r):
-		case !unicode.Is(lookalikes, r):
-			cleaned.WriteRune(r)
-		default:
-			if _, after, paired := strings.Cut(radicals, string(r)); paired {
-				cleaned.WriteRune([]rune(after)[0])
-			} else {
-				cleaned.WriteString(norm.NFKC.String(string(r)))
-			}
-		}
-	}
-	return strings.TrimSpace(cleaned.String())
 }
