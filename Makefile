@@ -63,6 +63,7 @@ lint:
 # Installs Restate, a rival of 250 MB. Its install script would only send telemetry.
 bench-setup:
 	npm ci --prefix cmd/bench/restate --ignore-scripts
+	python3 -m pip install --quiet --upgrade --target bin/python openpyxl==3.1.5 pypdf==7.4.2
 
 # Some rows only: make bench BENCH=Step
 bench:

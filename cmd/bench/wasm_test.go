@@ -22,6 +22,7 @@ import (
 	"mcp-agent/runtime/outbox"
 	"mcp-agent/runtime/queue"
 	"mcp-agent/runtime/run"
+	"mcp-agent/runtime/documents"
 	"mcp-agent/runtime/sandbox"
 	"mcp-agent/runtime/store"
 	"mcp-agent/runtime/tools"
@@ -35,6 +36,7 @@ import (
 func TestMain(m *testing.M) {
 	kinds := wasm.WorkerKinds()
 	kinds[nodejs.WorkerKind] = nodejs.Worker
+	kinds[documents.WorkerKind] = documents.Worker
 	sandbox.Main(kinds)
 	m.Run()
 }

@@ -65,7 +65,7 @@ func workbook(sheet string) string {
 		"_rels/.rels": samples.Links("officeDocument", "xl/workbook.xml"),
 		"xl/workbook.xml": `<workbook xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main" xmlns:r="http://schemas.openxmlformats.org/officeDocument/2006/relationships">` +
 			`<sheets><sheet name="S" sheetId="1" r:id="worksheet"/></sheets></workbook>`,
-		"xl/_rels/workbook.xml.rels": strings.Replace(samples.Links("worksheet", "/xl/worksheets/sheet1.xml"), ">", ` xmlns="http://schemas.openxmlformats.org/package/2006/relationships">`, 1),
+		"xl/_rels/workbook.xml.rels": samples.Links("worksheet", "/xl/worksheets/sheet1.xml"),
 		"xl/worksheets/sheet1.xml":   sheet,
 	})
 }

@@ -41,7 +41,7 @@ func hasStyle(n *html.Node, declaration string) bool {
 
 func unseen(n *html.Node) bool {
 	hidden, set := dom.GetAttribute(n, "hidden")
-	return is(atom.Head, atom.Title, atom.Script, atom.Style, atom.Template, atom.Iframe, atom.Select, atom.Datalist)(n) ||
+	return is(atom.Head, atom.Title, atom.Script, atom.Style, atom.Template, atom.Iframe, atom.Noembed, atom.Noframes, atom.Select, atom.Datalist)(n) ||
 		set && hidden != "until-found" || hasStyle(n, "display:none") || hasStyle(n, "visibility:hidden") || repeatsFormula(n)
 }
 
@@ -53,7 +53,7 @@ func repeatsFormula(n *html.Node) bool {
 // spellOut changes an element whose meaning would otherwise be lost.
 func spellOut(n *html.Node) {
 	switch n.DataAtom {
-	case atom.Noscript, atom.Textarea, atom.Form: // some sites have all of a page inside a form
+	case atom.Noscript, atom.Textarea:
 		n.DataAtom, n.Data = atom.Div, "div"
 	case atom.Sup:
 		if textSize(n) > 0 {

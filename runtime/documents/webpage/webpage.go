@@ -104,7 +104,10 @@ func mainText(document *html.Node, base *url.URL) (main *html.Node, note string)
 	if err != nil || article.Node == nil {
 		return document, ""
 	}
-	if share := 100 * textSize(article.Node) / textSize(document); share < 75 {
+	switch share := 100 * textSize(article.Node) / textSize(document); {
+	case share < 20: // more likely a notice about cookies, or one post of a thread
+		return document, ""
+	case share < 75:
 		note = fmt.Sprintf("\n\n[This is the page's article, %d%% of its text. fetch_markdown gives all of it.]", share)
 	}
 	return article.Node, note
