@@ -35,14 +35,14 @@ func TestFilesThatOtherProgramsWrote(t *testing.T) {
 func TestPDFThatChromiumPrinted(t *testing.T) {
 	t.Parallel()
 	left, right := strings.Repeat("left words ", 40), strings.Repeat("right words ", 40)
-	got := text(t, newReader(t), "a.pdf", samples.Print(t, `<body style="font-family: sans-serif"><h1>对账单 office</h1><p>文件长度页面，一人用水。见马车西门。
+	got := text(t, newReader(t), "a.pdf", samples.Print(t, `<body style="font-family: sans-serif"><h1>对账单 office 𝑥</h1><p>文件长度页面，一人用水。见马车西门。
 <table border=1 cellpadding=6><tr><th>Date<th>Description<th align=left width=120>Debit<th align=left width=120>Credit<th>Balance
 <tr><td>2026-01-02<td>Tea shop<td align=right>12.50<td><td>987.50
 <tr><td>2026-01-03<td width=120>Salary for the month of January<td><td align=right>1,000.00<td>1,987.50
 <tr><td colspan=5>February
 <tr valign=top><td>2026-02-03<td>房租和水电费用以及其他的杂项支出<td align=right>500.00<td><td>1,487.50</table>
 <div style="break-before: page; columns: 2"><p>`+left+`END<p style="break-before: column">START `+right+`</div>`))
-	holds(t, got, "[Page 1 of 2]\n对账单 office\n文件长度页面，一人用水。见马车西门。\n"+
+	holds(t, got, "[Page 1 of 2]\n对账单 office", "\n文件长度页面，一人用水。见马车西门。\n"+
 		"| Date | Description | Debit | Credit | Balance |\n| --- | --- | --- | --- | --- |\n| 2026-01-02 | Tea shop | 12.50 | | 987.50 |\n"+
 		"| 2026-01-03 | Salary for the month of January | | 1,000.00 | 1,987.50 |\n| February | | | | |\n"+
 		"| 2026-02-03 | 房租和水电费用以及其他的杂项支出 | 500.00 | | 1,487.50 |\n")

@@ -9,8 +9,9 @@ import (
 )
 
 const (
-	isoDate     = "yyyy-mm-dd"
-	isoDateTime = "yyyy-mm-dd hh:mm:ss"
+	// The prefix names a locale, without which the library looks through all of them for each date.
+	isoDate     = "[$-409]yyyy-mm-dd"
+	isoDateTime = isoDate + " hh:mm:ss"
 	// noFormat is an id that none has, for which the library gives a value as it is.
 	noFormat = 1 << 30
 )

@@ -67,13 +67,21 @@ func (f file) lines(index int) ([]line, error) {
 	return lines, err
 }
 
-// characters returns the text so that an index into it is one of PDFium's, which its call for all of it does not.
+// characters returns the text so that an index into it is one of PDFium's. Its quick call for all of the text leaves
+// out control characters, so a page that has any is read one by one.
 func (p textPage) characters() ([]rune, error) {
 	count, err := p.FPDFText_CountChars(&requests.FPDFText_CountChars{TextPage: p.loaded})
+	if err != nil || count.Count <= 0 {
+		return nil, err
+	}
+	all, err := p.FPDFText_GetText(&requests.FPDFText_GetText{TextPage: p.loaded, Count: count.Count})
 	if err != nil {
 		return nil, err
 	}
-	text, request := make([]rune, max(count.Count, 0)), &requests.FPDFText_GetUnicode{TextPage: p.loaded}
+	if text := []rune(strings.ReplaceAll(all.Text, "\ufffe", string(lineEndHyphen))); len(text) == count.Count {
+		return text, nil
+	}
+	text, request := make([]rune, count.Count), &requests.FPDFText_GetUnicode{TextPage: p.loaded}
 	for request.Index = range text {
 		found, err := p.FPDFText_GetUnicode(request)
 		if err != nil {
@@ -121,7 +129,7 @@ func (p textPage) line(text []rune, start int) (l line) {
 }
 
 // lineEndHyphen is PDFium's mark for a hyphen that ends a line, after which it puts no line break.
-const lineEndHyphen = 2
+const lineEndHyphen = '\x02'
 
 // lookalikes are what fonts report in place of ordinary characters, which a search would then miss: radicals for
 // Chinese characters of the same shape, and ligatures.
