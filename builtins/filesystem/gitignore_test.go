@@ -50,10 +50,11 @@ func TestGitignoreAgreesWithGit(t *testing.T) {
 	for range 100 {
 		var texts []string
 		for _, name := range []string{".gitignore", "a/.gitignore"} {
-			text := "never\n"
+			lines := []string{"never"}
 			for range random.IntN(4) {
-				text += []string{"", "", "!"}[random.IntN(3)] + patterns[random.IntN(len(patterns))] + "\n"
+				lines = append(lines, []string{"", "", "!"}[random.IntN(3)]+patterns[random.IntN(len(patterns))])
 			}
+			text := strings.Join(lines, "\n")
 			f.save(name, text)
 			texts = append(texts, text)
 		}

@@ -111,7 +111,7 @@ func readAttachment(path string) ([]byte, error) {
 
 // unquote undoes what a terminal adds to the path of a file that is dragged into it.
 func unquote(path string) string {
-	if quote := path[:1]; len(path) > 1 && strings.Contains(`"'`, quote) && strings.HasSuffix(path, quote) {
+	if quote := path[:1]; len(path) > 1 && (quote == `"` || quote == "'") && strings.HasSuffix(path, quote) {
 		return strings.ReplaceAll(path[1:len(path)-1], `'\''`, "'")
 	}
 	if filepath.Separator == '\\' {

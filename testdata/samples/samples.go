@@ -104,11 +104,11 @@ func Zip(files harness.Files) string {
 
 // Links returns a part that lists relationships. Each is a kind and a target, and has the kind as its id.
 func Links(pairs ...string) string {
-	list := `<Relationships xmlns="http://schemas.openxmlformats.org/package/2006/relationships">`
+	var list strings.Builder
 	for pair := range slices.Chunk(pairs, 2) {
-		list += fmt.Sprintf(`<Relationship Id="%s" Type="http://schemas.openxmlformats.org/officeDocument/2006/relationships/%[1]s" Target="%s"/>`, pair[0], pair[1])
+		fmt.Fprintf(&list, `<Relationship Id="%s" Type="http://schemas.openxmlformats.org/officeDocument/2006/relationships/%[1]s" Target="%s"/>`, pair[0], pair[1])
 	}
-	return list + "</Relationships>"
+	return `<Relationships xmlns="http://schemas.openxmlformats.org/package/2006/relationships">` + list.String() + "</Relationships>"
 }
 
 // Docx returns a document with this body. Further parts are given by their kinds, such as "footnotes".

@@ -68,16 +68,16 @@ func builtinDateFormat(id int) string {
 
 // dateFormat returns the format that takes the place of a date's, or nothing for any other.
 func dateFormat(code string) string {
-	var letters string
+	var found strings.Builder
 	parser := nfp.NumberFormatParser()
 	for _, section := range parser.Parse(code) {
 		for _, token := range section.Items {
 			if token.TType == nfp.TokenTypeDateTimes {
-				letters += strings.ToLower(token.TValue)
+				found.WriteString(token.TValue)
 			}
 		}
 	}
-	switch {
+	switch letters := strings.ToLower(found.String()); {
 	case !strings.ContainsAny(letters, "yd") && !strings.Contains(letters, "mmm"):
 		return ""
 	case strings.ContainsAny(letters, "hs"):

@@ -199,7 +199,7 @@ func (w word) table(table *node) string {
 		if row.at("trPr", "del") != nil {
 			continue
 		}
-		cells := make([]string, min(max(row.at("trPr", "gridBefore").number("val"), 0), maxColumns))
+		cells := slices.Repeat([]string{""}, min(max(row.at("trPr", "gridBefore").number("val"), 0), maxColumns))
 		for cell := range row.all("tc") {
 			text := w.text(cell)
 			if merge := cell.at("tcPr", "vMerge"); merge != nil && merge.attr("val") != "restart" {

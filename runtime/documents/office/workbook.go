@@ -96,11 +96,11 @@ func (s *sheet) print(out layout.Output) error {
 	}
 	comments, _ := s.book.GetComments(s.name) // the cells are worth having without them
 	for _, comment := range comments {
-		text := comment.Text
+		runs := []string{comment.Text}
 		for _, run := range comment.Paragraph {
-			text += run.Text
+			runs = append(runs, run.Text)
 		}
-		out.Print(fmt.Sprintf("[Comment on %s] %s\n", comment.Cell, strings.Join(strings.Fields(text), " ")))
+		out.Print(fmt.Sprintf("[Comment on %s] %s\n", comment.Cell, strings.Join(strings.Fields(strings.Join(runs, "")), " ")))
 	}
 	return rows.Error()
 }

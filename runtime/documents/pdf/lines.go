@@ -107,8 +107,8 @@ func (p textPage) box(index int) structs.FPDF_FS_RECTF {
 
 // line makes one of text[start:].
 func (p textPage) line(text []rune, start int) (l line) {
-	for end := start; start < len(text); start = end + 1 {
-		for end = start; end < len(text) && !unicode.IsSpace(text[end]); {
+	for end := start; start < len(text); start, end = end+1, end+1 {
+		for end < len(text) && !unicode.IsSpace(text[end]) {
 			end++
 		}
 		word := clean(text[start:end])

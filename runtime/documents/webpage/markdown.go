@@ -19,11 +19,11 @@ import (
 func toMarkdown(root *html.Node, address *url.URL, links bool) (string, error) {
 	for _, n := range slices.Collect(root.Descendants()) {
 		switch {
-		case is(atom.A)(n) && !(links && makeAbsolute(n, "href", address)):
+		case is(atom.A)(n) && (!links || !makeAbsolute(n, "href", address)):
 			n.DataAtom, n.Data = atom.Span, "span"
 		case is(atom.A)(n):
 			joinLines(n)
-		case is(atom.Img)(n) && !(links && makeAbsolute(n, "src", address)):
+		case is(atom.Img)(n) && (!links || !makeAbsolute(n, "src", address)):
 			dom.ReplaceNode(n, textNode(description(n)))
 		}
 	}

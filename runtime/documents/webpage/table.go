@@ -1,6 +1,8 @@
 package webpage
 
 import (
+	"maps"
+	"math"
 	"strconv"
 	"strings"
 
@@ -47,52 +49,47 @@ func laysOutPage(table *html.Node) bool {
 
 // grid puts each cell of a head, body or foot in its column.
 func grid(group *html.Node, render func(*html.Node) string) (rows [][]string) {
-	type tall struct {
-		text    string
-		lastRow int
-	}
-	var above []tall // by column
+	above := map[int]tallCell{} // by column
 	for row := range group.ChildNodes() {
-		var cells []string
-		covered := func() bool { return len(cells) < len(above) && above[len(cells)].lastRow >= len(rows) }
-		for cell := range row.ChildNodes() {
-			if !is(atom.Td, atom.Th)(cell) {
-				continue
-			}
-			for covered() {
-				cells = append(cells, above[len(cells)].text)
-			}
-			text, height := render(cell), span(cell, "rowspan")
-			if attribute(cell, "rowspan") == "0" { // to the end of the group
-				height = 1 << 30
-			}
-			for range min(span(cell, "colspan"), maxSpan) {
-				if len(cells) == len(above) {
-					above = append(above, tall{})
-				}
-				below := layout.MergedBelow(text)
-				if text == layout.MergedLeft {
-					below = text
-				}
-				above[len(cells)] = tall{below, len(rows) + height - 1}
-				cells, text = append(cells, text), layout.MergedLeft
-			}
+		if !is(atom.Tr)(row) {
+			continue
 		}
-		for last := len(above) - 1; last >= 0 && above[last].lastRow < len(rows); last-- {
-			above = above[:last]
-		}
-		for len(cells) < len(above) {
-			if covered() {
-				cells = append(cells, above[len(cells)].text)
-			} else {
-				cells = append(cells, "")
-			}
-		}
-		if is(atom.Tr)(row) {
-			rows = append(rows, cells)
-		}
+		maps.DeleteFunc(above, func(_ int, cell tallCell) bool { return cell.lastRow < len(rows) })
+		rows = append(rows, placeCells(row, len(rows), above, render))
 	}
 	return rows
+}
+
+// tallCell is what a cell with a rowspan leaves in one column of the rows below it.
+type tallCell struct {
+	text    string
+	lastRow int
+}
+
+func placeCells(row *html.Node, number int, above map[int]tallCell, render func(*html.Node) string) (cells []string) {
+	for cell := range row.ChildNodes() {
+		if !is(atom.Td, atom.Th)(cell) {
+			continue
+		}
+		for tall, covered := above[len(cells)]; covered; tall, covered = above[len(cells)] {
+			cells = append(cells, tall.text)
+		}
+		text, lastRow := render(cell), number+span(cell, "rowspan")-1
+		if attribute(cell, "rowspan") == "0" { // to the end of the group
+			lastRow = math.MaxInt
+		}
+		below := layout.MergedBelow(text)
+		for range min(span(cell, "colspan"), maxSpan) {
+			above[len(cells)] = tallCell{below, lastRow}
+			cells, text, below = append(cells, text), layout.MergedLeft, layout.MergedLeft
+		}
+	}
+	for column := range above {
+		for len(cells) <= column {
+			cells = append(cells, above[len(cells)].text)
+		}
+	}
+	return cells
 }
 
 func span(cell *html.Node, name string) int {
