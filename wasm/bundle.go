@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 	"time"
+	"unicode/utf8"
 
 	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/sandbox/guard"
@@ -47,6 +48,9 @@ func (f *Folder) bundleFile(ctx context.Context, s source) (bundle, error) {
 // bundleText bundles a script whose file has, or would have, this content.
 func (f *Folder) bundleText(ctx context.Context, s source, file []byte) (b bundle, err error) {
 	text, err := config.DecodeText(s.module, bytes.NewReader(file))
+	if err == nil && !utf8.ValidString(text) {
+		err = engine.NotUTF8(s.module)
+	}
 	if err != nil {
 		return b, err
 	}

@@ -26,6 +26,9 @@ func (f *Folder) Install(ctx context.Context, fileName string, module io.Reader)
 	if slices.ContainsFunc(f.config.Get().Servers, func(s config.Server) bool { return s.Name == name }) {
 		return fmt.Errorf("there is already a server named %s: rename the file, such as to %[1]s-plugin.wasm", name)
 	}
+	if s, err := findSource(f.config.Get(), name); err == nil && isScript(s.module) {
+		return fmt.Errorf("there is already a plugin %s: remove that, or rename this file", filepath.Base(s.module))
+	}
 	if err := tryAndMove(ctx, filepath.Join(f.dir, fileName), module, config.DefaultPlugin(), func(examined) error { return nil }); err != nil {
 		return fmt.Errorf("%s was not added: %w", fileName, err)
 	}

@@ -329,3 +329,20 @@ func TestAScriptsCallSeesNothingOfTheLastOne(t *testing.T) {
 		console.log(left)`
 	mustEqual(t, "what was left", strings.TrimSpace(f.Output("js", "-e", script)), "0")
 }
+
+func TestAScriptLoadsAsEditorsSaveIt(t *testing.T) {
+	t.Parallel()
+	const code = "tool('t', { description: `é\r\n` }, () => {})\r\n"
+	utf16 := "\xff\xfe"
+	for _, letter := range code {
+		utf16 += string([]byte{byte(letter), 0})
+	}
+	f := harness.NewFolder(t, harness.Files{
+		"plugins/marked.js": "\uFEFF" + code, "plugins/wide.js": utf16, "plugins/CAPITALS.TS": "type A = 1\n" + code, "plugins/._marked.js": "\x00",
+		"plugins/latin.js":  strings.ReplaceAll(code, "é", "\xe9"),
+		"plugins/nested.js": "import './nested/a.js'", "plugins/nested/a.js": strings.ReplaceAll(code, "é", "\xe9"),
+	})
+	listing := f.Output("plugin", "list", "--json")
+	mustEqual(t, "the plugins that load", strings.Count(listing, `"description":"é\n"`), 3)
+	mustHold(t, listing, "latin.js is not in UTF-8", "a.js is not in UTF-8")
+}

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/evanw/esbuild/pkg/api"
 
@@ -42,6 +43,10 @@ func BundleConfined(c Confinement) (Source, map[string]string, error) {
 	b := &confinedBundler{Confinement: c, bundler: bundler{entry: c.Entry, replace: c.Texts}, sums: map[string]string{}}
 	b.adjust = func(options *api.BuildOptions) {
 		options.TsconfigRaw = "{}"
+		options.Loader = map[string]api.Loader{filepath.Ext(c.Entry): api.LoaderJS} // which may be in capitals
+		if strings.EqualFold(filepath.Ext(c.Entry), ".ts") {
+			options.Loader[filepath.Ext(c.Entry)] = api.LoaderTS
+		}
 		options.NodePaths = []string{c.Packages} // a confined worker cannot list the folder above it
 		options.Plugins = append([]api.Plugin{{Name: "confinement", Setup: func(build api.PluginBuild) {
 			build.OnResolve(api.OnResolveOptions{Filter: `.`, Namespace: "file"}, b.checkSpelling)
@@ -88,11 +93,21 @@ func (b *confinedBundler) loadAdmitted(args api.OnLoadArgs) (api.OnLoadResult, e
 	if err != nil {
 		return result, err
 	}
+	// Old packages have such bytes in their comments, and Node takes them.
+	inPackage := strings.Contains(filepath.ToSlash(args.Path), "/node_modules/")
+	if !inPackage && args.With["type"] != "bytes" && !utf8.ValidString(*result.Contents) {
+		return api.OnLoadResult{}, NotUTF8(args.Path)
+	}
 	b.sum(args.Path, *result.Contents)
 	if args.With["type"] == "" && strings.Contains(*result.Contents, "sourceMappingURL") {
 		result.Contents = new(*result.Contents + noSourceMap(args.Path))
 	}
 	return result, nil
+}
+
+// NotUTF8 is the error for a source file in an old encoding, whose strings would be garbled without a word.
+func NotUTF8(path string) error {
+	return fmt.Errorf("%s is not in UTF-8; save it again with that encoding", filepath.Base(path))
 }
 
 func (b *confinedBundler) sum(path, text string) {

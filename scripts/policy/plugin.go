@@ -3,6 +3,8 @@ package policy
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"net/http"
 	"time"
 
@@ -99,7 +101,9 @@ func BundleConfined(ctx context.Context, confinement engine.Confinement, folders
 		return nil, confinement.Admit(string(path))
 	})
 	var result bundled
-	if err == nil {
+	if errors.Is(err, sandbox.ErrMemoryLimit) {
+		err = fmt.Errorf("it is too large, or nested too deeply, to be read: %w", err)
+	} else if err == nil {
 		err = json.Unmarshal(answer, &result)
 	}
 	return result.Source, result.Sums, err
