@@ -333,12 +333,12 @@ func TestAScriptsCallSeesNothingOfTheLastOne(t *testing.T) {
 func TestAScriptLoadsAsEditorsSaveIt(t *testing.T) {
 	t.Parallel()
 	const code = "tool('t', { description: `é\r\n` }, () => {})\r\n"
-	utf16 := "\xff\xfe"
+	utf16 := []byte{0xff, 0xfe}
 	for _, letter := range code {
-		utf16 += string([]byte{byte(letter), 0})
+		utf16 = append(utf16, byte(letter), 0)
 	}
 	f := harness.NewFolder(t, harness.Files{
-		"plugins/marked.js": "\uFEFF" + code, "plugins/wide.js": utf16, "plugins/CAPITALS.TS": "type A = 1\n" + code, "plugins/._marked.js": "\x00",
+		"plugins/marked.js": "\uFEFF" + code, "plugins/wide.js": string(utf16), "plugins/CAPITALS.TS": "type A = 1\n" + code, "plugins/._marked.js": "\x00",
 		"plugins/latin.js":  strings.ReplaceAll(code, "é", "\xe9"),
 		"plugins/nested.js": "import './nested/a.js'", "plugins/nested/a.js": strings.ReplaceAll(code, "é", "\xe9"),
 	})

@@ -114,15 +114,16 @@ func TestAReadOnlyToolGainsItsCallerNothing(t *testing.T) {
 		{"cancel('a')", "readOnly tool cannot emit"},
 		{"send('a')", "readOnly tool cannot emit"},
 		{"agent.handle()", "no event"},
+		{"sleep(1)", "only a handler can call sleep"},
 		{"tools.autopilot.loop()", "8 deep"},
 	}
-	policy := fmt.Sprintf("const site = %q\ntool('loop', { readOnly: true }, () => tools.autopilot.loop())\n", s.URL)
+	policy := fmt.Appendf(nil, "const site = %q\ntool('loop', { readOnly: true }, () => tools.autopilot.loop())\n", s.URL)
 	var calls harness.Reply
 	for i, attempt := range attempts {
-		policy += fmt.Sprintf("tool('t%d', { readOnly: true }, async () => { try { return await %s } catch (e) { return e.message + ' ' + e.cause?.message } })\n", i, attempt[0])
+		policy = fmt.Appendf(policy, "tool('t%d', { readOnly: true }, async () => { try { return await %s } catch (e) { return e.message + ' ' + e.cause?.message } })\n", i, attempt[0])
 		calls.Calls = append(calls.Calls, harness.Call{Name: fmt.Sprint("autopilot__t", i), Arguments: "{}"})
 	}
-	f := harness.NewFolder(t, harness.Files{"autopilot.js": policy, "mcp-agent.toml": ops.config + serversAt("fetch --allow-host="+s.Listener.Addr().String())})
+	f := harness.NewFolder(t, harness.Files{"autopilot.js": string(policy), "mcp-agent.toml": ops.config + serversAt("fetch --allow-host="+s.Listener.Addr().String())})
 	f.Model.Script(calls, harness.Say("Done."))
 	f.Run("ask", "go")
 	messages := f.Model.Requests()[1].Messages
