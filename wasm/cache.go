@@ -24,6 +24,7 @@ const (
 	// MaxFileSize limits a plugin's file.
 	MaxFileSize = 128 << 20
 
+	moduleMagic   = "\x00asm"
 	shapeFile     = "shape.json" // written last, so a folder that has it is complete
 	compileTime   = 5 * time.Minute
 	compileMemory = 4 << 30
@@ -76,7 +77,7 @@ func readFile(path string) ([]byte, error) {
 
 func checkHeader(binary []byte) error {
 	switch {
-	case len(binary) < 8 || !bytes.HasPrefix(binary, []byte("\x00asm")):
+	case len(binary) < 8 || !bytes.HasPrefix(binary, []byte(moduleMagic)):
 		return errors.New("it is not a WebAssembly binary; if it is still being copied, it will load when that ends")
 	case binary[6] == 1:
 		return errors.New("it is a WebAssembly component, and plugins are core modules: build for WASI preview 1 " +

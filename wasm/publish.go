@@ -36,7 +36,7 @@ func (f *Folder) publish(s *slot, manifest *Manifest) error {
 	}
 	p := f.newPlugin(s.source, manifest, s.settings)
 	if f.queue != nil && (len(manifest.Subscriptions) > 0 || old != nil) {
-		if err := f.queue.SetSource(p.source()); err != nil {
+		if err := f.queue.SetSource(p.sourceWithCode()); err != nil {
 			f.withdraw(s) // it must not go on under grants that are gone
 			return err
 		}

@@ -82,7 +82,7 @@ func (r *rehearsal) mount(world policy.World) (unmount func(), err error) {
 	return func() {
 		p.retire(nil)
 		f.Close()
-	}, world.Queue.SetSource(p.source())
+	}, world.Queue.SetSource(p.sourceWithCode())
 }
 
 // Tested lists the scripts that have a test file.

@@ -59,10 +59,12 @@ func TestPluginTemplates(t *testing.T) {
 			source, err := os.ReadFile(filepath.Join(project, crash.file))
 			harness.Check(t, err)
 			edited := strings.Replace(string(source), crash.from, crash.to, 1)
+			flow := kitWorkflows[language]
+			edited = strings.Replace(edited, flow.before, flow.added+flow.before, 1)
+			f.Write("mcp-agent.toml", f.Read("mcp-agent.toml")+"[plugins.my-hello]\nread = ['inbox']\nsend = true\n")
 			handlers, watches := kitHandlers[language]
 			if watches {
 				edited = strings.Replace(edited, handlers.before, handlers.added+handlers.before, 1)
-				f.Write("mcp-agent.toml", f.Read("mcp-agent.toml")+"[plugins.my-hello]\nread = ['inbox']\n")
 			}
 			harness.Check(t, os.WriteFile(filepath.Join(project, crash.file), []byte(edited), 0o600))
 			buildAndDrop()
@@ -73,6 +75,7 @@ func TestPluginTemplates(t *testing.T) {
 				mustEqual(t, "the result", string(f.Events("--type", "file.changed")[0].Result), "3")
 				mustEqual(t, "the answer", mustAnswer(t, f, 200, "POST /event/my-hello/ask", `{"name":"B"}`, "Authorization", bearer).Body, "1")
 			}
+			tryPluginWorkflow(t, f, agent, "my-hello.wasm")
 		})
 	}
 }

@@ -1,16 +1,8 @@
-// "/nag take the pills" reminds you every half hour until you answer "/done". No model is involved.
-on('command.nag', (event) => {
-  emit('nag', { task: event.data.text, times: 1 }, { delay: '30m', key: 'nag' })
+// "/nag take the pills" reminds you every half hour until you answer "/done", for a week at most. No model is involved.
+on('command.nag', async (event) => {
   event.reply('I will nag you until you say /done.')
-})
-
-on('nag', (event) => {
-  const { task, times } = event.data
-  event.reply(`Reminder ${times}: ${task}`)
-  emit('nag', { task, times: times + 1 }, { delay: '30m', key: 'nag' })
-})
-
-on('command.done', (event) => {
-  cancel('nag')
-  event.reply('Well done.')
+  for (let times = 1; times <= 7 * 48; times++) {
+    if (await waitFor('command.done', { timeout: '30m' })) return event.reply('Well done.')
+    event.reply(`Reminder ${times}: ${event.data.text}`)
+  }
 })

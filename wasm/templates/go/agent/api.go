@@ -36,6 +36,11 @@ func GetState[T any](key string) (T, error) { return Call[T]("state.get", key) }
 // SetState stores a value. Like Emit, Send and Reply, it takes effect only if the tool or handler succeeds.
 func SetState(key string, value any) error { return do("state.set", key, value) }
 
+// SetStateFor is SetState for a value that is deleted after a duration such as "1d".
+func SetStateFor(key string, value any, ttl string) error {
+	return do("state.set", key, value, map[string]string{"ttl": ttl})
+}
+
 // DeleteState removes a value.
 func DeleteState(key string) error { return do("state.delete", key) }
 

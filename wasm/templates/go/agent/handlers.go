@@ -73,6 +73,12 @@ func (h *Handler) Respond(within string) *Handler {
 	return h
 }
 
+// Retry has a run that fails tried again, first after a duration such as "10s", which then doubles.
+func (h *Handler) Retry(times int, backoff string) *Handler {
+	h.subscription["retry"] = map[string]any{"times": times, "backoff": backoff}
+	return h
+}
+
 // Key names a path into the event, such as "data.name". Events with the same value there are handled in order,
 // and the others in parallel.
 func (h *Handler) Key(path string) { h.subscription["key"] = path }

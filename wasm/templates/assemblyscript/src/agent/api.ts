@@ -30,6 +30,11 @@ export function setState<T>(key: string, value: T): void {
   call('state.set', [quote(key), JSON.stringify<T>(value)])
 }
 
+/** Is setState for a value that is deleted after a duration such as "1d". */
+export function setStateFor<T>(key: string, value: T, ttl: string): void {
+  call('state.set', [quote(key), JSON.stringify<T>(value), `{"ttl":${quote(ttl)}}`])
+}
+
 export function deleteState(key: string): void {
   call('state.delete', [quote(key)])
 }
@@ -47,6 +52,21 @@ export function reply(text: string): void {
 /** Writes to the owner. It needs the send grant. */
 export function send(text: string): void {
   call('send', [quote(text)])
+}
+
+/**
+ * Waits for a duration such as "10m", or until a time such as "2030-01-07T09:00:00Z". A wait commits what its handler has
+ * done so far. The handler starts from the top when it wakes, and its calls give what they gave before.
+ */
+export function sleep(duration: string): void {
+  call('sleep', [quote(duration)])
+}
+
+/** Waits for the owner's answer, which is one of the choices if there are any, or '' at the timeout. It needs the send grant. */
+export function askOwner(text: string, timeout: string, choices: string[] = []): string {
+  const list = choices.length > 0 ? JSON.stringify<string[]>(choices) : 'null'
+  const answer = call('ask', [quote(text), `{"timeout":${quote(timeout)},"choices":${list}}`])
+  return answer == 'null' ? '' : JSON.parse<string>(answer)
 }
 
 /** Calls "server.tool". It needs the tools grant. */

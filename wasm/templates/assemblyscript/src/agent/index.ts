@@ -60,6 +60,15 @@ export class Event<T> {
   }
 }
 
+/**
+ * Waits for the first event since the run's own whose paths have the values in match, a JSON object such as
+ * `{"data.id":${quote(id)}}`. It gives null at the timeout.
+ */
+export function waitFor<T>(patterns: string[], match: string, timeout: string): Event<T> | null {
+  const event = call('waitFor', [JSON.stringify<string[]>(patterns), `{"match":${match},"timeout":${quote(timeout)}}`])
+  return event == 'null' ? null : new Event<T>(event)
+}
+
 /** A file that is new or changed. Its path starts at the agent folder. */
 @json
 export class File {
@@ -79,6 +88,12 @@ abstract class Handler {
   /** Has the sender of a webhook wait for the result, at most for a time such as "3s". */
   respond(within: string): Handler {
     this.subscription += `,"respond":{"within":${quote(within)}}`
+    return this
+  }
+
+  /** Has a run that fails tried again, first after a duration such as "10s", which then doubles. */
+  retry(times: i32, backoff: string): Handler {
+    this.subscription += `,"retry":{"times":${times},"backoff":${quote(backoff)}}`
     return this
   }
 
@@ -130,8 +145,8 @@ export function watch<R>(glob: string, body: (event: Event<File>) => R): Handler
 }
 
 /** Runs on a schedule: a cron line, or a duration such as "10m". */
-export function every(schedule: string, body: () => void): void {
-  handlers.push(new Schedule(schedule, body))
+export function every(schedule: string, body: () => void): Handler {
+  return handlers[handlers.push(new Schedule(schedule, body)) - 1]
 }
 
 export function list_tools(): void {

@@ -33,6 +33,11 @@ pub fn set_state(key: &str, value: impl Serialize) -> Result<()> {
     act("state.set", json!([key, value]))
 }
 
+/// Is `set_state` for a value that is deleted after a duration such as "1d".
+pub fn set_state_for(key: &str, value: impl Serialize, ttl: &str) -> Result<()> {
+    act("state.set", json!([key, value, { "ttl": ttl }]))
+}
+
 pub fn delete_state(key: &str) -> Result<()> {
     act("state.delete", json!([key]))
 }
@@ -50,6 +55,26 @@ pub fn reply(text: &str) -> Result<()> {
 /// Writes to the owner. It needs the send grant.
 pub fn send(text: &str) -> Result<()> {
     act("send", json!([text]))
+}
+
+/// Waits for a duration such as "10m", or until a time such as "2030-01-07T09:00:00Z".
+///
+/// A wait commits what its handler has done so far. Pass its error on with `?`: the run may have gone to sleep.
+/// The handler then starts from the top when it wakes, and its calls give what they gave before.
+pub fn sleep(duration: &str) -> Result<()> {
+    act("sleep", json!([duration]))
+}
+
+/// Waits for the first event since the run's own whose paths have the values in `matches`, such as
+/// `json!({ "data.id": id })`. It gives `None` at the timeout.
+pub fn wait_for<T: DeserializeOwned>(patterns: &[&str], matches: Value, timeout: &str) -> Result<Option<Event<T>>> {
+    call("waitFor", json!([patterns, { "match": matches, "timeout": timeout }]))
+}
+
+/// Waits for the owner's answer, which is one of the choices if there are any, or `None` at the timeout.
+/// It needs the send grant.
+pub fn ask_owner(text: &str, timeout: &str, choices: &[&str]) -> Result<Option<String>> {
+    call("ask", json!([text, { "timeout": timeout, "choices": (!choices.is_empty()).then_some(choices) }]))
 }
 
 /// Calls "server.tool". It needs the tools grant.

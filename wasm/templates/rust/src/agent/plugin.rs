@@ -74,6 +74,12 @@ impl Handler {
         self
     }
 
+    /// Has a run that fails tried again, first after a duration such as "10s", which then doubles.
+    pub fn retry(&mut self, times: u32, backoff: &str) -> &mut Self {
+        self.subscription["retry"] = json!({ "times": times, "backoff": backoff });
+        self
+    }
+
     /// Names a path into the event, such as "data.name". Events with the same value there are handled in order,
     /// and the others in parallel.
     pub fn key(&mut self, path: &str) {
@@ -130,8 +136,8 @@ impl Plugin {
     }
 
     /// Runs on a schedule: a cron line, or a duration such as "10m".
-    pub fn every(&mut self, schedule: &str, run: fn() -> Result<()>) {
-        self.subscribe(json!({ "every": schedule }), typed(move |_: Value| run()));
+    pub fn every(&mut self, schedule: &str, run: fn() -> Result<()>) -> &mut Handler {
+        self.subscribe(json!({ "every": schedule }), typed(move |_: Value| run()))
     }
 
     /// Handles each new or changed file that matches a glob, such as "inbox/*.csv", and that the plugin may read.

@@ -1,0 +1,21 @@
+test('a green merge ships once the owner says so', (t) => {
+  t.tool('ops.deploy', 'deployed', { acts: true })
+  t.model('All is well.')
+  t.event('webhook.merged', { sha: 'a1' })
+  t.event('webhook.ci', { sha: 'other', passed: false })
+  t.event('webhook.ci', { sha: 'a1', passed: true })
+  assert.equal(t.questions[0].text, 'Ship a1?')
+  t.answer('ship')
+  assert.deepEqual(t.calls, [{ name: 'ops.deploy', args: { sha: 'a1' } }])
+  t.advance('10m')
+  assert.deepEqual(t.sends, ['All is well.'])
+})
+
+test('nothing ships without CI, or without an answer', (t) => {
+  t.event('webhook.merged', { sha: 'silent' })
+  t.event('webhook.merged', { sha: 'unanswered' })
+  t.event('webhook.ci', { sha: 'unanswered', passed: true })
+  t.advance('3h')
+  assert.deepEqual(t.sends, ['CI did not pass for silent'])
+  assert.deepEqual([t.calls, t.questions], [[], []])
+})
