@@ -75,6 +75,7 @@ func TestPluginTemplates(t *testing.T) {
 				mustEqual(t, "the result", string(f.Events("--type", "file.changed")[0].Result), "3")
 				mustEqual(t, "the answer", mustAnswer(t, f, 200, "POST /event/my-hello/ask", `{"name":"B"}`, "Authorization", bearer).Body, "1")
 			}
+			agent.Until("the edit to load", func() bool { return strings.Count(f.Read(".mcp-agent/agent.log"), "loaded the plugin") >= 2 })
 			tryPluginWorkflow(t, f, agent, "my-hello.wasm")
 		})
 	}

@@ -44,8 +44,6 @@ var kitWorkflows = map[string]struct{ added, before string }{
 // tryPluginWorkflow runs one of those in the plugin's file, which is replaced by a script while the run sleeps.
 func tryPluginWorkflow(t *testing.T, f *harness.Folder, agent *harness.Process, file string) {
 	t.Helper()
-	loads := func() int { return strings.Count(f.Read(".mcp-agent/agent.log"), "loaded the plugin") }
-	agent.Until("the edit to load", func() bool { return loads() >= 2 })
 	event := f.Post("my-hello/flow", `{"name": "阿达"}`)
 	harness.Eventually(t, "the wait for a payment", func() bool { return strings.Contains(f.Output("events", "show", string(event)), "waitFor") })
 	f.Post("my-hello/paid", `{"name": "阿达"}`)
@@ -79,5 +77,6 @@ func TestAScriptPluginWaitsWithinItsGrants(t *testing.T) {
 	wantFailure(t, f.Run("call", "my-hello.nap"), 1, "only a handler can call sleep")
 
 	f.Write("mcp-agent.toml", f.Read("mcp-agent.toml")+"[plugins.my-hello]\nsend = true\n")
+	agent.Expect("The config was reloaded.")
 	tryPluginWorkflow(t, f, agent, "my-hello.js")
 }

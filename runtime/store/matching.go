@@ -183,14 +183,14 @@ func (tx *tx) oldestWaiter() int64 {
 }
 
 // pruneShapes drops from the index the events that no unfinished run could take, and the shapes that are left with
-// nothing. It returns whether there may be more. A run that needs them after all has them indexed again.
+// nothing. It returns the last that it looked at. A run that needs them after all has them indexed again.
 func (tx *tx) pruneShapes(after int64) (last int64, more bool) {
 	shapes := all(tx, single[int64], "SELECT id FROM shapes WHERE id > ? ORDER BY id LIMIT ?", after, pruneRows)
 	if len(shapes) == 0 {
 		return 0, false
 	}
 	oldest := tx.number(`SELECT min(coalesce((SELECT min(id) FROM runs WHERE finished = 0), ?1),
-		coalesce((SELECT min(id) FROM runs INDEXED BY runs_unfinished WHERE finished IS NULL), ?1), (SELECT max(id) FROM runs))`, Never)
+		coalesce((SELECT min(id) FROM runs INDEXED BY runs_unfinished WHERE finished IS NULL), ?1))`, Never)
 	for _, last = range shapes {
 		tx.exec("DELETE FROM event_keys WHERE shape = ? AND position <= ?", last, oldest)
 		tx.exec("UPDATE shapes SET indexed_after = ?2 WHERE id = ?1 AND indexed_after < ?2", last, oldest)
