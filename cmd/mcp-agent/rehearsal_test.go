@@ -13,7 +13,7 @@ func TestExamplePoliciesPassTheirTests(t *testing.T) {
 	t.Parallel()
 	configs, err := filepath.Glob(harness.Root("scripts", "examples", "*", "mcp-agent.toml"))
 	harness.Check(t, err)
-	mustEqual(t, "the number of examples", len(configs), 13)
+	mustEqual(t, "the number of examples", len(configs), 15)
 	for _, config := range configs {
 		t.Run(filepath.Base(filepath.Dir(config)), func(t *testing.T) {
 			t.Parallel()
