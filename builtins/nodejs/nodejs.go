@@ -2,6 +2,7 @@
 package nodejs
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -19,8 +20,8 @@ import (
 )
 
 const description = "Run JavaScript or TypeScript in a fresh Node-like sandbox. Returns what it prints, then its last expression or returned value. " +
-	"Top-level await and return, require and import work. Has fs, path, crypto, zlib, util, url, events, assert, fetch, Buffer, Intl; " +
-	"no npm packages, child_process, http or stdin. " +
+	"Top-level await and return, require and import work. Has fs, path, crypto, zlib, util, url, events, stream, assert, fetch, Buffer, Intl; " +
+	"no child_process, sockets or stdin. " +
 	"Use it for arithmetic, dates and data, and to make many tool calls in one step: `await tools.SERVER.TOOL({args})` calls the tool SERVER__TOOL " +
 	"and returns its result, parsed if JSON, or throws. Calls overlap under Promise.all. Print only what you need. timeout is in seconds."
 
@@ -60,6 +61,7 @@ func New(args []string, options Options) (*Server, error) {
 	s.host = &system.Host{
 		Hub: options.Hub, Files: files, Hosts: settings.Hosts, Folder: startFolder(files, options.FileServers),
 		FileServers: options.FileServers, FetchServers: options.FetchServers, Protected: options.Protected,
+		Packages: system.NewPackages(options.Protected),
 	}
 	return s, nil
 }
@@ -84,7 +86,8 @@ func startFolder(grants *guard.Files, servers []system.FileServer) string {
 
 // Tools returns what to publish in the hub.
 func (s *Server) Tools() tools.Server {
-	run := tools.Define(mcp.NewTool("run", mcp.WithDescription(description),
+	packages := s.packagesNote()
+	run := tools.Define(mcp.NewTool("run", mcp.WithDescription(description+" "+packages),
 		mcp.WithString("code", mcp.Required()), mcp.WithNumber("timeout")), tools.Harmless, s.run)
 	var grants []string
 	if roots := s.host.Files.Roots(); len(roots) > 0 {
@@ -93,11 +96,16 @@ func (s *Server) Tools() tools.Server {
 	if len(s.host.Hosts) > 0 {
 		grants = append(grants, fmt.Sprintf("Scripts' fetch reaches %s.", strings.Join(s.host.Hosts, ", ")))
 	}
-	server := tools.Server{Tools: []tools.Tool{run}}
-	if prompt := strings.Join(grants, " "); prompt != "" {
-		server.Prompt = func(context.Context) string { return prompt }
-	}
-	return server
+	return tools.Server{Tools: []tools.Tool{run}, Prompt: func(context.Context) string {
+		if now := s.packagesNote(); now != packages {
+			return strings.Join(append(slices.Clip(grants), "Scripts' packages have changed. "+now), " ")
+		}
+		return strings.Join(grants, " ")
+	}}
+}
+
+func (s *Server) packagesNote() string {
+	return "npm packages: " + cmp.Or(s.host.Packages.Summary(), "none") + "."
 }
 
 // Close ends the workers.

@@ -24,16 +24,22 @@ const (
 )
 
 // Worker makes the handler that runs scripts.
-func Worker() sandbox.Handler { return runScript }
+func Worker() sandbox.Handler {
+	packages := new(engine.PackageCache) // a worker runs one script at a time
+	return func(job *sandbox.Job) ([]byte, error) {
+		defer packages.Release()
+		return runScript(job, packages)
+	}
+}
 
-func runScript(job *sandbox.Job) ([]byte, error) {
+func runScript(job *sandbox.Job, packages *engine.PackageCache) ([]byte, error) {
 	code := string(job.Payload)
 	name, fromFile := strings.CutPrefix(job.Method, methodFile)
 	if !fromFile {
 		name = "script.js"
 	}
 	out := &printer{job: job}
-	value, err := evaluate(job, name, code, out, !fromFile)
+	value, err := evaluate(job, name, code, engine.Options{Print: out.print, Packages: packages}, !fromFile)
 	out.flush()
 	if exit, ok := errors.AsType[*engine.Exit](err); ok && exit.Code == 0 {
 		return nil, nil
@@ -47,12 +53,12 @@ func runScript(job *sandbox.Job) ([]byte, error) {
 	return []byte(value), err
 }
 
-func evaluate(job *sandbox.Job, name, code string, out *printer, wantValue bool) (string, error) {
+func evaluate(job *sandbox.Job, name, code string, options engine.Options, wantValue bool) (string, error) {
 	program, err := engine.CompileScript(name, code)
 	if err != nil {
 		return "", err
 	}
-	vm := engine.New(job, engine.Options{Print: out.print})
+	vm := engine.New(job, options)
 	defer vm.Close()
 	value, err := vm.Run(program)
 	if err == nil {

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"errors"
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -141,7 +140,7 @@ func (b *bundler) load(args api.OnLoadArgs) (api.OnLoadResult, error) {
 	b.files = append(b.files, args.Path)
 	b.mu.Unlock()
 	if filepath.Ext(args.Path) == ".node" {
-		return api.OnLoadResult{}, fmt.Errorf("%s is native code: only pure JavaScript packages can be imported", args.Path)
+		return api.OnLoadResult{}, errNativeCode(args.Path)
 	}
 	text, replaced := b.replace[args.Path]
 	if !replaced && b.alone {

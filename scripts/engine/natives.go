@@ -75,6 +75,10 @@ func (vm *VM) plainNative(name string) any {
 		}
 	case "isProxy":
 		return func(value goja.Value) bool { return value.ExportType() == reflect.TypeFor[goja.Proxy]() }
+	case "findPackageFile":
+		return vm.findPackageFile
+	case "evaluatePackageFile":
+		return vm.evaluatePackageFile
 	case "exit":
 		return func(code int) { vm.halt(&Exit{code}) }
 	case "holdTimer":

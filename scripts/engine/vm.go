@@ -42,6 +42,8 @@ type Options struct {
 	OnEvent func(*goja.Object)
 	// Globals returns the value of a further global, or nil. It is asked when a script first uses the name.
 	Globals func(vm *VM, name string) goja.Value
+	// Packages lets require and import load npm packages, through the host calls of system.Host.
+	Packages *PackageCache
 	// Env is process.env.
 	Env map[string]string
 	// Print gets what console and process.stdout write, line ends included. An error ends the run.

@@ -17,6 +17,7 @@ type dateFormat struct {
 	zoneStyle string
 	cycle     string
 	fraction  int
+	era       bool
 	pattern   string
 	// The two halves of the pattern and their keys, for ranges.
 	datePattern, timePattern, dateKey, timeKey string
@@ -27,7 +28,6 @@ func newDateFormat(l *locale, o *options, shown string) *dateFormat {
 	o.owner = "Intl.DateTimeFormat"
 	o.only("calendar", l.tag.TypeForKey("ca"), "gregory")
 	o.only("numberingSystem", l.tag.TypeForKey("nu"), "latn")
-	o.only("era", "", "")
 	o.only("dayPeriod", "", "")
 	f := &dateFormat{locale: l}
 	var err error
@@ -62,7 +62,7 @@ func (f *dateFormat) resolveCycle(o *options) {
 }
 
 func (f *dateFormat) readStyles(o *options, shown string) {
-	for _, name := range []string{"weekday", "year", "month", "day", "hour", "minute", "second", "fractionalSecondDigits", "timeZoneName"} {
+	for _, name := range []string{"weekday", "era", "year", "month", "day", "hour", "minute", "second", "fractionalSecondDigits", "timeZoneName"} {
 		if o.has(name) {
 			o.fail(&Error{"TypeError", "Can't set option " + name + " when dateStyle or timeStyle is used"})
 		}
@@ -91,7 +91,14 @@ func (f *dateFormat) readFields(o *options, shown string) {
 		value := o.settle(name, choices...)
 		return value[:min(len(value), 2)]
 	}
-	weekday, year, month, day := code("weekday", words...), code("year", numeric...), code("month", slices.Concat(numeric, words)...), code("day", numeric...)
+	weekday, era := code("weekday", words...), code("era", words...)
+	year, month, day := code("year", numeric...), code("month", slices.Concat(numeric, words)...), code("day", numeric...)
+	dateKey := strings.Join([]string{"date", weekday, year, month, day}, ".")
+	if f.era = era != ""; f.era {
+		if dateKey += "." + era; f.get(dateKey) == "" {
+			o.fail(unavailable("An era with these fields", "ask for the year alone, or for year, month and day"))
+		}
+	}
 	timeKey := strings.Join([]string{"time", f.clock(), code("hour", numeric...), code("minute", numeric...), code("second", numeric...)}, ".")
 	if f.fraction = o.integer("fractionalSecondDigits", 1, 3, 0); f.fraction > 0 && !o.has("second") {
 		o.fail(unavailable("fractionalSecondDigits without second", "add second: '2-digit'"))
@@ -111,7 +118,7 @@ func (f *dateFormat) readFields(o *options, shown string) {
 	} else if year+month+day == "" && (f.zoneStyle == "" || !o.has("hour")) {
 		kind = "weekday"
 	}
-	f.join("glue."+kind, strings.Join([]string{"date", weekday, year, month, day}, "."), timeKey)
+	f.join("glue."+kind, dateKey, timeKey)
 	if f.timePattern == "" && f.zoneStyle != "" {
 		f.pattern = strings.Replace(f.get("zoned."+kind), "{date}", f.datePattern, 1)
 	}
@@ -200,6 +207,8 @@ func (f *dateFormat) fill(pattern string, start, end time.Time) ([]Part, error) 
 func (f *dateFormat) field(t time.Time, kind, form string) string {
 	var value int
 	switch kind {
+	case "era":
+		value = min(max(t.Year(), 0), 1)
 	case "year":
 		if value = max(t.Year(), 1-t.Year()); form == "2" {
 			value %= 100

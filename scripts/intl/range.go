@@ -9,6 +9,9 @@ import (
 // FormatRange writes the span between two times in milliseconds, with what they share said once.
 func (f *Formatter) FormatRange(from, to string) (string, error) {
 	d := f.date
+	if d.era {
+		return "", unavailable("A range with an era", "format each end, and join them")
+	}
 	start, startErr := d.timeOf(from)
 	end, endErr := d.timeOf(to)
 	if err := cmp.Or(startErr, endErr); err != nil {

@@ -150,6 +150,10 @@ func (l *linker) add(d declaration, at file.Idx, next ast.Statement) {
 
 func linkCall(method string, at file.Idx, args ...ast.Expression) ast.Expression {
 	node := call(linkHelper, at, args...)
-	node.Callee = &ast.DotExpression{Left: node.Callee, Identifier: *identifier(at, method)}
+	node.Callee = linkMember(method, at)
 	return node
+}
+
+func linkMember(name string, at file.Idx) ast.Expression {
+	return &ast.DotExpression{Left: identifier(at, linkHelper), Identifier: *identifier(at, name)}
 }

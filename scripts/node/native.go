@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/crypto/scrypt"
+	"golang.org/x/net/idna"
 
 	"mcp-agent/scripts/intl"
 )
@@ -18,7 +19,9 @@ func Native(name string) any { return natives()[name] }
 
 var natives = sync.OnceValue(func() map[string]any {
 	return map[string]any{
-		"checkModule": checkModule,
+		"builtinName": builtinName,
+		"workaround":  workaround,
+		"moduleNames": func() string { return modules },
 		"platform":    func() string { return strings.Replace(runtime.GOOS, "windows", "win32", 1) },
 		"arch":        func() string { return strings.NewReplacer("amd64", "x64", "386", "ia32").Replace(runtime.GOARCH) },
 		"cpuCount":    runtime.NumCPU,
@@ -45,10 +48,27 @@ var natives = sync.OnceValue(func() map[string]any {
 		"aesUpdate":   aesUpdate,
 		"aesSeal":     aesSeal,
 
-		"compress":   compress,
-		"decompress": decompress,
-		"crc32":      func(data []byte, start uint32) uint32 { return crc32.Update(start, crc32.IEEETable, data) },
+		"convertKey":   convertKey,
+		"generateKey":  generateKey,
+		"keyToJWK":     keyToJWK,
+		"keyFromJWK":   keyFromJWK,
+		"sign":         sign,
+		"verify":       verify,
+		"rsaEncrypt":   rsaEncrypt,
+		"rsaDecrypt":   rsaDecrypt,
+		"sharedSecret": sharedSecret,
 
+		"newDeflater": newDeflater,
+		"deflate":     (*deflater).deflate,
+		"newInflater": newInflater,
+		"inflate":     (*inflater).inflate,
+		"isCutShort":  (*inflater).isCutShort,
+		"crc32":       func(data []byte, start uint32) uint32 { return crc32.Update(start, crc32.IEEETable, data) },
+
+		"ipVersion":       ipVersion,
+		"statusTexts":     statusTexts,
+		"toPunycode":      idna.Punycode.ToASCII,
+		"fromPunycode":    idna.Punycode.ToUnicode,
 		"parseURL":        parseURL,
 		"percentEncode":   percentEncode,
 		"percentDecode":   percentDecode,

@@ -55,6 +55,16 @@ func globalFile(name string) string {
 		return "blob"
 	case "AbortController", "AbortSignal", "Event", "CustomEvent", "EventTarget":
 		return "event-target"
+	case "ReadableStream", "ReadableStreamDefaultReader", "ReadableStreamDefaultController":
+		return "web-readable"
+	case "WritableStream", "WritableStreamDefaultWriter", "WritableStreamDefaultController":
+		return "web-writable"
+	case "TransformStream", "TextEncoderStream", "TextDecoderStream", "CompressionStream", "DecompressionStream":
+		return "web-transform"
+	case "CountQueuingStrategy", "ByteLengthQueuingStrategy":
+		return "web-queue"
+	case "CryptoKey":
+		return "webcrypto-keys"
 	case "DOMException":
 		return "errors"
 	case "structuredClone":
@@ -65,20 +75,31 @@ func globalFile(name string) string {
 		return "webassembly"
 	case "__regexp":
 		return "regexp"
-	case "WeakRef", "__asGenerator":
+	case "WeakRef", "FinalizationRegistry", "__asGenerator":
 		return "language"
 	}
 	return ""
 }
 
 // modules are those that scripts can require.
-const modules = "assert assert/strict buffer console crypto events fs fs/promises module os path path/posix path/win32 " +
-	"perf_hooks process querystring readline readline/promises stream stream/promises string_decoder timers timers/promises url util util/types wasi zlib"
+const modules = "assert assert/strict async_hooks buffer console constants crypto diagnostics_channel events fs fs/promises http https module os " +
+	"path path/posix path/win32 perf_hooks process punycode querystring readline readline/promises stream stream/consumers stream/promises " +
+	"stream/web string_decoder timers timers/promises url util util/types wasi zlib"
 
 // Builtin reports whether a specifier names one of Node's modules, present here or not, and drops its prefix.
 func Builtin(specifier string) (name string, ok bool) {
 	name, prefixed := strings.CutPrefix(specifier, "node:")
-	return name, prefixed || hasWord(modules, name) || workaround(name) != ""
+	// Packages have the names that Node has only with the prefix, and such paths as domain/lib.
+	lacking := workaround(name) != "" && name != "test" && name != "sqlite" && (!strings.Contains(name, "/") || strings.HasSuffix(name, "/promises"))
+	return name, prefixed || hasWord(modules, name) || lacking
+}
+
+// builtinName is Builtin for require. It is empty for any other specifier.
+func builtinName(specifier string) string {
+	if name, ok := Builtin(specifier); ok {
+		return name
+	}
+	return ""
 }
 
 func hasWord(list, word string) bool { return strings.Contains(" "+list+" ", " "+word+" ") }

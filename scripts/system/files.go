@@ -60,11 +60,20 @@ func (h *Host) file(ctx context.Context, name string, args []byte) ([]byte, erro
 			*path = filepath.Join(h.Folder, *path)
 		}
 	}
-	text, err := op.do(h.Files, call)
+	files, private := h.Files, true
+	if op.access == guard.Read {
+		if packages, own := h.Packages.holding(call.Path); packages != nil {
+			files, private = packages, own
+		}
+	}
+	text, err := op.do(files, call)
 	if beyondGrants(err) || errors.Is(err, guard.ErrSecret) {
 		text, err = h.asFileServer(ctx, name, op, call, paths, err)
+		private = true
 	}
-	tools.CallerOf(ctx).Taint.MarkPrivate() // an error tells of the files too
+	if private {
+		tools.CallerOf(ctx).Taint.MarkPrivate() // an error tells of the files too
+	}
 	if err != nil {
 		return nil, h.nodeError(err, op, *paths[len(paths)-1])
 	}

@@ -22,6 +22,8 @@ type Host struct {
 	Hosts guard.Hosts
 	// Protected holds in the folders of skills, which scripts can read too.
 	Protected guard.Protected
+	// Packages can be read by every script.
+	Packages *Packages
 	// Folder is where relative paths start.
 	Folder       string
 	FileServers  []FileServer
@@ -55,6 +57,8 @@ func (h *Host) Answer(ctx context.Context, call string, args []byte) ([]byte, er
 	switch call {
 	case "tools.call":
 		return h.Hub.ScriptCall(ctx, args, tools.Callbacks{})
+	case "packages.resolve", "packages.changed":
+		return h.Packages.answer(strings.TrimPrefix(call, "packages."), args)
 	case "fetch":
 		return Fetch(ctx, router{h}, args)
 	}

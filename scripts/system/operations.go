@@ -104,11 +104,10 @@ func statWith(stat func(*guard.Files, string) (fs.FileInfo, error)) func(*guard.
 		if err != nil {
 			return "", err
 		}
-		return asJSON(map[string]any{
-			"mode":    unixType(info.Mode()) | uint32(info.Mode().Perm()),
-			"size":    info.Size(),
-			"mtimeMs": float64(info.ModTime().UnixMicro()) / 1000,
-		})
+		stats := systemStats(info)
+		stats["mode"], stats["size"] = unixType(info.Mode())|uint32(info.Mode().Perm()), info.Size()
+		stats["mtimeMs"] = float64(info.ModTime().UnixMicro()) / 1000
+		return asJSON(stats)
 	}
 }
 

@@ -32,6 +32,7 @@ func guardedFiles(cfg *config.Config) []string {
 	policyFile := cfg.PolicyFile()
 	return append(subagent.ProtectedFolders(cfg),
 		cfg.FileToEdit().Path, cfg.EnvFile(), cfg.PromptFile(), policyFile, wasm.Dir(cfg),
-		filepath.Join(cfg.Dir, "autopilot.js"), filepath.Join(cfg.Dir, "autopilot.ts"), filepath.Join(filepath.Dir(policyFile), "node_modules"),
+		filepath.Join(cfg.Dir, "autopilot.js"), filepath.Join(cfg.Dir, "autopilot.ts"),
+		filepath.Join(cfg.Dir, "node_modules"), filepath.Join(filepath.Dir(policyFile), "node_modules"),
 	)
 }

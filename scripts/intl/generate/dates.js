@@ -37,6 +37,7 @@ function patternOf(table, locale, options, span = 0) {
     if (type === 'timeZoneName') return '{timeZoneName}'
     if (type === 'year') return `{year:${value.length === 2 ? 2 : 1}}`
     if (/^\d+$/.test(value)) return `{${type}:${value.length}}`
+    if (type === 'era') return `{era:${names(type, [Date.UTC(-1, 1, 3), probe])}}`
     if (type === 'month') return `{month:${names(type, Array.from({ length: 12 }, (_, month) => Date.UTC(2001, month, 3)))}}`
     if (type === 'weekday') return `{weekday:${names(type, Array.from({ length: 7 }, (_, i) => probe + (i + 1) * day))}}`
     return `{${type}:${names(type, Array.from({ length: 24 }, (_, hour) => Date.UTC(2001, 1, 3, hour, 5, 6)))}}`
@@ -67,6 +68,8 @@ function addDates(table, locale, complete) {
   const words = ['short', 'long', 'narrow']
   for (const date of combinations({ weekday: [undefined, ...words], year: digits, month: [...digits, ...words], day: digits }).slice(1)) {
     table['date.' + keyOf(date)] = pattern(date)
+    // V8 crashes on some of the other mixes with an era.
+    for (const era of date.year && Boolean(date.month) === Boolean(date.day) ? words : []) table['date.' + keyOf({ ...date, era })] = pattern({ ...date, era })
     if (date.month && !Object.values(date).includes('narrow') && date.year !== '2-digit') addRanges('date.' + keyOf(date), date, dateSpans)
     // These depend only on whether there is more than a weekday, and on how long the month and weekday are.
     const kind = date.year || date.month || date.day ? keyOf({ month: date.month, weekday: date.month === 'long' ? date.weekday : undefined }) : 'weekday'

@@ -1,7 +1,6 @@
 // Blob, File and FormData: the bodies that fetch can send.
 const native = require('./native')
 const { bytesOf, join } = require('./bytes')
-const { withhold } = require('./errors')
 
 /** @type {WeakMap<object, Uint8Array>} */
 const contents = new WeakMap()
@@ -34,8 +33,11 @@ class Blob {
   slice(start, end, type) {
     return new Blob([partBytes(this).subarray(start, end)], { type })
   }
+
+  stream() {
+    return require('./web-readable').ReadableStream.from(this.size > 0 ? [new Uint8Array(partBytes(this))] : [])
+  }
 }
-withhold(Blob.prototype, 'blob', 'stream', 'use text() or arrayBuffer()')
 
 class File extends Blob {
   /** @param {Iterable<unknown>} parts @param {string} name @param {{ type?: string, lastModified?: number }} [options] */
@@ -115,5 +117,7 @@ function multipart(form) {
   })
   return new Blob([...parts, `--${boundary}--\r\n`], { type: `multipart/form-data; boundary=${boundary}` })
 }
+
+require('./inherit').tagTypes(Blob, File, FormData)
 
 module.exports = { Blob, File, FormData, multipart, partBytes }

@@ -2,7 +2,8 @@
 const native = require('./native')
 const { bytesOf, join, output } = require('./bytes')
 const { coded, unavailable } = require('./errors')
-const { keyBytes } = require('./hash')
+const { LazyTransform } = require('./hash')
+const { keyBytes } = require('./keys')
 
 const blockSize = 16
 const modes = ['cbc', 'cfb', 'ctr', 'ecb', 'gcm', 'ofb']
@@ -11,7 +12,7 @@ const cipherNames = [128, 192, 256].flatMap((bits) => modes.map((mode) => `aes-$
 /** @param {string} code @param {string} number @param {string} reason */
 const opensslError = (code, number, reason) => coded(Error, code, `error:${number}:Provider routines::${reason}`)
 
-class Cipher {
+class Cipher extends LazyTransform {
   #encrypt
   #mode
   #key
@@ -34,6 +35,7 @@ class Cipher {
 
   /** @param {boolean} encrypt @param {string} algorithm @param {unknown} key @param {unknown} iv @param {{ authTagLength?: number }} [options] */
   constructor(encrypt, algorithm, key, iv, options) {
+    super()
     const name = algorithm.toLowerCase().replace(/^aes(\d+)$/, 'aes-$1-cbc')
     if (!cipherNames.includes(name)) throw unavailable(`The cipher ${algorithm}`, `use AES in one of the modes ${modes.join(', ')}`)
     const [, bits, mode] = name.split('-')
@@ -108,6 +110,16 @@ class Cipher {
     if (!encoding || encoding === 'buffer') return output(bytes)
     this.#decoder ??= new (require('./string_decoder').StringDecoder)(encoding)
     return this.#ended ? this.#decoder.end(bytes) : this.#decoder.write(bytes)
+  }
+
+  /** @param {unknown} chunk @param {string} _ @param {Function} done */
+  _transform(chunk, _, done) {
+    done(null, this.update(chunk))
+  }
+
+  /** @param {Function} done */
+  _flush(done) {
+    done(null, this.final())
   }
 
   setAutoPadding(padded = true) {

@@ -1,11 +1,35 @@
 const native = require('./native')
-const { bytesOf, output, withCallback } = require('./bytes')
+const { bytesOf, output, withCallback, withPromise } = require('./bytes')
 const { coded, expectType, withhold } = require('./errors')
-const { Hash, SecretKey, hashName, hashNames, keyBytes } = require('./hash')
+const { Hash, hashName, hashNames } = require('./hash')
 const { randomFillSync, randomUUID, randomInt } = require('./random')
 
 /** @param {(...args: any[]) => unknown} work */
 const maybeCallback = (work) => (/** @type {unknown[]} */ ...args) => (typeof args.at(-1) === 'function' ? withCallback(work) : work)(...args)
+
+const keys = () => require('./keys')
+
+/** @param {unknown} key */
+const keyBytes = (key) => (typeof key === 'string' ? bytesOf(key) : keys().keyBytes(key))
+
+/** @param {string} name @returns {(...args: any[]) => any} */
+const signing = (name) => (...args) => Reflect.get(require('./signing'), name)(...args)
+
+/** @param {string} type @param {object} [options] */
+const generateKeyPairSync = (type, options) => keys().generateKeyPairSync(type, options)
+
+/** @param {any[]} args */
+function generateKeyPair(...args) {
+  const callback = args.pop()
+  withCallback(generateKeyPairSync)(...args, (/** @type {unknown} */ error, /** @type {any} */ pair) => callback(error, pair?.publicKey, pair?.privateKey))
+}
+Object.defineProperty(generateKeyPair, Symbol.for('nodejs.util.promisify.custom'), { value: withPromise(generateKeyPairSync) })
+
+/** @param {unknown} key @param {string} [encoding] */
+const createSecretKey = (key, encoding) => new (keys().KeyObject)('secret', bytesOf(key, encoding, 'key'))
+
+/** @param {string} _type @param {{ length: number }} options */
+const generateKeySync = (_type, { length }) => createSecretKey(randomBytes(length >> 3))
 
 /** @param {number} size */
 function randomBytes(size) {
@@ -47,7 +71,25 @@ const crypto = {
   createHmac: (/** @type {string} */ algorithm, /** @type {unknown} */ key) => new Hash(algorithm, keyBytes(key)),
   hash: (/** @type {string} */ algorithm, /** @type {unknown} */ data, encoding = 'hex') => new Hash(algorithm).update(data).digest(encoding),
   getHashes: () => [...hashNames],
-  createSecretKey: (/** @type {unknown} */ key, /** @type {string} */ encoding) => new SecretKey(bytesOf(key, encoding)),
+  Hash, createSecretKey, generateKeySync, generateKeyPair, generateKeyPairSync,
+  generateKey: withCallback(generateKeySync),
+  createPrivateKey: (/** @type {unknown} */ key) => keys().asymmetricKey(key, 'private'),
+  createPublicKey: (/** @type {unknown} */ key) => keys().asymmetricKey(key, 'public'),
+  createSign: (/** @type {string} */ algorithm) => new (require('./signing').Sign)(algorithm),
+  createVerify: (/** @type {string} */ algorithm) => new (require('./signing').Verify)(algorithm),
+  sign: /** @type {(...args: any[]) => any} */ (maybeCallback(signing('sign'))),
+  verify: maybeCallback(signing('verify')),
+  publicEncrypt: signing('publicEncrypt'),
+  privateDecrypt: signing('privateDecrypt'),
+  diffieHellman: signing('diffieHellman'),
+  getCurves: () => Object.values(keys().curves),
+  getFips: () => 0,
+  get KeyObject() {
+    return keys().KeyObject
+  },
+  get constants() {
+    return require('./constants').crypto
+  },
   createCipheriv: cipherMaker(true),
   createDecipheriv: cipherMaker(false),
   getCiphers: () => [...require('./cipher').cipherNames],
@@ -67,12 +109,8 @@ const crypto = {
   },
 }
 withhold(crypto, 'crypto', 'createCipher createDecipher', 'use createCipheriv and createDecipheriv')
-withhold(
-  crypto,
-  'crypto',
-  'generateKeyPair generateKeyPairSync createPrivateKey createPublicKey createSign createVerify sign verify ' +
-    'publicEncrypt privateDecrypt createECDH createDiffieHellman X509Certificate',
-  'there are no public-key algorithms; use HMAC or AES, or call a tool',
-)
+withhold(crypto, 'crypto', 'createECDH createDiffieHellman getDiffieHellman', 'use generateKeyPair and diffieHellman')
+withhold(crypto, 'crypto', 'privateEncrypt publicDecrypt', 'use sign and verify')
+withhold(crypto, 'crypto', 'X509Certificate', "createPublicKey reads a certificate's key")
 
 module.exports = crypto

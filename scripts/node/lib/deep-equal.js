@@ -26,11 +26,17 @@ function deepEqual(a, b, strict, open = new Map()) {
 /** @param {any} a @param {any} b @param {Same} same */
 function sameInside(a, b, same) {
   if (Array.isArray(a)) return a.length === b.length
-  if (a instanceof RegExp) return String(a) === String(b)
-  if (a instanceof Error) return a.name === b.name && a.message === b.message
+  if (a instanceof RegExp) return String(a) === String(b) && a.lastIndex === b.lastIndex
+  if (a instanceof Error) return a.name === b.name && a.message === b.message && same(a.cause, b.cause) && same(Object(a).errors, b.errors)
+  // These hold their state in private fields.
+  const tag = a[Symbol.toStringTag]
+  if (tag === 'URL' || tag === 'URLSearchParams') return String(a) === String(b)
+  if (tag === 'KeyObject') return a.equals(b)
+  if (tag === 'CryptoKey') return require('./keys').KeyObject.from(a).equals(require('./keys').KeyObject.from(b))
+  if (tag === 'Headers') return same([...a], [...b])
   if (ArrayBuffer.isView(a) || a instanceof ArrayBuffer) return native.compare(bytesOf(a), bytesOf(b)) === 0
   if (a instanceof Map || a instanceof Set) return a.size === b.size && sameEntries(a, b, same)
-  return ![Date, Number, String, Boolean, BigInt].some((box) => a instanceof box) || Object.is(a.valueOf(), b.valueOf())
+  return ![Date, Number, String, Boolean, BigInt, Symbol].some((box) => a instanceof box) || Object.is(a.valueOf(), b.valueOf())
 }
 
 /** @param {any} a @param {any} b @param {Same} same */

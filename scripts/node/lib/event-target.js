@@ -41,9 +41,16 @@ class CustomEvent extends Event {
   }
 }
 
+/** @type {(target: EventTarget, type: string) => Listener[]} */
+let listenersOf
+
 class EventTarget {
   /** @type {{ type: string, listener: Listener, once?: boolean }[]} */
   #added = []
+
+  static {
+    listenersOf = (target, type) => target.#added.filter((entry) => entry.type === type).map((entry) => entry.listener)
+  }
 
   /** @param {string} type @param {Listener} listener @param {{ once?: boolean, signal?: AbortSignal }} [options] */
   addEventListener(type, listener, options) {
@@ -134,4 +141,7 @@ class AbortController {
   }
 }
 
-module.exports = { Event, CustomEvent, EventTarget, AbortSignal, AbortController }
+const types = { Event, CustomEvent, EventTarget, AbortSignal, AbortController }
+require('./inherit').tagTypes(...Object.values(types))
+
+module.exports = { ...types, listenersOf }

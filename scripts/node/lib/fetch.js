@@ -1,5 +1,5 @@
 const native = require('./native')
-const { bytesOf } = require('./bytes')
+const { bytesOf, join } = require('./bytes')
 const { refuseOptions, unavailable } = require('./errors')
 const { Headers } = require('./headers')
 const { URLSearchParams } = require('./search-params')
@@ -8,17 +8,29 @@ const { URL } = require('./url-class')
 /** @typedef {InstanceType<typeof import('./event-target').AbortSignal>} Signal */
 /** @typedef {{ method?: string, headers?: unknown, body?: unknown, redirect?: string, signal?: Signal | null }} RequestOptions */
 
-/** A message's bytes, which are null once they have been read. @type {(message: Message) => Uint8Array | null | undefined} */
+/** @typedef {InstanceType<typeof import('./web-readable').ReadableStream>} Stream */
+
+/** A message's bytes or stream, which is null once it has been taken. @type {(message: Message) => Uint8Array | Stream | null | undefined} */
 let bodyOf
-/** Reads a message's bytes, if it has any. @type {(message: Message) => Uint8Array | undefined} */
+/** Takes a message's bytes, if it has any. Only those of a stream need waiting for. @type {(message: Message) => Uint8Array | Promise<Uint8Array> | undefined} */
 let take
 
-/** @param {unknown} body @returns {[Uint8Array, string?]} the bytes and their content type */
+const streams = () => require('./web-readable')
+
+/** @param {Stream} stream */
+async function gather(stream) {
+  const parts = []
+  for await (const part of stream) parts.push(bytesOf(part))
+  return join(parts)
+}
+
+/** @param {any} body @returns {[Uint8Array | Stream, string?]} the bytes and their content type */
 function encodeBody(body) {
   if (typeof body === 'string') return [bytesOf(body), 'text/plain;charset=UTF-8']
   if (body instanceof Uint8Array) return [body]
   if (body instanceof URLSearchParams) return [bytesOf(String(body)), 'application/x-www-form-urlencoded;charset=UTF-8']
   if (ArrayBuffer.isView(body) || body instanceof ArrayBuffer) return [bytesOf(body)]
+  if (body[Symbol.asyncIterator]) return [body instanceof streams().ReadableStream ? body : streams().ReadableStream.from(body)]
   const { Blob, FormData, multipart, partBytes } = require('./blob')
   if (body instanceof FormData) return encodeBody(multipart(body))
   return body instanceof Blob ? [partBytes(body), body.type] : encodeBody(String(body))
@@ -26,16 +38,17 @@ function encodeBody(body) {
 
 /** What Request and Response share. */
 class Message {
-  /** @type {Uint8Array | null | undefined} */
+  /** @type {Uint8Array | Stream | null | undefined} */
   #body
 
   static {
     bodyOf = (message) => message.#body
     take = (message) => {
-      const bytes = message.#body
-      if (bytes === null) throw new TypeError('Body is unusable: Body has already been read')
-      if (bytes) message.#body = null
-      return bytes
+      const body = message.#body
+      if (message.bodyUsed) throw new TypeError('Body is unusable: Body has already been read')
+      if (!(body instanceof Uint8Array)) return body ? gather(body) : undefined
+      message.#body = null
+      return body
     }
   }
 
@@ -49,34 +62,46 @@ class Message {
   }
 
   get bodyUsed() {
-    return this.#body === null
+    const body = this.#body
+    return body === null || (body !== undefined && !(body instanceof Uint8Array) && streams().isDisturbed(body))
   }
 
   get body() {
-    if (this.#body !== undefined) throw unavailable('A body as a stream', 'use text(), json() or arrayBuffer()')
-    return null
+    const body = this.#body
+    if (body instanceof Uint8Array || body === null) {
+      const stream = (this.#body = streams().ReadableStream.from(body?.length ? [new Uint8Array(body)] : []))
+      if (body === null) stream.getReader().read() // it has been read
+    }
+    return this.#body ?? null
   }
 
-  async text() {
-    const bytes = take(this)
-    const text = bytes ? native.decode(bytes, 'utf8') : ''
-    return text[0] === '\ufeff' ? text.slice(1) : text
+  /** @template T @param {(bytes: Uint8Array) => T} convert */
+  async #read(convert) {
+    const bytes = take(this) ?? new Uint8Array(0)
+    return convert(bytes instanceof Promise ? await bytes : bytes)
+  }
+
+  text() {
+    return this.#read((bytes) => {
+      const text = native.decode(bytes, 'utf8')
+      return text[0] === '\ufeff' ? text.slice(1) : text
+    })
   }
 
   async json() {
     return JSON.parse(await this.text())
   }
 
-  async bytes() {
-    return new Uint8Array(take(this) ?? [])
+  bytes() {
+    return this.#read((bytes) => new Uint8Array(bytes))
   }
 
-  async arrayBuffer() {
-    return new Uint8Array(take(this) ?? []).buffer
+  arrayBuffer() {
+    return this.#read((bytes) => new Uint8Array(bytes).buffer)
   }
 
-  async blob() {
-    return new (require('./blob').Blob)([take(this) ?? ''], { type: this.headers.get('content-type') ?? '' })
+  blob() {
+    return this.#read((bytes) => new (require('./blob').Blob)([bytes], { type: this.headers.get('content-type') ?? '' }))
   }
 
   async formData() {
@@ -86,7 +111,8 @@ class Message {
   clone() {
     if (this.bodyUsed) throw new TypeError('Body has already been consumed.')
     const twin = new Message(undefined, undefined)
-    twin.#body = this.#body
+    const body = this.#body
+    ;[this.#body, twin.#body] = body && !(body instanceof Uint8Array) ? body.tee() : [body, body]
     return Object.assign(Object.setPrototypeOf(twin, Object.getPrototypeOf(this)), this, { headers: new Headers(this.headers) })
   }
 }
@@ -156,7 +182,9 @@ async function fetch(input, options) {
   if (url.startsWith('data:')) return fromDataURL(url)
   // Made now, so that its stack holds the line that called. Node hides the reason in the cause; a model needs to see it.
   const failure = new TypeError('fetch failed')
-  const body = take(request)
+  const taken = take(request)
+  const body = taken instanceof Promise ? await taken : taken
+  signal?.throwIfAborted()
   const call = native.callHostAbortably('fetch', method, url, { headers: [...request.headers], body: body ? native.decode(body, 'base64') : '', redirect })
   const answer = await new Promise((resolve, reject) => {
     call.then(resolve, (cause) => reject(Object.defineProperties(failure, { message: { value: `fetch failed: ${cause.message}` }, cause: { value: cause } })))
@@ -165,11 +193,14 @@ async function fetch(input, options) {
       reject(signal.reason)
     })
   })
-  const response = new Response(answer.body ? bytesOf(answer.body, 'base64') : null, answer)
+  const bodiless = method === 'HEAD' || [204, 205, 304].includes(answer.status)
+  const response = new Response(bodiless ? null : bytesOf(answer.body ?? '', 'base64'), answer)
   response.url = answer.url
   response.redirected = answer.redirected
   response.type = 'basic'
   return response
 }
+
+require('./inherit').tagTypes(Request, Response)
 
 module.exports = { fetch, Request, Response }

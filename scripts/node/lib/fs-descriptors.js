@@ -21,11 +21,21 @@ function rangeOf(buffer, rest) {
   return { offset: offset ?? 0, length: length ?? buffer.byteLength - (offset ?? 0), position }
 }
 
+/** Writes O_RDWR and its like as letters. @param {number} bits @param {string} path */
+function flagOf(bits, path) {
+  const { O_WRONLY, O_RDWR, O_CREAT, O_EXCL, O_TRUNC, O_APPEND } = require('./constants').fs
+  if (!(bits & (O_WRONLY | O_RDWR)) || (!(bits & O_CREAT) && !exists(path))) return 'r'
+  if (!(bits & (O_APPEND | O_TRUNC | O_EXCL)) && exists(path)) return 'r+'
+  return (bits & O_APPEND ? 'a' : 'w') + (bits & O_EXCL ? 'x' : '') + (bits & O_RDWR ? '+' : '')
+}
+
 /** @type {Record<string, (...args: any[]) => any>} */
 const operations = {
-  open(given, flag = 'r', mode) {
+  open(given, flags, mode) {
     const path = pathOf(given)
-    if (flag[0] !== 'r') whole.writeFile(path, '', { flag, mode })
+    const flag = typeof flags === 'number' ? flagOf(flags, path) : (flags ?? 'r')
+    // Setting a mode is a further call, which the owner may be asked about.
+    if (flag[0] !== 'r') whole.writeFile(path, '', { flag, mode: (mode & ~0o022) === 0o644 ? undefined : (mode ?? undefined) })
     else if (!exists(path)) whole.readFile(path) // for its error
     open.set(++lastDescriptor, { path, flag, position: 0 })
     return lastDescriptor
@@ -35,6 +45,13 @@ const operations = {
     open.delete(fd)
   },
   fstat: (fd) => whole.stat(fileOf(fd, 'fstat').path),
+  fchmod: (fd, mode) => whole.chmod(fileOf(fd, 'fchmod').path, mode),
+  futimes: (fd, ...times) => whole.utimes(fileOf(fd, 'futime').path, ...times),
+  ftruncate(fd, size) {
+    fileOf(fd, 'write').content = undefined
+    whole.truncate(fileOf(fd, 'write').path, size)
+  },
+  writev: (fd, parts, position) => operations.write(fd, join(parts.map((/** @type {unknown} */ part) => bytesOf(part))), { position }),
   read(fd, target, ...rest) {
     const file = fileOf(fd, 'read')
     const { offset, length, position } = rangeOf(target, rest)

@@ -1,8 +1,7 @@
 // How fs asks the host, and what it makes of the answers.
 const native = require('./native')
 
-/** @type {Record<string, number>} */
-const errnos = { EPERM: 1, ENOENT: 2, EBADF: 9, EACCES: 13, EEXIST: 17, EXDEV: 18, ENOTDIR: 20, EISDIR: 21, EINVAL: 22, EFBIG: 27, ENOSPC: 28, ENOTEMPTY: 39 }
+const { errno: errnos } = require('./constants')
 
 /** @param {any} path @returns {string} */
 function pathOf(path) {
@@ -45,19 +44,25 @@ function addKindTests(type, modeOf) {
 }
 
 class Stats {
-  /** @param {{ mode: number, size: number, mtimeMs: number }} info */
-  constructor({ mode, size, mtimeMs }) {
-    this.mode = mode
-    this.size = size
-    this.mtimeMs = mtimeMs
-    this.mtime = new Date(Math.round(mtimeMs))
+  mode = 0
+
+  /** @param {Record<string, number>} info */
+  constructor(info) {
+    for (const [name, value] of Object.entries(info)) {
+      Reflect.set(this, name, value)
+      if (name.endsWith('Ms')) Reflect.set(this, name.slice(0, -'Ms'.length), new Date(Math.round(value)))
+    }
   }
 }
 addKindTests(Stats, (stats) => stats.mode)
-for (const name of ['atime', 'ctime', 'birthtime', 'atimeMs', 'ctimeMs', 'birthtimeMs', 'ino', 'uid', 'gid', 'nlink']) {
+// The host gives most of these, on most systems.
+for (const name of ['atime', 'ctime', 'birthtime', 'atimeMs', 'ctimeMs', 'birthtimeMs', 'ino', 'nlink']) {
   Object.defineProperty(Stats.prototype, name, {
     get() {
-      throw require('./errors').unavailable(`stats.${name}`, 'there are size, mode, mtime and mtimeMs')
+      throw require('./errors').unavailable(`stats.${name}`, 'use mtime or mtimeMs')
+    },
+    set(value) {
+      Object.defineProperty(this, name, { value, writable: true, enumerable: true, configurable: true })
     },
   })
 }

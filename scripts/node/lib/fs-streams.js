@@ -1,55 +1,89 @@
-const { Readable, Writable } = require('./stream')
-const { join, withCallback } = require('./bytes')
+// fs.ReadStream and fs.WriteStream. Each call of the host moves a whole file or an addition to it, so they make few.
+const { join, output, withCallback } = require('./bytes')
 const { refuseOptions } = require('./errors')
-const { operations } = require('./fs-files')
+const { operations: descriptors } = require('./fs-descriptors')
+const { inherit } = require('./inherit')
+const { Readable } = require('./stream-readable')
+const { Writable } = require('./stream-writable')
 
-/** @param {any} options @returns {Record<string, any>} */
-function optionsOf(options) {
-  refuseOptions(options, 'a file stream', 'fd fs')
-  return typeof options === 'string' ? { encoding: options } : (options ?? {})
+/** @typedef {import('./stream-base').Done} Done */
+
+const own = Symbol('file')
+
+/** @param {any} stream @param {Function} type @param {unknown} path @param {any} given @param {string} flags @param {object} [usual] */
+function begin(stream, type, path, given, flags, usual) {
+  refuseOptions(given, 'a file stream', 'fs')
+  const options = typeof given === 'string' ? { encoding: given } : (given ?? {})
+  const fd = options.fd?.fd ?? options.fd ?? null
+  Object.assign(stream, { [own]: { ...options }, path: fd === null ? path : undefined, fd, flags: options.flags ?? flags, pending: fd === null })
+  type.call(stream, { ...usual, ...options, autoDestroy: options.autoClose !== false, defaultEncoding: options.encoding })
 }
 
-/** @param {unknown} path @param {unknown} [options] */
-function createReadStream(path, options) {
-  const { encoding, signal, start = 0, end = Infinity, highWaterMark = 65536 } = optionsOf(options)
-  const stream = new Readable({ encoding, signal })
-  withCallback(operations.readFile)(path, (/** @type {unknown} */ error, /** @type {Uint8Array} */ whole) => {
-    if (error) return stream.destroy(error)
-    const wanted = whole.subarray(start, end + 1)
-    stream.emit('open')
-    for (let at = 0; at < wanted.length; at += highWaterMark) stream.push(wanted.subarray(at, at + highWaterMark))
-    stream.push(null)
-  })
-  return Object.assign(stream, { path })
-}
-
-/** @param {unknown} path @param {unknown} [options] */
-function createWriteStream(path, options) {
-  const { flags = 'w', encoding, mode, signal, start } = optionsOf(options)
-  refuseOptions({ start }, 'fs.createWriteStream', 'start')
-  /** @type {Uint8Array[]} what was written since the last turn of the loop, to be saved in one call */
-  const parts = []
-  let flag = flags
-  function save() {
-    const options = { flag, mode }
-    if (flag !== flags && parts.length === 0) return
-    flag = 'a+'
-    operations.writeFile(path, join(parts.splice(0)), options)
-  }
-  const saveSoon = () => require('./timers').setImmediate(() => withCallback(save)((/** @type {unknown} */ error) => error && stream.destroy(error)))
-  /** @type {any} */
-  const stream = new Writable({
-    signal,
-    decodeStrings: false,
-    write(/** @type {unknown} */ chunk, /** @type {string} */ _, /** @type {Function} */ done) {
-      if (parts.push(require('./bytes').bytesOf(chunk, encoding, 'chunk')) === 1) saveSoon()
-      stream.bytesWritten += parts[parts.length - 1].length
+/** @type {Record<string, any> & ThisType<any>} */
+const shared = {
+  /** @param {Done} done */
+  _construct(done) {
+    if (!this.pending) return done()
+    withCallback(descriptors.open)(this.path, this.flags, this[own].mode, (/** @type {unknown} */ error, /** @type {number} */ fd) => {
+      if (error) return done(error)
+      Object.assign(this, { fd, pending: false })
       done()
-    },
-    final: withCallback(save),
-  })
-  saveSoon()
-  return Object.assign(stream, { path, bytesWritten: 0, close: stream.end })
+      this.emit('open', fd)
+      this.emit('ready')
+    })
+  },
+  /** @param {unknown} error @param {Done} done */
+  _destroy(error, done) {
+    if (this.fd === null) return done(error)
+    withCallback(descriptors.close)(this.fd, () => done(error))
+    this.fd = null
+  },
+  /** @param {Done} [callback] */
+  close(callback) {
+    if (callback) require('./stream-pipeline').finished(this, callback)
+    if (this.end) this.end()
+    else this.destroy()
+  },
 }
 
-module.exports = { createReadStream, createWriteStream }
+/** @this {any} @param {unknown} path @param {unknown} [options] @returns {any} */
+function ReadStream(path, options) {
+  if (!(this instanceof ReadStream)) return Reflect.construct(ReadStream, [path, options])
+  begin(Object.assign(this, { bytesRead: 0 }), Readable, path, options, 'r', { highWaterMark: 65536 })
+}
+
+inherit(ReadStream, Readable, {
+  ...shared,
+  /** @param {number} size */
+  _read(size) {
+    const { start, end = Infinity } = this[own]
+    const buffer = new Uint8Array(Math.max(Math.min(size, end + 1 - (start ?? 0) - this.bytesRead), 0))
+    const position = start === undefined ? null : start + this.bytesRead
+    withCallback(descriptors.read)(this.fd, buffer, 0, buffer.length, position, (/** @type {unknown} */ error, /** @type {number} */ count) => {
+      if (error) return this.destroy(error)
+      this.bytesRead += count
+      this.push(count > 0 ? output(buffer.subarray(0, count)) : null)
+    })
+  },
+})
+
+/** @this {any} @param {unknown} path @param {unknown} [options] @returns {any} */
+function WriteStream(path, options) {
+  if (!(this instanceof WriteStream)) return Reflect.construct(WriteStream, [path, options])
+  begin(Object.assign(this, { bytesWritten: 0 }), Writable, path, options, 'w', { highWaterMark: 1 << 20 })
+}
+
+inherit(WriteStream, Writable, {
+  ...shared,
+  /** @param {{ chunk: Uint8Array }[]} writes @param {Done} done */
+  _writev(writes, done) {
+    const bytes = join(writes.map(({ chunk }) => chunk))
+    const { start } = this[own]
+    withCallback(descriptors.write)(this.fd, bytes, 0, bytes.length, start === undefined ? null : start + this.bytesWritten, (/** @type {unknown} */ error) => {
+      if (!error) this.bytesWritten += bytes.length
+      done(error)
+    })
+  },
+})
+
+module.exports = { ReadStream, WriteStream }

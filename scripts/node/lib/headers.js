@@ -81,4 +81,6 @@ class Headers {
   }
 }
 
+require('./inherit').tagTypes(Headers)
+
 module.exports = { Headers }

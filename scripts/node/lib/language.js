@@ -15,6 +15,31 @@ class WeakRef {
   }
 }
 
+/** Nothing is ever reported as collected, which the standard allows. */
+class FinalizationRegistry {
+  /** @type {WeakSet<object>} */
+  #tokens = new WeakSet()
+
+  /** @param {unknown} cleanup */
+  constructor(cleanup) {
+    if (typeof cleanup !== 'function') throw new TypeError('FinalizationRegistry: cleanup must be callable')
+  }
+
+  /** @param {object} target @param {unknown} held @param {object} [token] */
+  register(target, held, token = undefined) {
+    if (Object(target) !== target || target === held) throw new TypeError('FinalizationRegistry.prototype.register: invalid target')
+    if (token !== undefined) this.#tokens.add(token)
+  }
+
+  /** @param {object} token */
+  unregister(token) {
+    if (Object(token) !== token) throw new TypeError('FinalizationRegistry.prototype.unregister: invalid token')
+    return this.#tokens.delete(token)
+  }
+}
+
+require('./inherit').tagTypes(WeakRef, FinalizationRegistry)
+
 /** @param {AsyncIterable<unknown> | ArrayLike<unknown>} source @param {(item: unknown, index: number) => unknown} [map] */
 async function fromAsync(source, map) {
   const items = []
@@ -35,4 +60,4 @@ const asyncGenerator = Object.create(Object.prototype, { [Symbol.toStringTag]: {
 /** Makes the plain object that stands for an async generator look like one. @param {any} plain */
 const __asGenerator = (plain) => Object.create(asyncGenerator, Object.fromEntries(Reflect.ownKeys(plain).map((key) => [key, { value: plain[key] }])))
 
-module.exports = { WeakRef, __asGenerator, Array: { fromAsync }, Error: { captureStackTrace } }
+module.exports = { WeakRef, FinalizationRegistry, __asGenerator, Array: { fromAsync }, Error: { captureStackTrace } }

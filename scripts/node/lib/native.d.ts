@@ -9,7 +9,13 @@ export function callHostAbortably(call: string, ...args: unknown[]): Promise<any
 /** Stops a host call from keeping the script alive. */
 export function abandon(call: Promise<unknown>): void
 export function evaluate(path: string, source: string): Function
-export function checkModule(specifier: string): string
+/** The name of one of Node's modules without its prefix, or nothing. */
+export function builtinName(specifier: string): string
+/** What to do without a module. It is empty for those that are here. */
+export function workaround(module: string): string
+export function moduleNames(): string
+export function findPackageFile(folder: string, specifier: string, importing: boolean): string
+export function evaluatePackageFile(path: string): Function | string
 export function environment(): Record<string, string>
 export function exit(code: number): void
 export function print(stream: 1 | 2, text: string): void
@@ -87,11 +93,27 @@ export function aesBlocks(mode: string, encrypt: boolean, key: Uint8Array, iv: U
 export function aesStream(mode: string, encrypt: boolean, key: Uint8Array, iv: Uint8Array): object
 export function aesUpdate(stream: object, data: Uint8Array): ArrayBuffer
 export function aesSeal(key: Uint8Array, iv: Uint8Array, plain: Uint8Array, additional: Uint8Array): ArrayBuffer
-export function compress(format: string, data: Uint8Array, level: number, dictionary: Uint8Array | null): ArrayBuffer
-export function decompress(format: string, data: Uint8Array, limit: number, dictionary: Uint8Array | null): ArrayBuffer
+export function convertKey(data: Uint8Array, form: string): ArrayBuffer
+export function generateKey(kind: string, bits: number, seed: Uint8Array): ArrayBuffer
+export function keyToJWK(key: Uint8Array): string
+export function keyFromJWK(json: string): ArrayBuffer
+export function sign(key: Uint8Array, hash: string, scheme: string, saltLength: number, data: Uint8Array, seed: Uint8Array | null): ArrayBuffer
+export function verify(key: Uint8Array, hash: string, scheme: string, saltLength: number, data: Uint8Array, signature: Uint8Array): boolean
+export function rsaEncrypt(key: Uint8Array, hash: string, label: Uint8Array, data: Uint8Array, seed: Uint8Array): ArrayBuffer
+export function rsaDecrypt(key: Uint8Array, hash: string, label: Uint8Array, data: Uint8Array): ArrayBuffer
+export function sharedSecret(own: Uint8Array, other: Uint8Array): ArrayBuffer
+export function newDeflater(format: string, level: number, dictionary: Uint8Array | null): object
+export function deflate(deflater: object, data: Uint8Array, flush: boolean, last: boolean): ArrayBuffer
+export function newInflater(format: string, limit: number, dictionary: Uint8Array | null): object
+export function inflate(inflater: object, data: Uint8Array, last: boolean): ArrayBuffer
+export function isCutShort(inflater: object): boolean
 export function crc32(data: Uint8Array, start: number): number
 
 // URLs.
+export function ipVersion(text: string): number
+export function statusTexts(): string
+export function toPunycode(domain: string): string
+export function fromPunycode(domain: string): string
 export function parseURL(input: string, base: string): ArrayLike<string>
 export function percentEncode(text: string, alsoThese: string): string
 export function percentDecode(text: string): string

@@ -2,10 +2,29 @@ const native = require('./native')
 
 let finished = false
 
+const emitterMethods =
+  'on once off addListener prependListener prependOnceListener removeListener removeAllListeners listeners listenerCount setMaxListeners getMaxListeners'
+
+/** Makes an emitter that loads the module events only when something listens. @template {object} T @param {T} target */
+function emitting(target) {
+  const hide = (/** @type {string} */ name, /** @type {unknown} */ value) => Object.defineProperty(target, name, { value, writable: true, configurable: true })
+  hide('emit', () => false)
+  for (const name of emitterMethods.split(' ')) {
+    hide(name, (/** @type {unknown[]} */ ...args) => {
+      const emitter = require('./events').prototype
+      hide('emit', emitter.emit)
+      return emitter[name].apply(target, args)
+    })
+  }
+  return target
+}
+
 /** @param {1 | 2} fd */
-const stream = (fd) => ({
+const stream = (fd) => emitting({
   fd,
   isTTY: undefined,
+  writable: true,
+  _isStdio: true,
   /** @param {string | Uint8Array} data @param {any} [encoding] @param {Function} [callback] */
   write(data, encoding, callback) {
     if (typeof encoding === 'function') [encoding, callback] = [undefined, encoding]
@@ -26,13 +45,13 @@ function hrtime(since = [0, 0]) {
 hrtime.bigint = () => BigInt(Math.round(native.clock() * 1e6))
 
 /** @type {{ nextTick(callback: Function, ...args: unknown[]): void, cwd(): string, [name: string]: any }} */
-const process = {
+const process = emitting({
   env: native.environment(),
   argv: ['node', 'script.js'],
   execArgv: [],
   title: 'node',
-  version: 'v20.0.0',
-  versions: { node: '20.0.0' },
+  version: 'v20.19.0',
+  versions: { node: '20.19.0' },
   platform: native.platform(),
   arch: native.arch(),
   pid: 1,
@@ -58,21 +77,16 @@ const process = {
   },
   /** @param {unknown} warning */
   emitWarning: (warning, type = 'Warning') => console.warn(warning instanceof Error ? String(warning) : `${type}: ${warning}`),
-  // Nothing listens until a script uses one of the methods below.
-  emit: () => false,
-}
+  release: { name: 'node' },
+  features: {},
+  umask: () => 0o022,
+  getBuiltinModule: (/** @type {string} */ name) => (native.builtinName(name) ? require('./require').require(name) : undefined),
+})
 
 /** @param {string} name @param {PropertyDescriptor} property */
 const hidden = (name, property) => Object.defineProperty(process, name, { configurable: true, ...property })
 
-for (const name of ['on', 'once', 'off', 'addListener', 'prependListener', 'removeListener', 'removeAllListeners', 'listenerCount']) {
-  const value = (/** @type {unknown[]} */ ...args) => {
-    const emitter = require('./events').prototype
-    process.emit = emitter.emit
-    return Reflect.get(emitter, name).apply(process, args)
-  }
-  hidden(name, { value, writable: true })
-}
+Object.defineProperty(process, Symbol.toStringTag, { value: 'process', configurable: true })
 
 // The engine calls this at the script's end, for its exit code.
 hidden('_finish', {
@@ -84,17 +98,16 @@ hidden('_finish', {
   },
 })
 
-for (const [name, wayRound] of Object.entries({
-  stdin: 'put the data in the script, or read a file',
-  chdir: 'use full paths',
-  kill: 'end the script with process.exit()',
-  cpuUsage: 'time the work with performance.now()',
-})) {
-  hidden(name, {
-    get() {
-      throw require('./errors').unavailable(`process.${name}`, wayRound)
-    },
-  })
+// Packages look at these without using them, so only a use fails.
+for (const [name, wayRound] of Object.entries({ chdir: 'use full paths', kill: 'end the script with process.exit()', cpuUsage: 'time the work with performance.now()' })) {
+  hidden(name, { value: () => refuse(name, wayRound), writable: true })
+}
+const noInput = () => refuse('stdin', 'put the data in the script, or read a file')
+hidden('stdin', { value: { fd: 0, on: noInput, once: noInput, read: noInput, pipe: noInput, resume: noInput, setEncoding: noInput, [Symbol.asyncIterator]: noInput } })
+
+/** @param {string} name @param {string} wayRound */
+function refuse(name, wayRound) {
+  throw require('./errors').unavailable(`process.${name}`, wayRound)
 }
 
 module.exports = process

@@ -1,9 +1,9 @@
 // Reads a stream line by line. There is no terminal to ask questions on.
-const { Emitter, iterate } = require('./stream-core')
+const EventEmitter = require('./events')
 const { withhold } = require('./errors')
 const { StringDecoder } = require('./string_decoder')
 
-class Interface extends Emitter {
+class Interface extends /** @type {any} */ (EventEmitter) {
   closed = false
 
   /** @param {any} input */
@@ -31,7 +31,9 @@ class Interface extends Emitter {
   }
 
   [Symbol.asyncIterator]() {
-    return iterate(this, 'line', 'close', () => this.close())
+    const lines = EventEmitter.on(this, 'line', { close: ['close'] })
+    const next = () => lines.next().then(({ value, done }) => ({ value: value?.[0], done }))
+    return require('./async-iterator').asyncIterator(next, () => this.close())
   }
 }
 withhold(Interface.prototype, 'readline', 'question prompt', 'nobody can answer a script; put the data in it')

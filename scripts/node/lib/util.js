@@ -13,7 +13,9 @@ function promisify(original) {
       original.call(this, ...args, (/** @type {unknown} */ error, /** @type {unknown} */ value) => (error ? reject(error) : resolve(value)))
     })
   }
-  return original[custom] ?? Object.defineProperty(promisified, 'name', { value: original.name })
+  const made = original[custom] ?? Object.defineProperties(Object.setPrototypeOf(promisified, Object.getPrototypeOf(original)), Object.getOwnPropertyDescriptors(original))
+  expectType(made, 'function', 'util.promisify.custom')
+  return Object.defineProperty(made, custom, { value: made, configurable: true })
 }
 promisify.custom = custom
 
@@ -31,11 +33,12 @@ function callbackify(original) {
 function deprecate(original, message) {
   let warned = false
   /** @this {unknown} @param {unknown[]} args */
-  return function (...args) {
+  function deprecated(...args) {
     if (!warned) console.warn(`DeprecationWarning: ${message}`)
     warned = true
-    return original.apply(this, args)
+    return new.target ? Reflect.construct(original, args, new.target) : original.apply(this, args)
   }
+  return Object.assign(Object.setPrototypeOf(deprecated, original), original.prototype && { prototype: original.prototype })
 }
 
 /** @param {Function} child @param {Function} parent */
@@ -46,7 +49,19 @@ function inherits(child, parent) {
 
 const util = {
   format, formatWithOptions, promisify, callbackify, deprecate, inherits,
+  // Older packages still use these.
   isArray: Array.isArray,
+  isBuffer: (/** @type {unknown} */ value) => require('./buffer').Buffer.isBuffer(value),
+  isDate: (/** @type {unknown} */ value) => require('./util-types').isDate(value),
+  isRegExp: (/** @type {unknown} */ value) => require('./util-types').isRegExp(value),
+  isError: (/** @type {unknown} */ value) => value instanceof Error,
+  isNull: (/** @type {unknown} */ value) => value === null,
+  isNullOrUndefined: (/** @type {unknown} */ value) => value === null || value === undefined,
+  isObject: (/** @type {unknown} */ value) => typeof value === 'object' && value !== null,
+  isPrimitive: (/** @type {unknown} */ value) => Object(value) !== value,
+  ...Object.fromEntries(['Boolean', 'Function', 'Number', 'String', 'Symbol', 'Undefined'].map((type) => ['is' + type, (/** @type {unknown} */ value) => typeof value === type.toLowerCase()])),
+  _extend: (/** @type {object} */ target, /** @type {unknown} */ source) => (typeof source === 'object' ? Object.assign(target, source) : target),
+
   stripVTControlCharacters: native.stripEscapes,
   toUSVString: (/** @type {unknown} */ text) => native.decode(native.encode(String(text), 'utf8'), 'utf8'),
   isDeepStrictEqual: (/** @type {unknown} */ a, /** @type {unknown} */ b) => require('./deep-equal').deepEqual(a, b, true),

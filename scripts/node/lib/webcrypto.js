@@ -1,89 +1,88 @@
 // The global crypto: the web's API. Node's own functions are on it too, as they are under node -e.
+const native = require('./native')
 const { bytesOf, join, withPromise } = require('./bytes')
-const { DOMException, unavailable, withhold } = require('./errors')
+const { DOMException } = require('./errors')
 const node = require('./crypto')
+const { keyObjectOf, algorithmOf, hashOf, secretSize, importKey, exportKey, generateKey } = require('./webcrypto-keys')
 
-/** @typedef {{ name: string, [option: string]: any }} Algorithm */
+/** @typedef {import('./webcrypto-keys').Algorithm} Algorithm */
+/** @typedef {InstanceType<typeof import('./webcrypto-keys').CryptoKey>} Key */
 
-/** @type {WeakMap<CryptoKey, Uint8Array>} */
-const secrets = new WeakMap()
+const signers = ['HMAC', 'RSASSA-PKCS1-v1_5', 'RSA-PSS', 'ECDSA', 'Ed25519']
+const ciphers = ['AES-GCM', 'AES-CBC', 'AES-CTR', 'AES-KW', 'RSA-OAEP']
 
-class CryptoKey {
-  type = 'secret'
+/** @param {unknown} bytes */
+const toArrayBuffer = (bytes) => new Uint8Array(bytesOf(bytes)).buffer
 
-  /** @param {Algorithm} algorithm @param {boolean} extractable @param {string[]} usages */
-  constructor(algorithm, extractable, usages) {
-    this.extractable = extractable
-    this.algorithm = algorithm
-    this.usages = usages
+/** Joins an algorithm's options with the key, if that may be so used. @param {string | Algorithm} given @param {string[]} allowed @param {Key} key @param {string} usage @returns {Algorithm} */
+function prepare(given, allowed, key, usage) {
+  const algorithm = algorithmOf(given, allowed)
+  const object = keyObjectOf(key)
+  if (!key.usages.includes(usage) || key.algorithm.name !== algorithm.name) throw new DOMException(`Unable to use this key to ${usage}`, 'InvalidAccessError')
+  const hash = key.algorithm.hash ?? algorithm.hash
+  return { ...algorithm, key: object, hash: hash && hashOf(hash) }
+}
+
+/** @param {Algorithm} algorithm */
+const signingKey = ({ name, key, saltLength }) =>
+  name === 'RSA-PSS' ? { key, saltLength, padding: node.constants.RSA_PKCS1_PSS_PADDING } : { key, dsaEncoding: 'ieee-p1363' }
+
+/** @param {Algorithm} algorithm @param {unknown} data */
+const sign = (algorithm, data) =>
+  algorithm.name === 'HMAC' ? node.createHmac(algorithm.hash, algorithm.key).update(data).digest() : node.sign(algorithm.hash, data, signingKey(algorithm))
+
+/** @param {string} usage @param {Algorithm} given @param {Key} base @param {number | null} bits */
+function derive(usage, given, base, bits) {
+  const { name, key, hash, salt, info, iterations, public: publicKey } = prepare(given, ['PBKDF2', 'HKDF', 'ECDH', 'X25519'], base, usage)
+  const size = Number(bits) / 8
+  if (name === 'HKDF') return node.hkdfSync(hash, key, salt, info, size)
+  if (name === 'PBKDF2') return toArrayBuffer(node.pbkdf2Sync(key.export(), salt, iterations, size, hash))
+  const secret = node.diffieHellman({ privateKey: key, publicKey })
+  if (size > secret.length) throw new DOMException('derived bit length is too small', 'OperationError')
+  return toArrayBuffer(secret.subarray(0, size || undefined))
+}
+
+/** AES key wrap, RFC 3394. @param {boolean} wrap @param {Uint8Array} key @param {Uint8Array} data */
+function keyWrap(wrap, key, data) {
+  const check = new Uint8Array(8).fill(0xa6)
+  const all = join(wrap ? [check, data] : [data])
+  const count = all.length / 8 - 1
+  if (!Number.isInteger(count) || count < 2) throw new RangeError('the length must be a multiple of 8, and at least 16')
+  const head = new DataView(all.buffer)
+  for (let i = 1; i <= 6 * count; i++) {
+    const step = wrap ? i : 6 * count + 1 - i
+    const at = 8 * (((step - 1) % count) + 1)
+    if (!wrap) head.setUint32(4, head.getUint32(4) ^ step)
+    const block = new Uint8Array(native.aesBlocks('ecb', wrap, key, check, join([all.subarray(0, 8), all.subarray(at, at + 8)])))
+    all.set(block.subarray(0, 8))
+    all.set(block.subarray(8), at)
+    if (wrap) head.setUint32(4, head.getUint32(4) ^ step)
   }
+  if (!wrap && !node.timingSafeEqual(all.subarray(0, 8), check)) throw new Error('the key is wrong')
+  return all.subarray(wrap ? 0 : 8)
 }
 
-/** @param {string | Algorithm} given @param {string} [allowed] @returns {Algorithm} */
-function algorithmOf(given, allowed = 'HMAC AES-GCM AES-CBC AES-CTR PBKDF2 HKDF') {
-  const algorithm = typeof given === 'string' ? { name: given.toUpperCase() } : { ...given, name: given.name.toUpperCase() }
-  if (!allowed.split(' ').includes(algorithm.name)) throw unavailable(`${algorithm.name} for this operation`, `use one of: ${allowed}`)
-  return algorithm
-}
-
-/** @param {string | Algorithm} hash */
-const hashOf = (hash) => algorithmOf(hash, 'SHA-1 SHA-256 SHA-384 SHA-512').name
-/** @param {Uint8Array} bytes */
-const toArrayBuffer = (bytes) => new Uint8Array(bytes).buffer
-
-/** @param {CryptoKey} key @param {string} usage */
-function secretFor(key, usage) {
-  if (!key.usages.includes(usage)) throw new DOMException(`Unable to use this key to ${usage}`, 'InvalidAccessError')
-  return secrets.get(key)
-}
-
-/** @param {string} format */
-function checkFormat(format) {
-  if (format !== 'raw') throw unavailable(`The key format ${format}`, 'use raw')
-}
-
-/** @param {string} format @param {unknown} data @param {string | Algorithm} given @param {boolean} extractable @param {string[]} usages */
-function importKey(format, data, given, extractable, usages) {
-  checkFormat(format)
-  const { name, hash } = algorithmOf(given)
-  const secret = new Uint8Array(bytesOf(data))
-  const key = new CryptoKey({ name, length: 8 * secret.length, ...(hash && { hash: { name: hashOf(hash) } }) }, extractable, usages)
-  secrets.set(key, secret)
-  return key
-}
-
-/** @param {Algorithm} algorithm @returns {number} in bytes */
-const keySize = ({ length, hash }) => (length ? length / 8 : ['SHA-1', 'SHA-256'].includes(hashOf(hash)) ? 64 : 128)
-
-/** @param {string} usage @param {string | Algorithm} given @param {CryptoKey} key @param {unknown} data */
-function authenticate(usage, given, key, data) {
-  algorithmOf(given, 'HMAC')
-  return node.createHmac(key.algorithm.hash.name, secretFor(key, usage)).update(data).digest()
-}
-
-/** @param {string} usage @param {Algorithm} given @param {CryptoKey} key @param {number} size */
-function derive(usage, given, key, size) {
-  const { name, hash, salt, info, iterations } = algorithmOf(given, 'PBKDF2 HKDF')
-  const secret = secretFor(key, usage)
-  return name === 'HKDF' ? node.hkdfSync(hashOf(hash), secret, salt, info, size) : toArrayBuffer(node.pbkdf2Sync(secret, salt, iterations, size, hashOf(hash)))
-}
-
-/** @param {boolean} encrypt @param {Algorithm} given @param {CryptoKey} key @param {unknown} data */
-function crypt(encrypt, given, key, data) {
-  const { name, iv, counter, additionalData, tagLength = 128 } = algorithmOf(given, 'AES-GCM AES-CBC AES-CTR')
-  const secret = secretFor(key, encrypt ? 'encrypt' : 'decrypt')
+/** @param {boolean} encrypt @param {Algorithm} algorithm @param {Uint8Array} input */
+function aes(encrypt, { name, key, iv, counter, additionalData, tagLength = 128 }, input) {
+  if (name === 'AES-KW') return keyWrap(encrypt, key.export(), input)
   const tagSize = name === 'AES-GCM' ? tagLength / 8 : 0
-  const { Cipher } = require('./cipher')
+  const cipher = new (require('./cipher').Cipher)(encrypt, name.replace('-', `-${8 * key.symmetricKeySize}-`), key, iv ?? counter, { authTagLength: tagSize })
+  if (additionalData) cipher.setAAD(additionalData)
+  if (tagSize && !encrypt) {
+    cipher.setAuthTag(input.subarray(-tagSize))
+    input = input.subarray(0, -tagSize)
+  }
+  const parts = [cipher.update(input), cipher.final()]
+  return join(tagSize && encrypt ? [...parts, cipher.getAuthTag()] : parts)
+}
+
+/** @param {string} usage @param {Algorithm} given @param {Key} key @param {unknown} data */
+function crypt(usage, given, key, data) {
+  const algorithm = prepare(given, ciphers, key, usage)
+  const encrypt = usage === 'encrypt' || usage === 'wrapKey'
   try {
-    const cipher = new Cipher(encrypt, name.replace('-', `-${key.algorithm.length}-`), secret, iv ?? counter, { authTagLength: tagSize })
-    let input = bytesOf(data)
-    if (additionalData) cipher.setAAD(additionalData)
-    if (tagSize && !encrypt) {
-      cipher.setAuthTag(input.subarray(-tagSize))
-      input = input.subarray(0, -tagSize)
-    }
-    const parts = [cipher.update(input), cipher.final()]
-    return join(tagSize && encrypt ? [...parts, cipher.getAuthTag()] : parts).buffer
+    if (algorithm.name !== 'RSA-OAEP') return toArrayBuffer(aes(encrypt, algorithm, bytesOf(data)))
+    return toArrayBuffer((encrypt ? node.publicEncrypt : node.privateDecrypt)({ key: algorithm.key, oaepHash: algorithm.hash, oaepLabel: algorithm.label }, data))
   } catch {
     throw new DOMException('The operation failed for an operation-specific reason', 'OperationError')
   }
@@ -91,26 +90,34 @@ function crypt(encrypt, given, key, data) {
 
 /** @type {Record<string, (...args: any[]) => unknown>} */
 const operations = {
-  digest: (hash, data) => toArrayBuffer(node.createHash(hashOf(hash)).update(data).digest()),
-  importKey,
-  exportKey(format, key) {
-    checkFormat(format)
-    if (!key.extractable) throw new DOMException('key is not extractable', 'InvalidAccessException')
-    return toArrayBuffer(bytesOf(secrets.get(key)))
-  },
-  generateKey: (given, extractable, usages) => importKey('raw', node.randomBytes(keySize(algorithmOf(given))), given, extractable, usages),
-  sign: (given, key, data) => toArrayBuffer(authenticate('sign', given, key, data)),
+  importKey, exportKey, generateKey,
+  digest: (hash, data) => toArrayBuffer(node.createHash(hashOf(hash)).update(bytesOf(data)).digest()),
+  sign: (given, key, data) => toArrayBuffer(sign(prepare(given, signers, key, 'sign'), bytesOf(data))),
   verify(given, key, signature, data) {
-    const expected = authenticate('verify', given, key, data)
+    const algorithm = prepare(given, signers, key, 'verify')
+    if (algorithm.name !== 'HMAC') return node.verify(algorithm.hash, data, signingKey(algorithm), signature)
+    const expected = sign(algorithm, bytesOf(data))
     return expected.length === signature.byteLength && node.timingSafeEqual(expected, signature)
   },
-  encrypt: (given, key, data) => crypt(true, given, key, data),
-  decrypt: (given, key, data) => crypt(false, given, key, data),
-  deriveBits: (given, key, bits) => derive('deriveBits', given, key, bits / 8),
-  deriveKey: (given, key, wanted, extractable, usages) => importKey('raw', derive('deriveKey', given, key, keySize(wanted)), wanted, extractable, usages),
+  encrypt: (given, key, data) => crypt('encrypt', given, key, data),
+  decrypt: (given, key, data) => crypt('decrypt', given, key, data),
+  deriveBits: (given, key, bits) => derive('deriveBits', given, key, bits),
+  deriveKey(given, key, wanted, extractable, usages) {
+    const sized = !['HKDF', 'PBKDF2'].includes(algorithmOf(wanted).name)
+    return importKey('raw', derive('deriveKey', given, key, sized ? 8 * secretSize(wanted) : null), wanted, extractable, usages)
+  },
+  wrapKey(format, key, wrapper, given) {
+    const exported = exportKey(format, key)
+    const text = format === 'jwk' && JSON.stringify(exported)
+    return crypt('wrapKey', given, wrapper, text ? text.padEnd(Math.ceil(text.length / 8) * 8) : exported)
+  },
+  unwrapKey(format, data, wrapper, given, wanted, extractable, usages) {
+    const plain = crypt('unwrapKey', given, wrapper, data)
+    return importKey(format, format === 'jwk' ? JSON.parse(native.decode(plain, 'utf8')) : plain, wanted, extractable, usages)
+  },
 }
+
 const subtle = Object.fromEntries(Object.entries(operations).map(([name, operation]) => [name, withPromise(operation)]))
-withhold(subtle, 'crypto.subtle', 'wrapKey unwrapKey', 'use exportKey and encrypt')
 
 /** @type {{ subtle: object }} */
 const crypto = Object.create(node, { subtle: { value: subtle } })
