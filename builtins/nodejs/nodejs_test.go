@@ -98,7 +98,7 @@ func TestErrorsSayWhereAndWhatToDo(t *testing.T) {
 		"throw { code: 7 }":                                         {"Uncaught { code: 7 }"},
 		"process.exitCode = 3":                                      {"exited with code 3"},
 		"\nawait tools.nodejs.walk()":                               {"there is no tool nodejs.walk; nodejs has: run", "line 2"},
-		"require('child_process')":                                  {"'child_process' is not available", "tools.command.run"},
+		"require('child_process').execSync('ls')":                   {"child_process.execSync is not available", "tools.command.run"},
 		"import axios from 'axios'":                                 {"Cannot find module 'axios'", "no npm packages"},
 		"fs.readFileSync('a')":                                      {"const fs = require('fs')"},
 		"require('zlib').brotliCompressSync('a')":                   {"zlib.brotliCompressSync is not available", "use gzip"},

@@ -122,10 +122,13 @@ func framesAt(parsed *file.File, offset int) []Frame {
 // compileTree changes the tree.
 func compileTree(tree *ast.Program, module bool) (*Program, error) {
 	sites, err := language.Rewrite(tree, module)
-	if err != nil {
+	if errors.Is(err, language.ErrNeedsLowering) {
 		return nil, err
 	}
-	compiled, err := goja.CompileAST(tree, module)
+	var compiled *goja.Program
+	if err == nil {
+		compiled, err = goja.CompileAST(tree, module)
+	}
 	if syntax, ok := errors.AsType[*goja.CompilerSyntaxError](err); ok && syntax.File != nil {
 		return nil, &Error{Message: "SyntaxError: " + syntax.Message, Frames: framesAt(syntax.File, syntax.Offset)}
 	}

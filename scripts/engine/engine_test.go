@@ -120,7 +120,7 @@ func TestErrorsNameTheUsersFileAndLine(t *testing.T) {
 		"export function f() {\n  echoNow('fail')\n}":                 "Error: echo failed\n    at f (lib/我的 rule.ts:2)",
 		"export function f() {\n  let = = 1\n}":                       "SyntaxError: Unexpected \"=\"\n    at lib/我的 rule.ts:2",
 		"\nimport x from 'left-pad'\nexport const f = x":              "Could not resolve \"left-pad\"\n    at lib/我的 rule.ts:2",
-		"import { exec } from 'child_process'\nexport const f = exec": "Error: the module 'node:child_process' is not available",
+		"import { exec } from 'child_process'\nexport const f = exec": "Error [ERR_NOT_AVAILABLE]: child_process.exec is not available",
 	} {
 		_, read, err := run(t, "", map[string]string{
 			"main.ts": "import { f } from './lib/我的 rule'\nglobalThis.main = f", "lib/我的 rule.ts": rule,

@@ -91,6 +91,8 @@ func (vm *VM) plainNative(name string) any {
 		return vm.print
 	case "randomFill":
 		return vm.randomFill
+	case "sleep":
+		return vm.sleep
 	case "startTimer":
 		return vm.startTimer
 	case "stopTimer":

@@ -87,6 +87,16 @@ func (vm *VM) startTimer(callback goja.Value, milliseconds int) *timer {
 	return started
 }
 
+// sleep blocks the VM, for Atomics.wait.
+func (vm *VM) sleep(milliseconds float64) {
+	const longest = float64(24 * time.Hour)
+	select {
+	case <-time.After(time.Duration(min(milliseconds*float64(time.Millisecond), longest))):
+	case <-vm.job.Context().Done():
+		vm.halt(vm.job.Context().Err())
+	}
+}
+
 func (vm *VM) stopTimer(timer *timer) {
 	vm.options.Order.remove(timer.id)
 	vm.timers.stop(timer)

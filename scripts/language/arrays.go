@@ -37,7 +37,24 @@ func (b builtins) installArrays() {
 			return orUndefined(invoke(splice, array, first...).ToObject(b.rt).GetIdx(0))
 		}
 	})
+	for _, name := range [...]string{"find", "findIndex", "findLast", "findLastIndex"} {
+		b.replace(prototype, name, b.find)
+	}
 	b.fromLibrary(class, "language", "Array", "fromAsync")
+}
+
+// find keeps the nil that goja's find and its like make of a hole from a built-in predicate, which would crash on it.
+func (b builtins) find(original native) native {
+	return func(c goja.FunctionCall) goja.Value {
+		if _, ok := goja.AssertFunction(c.Argument(0)); !ok {
+			return original(c)
+		}
+		predicate := direct(c.Argument(0))
+		return orUndefined(invoke(original, c.This, b.rt.ToValue(func(c goja.FunctionCall) goja.Value {
+			c.Arguments[0] = orUndefined(c.Arguments[0])
+			return predicate(c)
+		}), c.Argument(1)))
+	}
 }
 
 // sort makes Array.prototype.sort with a comparator give V8's order. goja's also takes -0 for "less", which

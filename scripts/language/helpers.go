@@ -18,9 +18,10 @@ const (
 	subjectHelper     = "__subject"
 	depthHelper       = "__checkDepth"
 	// The Node layer supplies these.
-	regexpHelper    = "__regexp"
-	generatorHelper = "__asGenerator"
-	linkHelper      = "__link" // as long as the keyword import, whose place it takes
+	regexpHelper            = "__regexp"
+	generatorHelper         = "__asGenerator"
+	generatorFunctionHelper = "__asGeneratorFunction"
+	linkHelper              = "__link" // as long as the keyword import, whose place it takes
 )
 
 // Helper returns the body of a global that rewritten programs call, or nil if the name is none of them.

@@ -74,9 +74,9 @@ func asRegExp(value goja.Value) *goja.Object {
 
 func (b builtins) newRegExp(class, newTarget *goja.Object, c goja.FunctionCall) *goja.Object {
 	pattern, flags := c.Argument(0), c.Argument(1)
-	if regexp := asRegExp(pattern); regexp != nil {
-		if pattern = regexp.Get("source"); goja.IsUndefined(flags) {
-			flags = regexp.Get("flags")
+	if regexp, ok := pattern.(*goja.Object); ok && (asRegExp(regexp) != nil || orUndefined(regexp.GetSymbol(goja.SymMatch)).ToBoolean()) {
+		if pattern = orUndefined(regexp.Get("source")); goja.IsUndefined(flags) {
+			flags = orUndefined(regexp.Get("flags"))
 		}
 	}
 	var letters string
@@ -97,6 +97,9 @@ func hasNewFlag(flags string) bool { return strings.ContainsAny(flags, "dv") }
 
 // pattern returns what goja must compile for the text.
 func (b builtins) pattern(text goja.String, flags string) goja.Value {
+	if problem := patternError(text.String(), flags); problem != "" {
+		throw(b.rt, "SyntaxError", "%s", problem)
+	}
 	if guarded, changed := guardSurrogates(unitsOf(text), flags); changed {
 		return b.rt.ToValue(guarded)
 	}

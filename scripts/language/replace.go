@@ -2,7 +2,6 @@ package language
 
 import (
 	"strconv"
-	"strings"
 
 	"github.com/dop251/goja/ast"
 	"github.com/dop251/goja/token"
@@ -28,21 +27,6 @@ func replacement(node any) ast.Node {
 		return restoredReturn(node)
 	}
 	return nil
-}
-
-// isLoweredGenerator reports whether this is the call by which esbuild runs the body of an async generator.
-func isLoweredGenerator(expression ast.Expression) bool {
-	call, ok := expression.(*ast.CallExpression)
-	return ok && isName(call.Callee, "__asyncGenerator")
-}
-
-// markAsyncGenerator makes the text of a lowered async generator begin as it was written, for inspect to see.
-func markAsyncGenerator(function *ast.FunctionLiteral) {
-	for _, statement := range function.Body.List {
-		if result, ok := statement.(*ast.ReturnStatement); ok && isLoweredGenerator(result.Argument) {
-			function.Source = "async function* " + strings.TrimPrefix(function.Source, "function ")
-		}
-	}
 }
 
 // expandPowerAssignment turns a **= b into a = pow(a, b), in which the parts of a are evaluated once.

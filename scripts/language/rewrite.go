@@ -23,6 +23,9 @@ func Rewrite(program *ast.Program, strict bool) (*Sites, error) {
 	if r.asyncGenerator {
 		return nil, ErrNeedsLowering
 	}
+	if r.invalid != nil {
+		return nil, r.invalid
+	}
 	declareCallCounter(program)
 	return r.sites, nil
 }
@@ -34,6 +37,7 @@ const scratch = "%value" // holds a value while it is checked
 type findings struct {
 	sites          *Sites
 	asyncGenerator bool
+	invalid        error
 }
 
 // rewriter walks one function's body, or parameters, or a class.
@@ -87,6 +91,7 @@ func (r *rewriter) walk(v reflect.Value) {
 
 func (r *rewriter) visit(pointer reflect.Value) {
 	r.sites.note(pointer.Interface())
+	r.checkSyntax(pointer.Interface())
 	switch node := pointer.Interface().(type) {
 	case *ast.Identifier, *ast.StringLiteral, *ast.NumberLiteral:
 	case *ast.FunctionLiteral:
@@ -110,6 +115,9 @@ func (r *rewriter) visit(pointer reflect.Value) {
 		key := firstKey(node.Target)
 		if key == nil || node.Initializer == nil {
 			r.walk(pointer.Elem())
+			if name, ok := node.Target.(*ast.Identifier); ok {
+				adoptGenerator(&node.Initializer, name.Name.String())
+			}
 			return
 		}
 		described := literal(node.Idx0(), describe(node.Initializer))
@@ -138,7 +146,10 @@ func (r *rewriter) function(parameters *ast.ParameterList, body ast.ConciseBody,
 
 func (r *rewriter) change(node any) {
 	switch node := node.(type) {
+	case *ast.BlockStatement:
+		adoptDeclaredGenerators(node)
 	case *ast.DotExpression:
+		adoptGenerator(&node.Left, "")
 		base, key := memberOf(node)
 		r.check(base, readHelper, node.Identifier.Idx, key)
 	case *ast.BracketExpression:
@@ -160,6 +171,9 @@ func (r *rewriter) change(node any) {
 	case *ast.CallExpression:
 		r.calls = true
 		shareSubject(node)
+		for i := range node.ArgumentList {
+			adoptGenerator(&node.ArgumentList[i], "")
+		}
 	}
 }
 

@@ -43,8 +43,8 @@ func Advice(message string) string {
 		advice = "use fetch()"
 	case hasWord("window document navigator localStorage DOMParser", name):
 		advice = "this is not a browser: read HTML with an npm package, if there is one, or with string methods"
-	case hasWord("Worker MessageChannel BroadcastChannel SharedArrayBuffer Atomics", name):
-		advice = "a script has one thread: use promises and ArrayBuffer"
+	case hasWord("Worker BroadcastChannel", name):
+		advice = "a script has one thread: use promises"
 	case name == "Temporal":
 		advice = "use Date and Intl.DateTimeFormat"
 	default:

@@ -3,30 +3,33 @@ package node
 import (
 	"bytes"
 	"encoding/base64"
+	"encoding/binary"
 	"encoding/hex"
 	"errors"
 	"strings"
-	"unicode/utf16"
 	"unicode/utf8"
 
+	"github.com/dop251/goja"
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
 // encode turns text into bytes by one of Buffer's encodings, as leniently as Node does.
-func encode(text, encoding string) []byte {
+func encode(value goja.Value, encoding string) []byte {
 	switch encoding {
 	case "hex":
-		data, _ := hex.DecodeString(text) // what comes before a bad digit is kept
+		data, _ := hex.DecodeString(value.String()) // what comes before a bad digit is kept
 		return data
 	case "base64", "base64url":
-		return fromBase64(text)
+		return fromBase64(value.String())
 	case "utf8":
-		return []byte(text)
+		return []byte(value.String())
 	}
 	var data []byte
-	for _, unit := range utf16.Encode([]rune(text)) {
+	text, ok := value.ToString().(goja.String) // a Go string cannot hold half of a surrogate pair
+	for i := 0; ok && i < text.Length(); i++ {
+		unit := text.CharAt(i)
 		if data = append(data, byte(unit)); encoding == "utf16le" {
 			data = append(data, byte(unit>>8))
 		}
@@ -53,7 +56,7 @@ func fromBase64(text string) []byte {
 }
 
 // decode turns bytes into text by one of Buffer's encodings.
-func decode(data []byte, encoding string) string {
+func decode(data []byte, encoding string) any {
 	switch encoding {
 	case "hex":
 		return hex.EncodeToString(data)
@@ -62,7 +65,11 @@ func decode(data []byte, encoding string) string {
 	case "base64url":
 		return base64.RawURLEncoding.EncodeToString(data)
 	case "utf16le":
-		data, _ = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewDecoder().Bytes(data[:len(data)&^1])
+		units := make([]uint16, len(data)/2)
+		for i := range units {
+			units[i] = binary.LittleEndian.Uint16(data[2*i:])
+		}
+		return goja.StringFromUTF16(units)
 	case "utf8":
 		if !utf8.Valid(data) {
 			data, _ = unicode.UTF8.NewDecoder().Bytes(data)

@@ -63,6 +63,10 @@ func globalFile(name string) string {
 		return "web-transform"
 	case "CountQueuingStrategy", "ByteLengthQueuingStrategy":
 		return "web-queue"
+	case "SharedArrayBuffer", "Atomics":
+		return "atomics"
+	case "MessageChannel", "MessagePort", "MessageEvent":
+		return "message-channel"
 	case "CryptoKey":
 		return "webcrypto-keys"
 	case "DOMException":
@@ -75,7 +79,7 @@ func globalFile(name string) string {
 		return "webassembly"
 	case "__regexp":
 		return "regexp"
-	case "WeakRef", "FinalizationRegistry", "__asGenerator":
+	case "WeakRef", "FinalizationRegistry", "__asGenerator", "__asGeneratorFunction":
 		return "language"
 	}
 	return ""

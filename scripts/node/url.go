@@ -237,5 +237,5 @@ func percentDecode(text string) string {
 		}
 		out = append(out, b)
 	}
-	return decode(out, "utf8")
+	return decode(out, "utf8").(string)
 }

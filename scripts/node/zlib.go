@@ -62,6 +62,8 @@ type inflation struct {
 	waiting chan struct{} // gets a value when the input is used up, and is closed when the reader has ended
 	closed  bool
 	unread  []byte
+	source  *bufio.Reader
+	given   int // to source
 	out     []byte
 	err     error
 }
@@ -99,7 +101,7 @@ func (n *inflation) Read(p []byte) (int, error) {
 		}
 	}
 	size := copy(p, n.unread)
-	n.unread = n.unread[size:]
+	n.unread, n.given = n.unread[size:], n.given+size
 	return size, nil
 }
 
@@ -110,6 +112,7 @@ func (n *inflation) Write(p []byte) (int, error) {
 
 func (n *inflation) run(format string, limit int64, dictionary []byte) (err error) {
 	source := bufio.NewReader(n)
+	n.source = source
 	isGzip := func() bool {
 		start, _ := source.Peek(2)
 		return bytes.Equal(start, []byte{0x1f, 0x8b})
@@ -167,6 +170,9 @@ func (f *inflater) inflate(data []byte, last bool) ([]byte, error) {
 	}
 	return out, f.err
 }
+
+// taken leaves out the input that follows the compressed data.
+func (f *inflater) taken() int { return f.given - f.source.Buffered() }
 
 func (f *inflater) isCutShort() bool {
 	return errors.Is(f.err, io.EOF) || errors.Is(f.err, io.ErrUnexpectedEOF)

@@ -69,7 +69,7 @@ function addDates(table, locale, complete) {
   for (const date of combinations({ weekday: [undefined, ...words], year: digits, month: [...digits, ...words], day: digits }).slice(1)) {
     table['date.' + keyOf(date)] = pattern(date)
     // V8 crashes on some of the other mixes with an era.
-    for (const era of date.year && Boolean(date.month) === Boolean(date.day) ? words : []) table['date.' + keyOf({ ...date, era })] = pattern({ ...date, era })
+    for (const era of date.year && Boolean(date.month) === Boolean(date.day) && !(date.weekday && locale === 'de-CH') ? words : []) table['date.' + keyOf({ ...date, era })] = pattern({ ...date, era })
     if (date.month && !Object.values(date).includes('narrow') && date.year !== '2-digit') addRanges('date.' + keyOf(date), date, dateSpans)
     // These depend only on whether there is more than a weekday, and on how long the month and weekday are.
     const kind = date.year || date.month || date.day ? keyOf({ month: date.month, weekday: date.month === 'long' ? date.weekday : undefined }) : 'weekday'

@@ -26,7 +26,7 @@ function asyncIterator(next, stop) {
   const iterator = {
     next: () => (last = last.then(step, step)),
     return: () => (last = last.then(close, close)),
-    throw: (/** @type {unknown} */ error) => iterator.return().then(() => Promise.reject(error)),
+    throw: (/** @type {unknown} */ error) => /** @type {Promise<typeof end>} */ (iterator.return().then(() => Promise.reject(error))),
     [Symbol.asyncIterator]: () => iterator,
   }
   return iterator

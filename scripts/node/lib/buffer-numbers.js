@@ -9,11 +9,17 @@ function checkOffset(bytes, offset, size) {
   throw outOfRange('offset', Number.isInteger(offset) ? `>= 0 and <= ${bytes.length - size}` : 'an integer', offset)
 }
 
+/** @param {number} size */
+function checkSize(size) {
+  if (!Number.isInteger(size) || size < 1 || size > 6) throw require('./errors').outOfRange('byteLength', '>= 1 and <= 6', size)
+  return size
+}
+
 /** @param {any} prototype @param {string} name @param {number | undefined} fixedSize @param {boolean} signed @param {boolean} little */
 function addInteger(prototype, name, fixedSize, signed, little) {
   /** @this {Uint8Array} */
   prototype['read' + name] = function (offset = 0, givenSize = 0) {
-    const size = fixedSize ?? givenSize
+    const size = fixedSize ?? checkSize(givenSize)
     checkOffset(this, offset, size)
     let value = 0
     for (let i = 0; i < size; i++) value = value * 256 + this[offset + (little ? size - 1 - i : i)]
@@ -21,7 +27,7 @@ function addInteger(prototype, name, fixedSize, signed, little) {
   }
   /** @this {Uint8Array} @param {number} value */
   prototype['write' + name] = function (value, offset = 0, givenSize = 0) {
-    const size = fixedSize ?? givenSize
+    const size = fixedSize ?? checkSize(givenSize)
     const span = 2 ** (8 * size)
     const least = signed ? -span / 2 : 0
     if (value < least || value >= least + span) throw require('./errors').outOfRange('value', `>= ${least} and <= ${least + span - 1}`, value)
@@ -48,6 +54,7 @@ function addViewed(prototype, name, type, size, little) {
       throw require('./errors').outOfRange('value', 'within 64 bits', value)
     }
     view(this, offset)['set' + type](0, value, little)
+    if (Number.isNaN(value)) this[little ? offset : offset + size - 1] = 0 // Go's NaN has its lowest bit set
     return offset + size
   }
 }

@@ -1,5 +1,5 @@
 const native = require('./native')
-const { isEncoding, encodingOf, bytesOf, join } = require('./bytes')
+const { isEncoding, encodingOf, isArrayBuffer, bytesOf, join } = require('./bytes')
 
 /** @param {unknown} size */
 function checkSize(size) {
@@ -47,6 +47,14 @@ class Instance extends Bytes {
     return native.decode(range(this, start, end), encodingOf(encoding))
   }
 
+  get parent() {
+    return this.buffer
+  }
+
+  get offset() {
+    return this.byteOffset
+  }
+
   toJSON() {
     return { type: 'Buffer', data: [...this] }
   }
@@ -59,6 +67,9 @@ class Instance extends Bytes {
   /** @param {Uint8Array} other @param {number} [otherStart] @param {number} [otherEnd] @param {number} [start] @param {number} [end] */
   compare(other, otherStart, otherEnd, start, end) {
     checkBytes(other, 'otherBuffer')
+    if ([otherStart, otherEnd, start, end].some((at) => at !== undefined && !(Number.isInteger(at) && at >= 0)) || Number(otherEnd) > other.length || Number(end) > this.length) {
+      throw require('./errors').outOfRange('start and end', 'integers within the buffer', [otherStart, otherEnd, start, end])
+    }
     return native.compare(range(this, start, end), range(other, otherStart, otherEnd))
   }
 
@@ -132,7 +143,7 @@ function Buffer(value, encodingOrOffset, length) {
 /** @param {any} value @param {any} [encodingOrOffset] @param {number} [length] @returns {Instance} */
 function from(value, encodingOrOffset, length) {
   if (typeof value === 'string') return new Instance(native.encode(value, encodingOf(typeof encodingOrOffset === 'string' && encodingOrOffset)))
-  if (value instanceof ArrayBuffer) return new Instance(value, Number(encodingOrOffset) || 0, length === undefined ? length : Math.max(Number(length) || 0, 0))
+  if (isArrayBuffer(value)) return new Instance(value, Number(encodingOrOffset) || 0, length === undefined ? length : Math.max(Number(length) || 0, 0))
   if (typeof value === 'object' && value) {
     const inner = value.valueOf?.() ?? value
     if (inner !== value && (typeof inner === 'string' || typeof inner === 'object')) return from(inner, encodingOrOffset, length)
@@ -182,7 +193,9 @@ const prototype = Instance.prototype
 Object.assign(Buffer, statics, { prototype })
 Object.setPrototypeOf(Buffer, Uint8Array)
 Object.defineProperty(Buffer, Symbol.species, { value: Instance, configurable: true })
-for (const name of Object.getOwnPropertyNames(prototype)) Object.defineProperty(prototype, name, name === 'constructor' ? { value: Buffer } : { enumerable: true })
+for (const name of Object.getOwnPropertyNames(prototype)) {
+  if (name !== 'parent' && name !== 'offset') Object.defineProperty(prototype, name, name === 'constructor' ? { value: Buffer } : { enumerable: true })
+}
 Object.assign(prototype, { toLocaleString: prototype.toString, inspect: prototype[Symbol.for('nodejs.util.inspect.custom')] })
 for (const encoding of ['utf8', 'ascii', 'latin1', 'base64', 'base64url', 'hex', 'ucs2']) {
   /** @param {number} [start] @param {number} [end] */

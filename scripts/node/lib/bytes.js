@@ -17,12 +17,15 @@ function encodingOf(name) {
   return encodings[String(name).toLowerCase()]
 }
 
+/** @param {any} value @returns {value is ArrayBuffer} */
+const isArrayBuffer = (value) => value instanceof ArrayBuffer || value?.[Symbol.toStringTag] === 'SharedArrayBuffer'
+
 /** @param {unknown} data @param {string} [encoding] @returns {Uint8Array} the same memory, unless data is text */
 function bytesOf(data, encoding, name = 'data') {
   if (typeof data === 'string') return new Uint8Array(native.encode(data, encodingOf(encoding)))
   if (data instanceof Uint8Array) return data
   if (ArrayBuffer.isView(data)) return new Uint8Array(data.buffer, data.byteOffset, data.byteLength)
-  if (data instanceof ArrayBuffer) return new Uint8Array(data)
+  if (isArrayBuffer(data)) return new Uint8Array(data)
   throw require('./errors').wrongType(name, 'of type string or an instance of Buffer, TypedArray, or DataView', data)
 }
 
@@ -68,4 +71,4 @@ const withCallback = (work) => (/** @type {any[]} */ ...args) => {
 const withPromise = (work) => (...args) =>
   new Promise((resolve, reject) => withCallback(work)(...args, (/** @type {unknown} */ error, /** @type {unknown} */ result) => (error ? reject(error) : resolve(result))))
 
-module.exports = { isEncoding, encodingOf, bytesOf, join, output, withCallback, withPromise }
+module.exports = { isEncoding, encodingOf, isArrayBuffer, bytesOf, join, output, withCallback, withPromise }

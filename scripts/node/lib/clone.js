@@ -10,6 +10,7 @@ function copyLeaf(value, copies) {
   if (value instanceof Date) return new Date(value.getTime())
   if (value instanceof RegExp) return new RegExp(value.source, value.flags)
   if (value instanceof ArrayBuffer) return value.slice(0)
+  if (value[Symbol.toStringTag] === 'SharedArrayBuffer') return value
   if (value instanceof DataView) return new DataView(copy(value.buffer, copies), value.byteOffset, value.byteLength)
   if (ArrayBuffer.isView(value)) {
     const type = Reflect.get(globalThis, Reflect.get(value, Symbol.toStringTag))

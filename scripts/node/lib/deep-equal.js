@@ -1,6 +1,6 @@
 // Deep comparison, for assert and util.
 const native = require('./native')
-const { bytesOf } = require('./bytes')
+const { bytesOf, isArrayBuffer } = require('./bytes')
 
 /** @param {unknown} value @returns {value is object} */
 const isObject = (value) => typeof value === 'object' && value !== null
@@ -16,10 +16,13 @@ function deepEqual(a, b, strict, open = new Map()) {
   if (Object.prototype.toString.call(a) !== Object.prototype.toString.call(b)) return false
   open.set(a, b)
   const same = (/** @type {unknown} */ x, /** @type {unknown} */ y) => deepEqual(x, y, strict, open)
-  const equal = sameInside(a, b, same) && (ArrayBuffer.isView(a) || sameProperties(a, b, strict, same))
+  const equal = sameInside(a, b, same) && (isLongView(a) || sameProperties(a, b, strict, same))
   open.delete(a)
   return equal
 }
+
+/** Listing the keys of so many bytes, for the sake of a stray property, would take too long. @param {object} value */
+const isLongView = (value) => ArrayBuffer.isView(value) && value.byteLength > 4096
 
 /** @typedef {(a: unknown, b: unknown) => boolean} Same */
 
@@ -34,7 +37,7 @@ function sameInside(a, b, same) {
   if (tag === 'KeyObject') return a.equals(b)
   if (tag === 'CryptoKey') return require('./keys').KeyObject.from(a).equals(require('./keys').KeyObject.from(b))
   if (tag === 'Headers') return same([...a], [...b])
-  if (ArrayBuffer.isView(a) || a instanceof ArrayBuffer) return native.compare(bytesOf(a), bytesOf(b)) === 0
+  if (isLongView(a) || a instanceof DataView || isArrayBuffer(a)) return native.compare(bytesOf(a), bytesOf(b)) === 0
   if (a instanceof Map || a instanceof Set) return a.size === b.size && sameEntries(a, b, same)
   return ![Date, Number, String, Boolean, BigInt, Symbol].some((box) => a instanceof box) || Object.is(a.valueOf(), b.valueOf())
 }

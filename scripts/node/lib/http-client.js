@@ -14,7 +14,7 @@ const { Writable } = require('./stream-writable')
 const single = 'age authorization content-length content-type etag expires from host last-modified location referer retry-after server user-agent'.split(' ')
 /** The agent sets these itself. */
 const ofConnection = ['host', 'connection', 'content-length', 'transfer-encoding', 'expect']
-const tlsOptions = 'ca cert key pfx checkServerIdentity secureContext'
+const tlsOptions = 'ca cert key pfx secureContext'
 
 /** @param {any} name */
 function validateHeaderName(name) {
@@ -80,8 +80,9 @@ function respond(request, answer) {
 /** Refuses what would otherwise be ignored, and send the request another way than was meant. @param {any} options */
 function checkOptions(options) {
   refuseOptions(options, 'http', 'socketPath localAddress')
-  for (const given of [options, options.agent?.options]) {
-    refuseOptions(given, 'https', tlsOptions)
+  for (const given of options.protocol === 'https:' ? [options, options.agent?.options] : []) {
+    const usualCheck = Reflect.get(require('./missing').missingModule('tls'), 'checkServerIdentity')
+    refuseOptions(given, 'https', tlsOptions + (given?.checkServerIdentity === usualCheck ? '' : ' checkServerIdentity'))
     if (given?.rejectUnauthorized === false) throw unavailable('rejectUnauthorized: false', "the server needs a certificate that the agent's machine trusts")
   }
   if (options.createConnection || options.agent?.connect || options.agent?.proxy) {

@@ -45,11 +45,11 @@ module.exports = {
   String: {
     /** @this {string} @param {unknown} [locales] */
     toLocaleUpperCase(locales) {
-      return (isTurkic(locales) ? this.replaceAll('i', 'İ') : this).toUpperCase()
+      return String.prototype.toUpperCase.call(isTurkic(locales) ? this.replaceAll('i', 'İ') : this)
     },
     /** @this {string} @param {unknown} [locales] */
     toLocaleLowerCase(locales) {
-      return (isTurkic(locales) ? this.replaceAll('I', 'ı').replaceAll('İ', 'i') : this).toLowerCase()
+      return String.prototype.toLowerCase.call(isTurkic(locales) ? this.replaceAll('I', 'ı').replaceAll('İ', 'i') : this)
     },
   },
 }

@@ -55,9 +55,59 @@ function captureStackTrace(target) {
   if (!Object.hasOwn(target, 'stack')) Object.defineProperty(target, 'stack', { value: new Error().stack, writable: true, configurable: true })
 }
 
-const asyncGenerator = Object.create(Object.prototype, { [Symbol.toStringTag]: { value: 'AsyncGenerator' } })
+/** @param {object} holder @param {object} members */
+function addHidden(holder, members, writable = true) {
+  for (const key of Reflect.ownKeys(members)) Object.defineProperty(holder, key, { value: Reflect.get(members, key), writable, configurable: true })
+  return holder
+}
 
-/** Makes the plain object that stands for an async generator look like one. @param {any} plain */
-const __asGenerator = (plain) => Object.create(asyncGenerator, Object.fromEntries(Reflect.ownKeys(plain).map((key) => [key, { value: plain[key] }])))
+/** Holds the plain object that runs an async generator. */
+const runner = Symbol('runner')
 
-module.exports = { WeakRef, FinalizationRegistry, __asGenerator, Array: { fromAsync }, Error: { captureStackTrace } }
+/** @param {any} generator @param {string} method @param {unknown} value */
+const resume = (generator, method, value) =>
+  generator?.[runner]?.[method](value) ?? Promise.reject(new TypeError(`${method} method called on incompatible receiver`))
+
+const asyncIteratorPrototype = addHidden({}, {
+  [Symbol.asyncIterator]() {
+    return this
+  },
+})
+
+const generatorPrototype = addHidden(Object.create(asyncIteratorPrototype), {
+  /** @param {unknown} value */
+  next(value) {
+    return resume(this, 'next', value)
+  },
+  /** @param {unknown} value */
+  return(value) {
+    return resume(this, 'return', value)
+  },
+  /** @param {unknown} value */
+  throw(value) {
+    return resume(this, 'throw', value)
+  },
+})
+
+/** @param {unknown} _body */
+function AsyncGeneratorFunction(_body) {
+  throw require('./errors').unavailable('An async generator from text', 'write it in the script')
+}
+const functionPrototype = Object.setPrototypeOf(AsyncGeneratorFunction.prototype, Function.prototype)
+Object.setPrototypeOf(Object.defineProperty(AsyncGeneratorFunction, 'prototype', { writable: false }), Function)
+addHidden(functionPrototype, { constructor: AsyncGeneratorFunction, prototype: generatorPrototype, [Symbol.toStringTag]: 'AsyncGeneratorFunction' }, false)
+addHidden(generatorPrototype, { constructor: functionPrototype, [Symbol.toStringTag]: 'AsyncGenerator' }, false)
+
+const instancePrototype = Object.create(generatorPrototype)
+
+/** Makes the plain object that stands for an async generator look like one. @param {object} plain */
+const __asGenerator = (plain) => Object.create(instancePrototype, { [runner]: { value: plain } })
+
+/** The same for its function. @param {Function} plain @param {string} [name] */
+function __asGeneratorFunction(plain, name) {
+  plain.prototype = instancePrototype
+  if (name && !plain.name) Object.defineProperty(plain, 'name', { value: name })
+  return Object.setPrototypeOf(plain, functionPrototype)
+}
+
+module.exports = { WeakRef, FinalizationRegistry, __asGenerator, __asGeneratorFunction, Array: { fromAsync }, Error: { captureStackTrace } }

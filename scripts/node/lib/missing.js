@@ -20,7 +20,7 @@ const functions = {
   tty: 'ReadStream WriteStream',
   v8: 'deserialize getHeapStatistics serialize setFlagsFromString writeHeapSnapshot',
   vm: 'Script compileFunction createContext isContext runInContext runInNewContext runInThisContext',
-  worker_threads: 'BroadcastChannel MessageChannel MessagePort Worker markAsUntransferable receiveMessageOnPort',
+  worker_threads: 'BroadcastChannel Worker markAsUntransferable receiveMessageOnPort',
 }
 
 /** @param {unknown} text */
@@ -33,7 +33,7 @@ const working = {
   http2: () => ({ constants: {} }),
   net: () => ({ isIP, isIPv4: (/** @type {unknown} */ text) => isIP(text) === 4, isIPv6: (/** @type {unknown} */ text) => isIP(text) === 6 }),
   tty: () => ({ isatty: () => false }),
-  worker_threads: () => ({ isMainThread: true, parentPort: null, workerData: null, threadId: 0 }),
+  worker_threads: () => ({ ...require('./message-channel'), isMainThread: true, parentPort: null, workerData: null, threadId: 0 }),
 }
 
 /** @type {Record<string, object>} */

@@ -22,6 +22,7 @@ export function print(stream: 1 | 2, text: string): void
 export function indent(by: number): void
 export function nextTick(callback: Function): void
 export function startTimer(callback: Function, milliseconds: number): object
+export function sleep(milliseconds: number): void
 export function holdTimer(timer: object, held: boolean): void
 export function stopTimer(timer: object): void
 export function randomFill(target: Uint8Array): void
@@ -106,6 +107,7 @@ export function newDeflater(format: string, level: number, dictionary: Uint8Arra
 export function deflate(deflater: object, data: Uint8Array, flush: boolean, last: boolean): ArrayBuffer
 export function newInflater(format: string, limit: number, dictionary: Uint8Array | null): object
 export function inflate(inflater: object, data: Uint8Array, last: boolean): ArrayBuffer
+export function inflaterTaken(inflater: object): number
 export function isCutShort(inflater: object): boolean
 export function crc32(data: Uint8Array, start: number): number
 

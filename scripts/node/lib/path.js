@@ -23,7 +23,7 @@ function pathsOf(windows) {
 
   /** Returns the root and the names below it, without dots. @param {string} path @returns {[string, string[]]} */
   function split(path) {
-    const root = unify(rootOf(path))
+    const root = windows ? unify(rootOf(path)).replace(/^\\\\.*[^\\]$/, '$&\\') : rootOf(path)
     const names = []
     for (const name of unify(path).slice(root.length).split(sep)) {
       if (name === '..' && names.length > 0 && names.at(-1) !== '..') names.pop()
@@ -40,7 +40,11 @@ function pathsOf(windows) {
   }
 
   /** @param {string[]} paths */
-  const join = (...paths) => normalize(paths.map((path) => checked(path)).filter(Boolean).join(sep))
+  function join(...paths) {
+    const parts = paths.map(unify).filter(Boolean)
+    // Only a first part that names a server makes a UNC path.
+    return normalize(windows && !/^\\\\[^\\]/.test(parts[0]) ? parts.join(sep).replace(/^\\+/, sep) : parts.join(sep))
+  }
 
   /** @param {string[]} paths @returns {string} */
   function resolve(...paths) {
@@ -88,7 +92,7 @@ function pathsOf(windows) {
 
   return {
     sep, delimiter: windows ? ';' : ':', isAbsolute, normalize, join, resolve, relative, parse, format, basename,
-    dirname: (/** @type {string} */ path) => parse(path).dir || '.',
+    dirname: (/** @type {string} */ path) => (parse(path).dir === '/' && path[1] === '/' && !windows && parse(path).base ? '//' : parse(path).dir || '.'),
     extname: (/** @type {string} */ path) => parse(path).ext,
   }
 }

@@ -24,22 +24,16 @@ function withMarkers(source) {
   return { marked, names }
 }
 
-/** Turns the differences and intersections of two sets into lookaheads. @param {string} source */
-function withoutSetOperations(source) {
-  const set = String.raw`\[(?:\\[^]|[^\[\]\\])*\]|\\[pP]\{[^}]*\}|\\[^]|[^\[\]\\]`
-  const plain = source.replace(new RegExp(String.raw`\[(${set})(--|&&)(${set})\]`, 'g'), (_, a, operator, b) => `(?:(?${operator === '--' ? '!' : '='}${b})${a})`)
-  if (plain.includes('\\q{') || plain.includes('RGI_') || /\[(?:\\[^]|[^\]\\])*(\[|--|&&)/.test(plain.replace(/\\[[\]]/g, ''))) {
-    throw require('./errors').unavailable('This use of the flag v', 'use the flag u, with alternatives and lookaheads')
-  }
-  return plain
-}
-
 /** @param {unknown} pattern @param {string} flags */
 function makeRegExp(pattern, flags) {
   const given = pattern instanceof RegExp ? pattern.source : String(pattern)
-  const source = flags.includes('v') ? withoutSetOperations(given) : given
+  const source = flags.includes('v') ? require('./regexp-sets').withoutSets(given) : given
   const known = flags.replace('v', 'u').replace('d', '')
-  const regexp = Object.defineProperty(new RegExp(source, known), 'toString', { value: () => `/${given}/${flags}` })
+  const regexp = new RegExp(source, known)
+  // matchAll and split work on a copy, which they make with this constructor.
+  const constructor = { [Symbol.species]: function (/** @type {unknown} */ _, /** @type {string} */ others) { return makeRegExp(given, others) } }
+  Object.defineProperties(regexp, { source: { value: source === given ? regexp.source : given }, flags: { value: [...flags].sort().join('') }, constructor: { value: constructor } })
+  if (flags.includes('v')) Object.defineProperty(regexp, 'unicodeSets', { value: true })
   if (!flags.includes('d')) return regexp
   const { marked, names } = withMarkers(source)
   const locator = new RegExp(marked, known.replace(/[gy]/g, '') + 'y')
@@ -56,9 +50,7 @@ function makeRegExp(pattern, flags) {
     const groups = match.groups && Object.setPrototypeOf(Object.fromEntries(names.flatMap((name, i) => (name ? [[name, indices[i + 1]]] : []))), null)
     return Object.assign(match, { indices: Object.assign(indices, { groups }) })
   }
-  // matchAll and split work on a copy, which they make with this constructor.
-  const constructor = { [Symbol.species]: function (/** @type {unknown} */ _, /** @type {string} */ others) { return makeRegExp(source, others + 'd') } }
-  return Object.defineProperties(regexp, { exec: { value: exec }, hasIndices: { value: true }, constructor: { value: constructor } })
+  return Object.defineProperties(regexp, { exec: { value: exec }, hasIndices: { value: true } })
 }
 
 module.exports = { __regexp: makeRegExp }

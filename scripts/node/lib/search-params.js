@@ -32,7 +32,7 @@ class URLSearchParams {
 
   /** @param {unknown} [init] */
   constructor(init) {
-    this.#pairs = typeof init === 'object' && init ? pairsOf(init) : parse(String(init ?? ''))
+    this.#pairs = Object(init) === init ? pairsOf(init) : parse(String(init ?? ''))
   }
 
   /** @param {[string, string][]} pairs */

@@ -33,15 +33,15 @@ inherit(Stream, EventEmitter, {
       [target, 'drain', () => this.readable && this.resume?.()],
       [this, 'end', closing('end')], [this, 'close', closing('destroy')], [target, 'close', () => detach()],
       [this, 'error', failed(this)], [target, 'error', failed(target)],
-    ])
+    ], 'prependListener')
     target.emit('pipe', this)
     return target
   },
 })
 
 /** @param {[emitter: any, event: string, listener: Function][]} all @returns {() => void} removes them again */
-function listen(all) {
-  for (const [emitter, event, listener] of all) emitter.on(event, listener)
+function listen(all, forErrors = 'on') {
+  for (const [emitter, event, listener] of all) emitter[event === 'error' && emitter[forErrors] ? forErrors : 'on'](event, listener)
   return () => all.forEach(([emitter, event, listener]) => emitter.removeListener(event, listener))
 }
 
@@ -52,6 +52,7 @@ function commonState(options, side) {
   const objectMode = Boolean(options?.objectMode || (side && options?.[side + 'ObjectMode']))
   const mark = options?.highWaterMark ?? (side ? options?.[side + 'HighWaterMark'] : undefined) ?? (objectMode ? usualMarks.objects : usualMarks.bytes)
   if (!Number.isInteger(mark) || mark < 0) throw coded(TypeError, 'ERR_INVALID_ARG_VALUE', `The property 'options.highWaterMark' is invalid. Received ${mark}`)
+  require('./bytes').encodingOf(options?.defaultEncoding)
   return {
     objectMode, highWaterMark: mark, length: 0, sync: true, ended: false, constructed: true, destroyed: false, closed: false, closeEmitted: false,
     errored: null, errorEmitted: false, emitClose: options?.emitClose !== false, autoDestroy: options?.autoDestroy !== false,

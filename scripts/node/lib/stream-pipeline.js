@@ -140,7 +140,9 @@ const promised = (work) => new Promise((resolve, reject) => work((error, value) 
 
 const promises = {
   /** @param {unknown} stream @param {object} [options] */
-  finished: (stream, options = {}) => promised((done) => finished(stream, options, done)),
+  finished: (stream, options = {}) => promised((done) => {
+    const detach = finished(stream, options, (error) => done(error, void (Object(options).cleanup && detach())))
+  }),
   /** @param {any[]} args the stages, and perhaps options */
   pipeline(...args) {
     const last = args.at(-1)

@@ -187,12 +187,15 @@ function afterListenersChange(stream) {
 /** Writes a source's data to a target, and pauses while any of its targets is full. @param {any} source @param {any} target @param {boolean} ends */
 function connect(source, target, ends) {
   const state = source._readableState
+  let held = false
   const hold = () => {
+    held = true
     if (state.pipes.includes(target)) state.awaited.add(target)
     source.pause()
   }
   const drained = () => {
-    if (state.awaited.delete(target) && state.awaited.size === 0 && source.listenerCount('data') > 0) source.resume()
+    state.awaited.delete(target)
+    if (held && state.awaited.size === 0 && source.listenerCount('data') > 0) source.resume()
   }
   const unpipe = () => source.unpipe(target)
   const ended = () => (ends ? target.end() : unpipe())
@@ -210,7 +213,7 @@ function connect(source, target, ends) {
     once.hasUnpiped = true
     detach()
     target.removeListener('error', failed)
-    drained()
+    if (state.awaited.has(target)) drained()
   }
   if (state.endEmitted) nextTick(ended)
   const detach = listen([

@@ -14,7 +14,6 @@ function addWritableState(stream, options, side) {
     buffered: [], onFinish: [], decodeStrings: options?.decodeStrings !== false, corked: 0, pendingcb: 0,
     writing: false, bufferProcessing: false, needDrain: false, ending: false, finalCalled: false, prefinished: false, finished: false,
   })
-  if (options?.defaultEncoding) encodingOf(options.defaultEncoding)
   stream._writableState = state
 }
 

@@ -10,30 +10,28 @@ function wholePart(bytes, encoding) {
   return (bytes[even - 1] & 0xfc) === 0xd8 ? even - 2 : even
 }
 
-class StringDecoder {
-  /** @type {Uint8Array} */
-  #held = new Uint8Array(0)
+const held = Symbol('held')
 
-  /** @param {string} [encoding] */
-  constructor(encoding) {
-    this.encoding = encodingOf(encoding)
-  }
-
-  /** @param {unknown} data */
-  write(data) {
-    if (typeof data === 'string') return data
-    const bytes = join([this.#held, bytesOf(data, undefined, 'buf')])
-    const size = wholePart(bytes, this.encoding)
-    this.#held = bytes.subarray(size)
-    return native.decode(bytes.subarray(0, size), this.encoding)
-  }
-
-  /** @param {unknown} [data] */
-  end(data = '') {
-    const text = this.write(data) + native.decode(this.#held, this.encoding)
-    this.#held = new Uint8Array(0)
-    return text
-  }
+/** A function, since older packages call it on an object of their own. @this {any} @param {string} [encoding] */
+function StringDecoder(encoding) {
+  this.encoding = encodingOf(encoding)
+  Object.defineProperty(this, held, { value: new Uint8Array(0), writable: true })
 }
 
-module.exports = { StringDecoder }
+/** @this {any} @param {unknown} data @returns {string} */
+StringDecoder.prototype.write = function (data) {
+  if (typeof data === 'string') return data
+  const bytes = join([this[held], bytesOf(data, undefined, 'buf')])
+  const size = wholePart(bytes, this.encoding)
+  this[held] = bytes.subarray(size)
+  return native.decode(bytes.subarray(0, size), this.encoding)
+}
+
+/** @this {any} @param {unknown} [data] @returns {string} */
+StringDecoder.prototype.end = function (data = '') {
+  const text = this.write(data) + native.decode(this[held], this.encoding)
+  this[held] = new Uint8Array(0)
+  return text
+}
+
+module.exports = { StringDecoder: /** @type {new (encoding?: string) => { encoding: string, write(data: unknown): string, end(data?: unknown): string }} */ (/** @type {unknown} */ (StringDecoder)) }

@@ -97,7 +97,8 @@ class URL {
   }
 
   get host() {
-    return this.hostname + (this.port && ':') + this.port
+    const { host, port } = this.#parts
+    return host + (port && ':') + port
   }
   set host(value) {
     const given = parse(`any://${value}`)
@@ -157,6 +158,7 @@ class URL {
     return depth < 0 ? '[URL]' : 'URL ' + inspect(Object.fromEntries(shownNames.map((name) => [name, Reflect.get(this, name)])), options)
   }
 }
+for (const name of shownNames) Object.defineProperty(URL.prototype, name, { enumerable: true })
 Object.defineProperty(URL.prototype, Symbol.toStringTag, { value: 'URL' })
 
 module.exports = { URL }

@@ -24,7 +24,8 @@ function readAuthority(url, text, input) {
   if (at >= 0) url.auth = decodeURIComponent(authority.slice(0, at))
   const host = /^[^ "%';<>\\^`{|}]*/.exec(authority.slice(at + 1))?.[0] ?? ''
   rest = authority.slice(at + 1 + host.length) + rest
-  let [, name, port] = /^(.*?)(?::(\d*))?$/.exec(host) ?? []
+  const port = /:(\d*)$/.exec(host)?.[1]
+  let name = host.replace(/:\d*$/, '')
   const bracketed = name[0] === '[' && name.endsWith(']')
   if (!bracketed && name.includes(':')) [name, rest] = [name.slice(0, name.indexOf(':')), '/' + name.slice(name.indexOf(':')) + rest]
   name = name.length > 255 ? '' : name.toLowerCase()
@@ -100,7 +101,7 @@ function resolve(from, to) {
   let path = pathOf(link)
   const result = { protocol: link.protocol ?? base.protocol, search: link.search, hash: link.hash }
   if (result.protocol !== base.protocol && !link.slashes) {
-    return isSlashed(link.protocol) && link.protocol !== 'file:' ? parse(`${link.protocol}//${path.replace(/^\/+/, '')}${link.search ?? ''}${link.hash ?? ''}`).href : link.href
+    return isSlashed(link.protocol) && link.protocol !== 'file:' ? parse(`${link.protocol}//${path.replace(/^\/+/, '') || '/'}${link.search ?? ''}${link.hash ?? ''}`).href : link.href
   }
   if (link.slashes) {
     Object.assign(result, place(link), link.host === base.host && !link.auth && result.protocol === base.protocol && { auth: base.auth })

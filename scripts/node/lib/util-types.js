@@ -10,13 +10,13 @@ const types = {
   isNativeError: (value) => tagOf(value) === 'Error',
   isTypedArray: (value) => typedArrays.includes(tagOf(value)),
   isArrayBufferView: ArrayBuffer.isView,
-  isAnyArrayBuffer: (value) => tagOf(value) === 'ArrayBuffer',
+  isAnyArrayBuffer: (value) => ['ArrayBuffer', 'SharedArrayBuffer'].includes(tagOf(value)),
   isBoxedPrimitive: (value) => boxes.includes(tagOf(value)),
   isGeneratorObject: (value) => tagOf(value) === 'Generator',
   isArgumentsObject: (value) => tagOf(value) === 'Arguments',
   isProxy: (value) => native.isProxy(value),
 }
-for (const tag of ['Date', 'RegExp', 'Promise', 'Map', 'Set', 'WeakMap', 'WeakSet', 'Map Iterator', 'Set Iterator', 'ArrayBuffer', 'DataView', 'AsyncFunction', 'GeneratorFunction', ...typedArrays]) {
+for (const tag of ['Date', 'RegExp', 'Promise', 'Map', 'Set', 'WeakMap', 'WeakSet', 'Map Iterator', 'Set Iterator', 'ArrayBuffer', 'SharedArrayBuffer', 'KeyObject', 'CryptoKey', 'DataView', 'AsyncFunction', 'GeneratorFunction', ...typedArrays]) {
   types['is' + tag.replace(' ', '')] = (value) => tagOf(value) === tag
 }
 for (const box of boxes) types[`is${box}Object`] = (value) => tagOf(value) === box

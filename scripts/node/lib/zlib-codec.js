@@ -19,6 +19,7 @@ class Codec {
   #handle
   #limit
   #size = 0
+  #given = 0
   #finished = false
 
   /** @param {string} format gzip, zlib, raw, or any to let the header tell @param {boolean} packs @param {Options} [options] */
@@ -33,10 +34,16 @@ class Codec {
     this.#handle = packs ? native.newDeflater(format, Number.isNaN(level) ? -1 : level, known) : native.newInflater(format, maxOutputLength + 1, known)
   }
 
+  /** How much of the input has been used. */
+  get taken() {
+    return this.#packs ? this.#given : native.inflaterTaken(this.#handle)
+  }
+
   /** @param {Uint8Array} input @param {number} flush one of the constants @param {boolean} [last] for an end that is not Z_FINISH @returns {Uint8Array} */
   process(input, flush, last = flush === constants.Z_FINISH) {
     if (this.#finished) return new Uint8Array(0)
     this.#finished = last
+    this.#given += input.length
     const finish = flush === constants.Z_FINISH
     const result = this.#packs ? native.deflate(this.#handle, input, flush !== constants.Z_NO_FLUSH, finish) : this.#inflate(input, finish, last)
     if ((this.#size += result.byteLength) > this.#limit) throw coded(RangeError, 'ERR_BUFFER_TOO_LARGE', `Cannot create a Buffer larger than ${this.#limit} bytes`)

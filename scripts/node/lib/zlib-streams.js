@@ -15,7 +15,7 @@ function Zlib(format, packs, options) {
   const { flush = constants.Z_NO_FLUSH, finishFlush = constants.Z_FINISH, ...rest } = options ?? {}
   Transform.call(this, { ...rest, encoding: undefined, objectMode: false, writableObjectMode: false })
   const start = () => new Codec(format, packs, options)
-  Object.assign(this, { [run]: { codec: start(), start, flush, finishFlush }, bytesWritten: 0, _handle: { close() {} } })
+  Object.assign(this, { [run]: { codec: start(), start, flush, finishFlush }, _handle: { close() {} } })
 }
 
 /** @param {any} stream @param {() => Uint8Array} work @param {Done} done */
@@ -33,12 +33,10 @@ function pushResult(stream, work, done) {
 inherit(Zlib, Transform, {
   /** Packages such as tar call this to work synchronously. @param {Uint8Array} chunk @param {number} flush */
   _processChunk(chunk, flush) {
-    this.bytesWritten += chunk.length
     return require('./buffer').Buffer.concat([output(this[run].codec.process(chunk, flush))])
   },
   /** @param {Uint8Array} chunk @param {string} _ @param {Done} done */
   _transform(chunk, _, done) {
-    this.bytesWritten += chunk.length
     pushResult(this, () => this[run].codec.process(chunk, flushes.get(chunk) ?? this[run].flush), done)
   },
   /** @param {Done} done */
@@ -52,6 +50,9 @@ inherit(Zlib, Transform, {
     const marker = output(new Uint8Array(0))
     flushes.set(marker, kind)
     this.write(marker, callback)
+  },
+  get bytesWritten() {
+    return this[run].codec.taken
   },
   reset() {
     this[run].codec = this[run].start()
