@@ -15,8 +15,8 @@ import (
 func TestPackagesOnWebAssembly(t *testing.T) {
 	t.Parallel()
 	f := harness.NewFolder(t, harness.Files{"job.js": `
-		import { sha256, xxhash64, argon2id } from './node_modules/hash-wasm/dist/index.umd.js'
-		import initSqlJs from './node_modules/sql.js/dist/sql-wasm.js'
+		import { sha256, xxhash64, argon2id } from 'hash-wasm'
+		import initSqlJs from 'sql.js'
 		console.log(await sha256('abc'), await xxhash64('abc'))
 		console.log(await argon2id({ password: 'a', salt: '12345678', parallelism: 1, iterations: 1, memorySize: 65536, hashLength: 16 }))
 		const SQL = await initSqlJs(), db = new SQL.Database()
@@ -25,13 +25,7 @@ func TestPackagesOnWebAssembly(t *testing.T) {
 		console.log(JSON.stringify(db.exec('select sum(twice(n)), max(name), length(randomblob(2e7)) from t')[0].values))
 		console.log(new SQL.Database(db.export()).exec('select count(*) from t')[0].values)
 		try { db.run('selec') } catch (error) { console.log(error.message) }`})
-	for name, files := range map[string][]string{"hash-wasm": {"package.json", "dist/index.umd.js"}, "sql.js": {"package.json", "dist/sql-wasm.js", "dist/sql-wasm.wasm"}} {
-		for _, file := range files {
-			data, err := os.ReadFile(filepath.Join(harness.NeedNPM(t, name), file))
-			harness.Check(t, err)
-			f.Write(filepath.Join("node_modules", name, file), string(data))
-		}
-	}
+	linkPackagesOnWebAssembly(t, f)
 	wantScriptLines(t, f.Output("js", "job.js"), "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad 44bc2cf5ad770999",
 		"799156048bb30f97d5e88f5f132f815a", `[[6,"你",20000000]]`, "[ [ 2 ] ]", `near "selec": syntax error`)
 }
