@@ -20,7 +20,11 @@ func (p *plugin) sourceWithCode() run.Source {
 
 func (p *plugin) readCode() ([]byte, error) {
 	if p.isScript() {
-		return readFile(p.folder.cache.bundlePath(p.name, p.manifest.SHA256))
+		script, err := p.loadScript(p.folder.life) // a test's is in no cache
+		if err != nil {
+			return nil, err
+		}
+		return script.Source()
 	}
 	return readFile(filepath.Join(p.folder.cache.folder(p.manifest.SHA256), engine.ModuleFile))
 }

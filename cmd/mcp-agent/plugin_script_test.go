@@ -292,10 +292,10 @@ func TestNewScriptPassesItsTests(t *testing.T) {
 
 	// A test has the plugin's grants, state and a clock of its own.
 	f.Write("plugins/door.ts", `
-		every('1h', () => state.set('hour', new Date().getUTCFullYear()))
+		every('1h', async () => { await sleep('10m'); state.set('hour', new Date().getUTCFullYear()) })
 		tool('get', () => fetch('https://api.example.com/').then((r) => r.text()))`)
 	f.Write("plugins/door.test.ts", `
-		test('tick', (t) => { t.advance('1h'); assert.equal(t.state.get('hour'), 2030) })
+		test('tick', (t) => { t.advance('70m'); assert.equal(t.state.get('hour'), 2030) })
 		test('get', (t) => { t.fetch('https://api.example.com/', 'page'); assert.equal(t.call('door.get'), 'page') })`)
 	mustHold(t, f.Run("plugin", "test", "door").Stdout, "1 passed, 1 failed", "to hosts under [plugins.door]")
 	f.Output("plugin", "grant", "door", "--hosts", "api.example.com")

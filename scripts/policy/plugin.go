@@ -55,6 +55,9 @@ func (p *Plugin) in(box Sandbox) *Program {
 	return &program
 }
 
+// Source returns the bundle as JSON, for a run that sleeps.
+func (p *Plugin) Source() ([]byte, error) { return p.program.version().Read() }
+
 // Describe evaluates the top level, and returns what it registers.
 func (p *Plugin) Describe(ctx context.Context, box Sandbox) ([]Tool, []run.Subscription, error) {
 	var described description
