@@ -69,7 +69,7 @@ func applyWrites(ctx context.Context, job run.Job, lines []byte) (rest []byte, e
 			return lines, nil
 		}
 		call, args, _ := bytes.Cut(line, []byte(" "))
-		if string(call) == "state.get" {
+		if string(call) == "state.get" && job.NoteRead != nil { // a tool has read nothing ahead
 			var key string
 			err = run.ParseArgs("state.get", args, &key)
 			job.NoteRead(key)

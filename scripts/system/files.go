@@ -61,7 +61,7 @@ func (h *Host) file(ctx context.Context, name string, args []byte) ([]byte, erro
 		}
 	}
 	files, private := h.Files, true
-	if op.access == guard.Read {
+	if op.access == guard.Read && h.Packages != nil {
 		if packages, own := h.Packages.holding(call.Path); packages != nil {
 			files, private = packages, own
 		}

@@ -22,7 +22,7 @@ type Host struct {
 	Hosts guard.Hosts
 	// Protected holds in the folders of skills, which scripts can read too.
 	Protected guard.Protected
-	// Packages can be read by every script.
+	// Packages can be read by every script. It is nil for a plugin, whose own are in its bundle.
 	Packages *Packages
 	// Folder is where relative paths start.
 	Folder       string
