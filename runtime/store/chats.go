@@ -81,13 +81,15 @@ type Line struct {
 	Cause Event
 	// Delivered is set for an outbox message. If that tells of a person's message that failed, Cause.ID is that event.
 	Delivered OutboxMessage
+	// Question is set for an outbox message that asks one.
+	Question *QuestionState
 }
 
 const causeColumns = `coalesce(e.id, 0), coalesce(e.type, ''),
 	CASE WHEN ` + fromPerson + ` THEN e.data ELSE '' END`
 
 func (l *Line) columns() []any {
-	return append(l.Message.columns(), &l.Cause.ID, &l.Cause.Type, &l.Cause.Data, &l.Delivered.Kind, &l.Delivered.Text)
+	return append(l.Message.columns(), &l.Cause.ID, &l.Cause.Type, &l.Cause.Data, &l.Delivered.Kind, &l.Delivered.Text, &l.Delivered.Question)
 }
 
 // ChatCursor is a place in a conversation, which is two lists.
@@ -101,17 +103,21 @@ type ChatPart struct {
 	History, UI []Line
 	// Unanswered are the events among the recent UI messages that are not finished.
 	Unanswered []int64
+	// Questions are all the session's that are open, in order.
+	Questions []int64
 }
 
 // ChatPart returns the last limit lines of each list that lie between two cursors. A limit of -1 is all.
 func (s *Store) ChatPart(ctx context.Context, session int64, after, before ChatCursor, limit int) (part ChatPart, err error) {
+	now := Now()
 	err = s.view(ctx, func(tx *tx) {
-		part.History = all(tx, (*Line).columns, `SELECT `+messageColumns+`, `+causeColumns+`, '', '' FROM messages m
+		part.History = all(tx, (*Line).columns, `SELECT `+messageColumns+`, `+causeColumns+`, '', '', 0 FROM messages m
 			LEFT JOIN runs r ON r.id = m.run AND m.turn != '' AND m.body ->> 'role' = 'user'
 			LEFT JOIN events e ON e.id = r.event
 			WHERE m.session = ? AND m.id > ? AND m.id < ? ORDER BY m.id DESC LIMIT ?`, session, after.Message, before.Message, limit)
 		// UI messages last as long as their events and outbox messages.
-		part.UI = all(tx, (*Line).columns, `SELECT u.id, '', 0, u.time, '', FALSE, `+causeColumns+`, coalesce(o.kind, ''), coalesce(o.text, '') FROM ui_messages u
+		part.UI = all(tx, (*Line).columns, `SELECT u.id, '', 0, u.time, '', FALSE, `+causeColumns+`, coalesce(o.kind, ''), coalesce(o.text, ''),
+			coalesce(o.question, 0) FROM ui_messages u
 			LEFT JOIN outbox o ON o.id = u.delivered
 			LEFT JOIN events e ON e.id = coalesce(u.event, (SELECT event FROM runs WHERE o.failure AND event = o.event AND status = 'failed'))
 			WHERE u.session = ? AND u.id > ? AND u.id < ? AND u.echo IS NULL AND coalesce(e.id, o.id) IS NOT NULL ORDER BY u.id DESC LIMIT ?`,
@@ -119,8 +125,12 @@ func (s *Store) ChatPart(ctx context.Context, session int64, after, before ChatC
 		for _, lines := range [][]Line{part.History, part.UI} {
 			for i := range lines {
 				tx.unpack(&lines[i].Cause.Data)
+				if id := lines[i].Delivered.Question; id != 0 {
+					lines[i].Question = new(tx.questionState(id, now))
+				}
 			}
 		}
+		part.Questions = all(tx, single[int64], "SELECT w.id FROM "+shownQuestions+" AND u.session = ?2 ORDER BY w.id", now, session)
 		part.Unanswered = all(tx, single[int64], `SELECT DISTINCT event FROM runs INDEXED BY runs_event WHERE finished IS NULL AND event IN (
 			SELECT event FROM ui_messages WHERE session = ? ORDER BY id DESC LIMIT `+recentRows+`)`, session)
 	})

@@ -56,13 +56,19 @@ func (tx *tx) questions(condition string, args ...any) (questions []Question) {
 	var event int64
 	tx.each("SELECT "+waitColumns+`, r.event FROM waits w INDEXED BY waits_questions JOIN runs r ON r.id = w.run
 		WHERE w.open AND w.kind = 'ask' AND w.due >= ?1 AND `+condition+" ORDER BY w.id", args, append(wait.columns(), &event), func() bool {
-		question, options := Question{ID: wait.ID, Event: event, Due: wait.Due}, struct{ Choices []string }{}
-		_ = wait.Args.Decode(&[]any{&question.Text, &options}) // the run has checked them
-		question.Choices = append([]string{}, options.Choices...)
+		question := questionOf(wait)
+		question.Event = event
 		questions = append(questions, question)
 		return true
 	})
 	return questions
+}
+
+func questionOf(wait Wait) Question {
+	question, options := Question{ID: wait.ID, Due: wait.Due}, struct{ Choices []string }{}
+	_ = wait.Args.Decode(&[]any{&question.Text, &options}) // the run has checked them
+	question.Choices = append([]string{}, options.Choices...)
+	return question
 }
 
 // AnswerQuestion durably answers an open question and wakes its run. It returns the answer as the run gets it.

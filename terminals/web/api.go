@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+
+	"mcp-agent/runtime/i18n"
 )
 
 // maxRequest has room for a message or a policy of 4 MiB, with the escapes of JSON.
@@ -32,6 +34,7 @@ func (s *Server) api() http.Handler {
 		"POST /api/tools/call":      withBody(s.tryTool),
 		"POST /api/plugins":         s.installPlugin,
 	}
+	actions["POST /api/questions/answer"] = withBody(s.answerQuestion)
 	if s.autopilot() {
 		actions["POST /api/events/add"] = withBody(s.addEvent)
 		actions["POST /api/events/drop"] = withBody(s.dropEvent)
@@ -67,7 +70,7 @@ func withBody[Body, Answer any](act func(context.Context, Body) (Answer, error))
 		var body Body
 		err := json.NewDecoder(http.MaxBytesReader(nil, r.Body, maxRequest)).Decode(&body)
 		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-			return nil, refusal{http.StatusRequestEntityTooLarge, "the text is over the limit of 4 MiB"}
+			return nil, refusal{http.StatusRequestEntityTooLarge, i18n.From(r.Context()).T("the text is over the limit of 4 MiB")}
 		}
 		if err != nil {
 			return nil, fmt.Errorf("the request is not the JSON that this route takes: %w", err)
@@ -78,10 +81,11 @@ func withBody[Body, Answer any](act func(context.Context, Body) (Answer, error))
 
 func (s *Server) serveAction(act action) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		answer, err := act(r)
+		language := i18n.Parse(r.Header.Get("Accept-Language")) // a page names the one that it is shown in
+		answer, err := act(r.WithContext(i18n.With(r.Context(), language)))
 		status := http.StatusOK
 		if err != nil {
-			answer, status = map[string]string{"error": err.Error()}, http.StatusBadRequest
+			answer, status = map[string]string{"error": language.Explain(err)}, http.StatusBadRequest
 		}
 		if refused, ok := errors.AsType[refusal](err); ok {
 			status = refused.status

@@ -30,6 +30,8 @@ type chatFrame struct {
 	Reset bool              `json:"reset,omitempty"`
 	Older *store.ChatCursor `json:"older,omitempty"`
 	Items []item            `json:"items"`
+	// Closed are the questions that have ended since the last frame.
+	Closed []store.QuestionState `json:"closed,omitempty"`
 
 	Session    int64         `json:"session"`
 	Model      string        `json:"model"`
@@ -46,6 +48,8 @@ type chatReader struct {
 	begun  bool
 	newest store.ChatCursor
 	next   chatFrame
+	// questions were open at the last reading.
+	questions []int64
 }
 
 func (p *socket) followChat(ctx context.Context, view watch) {
@@ -88,7 +92,7 @@ func (r *chatReader) catchUp(ctx context.Context, known int) (data chatFrame, ve
 		version, turn = r.rooms.look(r.name)
 	}
 	data = r.next
-	r.next.Reset, r.next.Older, r.next.Items = false, nil, nil
+	r.next.Reset, r.next.Older, r.next.Items, r.next.Closed = false, nil, nil, nil
 	if turn != nil && turn.session == data.Session {
 		turn.Content, turn.Reasoning = markdown.Elements(r.redactCut(turn.text)), r.redactCut(turn.Reasoning)
 		data.Turn = turn
@@ -128,7 +132,7 @@ func (r *chatReader) fetch(ctx context.Context) error {
 	r.next.Items = append(r.next.Items, r.items(lines)...)
 	r.next.Model = cmp.Or(sessions.SettingsOf(session).Model, r.service.Config.Get().LLM.Model)
 	r.next.Tokens, r.next.Unanswered = session.PromptTokens+session.CompletionTokens, part.Unanswered
-	return nil
+	return r.noteClosed(ctx, part.Questions)
 }
 
 // cursorFor returns the cursor's position in the list that the line is from: the UI messages or the history.

@@ -36,6 +36,8 @@ type item struct {
 	Calls     []call   `json:"calls,omitempty"`
 	// Call is the id of the call that a result belongs to.
 	Call string `json:"call,omitempty"`
+	// Question is a handler's.
+	Question *store.QuestionState `json:"question,omitempty"`
 }
 
 type call struct {
@@ -66,7 +68,11 @@ func (s *Server) uiItem(line store.Line) item {
 		return said
 	}
 	text := s.redact(line.Delivered.Text)
-	return item{Key: fmt.Sprint("ui-", line.ID), Kind: line.Delivered.Kind, UI: true, Failed: line.Cause.ID != 0, Text: text, Content: markdown.Elements(text)}
+	shown := item{Key: fmt.Sprint("ui-", line.ID), Kind: line.Delivered.Kind, UI: true, Failed: line.Cause.ID != 0, Text: text, Question: line.Question}
+	if line.Question == nil {
+		shown.Content = markdown.Elements(text)
+	}
+	return shown
 }
 
 // eventItem shows what began a turn, and not the words that the model was given about it.

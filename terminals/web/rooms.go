@@ -70,6 +70,16 @@ func (r *rooms) change(name string, apply func(*room)) {
 // stored tells the viewers to read the store.
 func (r *rooms) stored(name string) { r.change(name, func(room *room) { room.version++ }) }
 
+// storedAnywhere is stored for a change whose session is not known.
+func (r *rooms) storedAnywhere() {
+	r.mu.Lock()
+	names := slices.Collect(maps.Keys(r.byName))
+	r.mu.Unlock()
+	for _, name := range names {
+		r.stored(name)
+	}
+}
+
 func (r *rooms) enter(name string) (changed chan struct{}, leave func()) {
 	changed = make(chan struct{}, 1)
 	r.change(name, func(room *room) { room.viewers[changed] = true })

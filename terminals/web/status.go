@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"mcp-agent/runtime/approval"
+	"mcp-agent/runtime/store"
 	"mcp-agent/terminals/chat"
 )
 
@@ -24,13 +25,17 @@ func (s *Server) statusFrame(ctx context.Context) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
+		questioned, err := s.service.Store.SessionsWithQuestions(ctx, store.Now())
+		if err != nil {
+			return nil, err
+		}
 		sessions, err := s.service.Store.ChatRows(ctx, s.Name, listedChats)
 		for i := range sessions {
 			sessions[i].Title = s.redactCut(strings.TrimSuffix(sessions[i].Title, "…"))
 		}
 		return s.encode(frame{Type: "status", Data: map[string]any{
 			"agent": s.service.Config.Get().Agent.Name, "terminal": s.Name, "autopilot": s.autopilot(), "paused": s.service.Queue.Paused(),
-			"sessions": orEmpty(sessions), "requests": requests, "running": s.rooms.running(), "forms": s.forms.list(),
+			"sessions": orEmpty(sessions), "requests": requests, "running": s.rooms.running(), "forms": s.forms.list(), "questioned": orEmpty(questioned),
 		}}), err
 	})
 }

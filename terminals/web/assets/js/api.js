@@ -1,4 +1,4 @@
-import { t } from './i18n.js'
+import { language, t } from './i18n.js'
 import { keyed } from './key.js'
 
 export class Refusal extends Error {
@@ -17,7 +17,7 @@ export class Refusal extends Error {
  */
 export async function api(path, body) {
   const options = body && { method: 'POST', body: body instanceof Blob ? body : JSON.stringify(body) }
-  const response = await fetch(keyed(`api/${path}`), options).catch(() => {
+  const response = await fetch(keyed(`api/${path}`), { ...options, headers: { 'Accept-Language': language } }).catch(() => {
     throw new Refusal(t('The agent cannot be reached.'), 0)
   })
   const answer = response.headers.get('Content-Type') === 'application/json' ? await response.json() : { error: await response.text() }

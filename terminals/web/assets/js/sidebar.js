@@ -41,7 +41,7 @@ export function sidebar() {
       seen[session.id] = session.delivered
       localStorage.setItem('seen', JSON.stringify(Object.fromEntries(status.sessions.map(({ id }) => [id, seen[id]]))))
     }
-    if ([...status.requests, ...status.forms].some((request) => request.session === session.id)) return 'asking'
+    if ([...status.requests, ...status.forms].some((request) => request.session === session.id) || status.questioned.includes(session.id)) return 'asking'
     if (status.running.includes(session.id)) return 'running'
     return session.delivered > (seen[session.id] ?? 0) ? 'unread' : ''
   }
@@ -90,7 +90,7 @@ function sessionRow(session) {
     await api('sessions/delete', { id })
     if (session.open) location.hash = '#/chat'
   })
-  const label = { asking: t('Awaiting approval'), running: t('Running'), unread: t('Unread') }[mark]
+  const label = { asking: t('Awaiting your answer'), running: t('Running'), unread: t('Unread') }[mark]
   return h('div', {},
     session.period && h('h2', {}, session.period),
     h('div.session', { class: session.open && 'open' },

@@ -21,6 +21,8 @@ interface Status {
   requests: Approval[]
   running: number[]
   forms: Form[]
+  /** The sessions that show an open question. */
+  questioned: number[]
 }
 /** A server's question. */
 interface Form { id: string; chat: string; session: number; message: string; schema: string }
@@ -74,13 +76,17 @@ interface Item {
   files?: Attachment[]
   calls?: Call[]
   call?: string
+  question?: Question
 }
+/** A handler's question. */
+interface Question { id: number; text: string; choices: string[]; due?: string; status: string; answer?: string }
 interface Cursor { message: number; ui: number }
 interface Turn { began: string; content?: Markup[]; reasoning?: string; notice?: string; calls: Record<string, string> }
 interface ChatFrame {
   reset?: boolean
   older?: Cursor
   items: Item[]
+  closed?: Question[]
   session: number
   model: string
   tokens: number

@@ -8,6 +8,7 @@ import { between, duration, stopwatch, timeTag } from '../parts/format.js'
 import { icon } from '../parts/icons.js'
 import { prose } from '../parts/markup.js'
 import { badge, copyButton } from '../parts/widgets.js'
+import { questionCard } from './question.js'
 
 /**
  * What is known of a call beside its item.
@@ -22,6 +23,7 @@ const kindNames = { send: t('Message'), reminder: t('Reminder'), notice: t('Noti
 export function drawItem(item, stateOf) {
   if (item.kind === 'user') return userMessage(item)
   if (item.kind === 'event') return h('a.event-mark', { href: `#/monitor/events/${item.event}` }, icon('bolt'), h('code', {}, item.text), timeTag(item.time))
+  if (item.question) return questionCard({ ...item.question, text: item.question.text || (item.text ?? '') }, item.time)
   if (item.failed) return failure(item)
   if (kindNames[item.kind]) {
     return h('article.outbox-message.card', {}, h('header', {}, icon(item.kind === 'send' ? 'send' : 'bell'), kindNames[item.kind], timeTag(item.time)), prose(item.content))

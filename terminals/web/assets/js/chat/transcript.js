@@ -22,6 +22,10 @@ export class Transcript {
   #unfinished = new Set()
   /** @type {Set<Entry>} */
   #queued = new Set()
+  /** Those with an open question, by its id. @type {Map<number, Entry>} */
+  #asking = new Map()
+  /** The questions that have closed, also for items that are still on their way. @type {Map<number, Question>} */
+  #closed = new Map()
   /** @type {Turn | null} */
   #turn = null
   /** The id of the turn that stored the latest message. @type {string | undefined} */
@@ -36,7 +40,7 @@ export class Transcript {
   /** @param {ChatFrame} frame */
   apply(frame) {
     if (frame.reset) {
-      for (const collection of [this.#entries, this.#results, this.#unfinished, this.#queued]) collection.clear()
+      for (const collection of [this.#entries, this.#results, this.#unfinished, this.#queued, this.#asking]) collection.clear()
       this.list.replaceChildren()
       this.queue.replaceChildren()
     }
@@ -51,7 +55,16 @@ export class Transcript {
       if (known) known.item = item // it has joined the history, and takes its place there
       this.#place(known ?? this.#draw(item), Boolean(waits(item)))
     }
+    for (const question of frame.closed ?? []) this.#close(question)
     this.#refreshCalls()
+  }
+
+  /** @param {Question} question */
+  #close(question) {
+    this.#closed.set(question.id, question)
+    const entry = this.#asking.get(question.id)
+    this.#asking.delete(question.id)
+    if (entry) entry.node = swap(entry.node, drawItem({ ...entry.item, question }, this.#stateOf))
   }
 
   /** @param {Item[]} items those before the first */
@@ -90,9 +103,11 @@ export class Transcript {
 
   /** @param {Item} item */
   #draw(item) {
+    item.question &&= this.#closed.get(item.question.id) ?? item.question
     const entry = { item, node: drawItem(item, this.#stateOf), states: this.#statesOf(item) }
     this.#entries.set(item.key, entry)
     if (item.calls) this.#unfinished.add(entry)
+    if (item.question?.status === 'open') this.#asking.set(item.question.id, entry)
     return entry
   }
 
