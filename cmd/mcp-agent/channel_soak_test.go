@@ -123,7 +123,11 @@ func (s *channelSoak) send(chats int) {
 			name := fmt.Sprint("ou_", chat)
 			s.ids[name] = append(s.ids[name], s.peer.Say(platforms.Incoming{From: name, Text: fmt.Sprint("message ", round)}))
 			if random.IntN(10) == 0 {
-				s.peer.Repeat(s.ids[name][random.IntN(round+1)])
+				repeated := random.IntN(round + 1)
+				if s.lost != nil { // the repeat of a message that was lost would be its first arrival, and so come late
+					repeated = round
+				}
+				s.peer.Repeat(s.ids[name][repeated])
 				s.peer.Repeat(first)
 			}
 		}

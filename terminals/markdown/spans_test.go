@@ -12,13 +12,13 @@ import (
 // marked shows each span's styles by their first letters.
 func marked(spans []Span) (text string) {
 	for _, s := range spans {
-		marks := s.Language + s.Link
+		marks := []byte(s.Language + s.Link)
 		for i, on := range []bool{s.Bold, s.Italic, s.Strike, s.Code, s.Quote, s.Block} {
 			if on {
-				marks += string("BISCQP"[i])
+				marks = append(marks, "BISCQP"[i])
 			}
 		}
-		if marks == "" {
+		if len(marks) == 0 {
 			text += s.Text
 		} else {
 			text += fmt.Sprintf("{%s:%s}", marks, s.Text)

@@ -3,8 +3,8 @@ package slack
 import (
 	"encoding/json"
 	"fmt"
+	"path"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -57,7 +57,7 @@ func TestARetryIsTakenUnlessItsMessageIsStored(t *testing.T) {
 	r.awaitConnections(2)
 	r.fake.Advance(time.Minute)
 	r.Taken(missed)
-	r.fake.Repeat(missed[strings.Index(missed, "/")+1:])
+	r.fake.Repeat(path.Base(missed))
 	r.fake.AwaitAcknowledgement()
 	r.WantTaken(1)
 }
@@ -77,7 +77,7 @@ func TestCatchingUpAfterALongStop(t *testing.T) {
 	}
 	r.say(incoming{Group: "oc_team", Aside: true, Text: "between us"})
 	opener := r.say(incoming{Group: "oc_team", Text: "another thread"})
-	followUp := r.say(incoming{Group: "oc_team", Thread: opener[strings.Index(opener, "/")+1:], Aside: true, Text: "and more"})
+	followUp := r.say(incoming{Group: "oc_team", Thread: path.Base(opener), Aside: true, Text: "and more"})
 	r.fake.Advance(time.Hour)
 
 	release := make(chan struct{})
@@ -117,7 +117,7 @@ func TestEventsAsTheyAreRead(t *testing.T) {
 	r := newRig(t)
 	r.Listen()
 	first := r.Taken(r.say(incoming{Text: "see a.example"}))
-	owner, direct := r.Owner(), first.ID[:strings.Index(first.ID, "/")]
+	owner, direct := r.Owner(), path.Dir(first.ID)
 	r.fake.Dispatch(object{"type": "message", "subtype": "message_changed", "channel": direct, "user": owner, "ts": "1.000001", "text": "with its preview"})
 	r.fake.Dispatch(object{"type": "message", "channel": direct, "user": owner, "bot_id": "B1", "ts": "1.000002", "text": "by an app"})
 	r.fake.Dispatch(object{"type": "message", "text": 5})
@@ -131,8 +131,8 @@ func TestEventsAsTheyAreRead(t *testing.T) {
 	r.fake.AwaitAcknowledgement()
 	r.WantTaken(2)
 
-	for typed, want := range map[string]string{"!stop": "/stop", " /new": "/new", "!important": "!important"} {
-		platforms.Equal(t, "the text", r.Taken(r.say(incoming{Text: typed})).Text, want)
+	for _, c := range []struct{ typed, want string }{{"!stop", "/stop"}, {" /new", "/new"}, {"!important", "!important"}} {
+		platforms.Equal(t, "the text", r.Taken(r.say(incoming{Text: c.typed})).Text, c.want)
 	}
 	platforms.Equal(t, "a shared message", r.Taken(r.say(incoming{Text: "why?", Quote: "a<b"})).Forwarded, "a<b")
 	text, _ := decode("<http://a.example|a.example> <https://b.example?c&amp;d|here> <https://e.example> <mailto:f@g.h|f@g.h> <@U1> <#C1|news> <!here> &amp;lt;", "U0")

@@ -107,10 +107,10 @@ func (m *message) goesOnIn(next *message) bool {
 	return m.mayGoOn() && sameChat && m.Album == next.Album && (m.Album != "" || next.Text != "" && next.Date-m.Date <= 1)
 }
 
-// readAll returns the messages that are for the bot self, with the pieces of an album or a long text joined.
-func (self user) readAll(messages []*message) (read []channel.Message) {
+// readAll returns the messages that are for the bot, with the pieces of an album or a long text joined.
+func (bot user) readAll(messages []*message) (read []channel.Message) {
 	for i, m := range messages {
-		piece := self.read(m)
+		piece := bot.read(m)
 		if i > 0 && messages[i-1].goesOnIn(m) {
 			whole := &read[len(read)-1]
 			// With the last piece's id, a piece that comes after a crash is not taken for a repeat.
@@ -125,8 +125,8 @@ func (self user) readAll(messages []*message) (read []channel.Message) {
 }
 
 // read gives no Sender to what no person wrote.
-func (self user) read(m *message) channel.Message {
-	read := channel.Message{ID: messageID(self.ID, m.Chat.ID, m.ID), From: m.address(), Text: m.text(), Media: m.media()}
+func (bot user) read(m *message) channel.Message {
+	read := channel.Message{ID: messageID(bot.ID, m.Chat.ID, m.ID), From: m.address(), Text: m.text(), Media: m.media()}
 	if m.From.IsBot || m.SenderChat != nil || read.Text == "" && read.Media == nil { // such as the notice of a pinned message
 		return read
 	}
@@ -137,24 +137,24 @@ func (self user) read(m *message) channel.Message {
 	for i := range read.Media { // the words of anyone else's voice must not pass for the sender's
 		read.Media[i].Voice = m.Voice != nil && m.Forwarded == nil
 	}
-	read.Text, read.Mentioned = self.unmention(read.Text)
+	read.Text, read.Mentioned = bot.unmention(read.Text)
 	if word, _, isCommand := events.SplitCommand(read.Text); isCommand && word == "start" { // which the app sends first
 		read.Text = "/help"
 	}
 	if quoted := m.ReplyTo; quoted != nil && quoted.TopicCreated == nil { // in a topic, every message replies to its creation
 		read.Quote, read.Media = cmp.Or(m.Quote.Text, quoted.text()), append(read.Media, quoted.media()...)
-		read.Mentioned = read.Mentioned || quoted.From.ID == self.ID
+		read.Mentioned = read.Mentioned || quoted.From.ID == bot.ID
 	}
 	return read
 }
 
 // unmention takes the bot's name out of a text, and reports whether the text was for the bot.
-func (self user) unmention(text string) (_ string, mentioned bool) {
+func (bot user) unmention(text string) (_ string, mentioned bool) {
 	pieces := strings.Split(text, "@")
 	text = pieces[0]
 	for _, piece := range pieces[1:] {
 		rest := strings.TrimLeftFunc(piece, isNameCharacter)
-		if name := piece[:len(piece)-len(rest)]; strings.EqualFold(name, self.Username) {
+		if name := piece[:len(piece)-len(rest)]; strings.EqualFold(name, bot.Username) {
 			text, mentioned = text+rest, true
 		} else {
 			text += "@" + piece

@@ -183,14 +183,14 @@ func (s *Slack) show(r *http.Request, sent *Sent) string {
 			case kind == "actions" && element.Get("text.type").Str == "plain_text" && utf8.RuneCountInString(label) <= 75:
 				sent.Buttons, s.actions[sent.ID] = append(sent.Buttons, label), append(s.actions[sent.ID], element.Get("value").Str)
 			case kind == "rich_text" && len(element.Get("elements").Array()) > 0:
-				text := ""
+				var text strings.Builder
 				for _, run := range element.Get("elements").Array() {
 					if kind := run.Get("type").Str; kind != "text" && kind != "link" || run.Get("text").Str == "" {
 						return "invalid_blocks"
 					}
-					text += run.Get("text").Str
+					text.WriteString(run.Get("text").Str)
 				}
-				sections = append(sections, text)
+				sections = append(sections, text.String())
 			default:
 				return "invalid_blocks"
 			}
