@@ -128,7 +128,7 @@ func (h *History) Knows(conversation string) bool {
 func (h *History) Sent(ctx context.Context, to Address, conversation string, position uint64) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.load(ctx) != nil || h.marks[conversation] != nil {
+	if !h.Channel.Receives || h.load(ctx) != nil || h.marks[conversation] != nil {
 		return
 	}
 	m := &mark{Seen: position, read: position, Heard: wallTime(), Owner: to == Address{ID: h.Channel.Owner()}}
@@ -151,13 +151,13 @@ func (h *History) Take(cursor any, entries ...Entry) error {
 		m, heard := h.marks[entry.Conversation], h.Channel.standingOf(entry.Message.addressed(), owner) != unheard
 		if m == nil && heard {
 			m = h.begin(entry)
-			changed[entry.Conversation] = *m
 		}
 		if !heard || !m.behind {
 			now = append(now, entry)
 			continue
 		}
 		m.held, m.due = append(m.held, entry), true
+		changed[entry.Conversation] = *m
 		h.wakeReader()
 	}
 	return h.store(cursor, now, changed)

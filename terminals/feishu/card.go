@@ -15,10 +15,7 @@ type button struct {
 
 func cardWithButtons(message channel.Outgoing, text string) object {
 	plain := func(text string) object { return object{"tag": "plain_text", "content": text} }
-	elements := []object{{"tag": "markdown", "content": text}}
-	if message.Plain {
-		elements[0] = object{"tag": "div", "text": plain(text)}
-	}
+	elements := []object{{"tag": "div", "text": plain(text)}}
 	for _, one := range message.Buttons {
 		value := button{Action: one.Action}
 		if message.To.Group {
