@@ -31,6 +31,8 @@ type ChannelType struct {
 	Keys []string
 	// SecretKeys are those of the Keys whose values must stay out of logs and errors.
 	SecretKeys []string
+	// NumberKeys are those of the Keys that also take a whole number, with no quotes.
+	NumberKeys []string
 	// FollowsEdits is set if a running channel takes over edited keys.
 	FollowsEdits bool
 }
@@ -138,7 +140,7 @@ func (d *decoder) channelKeys(writtenType string, table map[string]any, at keyPa
 	}
 	keys := map[string]string{}
 	for _, key := range channel.Keys {
-		if id, unquoted := table[key].(int64); unquoted { // some platforms' ids are numbers
+		if id, unquoted := table[key].(int64); unquoted && slices.Contains(channel.NumberKeys, key) {
 			keys[key] = strconv.FormatInt(id, 10)
 		} else if value, given := table[key]; given {
 			keys[key] = d.text(value, at.key(key), false)

@@ -38,6 +38,8 @@ type Key struct {
 	Required, Secret bool
 	// Schemes, if set, makes it an address that has one of them.
 	Schemes []string
+	// Number lets the config give it with no quotes.
+	Number bool
 	// ToReceive makes it required of a channel that receives.
 	ToReceive bool
 	// Pattern, if set, is a regular expression that the value must match, and Form says in words what that takes.
@@ -97,6 +99,9 @@ func (types Types) ForConfig() []config.ChannelType {
 		known[i].Name, known[i].FollowsEdits = t.Name, t.LoginKey != ""
 		for _, key := range t.Keys {
 			known[i].Keys = append(known[i].Keys, key.Name)
+			if key.Number {
+				known[i].NumberKeys = append(known[i].NumberKeys, key.Name)
+			}
 			if key.Secret {
 				known[i].SecretKeys = append(known[i].SecretKeys, key.Name)
 			}
