@@ -108,6 +108,8 @@ linters:
               desc: fakes live in tests only
             - pkg: github.com/extism/go-sdk
               desc: it is only an oracle for tests
+            - pkg: github.com/xuri/excelize
+              desc: its init adds a third to every start, so it is only a rival in the benchmarks
             - pkg: log$
               desc: use log/slog
 

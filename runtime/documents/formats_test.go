@@ -18,7 +18,7 @@ func TestFilesThatOtherProgramsWrote(t *testing.T) {
 		"| 合计 | | 5 | | 3703.7 | 2026-02-01 |\n[Comment on B4] 龙井\n\n[Sheet 2 of 3: More, hidden]\n| phone | 13800138000 | 1234567890123 | 12.5% | TRUE |"
 	r := newReader(t)
 	for name, parts := range map[string][]string{
-		"openpyxl.xlsx":    {sales, "| =NOSUCH(1) | 7407.4 |", "| 123456789.123456 | 0.3 | FALSE | 30:00:00 |"},
+		"openpyxl.xlsx":    {sales, "| #DIV/0! | =NOSUCH(1) | 7407.4 |", "| 123456789.123456 | 0.3 | FALSE | 30:00:00 |"},
 		"libreoffice.xlsx": {sales, "| #DIV/0! | #NAME? | 7407.4 |"},
 		"xlsxwriter.xlsx":  {"| 1 | 2 | 3 |\n| 2026-01-02 | | |\n| 2026-01-03 | | |\n"},
 		"libreoffice.docx": {"[Header] 机密\n\n# 茶叶合同\n\n# Terms\n\nThe office finds 10^2 kg at ~~$9~~ $7. 文件长度页面, 一人用水。\n\n1. one\n\n2. two\n\n- dot\n\n" +

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"mcp-agent/runtime/documents/formula"
 	"mcp-agent/runtime/documents/layout"
 )
 
@@ -57,20 +58,20 @@ func chartText(chart *node) string {
 // points returns a series' values or categories by their index. Categories may have several levels.
 func points(list *node) map[int]string {
 	found := map[int]string{}
-	dates := dateFormat(list.join("formatCode")) != ""
+	format := parseFormat(list.join("formatCode"))
 	for point := range list.all("pt") {
 		index, text := point.number("idx"), point.join("v")
-		if days, err := strconv.ParseFloat(text, 64); dates && err == nil {
-			text = dateOf(days)
+		if number, err := strconv.ParseFloat(text, 64); err == nil && list.find("formatCode") != nil {
+			text = format.show(number, formula.Epoch(false))
 		}
 		found[index] = strings.TrimSpace(text + " " + found[index])
 	}
 	return found
 }
 
-// formula writes an equation on one line.
-func formula(n *node) string {
-	term := func(name string) string { return layout.Term(formula(n.at(name))) }
+// equationText writes an equation on one line.
+func equationText(n *node) string {
+	term := func(name string) string { return layout.Term(equationText(n.at(name))) }
 	script := func(mark, name string) string {
 		if text := term(name); text != "" {
 			return mark + text
@@ -83,15 +84,15 @@ func formula(n *node) string {
 	case n.is("f"):
 		return term("num") + "/" + term("den")
 	case n.is("sSup"), n.is("sSub"), n.is("sSubSup"):
-		return formula(n.at("e")) + script("_", "sub") + script("^", "sup")
+		return equationText(n.at("e")) + script("_", "sub") + script("^", "sup")
 	case n.is("rad"):
 		return script("^", "deg") + "√" + term("e")
 	case n.is("nary"):
-		return cmp.Or(n.at("naryPr", "chr").attr("val"), "∫") + script("_", "sub") + script("^", "sup") + " " + formula(n.at("e"))
+		return cmp.Or(n.at("naryPr", "chr").attr("val"), "∫") + script("_", "sub") + script("^", "sup") + " " + equationText(n.at("e"))
 	}
 	var text strings.Builder
 	for _, child := range n.elements() {
-		text.WriteString(formula(child))
+		text.WriteString(equationText(child))
 	}
 	if n.is("d") {
 		return cmp.Or(n.at("dPr", "begChr").attr("val"), "(") + text.String() + cmp.Or(n.at("dPr", "endChr").attr("val"), ")")

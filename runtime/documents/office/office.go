@@ -43,7 +43,7 @@ func Text(data []byte, out layout.Output) error {
 	case main.root.is("presentation"):
 		readSlides(main, out)
 	case main.root.is("workbook"):
-		files.fail(readWorkbook(data, main, out))
+		readWorkbook(main, out)
 	default:
 		return errors.New("the file is a zip archive, but no Word, Excel or PowerPoint document")
 	}
@@ -67,13 +67,10 @@ func openArchive(data []byte) (*archive, error) {
 			return nil, fmt.Errorf("the document unpacks to more than the limit of %d MiB; split it, or export the part that you need", maxUnpacked>>20)
 		}
 		room -= entry.UncompressedSize64
-		files.entries[strings.ToLower(entryName(entry))] = entry
+		files.entries[strings.ToLower(strings.ReplaceAll(entry.Name, `\`, "/"))] = entry // some writers use the separator of Windows
 	}
 	return files, nil
 }
-
-// entryName mends the separators of some writers on Windows.
-func entryName(entry *zip.File) string { return strings.ReplaceAll(entry.Name, `\`, "/") }
 
 func damaged(cause error) error {
 	return fmt.Errorf("the document is damaged or only partly downloaded; get another copy (%w)", cause)
@@ -85,7 +82,8 @@ func (a *archive) fail(cause error) {
 	}
 }
 
-func (a *archive) parse(name string) *node {
+// read unpacks a part.
+func (a *archive) read(name string) []byte {
 	entry := a.entries[strings.ToLower(name)]
 	if entry == nil {
 		a.fail(fmt.Errorf("%s: %w", name, fs.ErrNotExist))
@@ -97,9 +95,17 @@ func (a *archive) parse(name string) *node {
 		return nil
 	}
 	defer content.Close()
-	root, err := parseXML(content)
-	if err != nil {
-		a.fail(fmt.Errorf("%s: %w", name, err))
+	data := bytes.NewBuffer(make([]byte, 0, entry.UncompressedSize64+bytes.MinRead))
+	_, err = data.ReadFrom(content)
+	a.fail(err)
+	return data.Bytes()
+}
+
+func (a *archive) parse(name string) (root *node) {
+	for element, err := range streamXML(bytes.NewReader(a.read(name)), "") {
+		if root = element; err != nil {
+			a.fail(fmt.Errorf("%s: %w", name, err))
+		}
 	}
 	return root
 }
@@ -148,12 +154,20 @@ func (a *archive) open(name string) part {
 // follow opens the part that a link's id stands for.
 func (p part) follow(id string) part { return p.open(p.byID[id].target) }
 
-// first opens the first linked part of a kind, which may be absent.
-func (p part) first(kind string) part {
+// linkedName returns the name of the first linked part of a kind, or nothing.
+func (p part) linkedName(kind string) string {
 	for _, l := range p.links {
 		if l.kind == kind && p.entries[strings.ToLower(l.target)] != nil {
-			return p.open(l.target)
+			return l.target
 		}
+	}
+	return ""
+}
+
+// first opens that part, which may be absent.
+func (p part) first(kind string) part {
+	if name := p.linkedName(kind); name != "" {
+		return p.open(name)
 	}
 	return part{archive: p.archive}
 }

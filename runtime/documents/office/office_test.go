@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"mcp-agent/runtime/documents/formula"
 	"mcp-agent/runtime/documents/layout"
 	"mcp-agent/testdata/harness"
 	"mcp-agent/testdata/samples"
@@ -60,7 +61,7 @@ func TestWordGivesWhatItsReaderSees(t *testing.T) {
 		"第一条 x\n\n  1.1 x\n\n    (iv) x\n\n  1.2 x\n\n第二条 x\n\n  2.1 x\n\n第十一条 x\n\nx")
 }
 
-func workbook(sheet string) string {
+func xlsx(sheet string) string {
 	return samples.Zip(harness.Files{
 		"_rels/.rels": samples.Links("officeDocument", "xl/workbook.xml"),
 		"xl/workbook.xml": `<workbook xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main" xmlns:r="http://schemas.openxmlformats.org/officeDocument/2006/relationships">` +
@@ -79,25 +80,43 @@ var mergedSheet = sheetOf(`<row r="2"><c r="B2"><v>50</v></c><c r="D2"><f>B2*2</
 
 func TestWorkbookKeepsCellsInTheirColumns(t *testing.T) {
 	const want = "[Sheet 1 of 1: S]\n| | 50 | ← | 100 |\n| --- | --- | --- | --- |\n| | ↑ | ← | 7 |"
-	gives(t, workbook(mergedSheet), want)
-	gives(t, workbook(strings.NewReplacer("</", "</x:", "<", "<x:", "xmlns", "xmlns:x").Replace(mergedSheet)), want)
+	gives(t, xlsx(mergedSheet), want)
+	gives(t, xlsx(strings.NewReplacer("</", "</x:", "<", "<x:", "xmlns", "xmlns:x").Replace(mergedSheet)), want)
 }
 
 func TestSheetThatBreaksOffIsNotTakenForWhole(t *testing.T) {
-	got, err := read(workbook(sheetOf(`<row r="1"><c r="A1"><v>1</v></c></row><row r="2">&</row><row r="3"><c r="A3"><v>3</v></c></row>`, "")))
-	if !strings.Contains(got, "| 1 |") || !strings.Contains(fmt.Sprint(err), "breaks off after row 2") {
+	got, err := read(xlsx(sheetOf(`<row r="1"><c r="A1"><v>1</v></c></row><row r="2">&</row><row r="3"><c r="A3"><v>3</v></c></row>`, "")))
+	if !strings.Contains(got, "| 1 |") || !strings.Contains(fmt.Sprint(err), "damaged") {
 		t.Errorf("got %q and %v", got, err)
 	}
 }
 
-func TestOnlyFormulasWithoutValuesMakeASheetBeCalculated(t *testing.T) {
-	for cell, want := range map[string]bool{
-		`<c r="A1"><f>1</f><v>0</v></c>`: false, `<c r="A1" t="str"><f>""</f><v></v></c>`: false, `<c r="A1" t="str"><f>""</f><v/></c>`: false,
-		`<c r="A1"><f>1</f></c>`: true, `<c r="A1"><f>1</f><v></v></c>`: true, `<c r="A1"><f>1</f><v /></c>`: true, `<c r="A1" t="str"><f>1</f></c>`: true,
+func TestCellsAsWritersSaveThem(t *testing.T) {
+	gives(t, xlsx(sheetOf(`<row><c><v>2</v></c><c/><c t="inlineStr"><is><r><t>a_x000D_</t></r><r><t>_x005F_x0041_</t></r><rPh><t>no</t></rPh></is></c></row>`+
+		`<row><c><f t="shared" si="0">A1*$A$1</f></c><c t="str"><f>NOW()</f><v></v></c><c><f>C2</f></c></row>`+
+		`<row><c><f t="shared" si="0"/></c><c t="b"><v>1</v></c><c t="e"><v>#REF!</v></c></row>`, "")),
+		"[Sheet 1 of 1: S]\n| 2 | | a<br>_x0041_ |\n| --- | --- | --- |\n| 4 | | =C2 |\n| 8 | TRUE | #REF! |")
+}
+
+func TestNumberFormats(t *testing.T) {
+	for _, c := range []struct {
+		code   string
+		number float64
+		want   string
+	}{
+		{"General", 1234567890123, "1234567890123"}, {"", 0.1 + 0.2, "0.3"}, {"@", 1e-12, "1E-12"},
+		{`"¥"#,##0.00;[Red]"¥"#,##0.00`, -1234567.005, "-¥1,234,567.01"}, {`#,##0.0#\ [$€-407]`, 2.5, "2.5 €"},
+		{`_($* #,##0_);_($* \(#,##0\);_($* "-"??_)`, 0, "$0"}, {"0.0%", 0.125, "12.5%"}, {"00000", 501, "00501"},
+		{`#,##0,"K"`, 12500, "12500"}, {"000-0000", 5551234, "5551234"}, {"# ?/?", 1.5, "1.5"}, {"0.00E+00", 1500, "1500"},
+		{"d/m/yy", 46024, "2026-01-02"}, {`yyyy"年"m"月"`, 46024, "2026-01-02"}, {"mmm", 1, "1900-01-01"}, {`0" days"`, 3, "3 days"},
+		{"m/d/yy h:mm AM/PM", 46024.75, "2026-01-02 18:00:00"}, {"h:mm AM/PM", 0.5, "12:00:00"}, {"[h]:mm", 1.25, "30:00:00"}, {"yyyy", -1, "-1"},
 	} {
-		if got := lacksValues([]byte(cell), "", false); got != want {
-			t.Errorf("%s: got %v", cell, got)
+		if got := parseFormat(c.code).show(c.number, formula.Epoch(false)); got != c.want {
+			t.Errorf("%v as %s: got %q, want %q", c.number, c.code, got, c.want)
 		}
+	}
+	if got := parseFormat(builtinCode(14)).show(44562, formula.Epoch(true)); got != "2026-01-02" {
+		t.Errorf("a date from 1904: %s", got)
 	}
 }
 
@@ -106,7 +125,7 @@ func FuzzParts(f *testing.F) {
 	harness.Seed(f, changed+boxed+equation+table+item(1, 2), numbering, mergedSheet)
 	f.Fuzz(func(t *testing.T, part []byte) {
 		for _, file := range []string{
-			samples.Docx(string(part), harness.Files{"numbering": numbering}), samples.Docx(item(2, 2), harness.Files{"numbering": string(part)}), workbook(string(part)),
+			samples.Docx(string(part), harness.Files{"numbering": numbering}), samples.Docx(item(2, 2), harness.Files{"numbering": string(part)}), xlsx(string(part)),
 		} {
 			if _, err := read(file); err != nil && !strings.Contains(err.Error(), "damaged") {
 				t.Errorf("the error names no cause: %v", err)

@@ -130,7 +130,7 @@ func (s slide) paragraphs(body *node) string {
 }
 
 func (s slide) phrase(n *node) string {
-	text, style := formula(n), n.at("rPr")
+	text, style := equationText(n), n.at("rPr")
 	switch {
 	case n.is("br"):
 		return "\n"

@@ -164,7 +164,7 @@ func (w word) phrase(n *node) string {
 	case "drawing":
 		return cmp.Or(w.inline(n), w.graphic(n), picture(n.find("docPr")))
 	case "oMath":
-		return formula(n)
+		return equationText(n)
 	case "checkBox":
 		return tick(cmp.Or(n.at("checked"), n.at("default")).on())
 	}

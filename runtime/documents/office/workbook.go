@@ -4,138 +4,170 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"io"
 	"slices"
+	"strconv"
 	"strings"
 
-	"github.com/xuri/excelize/v2"
-
+	"mcp-agent/runtime/documents/formula"
 	"mcp-agent/runtime/documents/layout"
 )
 
-// readWorkbook gives each sheet as tables, with its values as Excel shows them, but for useClearFormats.
-func readWorkbook(data []byte, main part, out layout.Output) error {
-	// A sheet above the second limit would go to a temporary file, which a worker cannot make.
-	book, err := excelize.OpenReader(bytes.NewReader(data), excelize.Options{UnzipSizeLimit: maxUnpacked, UnzipXMLSizeLimit: maxUnpacked})
-	if err != nil {
-		return err
+// workbook reads an xlsx.
+type workbook struct {
+	part
+	formula.Book
+	// listed are the workbook's entries for its sheets.
+	listed  []*node
+	strings []string
+	formats []numberFormat // by style
+	// stale says that the workbook asks for its formulas to be worked out on opening.
+	stale bool
+	grids map[*node]*grid
+}
+
+func newWorkbook(main part) *workbook {
+	b := &workbook{
+		part: main, listed: slices.Collect(main.root.at("sheets").all("sheet")), grids: map[*node]*grid{},
+		stale: isTrue(main.root.at("calcPr").attr("fullCalcOnLoad")),
 	}
-	defer book.Close()
-	if err := useClearFormats(book); err != nil {
-		return err
+	b.Book = formula.Book{Sheet: b.grid, Names: map[string]string{}, Epoch: formula.Epoch(isTrue(main.root.at("workbookPr").attr("date1904")))}
+	for defined := range main.root.all("definedName") {
+		name := strings.ToLower(defined.attr("name"))
+		if _, twice := b.Names[name]; twice { // each sheet has its own
+			defined.text = ""
+		}
+		b.Names[name] = defined.text
 	}
-	listed := slices.Collect(main.root.at("sheets").all("sheet"))
-	if len(listed) > 1 {
+	styles, codes := main.first("styles").root, map[int]string{}
+	for format := range styles.at("numFmts").all("numFmt") {
+		codes[format.number("numFmtId")] = format.attr("formatCode")
+	}
+	for style := range styles.at("cellXfs").all("xf") {
+		b.formats = append(b.formats, parseFormat(cmp.Or(codes[style.number("numFmtId")], builtinCode(style.number("numFmtId")))))
+	}
+	if name := main.linkedName("sharedStrings"); name != "" {
+		for item, err := range streamXML(bytes.NewReader(main.read(name)), "si") {
+			b.fail(err)
+			b.strings = append(b.strings, richText(item))
+		}
+	}
+	return b
+}
+
+func readWorkbook(main part, out layout.Output) {
+	b := newWorkbook(main)
+	if len(b.listed) > 1 && b.err == nil {
 		var names []string
-		for i, entry := range listed {
+		for i, entry := range b.listed {
 			names = append(names, fmt.Sprintf("%d %q", i+1, entry.attr("name")))
 		}
 		out.Print("[Sheets: " + strings.Join(names, ", ") + "]\n")
 	}
-	stale := isTrue(main.root.at("calcPr").attr("fullCalcOnLoad"))
-	for i, entry := range listed {
-		s := sheet{book: book, name: entry.attr("name")}
-		var source []byte
-		if file := main.entries[strings.ToLower(main.byID[entry.linkID()].target)]; file != nil {
-			unpacked, _ := book.Pkg.Load(entryName(file))
-			source, _ = unpacked.([]byte)
+	for i, entry := range b.listed {
+		out.Break()
+		file := b.byID[entry.linkID()].target
+		source := b.read(file)
+		if b.err != nil {
+			return
 		}
-		if s.survey, err = surveySheet(source, stale); err != nil {
-			return fmt.Errorf("sheet %q: %w", s.name, err)
-		}
-		heading := fmt.Sprintf("Sheet %d of %d: %s", i+1, len(listed), s.name)
+		s := sheet{book: b, name: entry.attr("name"), merges: findMerges(source)}
+		heading := fmt.Sprintf("Sheet %d of %d: %s", i+1, len(b.listed), s.name)
 		if cmp.Or(entry.attr("state"), "visible") != "visible" {
 			heading += ", hidden"
 		}
 		out.Begin(layout.Page{Name: "sheet " + s.name}, heading)
-		if err := s.print(out); err != nil {
-			return fmt.Errorf("sheet %q: %w", s.name, err)
+		s.print(source, out)
+		for comment := range b.newPart(file).first("comments").root.all("comment") {
+			out.Print(fmt.Sprintf("[Comment on %s] %s\n", comment.attr("ref"), strings.Join(strings.Fields(richText(comment.at("text"))), " ")))
 		}
 	}
-	return nil
 }
 
 type sheet struct {
-	book *excelize.File
+	book *workbook
 	name string
-	survey
-	// merging are the merged ranges that reach the present row.
-	merging []merge
+	// merges are the merged ranges below the present row, from the top, and merging those that reach it.
+	merges, merging []merge
 }
 
 // print begins a new table after any empty rows.
-func (s *sheet) print(out layout.Output) error {
-	rows, err := s.book.Rows(s.name)
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
+func (s *sheet) print(source []byte, out layout.Output) {
 	var table layout.Table
-	number, gap := 0, false
-	for rows.Next() {
-		number++
-		cells, err := rows.Columns()
-		if err != nil {
-			return err
+	last := 0
+	for r := range s.book.rows(source) {
+		cells := make([]string, len(r.cells))
+		for i, c := range r.cells {
+			cells[i] = s.show(c, r.number, i+1)
 		}
-		if s.uncalculated {
-			s.calculate(number, cells)
-		}
-		cells = s.fillMerged(number, cells)
 		if !slices.ContainsFunc(cells, func(cell string) bool { return cell != "" }) {
-			gap = table.Width > 0
 			continue
 		}
-		if gap {
-			table, gap = layout.Table{}, false
+		if last > 0 && r.number > last+1 {
+			table = layout.Table{}
 			out.Print("\n")
 		}
-		out.Print(table.Row(cells))
+		last = r.number
+		out.Print(table.Row(s.fillMerged(r.number, cells)))
 	}
-	if number < s.lastRow { // the library takes bad XML for the end
-		return fmt.Errorf("its XML breaks off after row %d", number)
-	}
-	comments, _ := s.book.GetComments(s.name) // the cells are worth having without them
-	for _, comment := range comments {
-		runs := []string{comment.Text}
-		for _, run := range comment.Paragraph {
-			runs = append(runs, run.Text)
-		}
-		out.Print(fmt.Sprintf("[Comment on %s] %s\n", comment.Cell, strings.Join(strings.Fields(strings.Join(runs, "")), " ")))
-	}
-	return rows.Error()
 }
 
-// calculate works out the formulas that were saved without a value, or with 0 in its place. One that the library
-// cannot work out is shown as it is written.
-func (s *sheet) calculate(row int, cells []string) {
-	for i := range cells {
-		name, _ := excelize.CoordinatesToCellName(i+1, row) // the library has just read that cell
-		written, _ := s.book.GetCellFormula(s.name, name)
-		if written == "" {
-			continue
-		}
-		if saved, _ := s.book.GetCellValue(s.name, name, excelize.Options{RawCellValue: true}); saved != "" && saved != "0" {
-			continue
-		}
-		value, err := s.book.CalcCellValue(s.name, name)
-		if err != nil {
-			value = "=" + strings.TrimPrefix(written, "=")
-		}
-		cells[i] = value
+// show gives a formula that cannot be worked out as it is written.
+func (s *sheet) show(c cell, row, column int) string {
+	if c.formula != nil {
+		c.value = s.book.grid(s.name).Value(row, column)
 	}
+	switch value := c.value.(type) {
+	case string:
+		return value
+	case bool:
+		return strings.ToUpper(strconv.FormatBool(value))
+	case float64:
+		if c.style < 0 || c.style >= len(s.book.formats) {
+			return formula.Digits(value)
+		}
+		return s.book.formats[c.style].show(value, s.book.Epoch)
+	case formula.Error:
+		if value != formula.Unknown || c.formula == nil {
+			return string(value)
+		}
+		if c.formula.row != row || c.formula.column != column {
+			return fmt.Sprintf("=%s, copied from row %d, column %d", c.formula.text, c.formula.row, c.formula.column)
+		}
+		return "=" + strings.TrimPrefix(c.formula.text, "=")
+	}
+	return ""
+}
+
+// merge is a range of merged cells. Rows and columns count from 1.
+type merge struct {
+	left, top, right, bottom int
+	text                     string
+}
+
+// findMerges parses only what follows a sheet's rows, so that the first row need not wait for the last.
+func findMerges(source []byte) (merges []merge) {
+	_, after, _ := bytes.Cut(source[max(bytes.LastIndex(source, []byte("sheetData>")), 0):], []byte(">"))
+	for merged := range streamXML(io.MultiReader(strings.NewReader("<worksheet>"), bytes.NewReader(after)), "mergeCell") { // reading the rows reports any error
+		from, to, _ := strings.Cut(merged.attr("ref"), ":")
+		top, left, _ := formula.Position(from)
+		bottom, right, _ := formula.Position(to)
+		if 0 < left && left <= right {
+			merges = append(merges, merge{left: left, top: top, right: right, bottom: bottom})
+		}
+	}
+	slices.SortFunc(merges, func(a, b merge) int { return cmp.Compare(a.top, b.top) })
+	return merges
 }
 
 // fillMerged marks the cells that a merged one covers.
 func (s *sheet) fillMerged(row int, cells []string) []string {
 	s.merging = slices.DeleteFunc(s.merging, func(m merge) bool { return m.bottom < row })
 	for ; len(s.merges) > 0 && s.merges[0].top <= row; s.merges = s.merges[1:] {
-		if m := s.merges[0]; m.left <= len(cells) && cells[m.left-1] != "" {
+		if m := s.merges[0]; m.top == row && m.left <= len(cells) && cells[m.left-1] != "" {
 			m.text = cells[m.left-1]
 			s.merging = append(s.merging, m)
 		}
-	}
-	if len(cells) == 0 { // a tall cell alone makes no row
-		return nil
 	}
 	for _, m := range s.merging {
 		right := min(m.right, m.left+maxColumns)

@@ -2,7 +2,6 @@ package office
 
 import (
 	"encoding/xml"
-	"errors"
 	"io"
 	"iter"
 	"strconv"
@@ -18,35 +17,48 @@ type node struct {
 	text     string
 }
 
-func parseXML(source io.Reader) (*node, error) {
-	decoder := xml.NewDecoder(source)
-	top := &node{}
-	open := []*node{top}
-	for {
-		token, err := decoder.RawToken()
-		if errors.Is(err, io.EOF) {
-			if len(open) > 1 || len(top.children) == 0 {
-				return nil, io.ErrUnexpectedEOF
+// streamXML gives the elements of a name one at a time, and keeps nothing else. The empty name is the root's.
+// An error comes last.
+func streamXML(source io.Reader, name string) iter.Seq2[*node, error] {
+	return func(yield func(*node, error) bool) {
+		decoder := xml.NewDecoder(source)
+		var open []*node // from the wanted element inwards
+		for depth := 0; ; {
+			token, err := decoder.RawToken()
+			if err != nil {
+				yield(nil, err) // even EOF, since the root has not ended
+				return
 			}
-			return top.children[0], nil
-		}
-		if err != nil {
-			return nil, err
-		}
-		switch parent := open[len(open)-1]; token := token.(type) {
-		case xml.StartElement:
-			child := &node{name: token.Name.Local, attrs: token.Attr}
-			parent.children, open = append(parent.children, child), append(open, child)
-		case xml.EndElement:
-			if parent == top {
-				return nil, errors.New("an end tag has no start")
-			}
-			open = open[:len(open)-1]
-		case xml.CharData:
-			if len(parent.children) == 0 {
-				parent.text += string(token)
+			switch token := token.(type) {
+			case xml.StartElement:
+				if depth++; len(open) > 0 || name == "" || token.Name.Local == name {
+					open = append(open, &node{name: token.Name.Local, attrs: token.Attr})
+				}
+			case xml.CharData:
+				if len(open) > 0 && open[len(open)-1].children == nil {
+					open[len(open)-1].text += string(token)
+				}
+			case xml.EndElement:
+				var more bool
+				if open, more = closeElement(open, yield); !more || depth <= 1 {
+					return
+				}
+				depth--
 			}
 		}
+	}
+}
+
+// closeElement gives the innermost open element to its parent or, if it has none, to yield.
+func closeElement(open []*node, yield func(*node, error) bool) (rest []*node, more bool) {
+	switch last := len(open) - 1; last {
+	case -1:
+		return open, true
+	case 0:
+		return open[:0], yield(open[0], nil)
+	default:
+		open[last-1].children = append(open[last-1].children, open[last])
+		return open[:last], true
 	}
 }
 
