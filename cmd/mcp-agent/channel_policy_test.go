@@ -136,7 +136,7 @@ func TestPolicyChannelHasSessionsCommandsAndApprovals(t *testing.T) {
 	agent.Until("the approved write", func() bool { _, err := os.Stat(s.Path("note.txt")); return err == nil })
 
 	agent.Kill()
-	agent = s.Start()
+	s.Start()
 	s.WaitEvent(s.Post("note", harness.JSON(map[string]string{"text": strings.Repeat("a line\n", 60) + "after the restart"})), "done")
 	s.await(chatOwner, "after the restart")
 	for _, sent := range s.Sent() {

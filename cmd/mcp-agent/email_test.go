@@ -42,7 +42,7 @@ func (r *mailRig) begin() *mailRig {
 	r.t.Cleanup(func() {
 		shown := r.agent.Stop().String() + r.log() + r.Output("events", "--json") + harness.JSON(r.Sent())
 		for _, request := range r.Model.Requests() {
-			shown += request.Body
+			platforms.WantNoSecret(r.t, "a prompt", request.Body)
 		}
 		platforms.WantNoSecret(r.t, "what the agent showed", shown)
 	})

@@ -85,7 +85,7 @@ func parseMail(raw []byte) (received, error) {
 
 // toMessage reads a proved mail, and saves its files.
 func (a *account) toMessage(ctx context.Context, m received) ([]channel.Message, error) {
-	// Every proof covers the date and the body, so a copy is known even if its other headers were changed.
+	// A signature covers the date, the subject and the body, so a copy is known even if its other headers were changed.
 	date, _ := m.header.Date() // screen has read it
 	subject := subjectOf(m.header)
 	fingerprint := digest(m.sender, fmt.Sprint(date.Unix()), subject, fmt.Sprintf("%x", sha256.Sum256(m.body)))
@@ -104,19 +104,22 @@ func (a *account) toMessage(ctx context.Context, m received) ([]channel.Message,
 		return nil, ctx.Err()
 	}
 	own, others := a.wordsOf(subject, body.text(), continues)
+	if chat.IsCommand(own) { // no conversation would own its files, or ever delete them
+		body.files, body.damaged, others = nil, false, ""
+	}
 	saved, notes, err := a.save(fingerprint, body.files)
 	if err != nil {
 		return nil, undecided{err}
 	}
 	if body.damaged {
-		notes += "\n[A part of this mail could not be read]"
+		notes = append(notes, "\n[A part of this mail could not be read]")
 	}
 	if ownID != "" {
 		references = append(references, ownID)
 	}
 	return []channel.Message{{
 		ID: id, Fingerprint: fingerprint, Token: id, From: channel.Address{ID: m.sender, Thread: thread}, Sender: m.sender,
-		Text: withNotes(own, notes), Forwarded: others, Saved: saved,
+		Text: own + strings.Join(notes, ""), Forwarded: others, Saved: saved,
 		Extra: []byte(store.Encode(parent{subject, trimReferences(references)})),
 	}}, nil
 }
@@ -157,26 +160,20 @@ func (a *account) wordsOf(subject, text string, continues bool) (own, others str
 	return own, others
 }
 
-func withNotes(text, notes string) string {
-	if chat.IsCommand(text) {
-		return text
-	}
-	return text + notes
-}
-
 // save returns notes for the model on the files that it leaves out.
-func (a *account) save(id string, files []channel.File) (saved []events.Attachment, notes string, err error) {
+func (a *account) save(id string, files []channel.File) (saved []events.Attachment, notes []string, err error) {
 	const mostFiles = 50
 	if len(files) > mostFiles {
-		files, notes = files[:mostFiles], fmt.Sprintf("\n[Only the first %d of %d attachments were saved]", mostFiles, len(files))
+		files, notes = files[:mostFiles], []string{fmt.Sprintf("\n[Only the first %d of %d attachments were saved]", mostFiles, len(files))}
 	}
 	for i, file := range files {
 		attachment, err := channel.SaveAttachment(a.channel.Attachments(), fmt.Sprint(a.channel.Name, id, "/", i), file.Name, file.Data)
-		if channel.FailureOf(err).Kind == channel.Refused {
-			notes += fmt.Sprintf("\n[Attachment %d could not be saved: %v]", i+1, err)
-		} else if err != nil {
-			return nil, "", err
-		} else {
+		switch {
+		case channel.FailureOf(err).Kind == channel.Refused:
+			notes = append(notes, fmt.Sprintf("\n[Attachment %d could not be saved: %v]", i+1, err))
+		case err != nil:
+			return nil, nil, err
+		default:
 			saved = append(saved, attachment)
 		}
 	}

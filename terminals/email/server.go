@@ -11,7 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/emersion/go-sasl"
 	"golang.org/x/net/proxy"
 
 	"mcp-agent/terminals/channel"
@@ -90,7 +89,7 @@ func (s server) dial(ctx context.Context) (*link, error) {
 }
 
 // allow gives what follows so much time.
-func (l *link) allow(time time.Duration) { l.watchdog.Reset(time) }
+func (l *link) allow(limit time.Duration) { l.watchdog.Reset(limit) }
 
 // allowFor gives the time for a mail of that size, on a slow line.
 func (l *link) allowFor(size int64) {
@@ -100,8 +99,6 @@ func (l *link) allowFor(size int64) {
 
 // xoauth2 is the SASL mechanism in which Google and Microsoft take an access token.
 type xoauth2 struct{ username, token string }
-
-var _ sasl.Client = xoauth2{}
 
 func (x xoauth2) Start() (string, []byte, error) {
 	return "XOAUTH2", []byte("user=" + x.username + "\x01auth=Bearer " + x.token + "\x01\x01"), nil

@@ -93,7 +93,6 @@ func (s settings) checkLogin() error {
 
 func (s settings) checkProof() error {
 	_, dnsErr := netip.ParseAddrPort(s.dns)
-	notAlphanumeric := func(r rune) bool { return !('0' <= r && r <= '9' || 'a' <= r && r <= 'z') }
 	switch {
 	case s.secret != "" && s.authServer != "", s.dns != "" && s.secret+s.authServer != "":
 		return errors.New("dns, auth_server and secret belong to three ways of proving a sender; keep one")
@@ -101,7 +100,7 @@ func (s settings) checkProof() error {
 		return errors.New("dns must be an IP address, with a port if that is not 53")
 	case s.authServer != "" && !strings.Contains(s.authServer, "."):
 		return errors.New("auth_server must be the name that begins your provider's Authentication-Results header, as in mx.google.com")
-	case s.secret != "" && (len(s.secret) < shortestSecret || strings.ContainsFunc(s.secret, notAlphanumeric)):
+	case s.secret != "" && (len(s.secret) < shortestSecret || strings.Trim(s.secret, "0123456789abcdefghijklmnopqrstuvwxyz") != ""):
 		return fmt.Errorf("secret must be at least %d random digits and lower-case letters", shortestSecret)
 	}
 	return nil

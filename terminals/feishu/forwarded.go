@@ -38,11 +38,11 @@ func (a *App) Unpack(ctx context.Context, id string) (string, error) {
 			inner.Mentions = append(inner.Mentions, mention{one.Key, one.Name, user{one.ID}})
 		}
 		read := inner.read("", "no bot")
-		text := strings.TrimSpace(read.Text + read.Forwarded)
+		parts := []string{strings.TrimSpace(read.Text + read.Forwarded)}
 		for _, media := range read.Media { // which Feishu does not hand out
-			text += " [" + media.Name + ", not available]"
+			parts = append(parts, "["+media.Name+", not available]")
 		}
-		lines = append(lines, line{item.Created, item.Sender.ID + ": " + cmp.Or(strings.TrimSpace(text), "["+item.Type+"]")})
+		lines = append(lines, line{item.Created, item.Sender.ID + ": " + cmp.Or(strings.TrimSpace(strings.Join(parts, " ")), "["+item.Type+"]")})
 	}
 	slices.SortStableFunc(lines, func(a, b line) int { return strings.Compare(a.created, b.created) })
 	texts := make([]string, len(lines))
