@@ -40,6 +40,13 @@ on('webhook.slow', async ({ data }) => [await tools.ops.logs(data), await tools.
 every('0 0 29 2 *', () => {})
 hook('beforeTool', (call) => (call.args.service === 'guarded' ? { ask: 'Restart it?' } : undefined))
 `
+	// Only the version that writes a store has this. Later ones must finish the run on the stored code.
+	oldStoreSleeper = `
+on('webhook.sleeper', async () => {
+  const before = [await tools.ops.restart({ service: 'sleeper' }), state.get('note'), Date.now() > 0]
+  return [...before, await ask('Go on?'), (await waitFor('webhook.cancel', { timeout: 1 })).type]
+})
+`
 )
 
 func newOldStoreFolder(t *testing.T) (*harness.Folder, *opsServer) {
@@ -132,6 +139,10 @@ func checkWorkGoesOn(t *testing.T, f *harness.Folder, ops *opsServer) {
 			results = append(results, string(f.WaitEvent(event.ID, "done").Result))
 		}
 	}
+	for _, sleeper := range f.Events("--type", "webhook.sleeper") {
+		f.Output("answer", "1", "yes")
+		mustEqual(t, "the sleeper's result", string(f.WaitEvent(sleeper.ID, "done").Result), `["did restart sleeper",{"text":"中文"},true,"yes","webhook.cancel"]`)
+	}
 	mustEqual(t, "the results", strings.Join(results, " "), `"hello" "did restart guarded" `+
 		`["did logs cut","did watch cut",{"text":"中文"}] ["did logs queued","did watch queued",{"text":"中文"}]`)
 	mustEqual(t, "the calls that were left", strings.Join(slices.Sorted(slices.Values(ops.made())), ", "), "logs queued, restart guarded, watch cut, watch queued")
@@ -143,6 +154,7 @@ func TestKeepAStore(t *testing.T) {
 		t.Skip("runs with -store.keep")
 	}
 	f, ops := newOldStoreFolder(t)
+	f.Write("autopilot.js", oldStorePolicy+oldStoreSleeper)
 	f.Model.Script(harness.Use("ops__logs", `{"service": "asked"}`), harness.Say("It is fine."))
 	f.Model.Answer(func(harness.Request) harness.Reply {
 		return harness.Reply{Status: http.StatusServiceUnavailable, Text: "down"}
@@ -151,8 +163,9 @@ func TestKeepAStore(t *testing.T) {
 	f.Output("call", "time.set_timer", `{"message": "renew the lease", "at": "2099-01-01 09:00"}`)
 	agent := f.Start()
 	for _, event := range [][3]string{
-		{"note", `{"text": "中文"}`, "done"}, {"cancel", "{}", "done"}, {"fail", "{}", "failed"}, {"think", "{}", "waiting"},
-		{"guarded", "{}", "waiting"}, {"slow", `{"service": "cut"}`, "running"}, {"slow", `{"service": "queued"}`, "pending"},
+		{"note", `{"text": "中文"}`, "done"}, {"sleeper", "{}", "sleeping"}, {"cancel", "{}", "done"}, {"fail", "{}", "failed"},
+		{"think", "{}", "waiting"}, {"guarded", "{}", "waiting"},
+		{"slow", `{"service": "cut"}`, "running"}, {"slow", `{"service": "queued"}`, "pending"},
 	} {
 		f.WaitEvent(harness.ID(f.Output("emit", event[0], event[1])), event[2])
 	}
