@@ -22,7 +22,7 @@ on('webhook.order', { key: 'data.id' }, async ({ data }) => {
   if (!(await waitFor('webhook.paid', { match: { 'data.id': data.id }, timeout: '1h' }))) throw new Error('no payment')
   await tools.time.now({})
 })
-on('webhook.paid', () => {})
+on('webhook.paid', { key: 'data.id' }, () => {})
 on('webhook.sleeper', { key: 'data.id' }, ({ data }) => waitFor('webhook.woken', { match: { 'data.id': data.id }, timeout: '7d' }))
 `
 

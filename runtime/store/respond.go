@@ -8,10 +8,10 @@ func (s *Store) AddEventUnsynced(ctx context.Context, event RoutedEvent) (id int
 }
 
 // RunIsActive reports whether a handler's run on an event is running or has only to get its turn: in its lane, in the
-// line for a state key, or after it was woken.
+// line for a state key, or for the outcome of an approval. One that has slept is not active.
 func (s *Store) RunIsActive(ctx context.Context, event int64, handler string) (bool, error) {
 	return query(ctx, s, func(tx *tx) bool {
-		return tx.exists(`SELECT 1 FROM runs WHERE event = ? AND handler = ? AND (status IN ('pending', 'running')
+		return tx.exists(`SELECT 1 FROM runs WHERE event = ? AND handler = ? AND segment = 0 AND (status IN ('pending', 'running')
 			OR status = 'waiting' AND (due = queued OR id IN (SELECT run FROM state_waits)))`, event, handler)
 	})
 }
