@@ -19,7 +19,7 @@ func TestDocumentsAreReadByPageAndLine(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, tools.Default, harness.Files{
 		"no-extension": samples.PDF(samples.Text("one", "two"), samples.Text("three"), samples.Text("four")),
-		"a.docx":       samples.File(t, "libreoffice.docx"), "about.md": "A PDF begins with %PDF-1.7.", "really-text.xls": "a\tb",
+		"a.docx":       samples.File(t, "libreoffice.docx"), "about.md": "A PDF begins with %PDF-1.7.", "really-text.xls": "a\tb", "empty.pdf": "",
 	})
 	read := func(more args, want string) {
 		t.Helper()
@@ -34,6 +34,7 @@ func TestDocumentsAreReadByPageAndLine(t *testing.T) {
 	f.Fails("read_file", args{"path": "no-extension", "page": 4}, "the document has 3")
 	f.Fails("read_file", args{"path": "no-extension", "offset": 10}, "line 9")
 	f.Fails("read_file", args{"path": "a.docx", "page": 2}, "use offset")
+	f.Fails("read_file", args{"path": "empty.pdf"}, "is empty")
 	f.Gives("read_file", args{"path": "about.md"}, "A PDF begins with %PDF-1.7.")
 	f.Gives("read_file", args{"path": "really-text.xls"}, "a\tb")
 }

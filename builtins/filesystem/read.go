@@ -63,6 +63,8 @@ func (s *server) read(ctx context.Context, args readArgs) (tools.Result, error) 
 		result, err = readImage(ctx, r, file.info.Size(), mime)
 	} else if kind := documents.Detect(args.Path.String(), head); kind != "" {
 		result, err = s.readDocument(ctx, file, kind, args)
+	} else if len(head) == 0 && documents.Named(args.Path.String()) != "" {
+		err = errors.New("the document is empty, as after a failed download or export; get another copy")
 	} else {
 		result.Text, err = readText(ctx, file, r, args)
 	}

@@ -74,7 +74,7 @@ func TestScannedPagesComeAsImages(t *testing.T) {
 func TestNotebookComesWithoutItsPicturesBytes(t *testing.T) {
 	t.Parallel()
 	r, picture := newReader(t), strings.Repeat("iVBOR", 1000)
-	got := text(t, r, "a.ipynb", "\ufeff"+`{"cells": [
+	got := text(t, r, "a.ipynb", "\ufeff"+`{"metadata": {"mean": NaN}, "cells": [
 		{"cell_type": "markdown", "source": "# 标题 ![](data:image/png;base64,`+picture+`)", "attachments": {"a": {"image/png": "`+picture+`"}}},
 		{"cell_type": "code", "source": ["plot()\n", "1/0"], "outputs": [
 			{"output_type": "stream", "text": ["a\n", "b"]},

@@ -36,19 +36,24 @@ func Detect(name string, head []byte) Kind {
 	binary := func() bool { // UTF-16 has zeros too
 		return bytes.IndexByte(head, 0) >= 0 && !begins("\xff\xfe") && !begins("\xfe\xff")
 	}
+	switch kind := Named(name); {
+	case kind == PDF && (binary() || bytes.Contains(head, []byte("%PDF-"))),
+		kind == Office && (binary() || begins(office.CompoundMark)),
+		kind == Notebook && len(head) > 0 && bytes.IndexByte(head, 0) < 0:
+		return kind
+	}
+	return ""
+}
+
+// Named returns the kind that a file's name claims.
+func Named(name string) Kind {
 	switch strings.ToLower(path.Ext(name)) {
 	case ".pdf":
-		if binary() || bytes.Contains(head, []byte("%PDF-")) {
-			return PDF
-		}
+		return PDF
 	case ".docx", ".docm", ".dotx", ".xlsx", ".xlsm", ".xltx", ".pptx", ".pptm", ".ppsx", ".potx", ".doc", ".xls", ".ppt", ".odt", ".ods", ".odp":
-		if binary() || begins(office.CompoundMark) {
-			return Office
-		}
+		return Office
 	case ".ipynb":
-		if len(head) > 0 && bytes.IndexByte(head, 0) < 0 {
-			return Notebook
-		}
+		return Notebook
 	}
 	return ""
 }

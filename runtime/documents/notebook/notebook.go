@@ -22,7 +22,8 @@ var noise = sync.OnceValue(func() *regexp.Regexp {
 func Text(data []byte, out layout.Output) {
 	data = bytes.TrimPrefix(data, []byte("\ufeff"))
 	cells := gjson.GetBytes(data, "cells")
-	if !gjson.ValidBytes(data) || !cells.IsArray() {
+	// Python writes these two as numbers.
+	if !gjson.Valid(strings.NewReplacer("NaN", "0", "Infinity", "0").Replace(string(data))) || !cells.IsArray() {
 		out.Print("[This is not the valid JSON of a version 4 notebook, so it is shown as it is.]\n" + string(data))
 		return
 	}
