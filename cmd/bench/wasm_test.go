@@ -19,10 +19,10 @@ import (
 
 	"mcp-agent/builtins/nodejs"
 	"mcp-agent/runtime/config"
+	"mcp-agent/runtime/documents"
 	"mcp-agent/runtime/outbox"
 	"mcp-agent/runtime/queue"
 	"mcp-agent/runtime/run"
-	"mcp-agent/runtime/documents"
 	"mcp-agent/runtime/sandbox"
 	"mcp-agent/runtime/store"
 	"mcp-agent/runtime/tools"
