@@ -75,7 +75,7 @@ func TestMonitorAnswersApprovalsAndCancelsTimers(t *testing.T) {
 	b.see(".empty", "Nothing awaits")
 	b.click(".tabs a", "Timers")
 	b.see(".list", "water the plants")
-	b.click(".list button", "Cancel")
+	b.doubleClick(".list button", "Cancel")
 	b.see(".empty", "No timers")
 	b.click(".sidebar nav a", "Chat")
 	b.see(".event-mark", "webhook.chore")

@@ -6,6 +6,7 @@ import { keepKey } from './key.js'
 import { monitorPage } from './monitor/page.js'
 import { toast } from './parts/dialog.js'
 import { h } from './parts/dom.js'
+import { guardClicks } from './parts/guard.js'
 import { sidebar } from './sidebar.js'
 import { connect, listen } from './socket.js'
 import { toolsPage } from './tools/page.js'
@@ -14,6 +15,7 @@ import { toolsPage } from './tools/page.js'
 const pages = { chat: chatPage, tools: toolsPage, monitor: monitorPage }
 
 keepKey()
+guardClicks()
 
 const side = sidebar()
 const main = h('main')

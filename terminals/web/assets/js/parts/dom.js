@@ -69,6 +69,9 @@ export function keyed(parent, list, draw) {
   }
 }
 
+/** The keys of the entries that a node is part of, from the inside out. @param {Element | null} node @returns {unknown[]} */
+export const keysOf = (node) => (node ? [...(drawn.has(node) ? [drawn.get(node)?.key] : []), ...keysOf(node.parentElement)] : [])
+
 const focusable = 'a, button, input, summary'
 
 /**
