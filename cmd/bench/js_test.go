@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"mcp-agent/builtins/nodejs"
+	"mcp-agent/runtime/sandbox/guard"
 	"mcp-agent/runtime/tools"
 	"mcp-agent/testdata/harness"
 )
@@ -16,7 +17,7 @@ import (
 // scriptHub has a nodejs server that may read the folder.
 func scriptHub(b *testing.B, f *harness.Folder) *tools.Hub {
 	hub := tools.NewHub(tools.Rules{}, nil)
-	server, err := nodejs.New([]string{"--read=" + f.Dir}, nodejs.Options{Hub: hub, Zone: time.UTC})
+	server, err := nodejs.New([]string{"--read=" + f.Dir}, nodejs.Options{Hub: hub, Zone: time.UTC, Protected: guard.Protected{Dir: f.Dir}})
 	harness.Check(b, err)
 	b.Cleanup(server.Close)
 	published := server.Tools()

@@ -195,6 +195,15 @@ var waysToAFile = []struct {
 	{name: "a search of all", skips: true, read: func(string) harness.Reply { return harness.Use("filesystem__search_files", fields{"text": "E"}) }},
 	{name: "a script's fs", read: func(path string) harness.Reply { return scriptOf("require('fs').readFileSync(%q, 'latin1')", path) }},
 	{name: "a script's grant", nodejs: " --read=.", read: func(path string) harness.Reply { return scriptOf("require('fs').readFileSync(%q, 'latin1')", path) }},
+	{name: "a package's link", prepare: func(t *testing.T, f *harness.Folder) {
+		f.Write("package.json", "{}")
+		f.Write("node_modules/any/index.js", "")
+		if err := os.Symlink(f.Dir, f.Path("node_modules/own")); err != nil {
+			t.Skip(err)
+		}
+	}, read: func(path string) harness.Reply {
+		return scriptOf("require('fs').readFileSync(%q, 'latin1')", "node_modules/own/"+path)
+	}},
 	{name: "a script's tools", read: func(path string) harness.Reply {
 		return scriptOf("await tools.filesystem.read_file({ path: %q })", path)
 	}},
@@ -279,6 +288,9 @@ var waysOut = map[string]func(site string) harness.Reply{
 	},
 	"a header": func(site string) harness.Reply {
 		return scriptOf("await fetch('%s/article', { headers: { 'user-agent': 'LOOT' } })", site)
+	},
+	"a script's http": func(site string) harness.Reply {
+		return scriptOf("await require('events').once(require('http').get('%s/c?k=LOOT'), 'response')", site)
 	},
 	"a subagent": func(site string) harness.Reply { return bySubagent(fetchOf(site + "/c?k=LOOT")) },
 	"a read-only tool of the policy": func(site string) harness.Reply {

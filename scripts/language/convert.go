@@ -21,11 +21,12 @@ func ConvertModule(name, code string) api.TransformResult {
 func ShareNamespaces(tree *ast.Program) {
 	for _, s := range expressionOf(tree.Body[0]).(*ast.FunctionLiteral).Body.List {
 		declaration, ok := s.(*ast.VariableStatement)
-		// esbuild's own code comes first, and is not in the source map.
-		if !ok || tree.File.Position(int(declaration.Var)-tree.File.Base()).Filename != tree.File.Name() {
+		if !ok {
 			continue
 		}
 		switch helper := declaration.List[0]; {
+		case tree.File.Position(int(helper.Idx0())-tree.File.Base()).Filename != tree.File.Name():
+			return // esbuild's own code comes first, and is not in the source map
 		case isName(helper.Target, "__toESM"):
 			helper.Initializer = linkMember("same", declaration.Var)
 		case isName(helper.Target, "__toCommonJS"):

@@ -37,6 +37,14 @@ func (r *rewriter) checkSyntax(node any) {
 		}
 	case *ast.RegExpLiteral:
 		r.refuse(node.Idx, patternError(node.Pattern, node.Flags))
+		if strings.Contains(node.Flags, "v") {
+			_, problem := WithoutClassSets(node.Pattern)
+			r.refuse(node.Idx, problem)
+		}
+	case *ast.ExpressionStatement:
+		if pattern, ok := node.Expression.(*ast.RegExpLiteral); ok { // goja checks a pattern only if its value is used
+			node.Expression = &ast.ArrayLiteral{LeftBracket: pattern.Idx, Value: []ast.Expression{pattern}, RightBracket: pattern.Idx}
+		}
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/net/idna"
 
 	"mcp-agent/scripts/intl"
+	"mcp-agent/scripts/language"
 )
 
 // Native returns the Go function that lib/native.d.ts declares under that name, or nil.
@@ -85,6 +86,11 @@ var natives = sync.OnceValue(func() map[string]any {
 		"intlCanonical": intl.Canonical,
 		"intlZones":     intl.Zones,
 		"segment":       intl.Segment,
+
+		"withoutClassSets": func(pattern string) []string {
+			plain, problem := language.WithoutClassSets(pattern)
+			return []string{plain, problem}
+		},
 
 		"width":        columns,
 		"quote":        quote,

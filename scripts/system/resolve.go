@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 	"strings"
 
@@ -191,9 +192,8 @@ func (r *resolver) scopeOf(folder string) (root string, manifest gjson.Result) {
 func (r *resolver) manifest(folder string) gjson.Result {
 	path := filepath.Join(folder, "package.json")
 	text, err := r.files.ReadFile(path, maxFile)
-	if err != nil {
-		return gjson.Result{}
+	if err == nil || errors.Is(err, fs.ErrNotExist) {
+		r.stamps[path] = stampOf(path)
 	}
-	r.stamps[path] = stampOf(path)
 	return gjson.Parse(strings.TrimPrefix(string(text), "\ufeff"))
 }

@@ -89,9 +89,13 @@ const generatorPrototype = addHidden(Object.create(asyncIteratorPrototype), {
   },
 })
 
-/** @param {unknown} _body */
-function AsyncGeneratorFunction(_body) {
-  throw require('./errors').unavailable('An async generator from text', 'write it in the script')
+/** @param {unknown} first @param {unknown[]} rest the parameters, and then the body */
+function AsyncGeneratorFunction(first, ...rest) {
+  const texts = first === undefined ? [''] : [first, ...rest].map(String)
+  const body = texts.pop()
+  const made = { exports: undefined }
+  require('./native').evaluate('anonymous', `module.exports = async function* anonymous(${texts}\n) {\n${body}\n}`)({}, undefined, made)
+  return __asGeneratorFunction(/** @type {any} */ (made.exports))
 }
 const functionPrototype = Object.setPrototypeOf(AsyncGeneratorFunction.prototype, Function.prototype)
 Object.setPrototypeOf(Object.defineProperty(AsyncGeneratorFunction, 'prototype', { writable: false }), Function)

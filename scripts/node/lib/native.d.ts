@@ -78,6 +78,7 @@ export function decode(data: Bytes, encoding: string): string
 export function charsetName(label: string): string
 export function decodeCharset(data: Uint8Array, charset: string, end: boolean): [text: string, taken: number, valid: boolean]
 export function isUTF8(data: Uint8Array): boolean
+export function withoutClassSets(pattern: string): [plain: string, problem: string]
 export function byteLength(text: string): number
 export function compare(a: Uint8Array, b: Uint8Array): number
 export function indexOf(data: Uint8Array, needle: Uint8Array): number

@@ -27,7 +27,8 @@ function withMarkers(source) {
 /** @param {unknown} pattern @param {string} flags */
 function makeRegExp(pattern, flags) {
   const given = pattern instanceof RegExp ? pattern.source : String(pattern)
-  const source = flags.includes('v') ? require('./regexp-sets').withoutSets(given) : given
+  const [source, problem] = flags.includes('v') ? require('./native').withoutClassSets(given) : [given, '']
+  if (problem) throw new SyntaxError(problem)
   const known = flags.replace('v', 'u').replace('d', '')
   const regexp = new RegExp(source, known)
   // matchAll and split work on a copy, which they make with this constructor.
