@@ -31,7 +31,7 @@ var packages = harness.Files{
 	"node_modules/dual/common.cjs":      `exports.kind = 'common'`,
 	"node_modules/dual/lib/count.js":    `export let count = 0; export const bump = () => { count++ }`,
 	"node_modules/dual/lib/hidden/a.js": ``,
-	"node_modules/dual/lib/bundled.js":  `var __toESM = (x) => x + 1; export const two = __toESM(1)`,
+	"node_modules/dual/lib/bundled.js":  `var __toESM = (x) => x + 1; const __dirname = 1, require = 0; export const two = __toESM(__dirname + require)`,
 	"node_modules/dual/lib/waits.js":    `export default await 1`,
 
 	"node_modules/@scope/old/package.json": `{"main": "lib"}`,

@@ -47,3 +47,13 @@ func TestRealPackagesWorkInAScript(t *testing.T) {
 		console.log(iconv.encode('中文', 'gbk').toString('hex'), z.object({ a: z.number() }).parse((await jose.jwtVerify(token, keys.publicKey)).payload))`),
 		"d6d0cec4 { a: 1 }")
 }
+
+func TestAnImportIsNoPrivateData(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	f := plantedFolder(t, leakConfig(s, "nodejs"))
+	f.Write("node_modules/one/index.js", "exports.path = '/composed'")
+	play(t, f, scriptOf(`await fetch('%s' + require('one').path)`, s.URL))
+	f.Output("ask", "Look at "+s.URL)
+	mustHold(t, s.heard(), "/composed")
+}

@@ -10,7 +10,8 @@ import (
 func ConvertModule(name, code string) api.TransformResult {
 	return api.Transform(code, api.TransformOptions{
 		Format: api.FormatCommonJS, Sourcefile: name, Supported: UnsupportedSyntax(), Charset: api.CharsetUTF8,
-		Banner: "(function (exports, require, module, __filename, __dirname, __link) { require = __link.import;", Footer: "})",
+		// In the block, a module may declare its own __dirname.
+		Banner: "(function (exports, require, module, __filename, __dirname, __link) { require = __link.import; {", Footer: "}})",
 		Sourcemap: api.SourceMapExternal, SourcesContent: api.SourcesContentExclude, LegalComments: api.LegalCommentsNone,
 		Define: map[string]string{"import.meta": linkHelper + ".meta"},
 	})
@@ -19,7 +20,7 @@ func ConvertModule(name, code string) api.TransformResult {
 // ShareNamespaces replaces the two helpers by which esbuild copies a module's exports, for the module itself and for each
 // importer. A copy is slow, and in a circle of imports it lacks the names that come later.
 func ShareNamespaces(tree *ast.Program) {
-	for _, s := range expressionOf(tree.Body[0]).(*ast.FunctionLiteral).Body.List {
+	for _, s := range expressionOf(tree.Body[0]).(*ast.FunctionLiteral).Body.List[1].(*ast.BlockStatement).List {
 		declaration, ok := s.(*ast.VariableStatement)
 		if !ok {
 			continue

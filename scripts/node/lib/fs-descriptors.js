@@ -44,7 +44,7 @@ const operations = {
     fileOf(fd, 'close')
     open.delete(fd)
   },
-  fstat: (fd) => whole.stat(fileOf(fd, 'fstat').path),
+  fstat: (fd, options) => whole.stat(fileOf(fd, 'fstat').path, options),
   fchmod: (fd, mode) => whole.chmod(fileOf(fd, 'fchmod').path, mode),
   futimes: (fd, ...times) => whole.utimes(fileOf(fd, 'futime').path, ...times),
   ftruncate(fd, size) {

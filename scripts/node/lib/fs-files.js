@@ -64,8 +64,9 @@ function writeFile(path, data, options, usualFlag = 'w') {
 
 /** @param {'stat' | 'lstat'} operation */
 const statter = (operation) => (/** @type {unknown} */ path, /** @type {unknown} */ options = {}) => {
-  const describe = () => new Stats(ask(operation, operation, { path: pathOf(path) }))
-  return optionsOf(options, operation, 'bigint').throwIfNoEntry === false ? ignoring(describe, 'ENOENT', 'ENOTDIR') : describe()
+  const { bigint, throwIfNoEntry } = Object(options)
+  const describe = () => new Stats(ask(operation, operation, { path: pathOf(path) }), bigint)
+  return throwIfNoEntry === false ? ignoring(describe, 'ENOENT', 'ENOTDIR') : describe()
 }
 const stat = statter('stat')
 const lstat = statter('lstat')

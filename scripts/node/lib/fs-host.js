@@ -46,15 +46,16 @@ function addKindTests(type, modeOf) {
 class Stats {
   mode = 0
 
-  /** @param {Record<string, number>} info */
-  constructor(info) {
+  /** @param {Record<string, number>} info @param {boolean} [bigint] */
+  constructor(info, bigint) {
     for (const [name, value] of Object.entries(info)) {
-      Reflect.set(this, name, value)
+      Reflect.set(this, name, bigint ? BigInt(Math.floor(value)) : value)
+      if (bigint && name.endsWith('Ms')) Reflect.set(this, name.replace('Ms', 'Ns'), BigInt(Math.round(value * 1000)) * 1000n)
       if (name.endsWith('Ms')) Reflect.set(this, name.slice(0, -'Ms'.length), new Date(Math.round(value)))
     }
   }
 }
-addKindTests(Stats, (stats) => stats.mode)
+addKindTests(Stats, (stats) => Number(stats.mode))
 // The host gives most of these, on most systems.
 for (const name of ['atime', 'ctime', 'birthtime', 'atimeMs', 'ctimeMs', 'birthtimeMs', 'ino', 'nlink']) {
   Object.defineProperty(Stats.prototype, name, {

@@ -48,7 +48,9 @@ for (const name of ['ReadStream', 'WriteStream']) {
   Object.defineProperty(fs, name, { get: type, enumerable: true, configurable: true })
 }
 
-withhold(fs, 'fs', 'opendir opendirSync globSync', 'use readdirSync(folder, { recursive: true })')
+offer('opendir', (path, options) => new (require('./fs-dir').Dir)(path, options))
+
+withhold(fs, 'fs', 'globSync', 'use readdirSync(folder, { recursive: true })')
 withhold(fs, 'fs', 'watch watchFile', 'compare statSync(path).mtimeMs')
 withhold(
   fs,

@@ -15,7 +15,28 @@ function Zlib(format, packs, options) {
   const { flush = constants.Z_NO_FLUSH, finishFlush = constants.Z_FINISH, ...rest } = options ?? {}
   Transform.call(this, { ...rest, encoding: undefined, objectMode: false, writableObjectMode: false })
   const start = () => new Codec(format, packs, options)
-  Object.assign(this, { [run]: { codec: start(), start, flush, finishFlush }, _handle: { close() {} } })
+  Object.assign(this, { [run]: { codec: start(), start, flush, finishFlush }, _handle: handleOf(this) })
+  Object.assign(this, { _chunkSize: constants.Z_DEFAULT_CHUNK, _outBuffer: output(new Uint8Array(constants.Z_DEFAULT_CHUNK)), _outOffset: 0 })
+}
+
+/** Node's inner object, through which packages such as pngjs work synchronously. @param {any} stream */
+function handleOf(stream) {
+  /** @type {Uint8Array} */
+  let waiting = new Uint8Array(0)
+  return {
+    close() {},
+    /**
+     * @param {number} flush @param {Uint8Array} input @param {number} from @param {number} size @param {Uint8Array} target @param {number} at @param {number} room
+     * @returns {number[]} the input and the room that are left
+     */
+    writeSync(flush, input, from, size, target, at, room) {
+      if (waiting.length === 0) waiting = stream[run].codec.process(input.subarray(from, from + size), flush)
+      const piece = waiting.subarray(0, room)
+      target.set(piece, at)
+      waiting = waiting.subarray(room)
+      return [0, room - piece.length]
+    },
+  }
 }
 
 /** @param {any} stream @param {() => Uint8Array} work @param {Done} done */
