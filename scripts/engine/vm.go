@@ -207,7 +207,7 @@ func must[T any](value T, err error) T {
 }
 
 // invoke calls a function from inside a native one.
-func (vm *VM) invoke(function, this goja.Value, args ...goja.Value) goja.Value { //nolint:unparam // shaped as goja.Callable
+func (vm *VM) invoke(function, this goja.Value, args ...goja.Value) goja.Value {
 	call, ok := goja.AssertFunction(function)
 	if !ok {
 		panic(vm.Runtime.NewTypeError("%v is not a function", function))

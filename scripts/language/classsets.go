@@ -133,7 +133,7 @@ func (r *setReader) operand() classSet {
 		return r.fail("Unterminated character class")
 	case token[0] == '[':
 		return r.class(token == "[^")
-	case strings.Contains("]()/{}|-", token[:1]), token == "&&", token == r.peek() && strings.Contains("!#$%*+,.:;<=>?@^`~", token[:1]):
+	case strings.ContainsAny(token[:1], "]()/{}|-"), token == "&&", token == r.peek() && strings.ContainsAny(token[:1], "!#$%*+,.:;<=>?@^`~"):
 		return r.fail("Invalid character in character class")
 	case strings.HasPrefix(token, `\q{`) && strings.HasSuffix(token, "}"):
 		return listedStrings(token[len(`\q{`) : len(token)-1])
@@ -151,7 +151,7 @@ func (r *setReader) operand() classSet {
 
 // asMember allows for the flag u, which takes fewer escapes.
 func asMember(token string) string {
-	if token == "^" || len(token) == 2 && token[0] == '\\' && strings.Contains("&!#%,:;<=>@`~", token[1:]) {
+	if token == "^" || len(token) == 2 && token[0] == '\\' && strings.ContainsAny(token[1:], "&!#%,:;<=>@`~") {
 		return fmt.Sprintf(`\x%02x`, token[len(token)-1])
 	}
 	return token

@@ -46,7 +46,7 @@ function shapeOf(value, subject) {
   if (ArrayBuffer.isView(value)) {
     return { open: title(kind, `(${Reflect.get(value, 'length')})`) + ' [', close: ']', list: true, entries: items }
   }
-  if (value instanceof ArrayBuffer) {
+  if (require('./bytes').isArrayBuffer(value)) {
     const contents = native.hexPairs(new Uint8Array(value), state.maxArrayLength)
     return braced(title(kind), () => [`[Uint8Contents]: <${contents}>`, `byteLength: ${show(value.byteLength)}`])
   }

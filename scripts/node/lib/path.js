@@ -43,7 +43,8 @@ function pathsOf(windows) {
   function join(...paths) {
     const parts = paths.map(unify).filter(Boolean)
     // Only a first part that names a server makes a UNC path.
-    return normalize(windows && !/^\\\\[^\\]/.test(parts[0]) ? parts.join(sep).replace(/^\\+/, sep) : parts.join(sep))
+    const start = windows && /^\\\\[^\\]/.test(parts[0]) ? sep : ''
+    return normalize(start + (windows ? parts.join(sep).replace(/\\+/g, sep) : parts.join(sep)))
   }
 
   /** @param {string[]} paths @returns {string} */

@@ -4,6 +4,8 @@ const native = require('./native')
 const owners = new WeakMap()
 const reset = Symbol('reset')
 
+/** @param {unknown} value @returns {string} */
+const asText = (value) => Reflect.get(String.prototype, 'toWellFormed').call(`${value}`)
 /** @param {string} text */
 const encode = (text) => native.percentEncode(text, '!"#$%&\'()+,/:;<=>?@[\\]^`{|}~').replaceAll(' ', '+')
 /** @param {string} text */
@@ -43,7 +45,7 @@ class URLSearchParams {
 
   /** @param {unknown} name @param {unknown} [value] @returns {(pair: [string, string]) => boolean} */
   #matcher(name, value) {
-    return (pair) => pair[0] === String(name) && (value === undefined || pair[1] === String(value))
+    return (pair) => pair[0] === asText(name) && (value === undefined || pair[1] === asText(value))
   }
 
   /** @param {string} query */
@@ -72,7 +74,7 @@ class URLSearchParams {
 
   /** @param {unknown} name @param {unknown} value */
   append(name, value) {
-    this.#pairs.push([String(name), String(value)])
+    this.#pairs.push([asText(name), asText(value)])
     this.#update(this.#pairs)
   }
 
@@ -81,7 +83,7 @@ class URLSearchParams {
     const matches = this.#matcher(name)
     const first = this.#pairs.findIndex(matches)
     if (first < 0) return this.append(name, value)
-    this.#update(this.#pairs.with(first, [String(name), String(value)]).filter((pair, i) => i <= first || !matches(pair)))
+    this.#update(this.#pairs.with(first, [asText(name), asText(value)]).filter((pair, i) => i <= first || !matches(pair)))
   }
 
   /** @param {unknown} name @param {unknown} [value] */

@@ -71,11 +71,12 @@ function send(stream, writes) {
   const done = (error) => {
     if (called) return fail(stream, calledTwice())
     called = true
+    const { sync } = state // which the next write changes
     state.writing = false
     for (const write of writes) state.length -= sizeOf(state, write)
     recordError(stream, error)
     if (!error) writeBuffered(stream)
-    if (state.sync) nextTick(written, stream, writes, error)
+    if (sync) nextTick(written, stream, writes, error)
     else written(stream, writes, error)
   }
   state.writing = state.sync = true

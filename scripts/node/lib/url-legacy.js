@@ -79,14 +79,14 @@ function format(url) {
   return protocol + host + path + prefixed('?', query).replaceAll('#', '%23') + prefixed('#', url.hash)
 }
 
-/** A relative path keeps the ".." that lead above its start. @param {string} path */
-function withoutDots(path) {
+/** @param {string} path @param {boolean} relative keeps the ".." that lead above the start */
+function withoutDots(path, relative) {
   const rooted = path[0] === '/'
   const given = path.split('/').slice(Number(rooted))
   const kept = []
   for (const name of given) {
     if (name === '..' && kept.length > 0 && kept.at(-1) !== '..') kept.pop()
-    else if (name !== '.' && (name !== '..' || !rooted)) kept.push(name)
+    else if (name !== '.' && (name !== '..' || (relative && !rooted))) kept.push(name)
   }
   if (given.at(-1) === '.' || given.at(-1) === '..') kept.push('')
   return (rooted ? '/' : '') + kept.join('/')
@@ -112,7 +112,7 @@ function resolve(from, to) {
     if (!path) return format({ ...result, pathname: start, search: link.search ?? base.search })
     if (path[0] !== '/') path = (start.slice(0, start.lastIndexOf('/') + 1) || (base.slashes ? '/' : '')) + path
   }
-  return format({ ...result, pathname: withoutDots(path) })
+  return format({ ...result, pathname: withoutDots(path, !result.protocol) })
 }
 
 /** @param {string} from @param {any} to */
