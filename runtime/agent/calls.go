@@ -123,7 +123,12 @@ func (t *turn) call(ctx context.Context, tool *tools.Entry, call llm.ToolCall) t
 	args := llm.CoerceArguments(tool.Schema, json.RawMessage(call.Arguments))
 	result, err := t.agent.tools.CallWith(ctx, tool.FullName, args, callbacks)
 	if err != nil {
-		return failure(err.Error())
+		result = failure(err.Error())
+	}
+	if pending, ok := errors.AsType[*tools.Pending](err); ok {
+		result.Pending = pending.ID
+	} else if refusal, ok := errors.AsType[*tools.Refusal](err); ok {
+		result.Denied = refusal.ByOwner
 	}
 	return result
 }
@@ -164,7 +169,7 @@ func (t *turn) addResult(ctx context.Context, call llm.ToolCall, result tools.Re
 	for _, image := range result.Images {
 		message.Images = append(message.Images, llm.Image(image))
 	}
-	stored := Message{Message: message, Source: result.Source}
+	stored := Message{Message: message, Source: result.Source, Pending: result.Pending, Denied: result.Denied}
 	if result.Skill != "" && !result.IsError {
 		stored.Skill = &tools.Instructions{Skill: result.Skill, Text: result.Text}
 	}

@@ -18,6 +18,9 @@ type Message struct {
 	Given  string `json:"given,omitempty"`
 	// Skill is set if the message holds a skill's instructions.
 	Skill *tools.Instructions `json:"skill,omitempty"`
+	// Pending is the request for approval that a result's call was left waiting for. Denied is set if the owner said no.
+	Pending int64 `json:"pending,omitempty"`
+	Denied  bool  `json:"denied,omitempty"`
 	// Cut is set for an answer that is not whole.
 	Cut Cut `json:"cut,omitempty"`
 	// StandIn, if set, is all that requests carry of the message. See Sessions.Replace.

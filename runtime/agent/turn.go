@@ -63,6 +63,9 @@ func (a *Agent) Run(ctx context.Context, request Turn) (Outcome, error) {
 	}
 	err = t.inSession(ctx, func(ctx context.Context, stored Session) error {
 		t.emit(Update{Kind: Began})
+		if len(t.Images) > 0 && !t.settings.Vision {
+			t.warn("The model was not shown the attached images. If it can read images, set vision = true for it in the config.")
+		}
 		waiting, cancel := context.WithTimeout(ctx, serverWait)
 		a.tools.Wait(waiting)
 		cancel()

@@ -28,7 +28,15 @@ type Open struct {
 	Guest bool       `json:"guest,omitempty"`
 	// Session is the stored session that asked first, if one did.
 	Session int64 `json:"session,omitempty"`
+	// Askers are all who wait for it, since identical requests are one.
+	Askers []Place `json:"-"`
 	tools.Request
+}
+
+// Place is where a request was made: a chat and a stored session, either of which may be absent.
+type Place struct {
+	Chat    string `json:"chat"`
+	Session int64  `json:"session"`
 }
 
 // Requests lists the open requests, oldest first.
@@ -42,6 +50,9 @@ func (s *Service) Requests(ctx context.Context) (requests []Open, err error) {
 		if len(approval.Askers) > 0 {
 			first := decodeAsker(approval.Askers[0])
 			request.Chat, request.Guest, request.Session = first.Chat, first.Guest, approval.Askers[0].Session
+		}
+		for _, waiter := range approval.Askers {
+			request.Askers = append(request.Askers, Place{decodeAsker(waiter).Chat, waiter.Session})
 		}
 		requests = append(requests, request)
 	}

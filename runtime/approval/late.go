@@ -32,11 +32,32 @@ func (s *Service) Work(ctx context.Context, hub *tools.Hub) {
 		for _, approval := range s.claim(ctx) {
 			calls.Go(func() { s.runLate(ctx, hub, approval) })
 		}
+		s.tellDenials(ctx)
 		select {
 		case <-ctx.Done():
 			return
 		case <-answered:
 		case <-time.After(pollTime):
+		}
+	}
+}
+
+// tellDenials lets the model know of a no to a call that it was told would run by itself. If the store fails, the next round does.
+func (s *Service) tellDenials(ctx context.Context) {
+	denied, _ := s.store.UntoldDenials(ctx, s.now())
+	for _, untold := range denied {
+		approval, err := s.look(ctx, untold.ID)
+		if err != nil || s.watched(approval.ID) {
+			continue
+		}
+		_, refusal := outcomeOf(approval, decodeRequest(approval).Tool)
+		for _, stored := range approval.Askers {
+			if waiter := decodeAsker(stored); stored.Session != 0 {
+				_ = s.store.TellDenial(ctx, stored, store.OutboxMessage{
+					Time: s.now(), Kind: store.KindNotice, Chat: waiter.Chat, Session: waiter.Session, Approval: approval.ID,
+					Text: fmt.Sprintf("Request %d will not run. %v.", approval.ID, refusal),
+				})
+			}
 		}
 	}
 }

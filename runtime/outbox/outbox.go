@@ -22,8 +22,9 @@ const ownerChatSetting = "owner_chat"
 // Terminal is a way to people. Its chats are named "NAME" or "NAME:ID".
 type Terminal struct {
 	Name string
-	// Autopilot puts the owner's chats into autopilot's single session.
-	Autopilot bool
+	// Autopilot marks a terminal of autopilot. The owner's chats there share the session of its events, unless
+	// OwnSessions is set: each then has its own, and messages to the owner go to the chat NAME.
+	Autopilot, OwnSessions bool
 	// OwnerChat returns the chat that reaches the owner, or "" while that is not known. Nil means the chat NAME.
 	OwnerChat func() string
 	// Deliver shows a message. A chat's messages come one at a time, in order. After an error the message stays in the
@@ -40,6 +41,9 @@ func (t Terminal) ownerChat() string {
 	}
 	return t.OwnerChat()
 }
+
+// SharesSession reports whether the owner's chats there are in the session of autopilot's events.
+func (t Terminal) SharesSession() bool { return t.Autopilot && !t.OwnSessions }
 
 // TerminalOf returns the name of a chat's terminal.
 func TerminalOf(chat string) string {
@@ -106,7 +110,7 @@ func (o *Outbox) Terminal(chat string) (_ Terminal, attached bool) {
 
 // SessionOf returns the name of the session in which the owner talks in a chat.
 func (o *Outbox) SessionOf(chat string) string {
-	if terminal, _ := o.Terminal(chat); terminal.Autopilot {
+	if terminal, _ := o.Terminal(chat); terminal.SharesSession() {
 		return Autopilot
 	}
 	return chat
@@ -128,7 +132,10 @@ func (o *Outbox) OwnerChat() string {
 	lastUsed := o.lastUsed
 	o.mu.Unlock()
 	notify := o.config.Get().Agent.Notify
-	if _, attached := o.Terminal(lastUsed); attached && (notify == "" || notify == TerminalOf(lastUsed)) {
+	if terminal, attached := o.Terminal(lastUsed); attached && (notify == "" || notify == terminal.Name) {
+		if terminal.Autopilot && terminal.OwnSessions {
+			return terminal.Name
+		}
 		return lastUsed
 	}
 	for _, terminal := range o.all() {

@@ -249,7 +249,8 @@ func (r *Runner) approvalWait(caller tools.Caller) time.Duration {
 	if wait := r.Config.Get().Approval.Wait; wait != nil {
 		return *wait
 	}
-	if caller.Unattended || r.Outbox.SessionOf(caller.Chat) == outbox.Autopilot {
+	// In a channel of autopilot, a request that goes unseen would hold up every event that needs the model.
+	if terminal, _ := r.Outbox.Terminal(caller.Chat); caller.Unattended || terminal.SharesSession() {
 		return 0
 	}
 	return chatWait

@@ -11,26 +11,6 @@ import (
 // recentRows bounds the searches that only need to look at the end of a conversation.
 const recentRows = "50"
 
-// ChatRow is a session in a list of conversations.
-type ChatRow struct {
-	ID      int64  `json:"id"`
-	Name    string `json:"chat"`
-	Title   string `json:"title"`
-	Updated Time   `json:"updated"`
-	// Delivered is the id of the last outbox message that it got.
-	Delivered int64 `json:"delivered"`
-}
-
-// ChatRows returns the limit most recently used sessions of a terminal's chats.
-func (s *Store) ChatRows(ctx context.Context, terminal string, limit int) ([]ChatRow, error) {
-	return query(ctx, s, func(tx *tx) []ChatRow {
-		return all(tx, func(c *ChatRow) []any { return []any{&c.ID, &c.Name, &c.Title, &c.Updated, &c.Delivered} }, `
-			SELECT id, name, title, max(updated, coalesce((SELECT time FROM ui_messages WHERE session = s.id ORDER BY id DESC LIMIT 1), 0)) used,
-				coalesce((SELECT delivered FROM ui_messages WHERE session = s.id AND delivered IS NOT NULL ORDER BY id DESC LIMIT 1), 0)
-			FROM sessions s WHERE (name = ?1 OR name > ?1 || ':' AND name < ?1 || ';') AND NOT guest ORDER BY used DESC, id DESC LIMIT ?2`, terminal, limit)
-	})
-}
-
 // titledSession returns the session in use under a name. It gets a title from its first words on, and not only after its first turn.
 func (tx *tx) titledSession(name, title string, now Time) int64 {
 	session := tx.ensureSession(name, false, now)
@@ -49,7 +29,10 @@ func (s *Store) ShowEvent(ctx context.Context, name, title string, event int64, 
 func (s *Store) ShowDelivered(ctx context.Context, name, title string, message OutboxMessage, now Time) error {
 	return s.write(ctx, func(tx *tx) {
 		session, echo := tx.findEcho(name, message)
-		if echo == 0 {
+		if echo == 0 && message.Event != 0 { // it goes with the message that it answers, in a session that /new has left too
+			session = tx.number("SELECT session FROM ui_messages u JOIN sessions s ON s.id = u.session WHERE event = ? AND name = ?", message.Event, name)
+		}
+		if session == 0 {
 			session = tx.titledSession(name, title, now)
 		}
 		tx.exec("INSERT INTO ui_messages (session, time, delivered, echo) VALUES (?, ?, ?, nullif(?, 0)) ON CONFLICT DO NOTHING", session, now, message.ID, echo)
@@ -105,6 +88,8 @@ type ChatPart struct {
 	Unanswered []int64
 	// Questions are all the session's that are open, in order.
 	Questions []int64
+	// Requests are its requests for approval that may yet run.
+	Requests map[int64]ApprovalStatus
 }
 
 // ChatPart returns the last limit lines of each list that lie between two cursors. A limit of -1 is all.
@@ -130,6 +115,7 @@ func (s *Store) ChatPart(ctx context.Context, session int64, after, before ChatC
 				}
 			}
 		}
+		part.Requests = tx.unsettledRequests(session, now)
 		part.Questions = all(tx, single[int64], "SELECT w.id FROM "+shownQuestions+" AND u.session = ?2 ORDER BY w.id", now, session)
 		part.Unanswered = all(tx, single[int64], `SELECT DISTINCT event FROM runs INDEXED BY runs_event WHERE finished IS NULL AND event IN (
 			SELECT event FROM ui_messages WHERE session = ? ORDER BY id DESC LIMIT `+recentRows+`)`, session)

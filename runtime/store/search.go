@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"strings"
 	"unicode"
@@ -24,20 +23,26 @@ func (s *Store) SearchMessages(ctx context.Context, words string, limit int) ([]
 	if len(terms) == 0 {
 		return nil, nil
 	}
-	for {
-		more, err := query(ctx, s, func(tx *tx) bool { return tx.exists("SELECT 1 FROM unindexed_messages") })
-		if err == nil && !more {
-			break
-		}
-		if err = cmp.Or(err, s.write(ctx, (*tx).indexMessages)); err != nil {
-			return nil, err
-		}
+	if err := s.updateIndex(ctx); err != nil {
+		return nil, err
 	}
 	return query(ctx, s, func(tx *tx) []Hit {
 		return all(tx, func(h *Hit) []any { return []any{&h.Session, &h.Time, &h.Role, &h.Text} },
 			`SELECT m.session, m.time, m.body ->> 'role', m.body ->> 'content' FROM message_words w JOIN messages m ON m.id = w.rowid
 			WHERE message_words MATCH ? ORDER BY w.rank LIMIT ?`, strings.Join(terms, " OR "), limit)
 	})
+}
+
+func (s *Store) updateIndex(ctx context.Context) error {
+	for {
+		more, err := query(ctx, s, func(tx *tx) bool { return tx.exists("SELECT 1 FROM unindexed_messages") })
+		if err != nil || !more {
+			return err
+		}
+		if err := s.write(ctx, (*tx).indexMessages); err != nil {
+			return err
+		}
+	}
 }
 
 // indexMessages indexes a page of the messages that are new.

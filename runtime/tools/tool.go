@@ -85,6 +85,9 @@ type Result struct {
 	NotSent bool `json:"not_sent,omitempty"`
 	// Cut marks a failure that is not the tool's own answer, such as a timeout. The call may have taken effect.
 	Cut bool `json:"cut,omitempty"`
+	// Pending and Denied tell a turn's two failures that are no faults: the request that the call awaits, and the owner's no.
+	Pending int64 `json:"-"`
+	Denied  bool  `json:"-"`
 }
 
 // Image is a picture in a Result.

@@ -34,6 +34,7 @@ func (s *Server) api() http.Handler {
 		"POST /api/tools/call":      withBody(s.tryTool),
 		"POST /api/plugins":         s.installPlugin,
 	}
+	actions["GET /api/chats"] = s.searchChats
 	actions["POST /api/questions/answer"] = withBody(s.answerQuestion)
 	if s.autopilot() {
 		actions["POST /api/events/add"] = withBody(s.addEvent)

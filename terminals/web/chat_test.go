@@ -99,7 +99,7 @@ func TestToolPanelsAndApprovals(t *testing.T) {
 	b.see(".approval", "filesystem.delete_file")
 	b.click(".approval button", "Deny")
 	b.conversation("tidy up", "Edited.")
-	b.click(".call summary", "Failed")
+	b.click(".call summary", "Denied")
 	b.see(".call[open]", "the owner said no")
 	b.gone(".approval")
 	if got := f.Read("notes.txt"); got != "buy tea\n" {
@@ -155,7 +155,7 @@ func TestSessionsAndSlashCommands(t *testing.T) {
 	f := harness.NewAutopilot(t, nil)
 	echoing(f)
 	f.Start()
-	b := open(t, f.URL, "")
+	b := open(t, f.URL, "#/chat/new")
 	b.see(".welcome", "How can I help?")
 
 	b.say("old")
@@ -185,7 +185,7 @@ func TestSessionsAndSlashCommands(t *testing.T) {
 	b.conversation("new", "re: new")
 	b.click(".session.open [data-action=trash]", "")
 	b.click("dialog button", "Delete")
-	b.until(`[...document.querySelectorAll('.session')].map((row) => row.textContent).join() === 'old'`)
+	b.until(`[...document.querySelectorAll('.session')].map((row) => row.textContent).join() === 'Events,old'`)
 }
 
 func TestOutboxMessagesWaitForAPageAndComeOnce(t *testing.T) {

@@ -33,6 +33,12 @@ type chatFrame struct {
 	// Closed are the questions that have ended since the last frame.
 	Closed []store.QuestionState `json:"closed,omitempty"`
 
+	// Late are the calls whose requests for approval have moved on since then.
+	Late []lateCall `json:"late,omitempty"`
+
+	// Chat is where to write to the Session. A page that has it under another name watches it anew.
+	Chat       string        `json:"chat"`
+	Title      string        `json:"title"`
 	Session    int64         `json:"session"`
 	Model      string        `json:"model"`
 	Tokens     int           `json:"tokens"`
@@ -48,12 +54,14 @@ type chatReader struct {
 	begun  bool
 	newest store.ChatCursor
 	next   chatFrame
-	// questions were open at the last reading.
+	// questions and requests were open at the last reading.
 	questions []int64
+	requests  map[int64]store.ApprovalStatus
 }
 
 func (p *socket) followChat(ctx context.Context, view watch) {
-	name, err := p.sessionName(view.Chat)
+	name := view.Chat
+	err := p.checkChat(name)
 	if err != nil {
 		p.send(frame{Type: "chat", Seq: view.Seq, Error: err.Error()})
 		return
@@ -92,7 +100,7 @@ func (r *chatReader) catchUp(ctx context.Context, known int) (data chatFrame, ve
 		version, turn = r.rooms.look(r.name)
 	}
 	data = r.next
-	r.next.Reset, r.next.Older, r.next.Items, r.next.Closed = false, nil, nil, nil
+	r.next.Reset, r.next.Older, r.next.Items, r.next.Closed, r.next.Late = false, nil, nil, nil, nil
 	if turn != nil && turn.session == data.Session {
 		turn.Content, turn.Reasoning = markdown.Elements(r.redactCut(turn.text)), r.redactCut(turn.Reasoning)
 		data.Turn = turn
@@ -103,10 +111,7 @@ func (r *chatReader) catchUp(ctx context.Context, known int) (data chatFrame, ve
 
 func (r *chatReader) fetch(ctx context.Context) error {
 	db := r.service.Store
-	session, err := db.Session(ctx, r.pinned)
-	if err == nil && session.Name != r.name {
-		session, err = db.CurrentSession(ctx, r.name)
-	}
+	session, chat, err := r.findChat(ctx, r.name, r.pinned)
 	if err != nil {
 		return err
 	}
@@ -129,10 +134,11 @@ func (r *chatReader) fetch(ctx context.Context) error {
 	if fresh {
 		lines, r.next.Older = lastPage(lines, store.ChatCursor{Message: r.newest.Message + 1, UI: r.newest.UI + 1})
 	}
-	r.next.Items = append(r.next.Items, r.items(lines)...)
+	r.next.Items = append(r.next.Items, r.items(ctx, lines)...)
+	r.next.Chat, r.next.Title = chat, r.shownTitle(session.Title)
 	r.next.Model = cmp.Or(sessions.SettingsOf(session).Model, r.service.Config.Get().LLM.Model)
 	r.next.Tokens, r.next.Unanswered = session.PromptTokens+session.CompletionTokens, part.Unanswered
-	return r.noteClosed(ctx, part.Questions)
+	return cmp.Or(r.noteClosed(ctx, part.Questions), r.noteLateCalls(ctx, part.Requests))
 }
 
 // cursorFor returns the cursor's position in the list that the line is from: the UI messages or the history.
@@ -177,5 +183,5 @@ func (s *Server) olderItems(r *http.Request) (any, error) {
 	session, before := number("session"), store.ChatCursor{Message: number("message"), UI: number("ui")}
 	part, err := s.service.Store.ChatPart(r.Context(), session, store.ChatCursor{}, before, pageLines+1)
 	lines, older := lastPage(merge(part.History, part.UI), before)
-	return map[string]any{"items": s.items(lines), "older": older}, err
+	return map[string]any{"items": s.items(r.Context(), lines), "older": older}, err
 }

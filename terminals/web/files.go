@@ -3,7 +3,6 @@ package web
 import (
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"os"
@@ -13,6 +12,7 @@ import (
 	"time"
 
 	"mcp-agent/runtime/events"
+	"mcp-agent/runtime/i18n"
 	"mcp-agent/runtime/llm"
 	"mcp-agent/runtime/tools"
 	"mcp-agent/terminals/channel"
@@ -38,7 +38,7 @@ func kindOf(content io.ReaderAt) string {
 func (s *Server) upload(r *http.Request) (any, error) {
 	data, err := io.ReadAll(io.LimitReader(r.Body, events.MaxAttachment+1))
 	if len(data) > events.MaxAttachment {
-		err = refusal{http.StatusRequestEntityTooLarge, "the file is over the limit of 32 MiB"}
+		err = refusal{http.StatusRequestEntityTooLarge, i18n.From(r.Context()).T("the file is over the limit of 32 MiB")}
 	}
 	if err != nil {
 		return nil, err
@@ -53,7 +53,7 @@ func (s *Server) attachments(files []file) (attachments []events.Attachment, err
 	for _, attached := range files {
 		saved, err := os.OpenInRoot(s.Attachments(), attached.ID)
 		if err != nil {
-			return nil, fmt.Errorf("the file %q is not here; attach it again", attached.Name)
+			return nil, i18n.Errorf("the file %q is not here; attach it again", attached.Name)
 		}
 		attachments = append(attachments, events.Attachment{Name: tools.Clip(attached.Name, nameBytes), MIME: kindOf(saved), Path: saved.Name()})
 		_ = saved.Close()

@@ -4,11 +4,11 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
-	"errors"
 	"slices"
 	"sync"
 	"time"
 
+	"mcp-agent/runtime/i18n"
 	"mcp-agent/runtime/tools"
 )
 
@@ -71,7 +71,7 @@ func (s *Server) answerForm(_ context.Context, body struct {
 }) (any, error) {
 	asked, open := s.forms.take(body.ID)
 	if !open {
-		return nil, errors.New("the server no longer waits for this answer")
+		return nil, i18n.Errorf("the server no longer waits for this answer")
 	}
 	asked.answer <- body.Values
 	return nil, nil

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"context"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -36,6 +37,9 @@ type item struct {
 	Calls     []call   `json:"calls,omitempty"`
 	// Call is the id of the call that a result belongs to.
 	Call string `json:"call,omitempty"`
+	// Denied is set if the owner said no to that call, and Late if its turn went on without their answer.
+	Denied bool      `json:"denied,omitempty"`
+	Late   *lateCall `json:"late,omitempty"`
 	// Question is a handler's.
 	Question *store.QuestionState `json:"question,omitempty"`
 }
@@ -48,13 +52,13 @@ type call struct {
 	ReadOnly bool   `json:"read_only"`
 }
 
-func (s *Server) items(lines []store.Line) []item {
+func (s *Server) items(ctx context.Context, lines []store.Line) []item {
 	items := make([]item, len(lines))
 	for i, line := range lines {
 		if line.Body == "" {
 			items[i] = s.uiItem(line)
 		} else {
-			items[i] = s.historyItem(line)
+			items[i] = s.historyItem(ctx, line)
 		}
 		items[i].Time, items[i].Turn, items[i].Event = line.Time, line.Turn, line.Cause.ID
 	}
@@ -92,7 +96,7 @@ func eventItem(event store.Event) item {
 	return shown
 }
 
-func (s *Server) historyItem(line store.Line) item {
+func (s *Server) historyItem(ctx context.Context, line store.Line) item {
 	if line.Cause.ID != 0 {
 		return eventItem(line.Cause)
 	}
@@ -109,6 +113,10 @@ func (s *Server) historyItem(line store.Line) item {
 		shown.Kind, shown.Call = "result", message.ToolCallID
 		if shown.Failed = message.Failed; shown.Failed {
 			shown.Text = strings.TrimPrefix(shown.Text, agent.ErrorPrefix)
+		}
+		if shown.Denied = message.Denied; message.Pending != 0 {
+			late, _ := s.lateCall(ctx, message.Pending) // its status is then unknown
+			shown.Late = &late
 		}
 	case llm.RoleAssistant:
 		if rest, silent := agent.CutNoReply(shown.Text); silent {

@@ -81,7 +81,7 @@ func Listen(ctx context.Context, service *chat.Service, options Options) (*Serve
 		s.address = "http://" + net.JoinHostPort(host, port)
 	}
 	service.Agent.Watch(s.see)
-	service.Outbox.Attach(outbox.Terminal{Name: s.Name, Autopilot: s.autopilot(), OwnerChat: s.ownerChat, Deliver: s.deliver, Elicit: s.elicit})
+	service.Outbox.Attach(outbox.Terminal{Name: s.Name, Autopilot: s.autopilot(), OwnSessions: true, OwnerChat: s.ownerChat, Deliver: s.deliver, Elicit: s.elicit})
 	return s, nil
 }
 

@@ -12,11 +12,7 @@ import (
 	"mcp-agent/terminals/chat"
 )
 
-const (
-	// listedChats is how many sessions the sidebar has.
-	listedChats = 300
-	statusTime  = 25 * time.Millisecond // for each socket
-)
+const statusTime = 25 * time.Millisecond // for each socket
 
 // statusFrame is what every page shows. All sockets share one reading of it, which is renewed less often the more there are.
 func (s *Server) statusFrame(ctx context.Context) ([]byte, error) {
@@ -29,13 +25,10 @@ func (s *Server) statusFrame(ctx context.Context) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		sessions, err := s.service.Store.ChatRows(ctx, s.Name, listedChats)
-		for i := range sessions {
-			sessions[i].Title = s.redactCut(strings.TrimSuffix(sessions[i].Title, "…"))
-		}
+		chats, err := s.listChats(ctx, "", listedChats)
 		return s.encode(frame{Type: "status", Data: map[string]any{
 			"agent": s.service.Config.Get().Agent.Name, "terminal": s.Name, "autopilot": s.autopilot(), "paused": s.service.Queue.Paused(),
-			"sessions": orEmpty(sessions), "requests": requests, "running": s.rooms.running(), "forms": s.forms.list(), "questioned": orEmpty(questioned),
+			"sessions": chats.Sessions, "more": chats.More, "requests": requests, "running": s.rooms.running(), "forms": s.forms.list(), "questioned": orEmpty(questioned),
 		}}), err
 	})
 }
@@ -44,14 +37,15 @@ func (s *Server) statusFrame(ctx context.Context) ([]byte, error) {
 type request struct {
 	approval.Open
 	// Args is text, so that a large number is shown as it will be used.
-	Args string `json:"args"`
+	Args   string           `json:"args"`
+	Askers []approval.Place `json:"askers"`
 }
 
 func (s *Server) openRequests(ctx context.Context) ([]request, error) {
 	open, err := s.service.Approvals.Requests(ctx)
 	requests := make([]request, len(open))
 	for i, one := range open {
-		requests[i] = request{Open: one, Args: string(one.Args)}
+		requests[i] = request{Open: one, Args: string(one.Args), Askers: orEmpty(one.Askers)}
 	}
 	return requests, err
 }
@@ -60,6 +54,7 @@ func (s *Server) answerRequest(ctx context.Context, body struct {
 	ID     int64
 	Answer approval.Answer
 }) (any, error) {
+	defer s.rooms.storedAnywhere()
 	return s.service.Approvals.Answer(ctx, body.ID, body.Answer)
 }
 

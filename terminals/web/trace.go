@@ -98,7 +98,7 @@ func (s *Server) stepOf(ctx context.Context, handler run.HandlerTrace, record st
 	for _, message := range messages {
 		lines = append(lines, store.Line{Message: message})
 	}
-	shown.Answer, shown.Items = s.shown(store.JSON(turn.Value)), s.items(lines)
+	shown.Answer, shown.Items = s.shown(store.JSON(turn.Value)), s.items(ctx, lines)
 	shown.Tokens, shown.Cost = cmp.Or(handler.ByTurn[id].Tokens(), turn.Tokens), handler.ByTurn[id].Cost
 	return shown, err
 }

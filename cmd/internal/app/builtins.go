@@ -121,7 +121,8 @@ func (b *builtins) protected() guard.Protected { return protectedFiles(b.Config,
 // isAutopilot reports whether what is set going from a chat, or from none, belongs to autopilot.
 func (b *builtins) isAutopilot(chat string) bool {
 	if chat != "" {
-		return b.Outbox.SessionOf(chat) == outbox.Autopilot
+		terminal, _ := b.Outbox.Terminal(chat)
+		return terminal.Autopilot
 	}
 	return slices.ContainsFunc(b.Config.Get().Terminals, func(t config.Terminal) bool { return t.Type == outbox.Autopilot })
 }

@@ -46,7 +46,7 @@ function route() {
 function showStatus(now) {
   const title = { chat: t('Chat'), tools: t('Tools'), monitor: t('Monitor') }[pageName]
   document.title = `${now.requests.length ? `(${now.requests.length}) ` : ''}${now.agent || 'mcp-agent'} · ${title}`
-  side.show(now, pageName, page?.session?.())
+  side.show(now, pageName, page?.chat?.())
   page?.onStatus?.(now)
 }
 

@@ -7,7 +7,7 @@ type Markup = string | [tag: string, attributes: Record<string, string> | null, 
 interface Page {
   node: HTMLElement
   open?(path: string[]): boolean
-  session?(): number
+  chat?(): string
   onStatus?(status: Status): void
   onFiles?(files: File[]): void
 }
@@ -18,6 +18,7 @@ interface Status {
   autopilot: boolean
   paused: boolean
   sessions: Session[]
+  more: boolean
   requests: Approval[]
   running: number[]
   forms: Form[]
@@ -40,7 +41,9 @@ interface FormField {
   items?: FormField
 }
 interface Session { id: number; chat: string; title: string; updated: string; delivered: number }
+interface ChatList { sessions: Session[]; more: boolean }
 interface Approval {
+  askers: { chat: string; session: number }[]
   id: number
   time: string
   tool: string
@@ -56,9 +59,13 @@ interface Approval {
 interface Command { name: string; usage?: string; help: string }
 interface Welcome { commands: Command[]; reachable: boolean; model: string; address: string; config: string }
 
-interface Attachment { id: string; name: string; image: boolean }
+/** While it is being uploaded it has no id, but a key for that. */
+interface Attachment { id: string; name: string; image: boolean; upload?: string }
 interface Outgoing { id: string; chat: string; session: number; text: string; files: Attachment[] }
-interface Receipt { id: string; event?: number; reply?: Markup[] }
+interface Receipt { id: string; event?: number; reply?: Markup[]; unused?: Attachment[] }
+interface Draft { text: string; files: Attachment[] }
+/** A call that its turn left waiting for approval. */
+interface LateCall { request: number; status: string; text?: string }
 interface Call { id: string; server: string; name: string; args: string; read_only: boolean }
 interface Item {
   key: string
@@ -76,6 +83,8 @@ interface Item {
   files?: Attachment[]
   calls?: Call[]
   call?: string
+  denied?: boolean
+  late?: LateCall
   question?: Question
 }
 /** A handler's question. */
@@ -87,6 +96,9 @@ interface ChatFrame {
   older?: Cursor
   items: Item[]
   closed?: Question[]
+  late?: LateCall[]
+  chat: string
+  title: string
   session: number
   model: string
   tokens: number

@@ -1,4 +1,4 @@
-import { api, messageOf } from '../api.js'
+import { api, messageOf, randomID } from '../api.js'
 import { t } from '../i18n.js'
 import { keyed } from '../key.js'
 import { unmask } from '../parts/code.js'
@@ -7,19 +7,22 @@ import { fill, h } from '../parts/dom.js'
 import { icon, iconButton } from '../parts/icons.js'
 import { filePicker } from '../parts/widgets.js'
 import { commandMenu } from './commands.js'
+import { changeFiles, draftOf, keepDraft, observeDrafts } from './drafts.js'
 
 const maxAttachment = 32 << 20
-const longestDraft = 200_000
 /** Safari ends a composition before the Enter that ended it, and marks that key only so. */
 const composingKeyCode = 229
 
+/** The keys of the uploads that are under way. One that is not among them was cut off by a reload. */
+const uploads = new Set()
+
 /**
  * The box in which messages are written.
- * @param {() => string} draftKey where the unsent text is kept over a reload
+ * @param {() => string} draftKey the chat whose draft it holds
  * @param {{ send(text: string, files: Attachment[]): void, stop(): void }} chat
  */
 export function composer(draftKey, chat) {
-  /** An attachment has no id while it is being uploaded. @type {Attachment[]} */
+  /** @type {Attachment[]} */
   let files = []
   let busy = false
 
@@ -43,7 +46,7 @@ export function composer(draftKey, chat) {
   function edited() {
     input.style.height = ''
     if (input.value) input.style.height = `${input.scrollHeight}px`
-    sessionStorage.setItem(draftKey(), input.value.slice(0, longestDraft))
+    keepDraft(draftKey(), { text: input.value, files })
     menu.update()
     refresh()
   }
@@ -57,6 +60,7 @@ export function composer(draftKey, chat) {
   /** @param {Attachment[]} list */
   function setFiles(list) {
     files = list
+    keepDraft(draftKey(), { text: input.value, files })
     fill(chips, files.map((file) => h('span.chip', {},
       !file.id ? h('span.spinner') : file.image ? h('img', { src: keyed(`api/files/${encodeURIComponent(file.id)}`), alt: '' }) : icon('file'), h('span', {}, unmask(file.name)),
       iconButton('close', t('Remove'), () => setFiles(files.filter((other) => other !== file))))))
@@ -70,14 +74,7 @@ export function composer(draftKey, chat) {
         toast(t('{0} is over the limit of {1} MiB.', file.name, maxAttachment >> 20), 'failed')
         continue
       }
-      const entry = { id: '', name: file.name, image: false }
-      setFiles([...files, entry])
-      api(`files?name=${encodeURIComponent(file.name)}`, file).then(
-        (saved) => setFiles(files.map((other) => (other === entry ? saved : other))),
-        (error) => {
-          toast(messageOf(error), 'failed')
-          setFiles(files.filter((other) => other !== entry))
-        })
+      setFiles([...files, upload(file, draftKey())])
     }
   }
 
@@ -102,8 +99,13 @@ export function composer(draftKey, chat) {
     if (event.key === 'Enter' && !event.shiftKey && (event.ctrlKey || event.metaKey || !matchMedia('(pointer: coarse)').matches)) submit(event)
     if (event.key === 'Escape' && busy) chat.stop()
   })
-  input.value = sessionStorage.getItem(draftKey()) ?? ''
-  requestAnimationFrame(edited)
+  const draft = draftOf(draftKey())
+  const cutOff = draft.files.filter((file) => !file.id && !uploads.has(file.upload))
+  for (const { name } of cutOff) toast(t('The upload of {0} was cut off. Attach it again.', name), 'failed')
+  input.value = draft.text
+  setFiles(draft.files.filter((file) => !cutOff.includes(file)))
+  observeDrafts((changed) => changed === draftKey() && setFiles(draftOf(changed).files))
+  requestAnimationFrame(() => node.isConnected && edited())
 
   return {
     node, attach, setCommands: menu.setCommands,
@@ -119,4 +121,15 @@ export function composer(draftKey, chat) {
       refresh()
     },
   }
+}
+
+/** Returns what stands for a file in a draft until it is saved. @param {File} file @param {string} chat @returns {Attachment} */
+function upload(file, chat) {
+  const key = randomID()
+  uploads.add(key)
+  api(`files?name=${encodeURIComponent(file.name)}`, file).catch((error) => toast(messageOf(error), 'failed')).then((saved) => {
+    changeFiles(chat, (files) => files.flatMap((other) => (other.upload === key ? saved ?? [] : other)))
+    uploads.delete(key)
+  })
+  return { id: '', name: file.name, image: false, upload: key }
 }

@@ -72,11 +72,11 @@ function callPanel(call, { result, status, progress }, began) {
   const summary = [
     icon('chevron'), h('span.name', {}, call.server && h('span.muted', {}, `${call.server}.`), call.name),
     h('span.gist', {}, unmask(progress || firstText?.slice(0, 200) || '')),
-    h('span.took', {}, result ? duration(between(began, result.time)) : status === 'running' && stopwatch(began)), badge(status),
+    h('span.took', {}, result ? !result.late && !result.denied && duration(between(began, result.time)) : status === 'running' && stopwatch(began)), badge(status),
   ]
   return fold(`call-${call.id}`, { class: 'panel call' }, summary, () => [
     argumentBlocks(call.args, t('Arguments')),
-    result && [valueBlock(result.text ?? '', result.failed ? t('Error') : t('Result')), result.images && h('div.attached', {}, result.images.map((address) => picture(address)))],
+    result && (!result.late || result.late.text) && [valueBlock((result.late ?? result).text ?? '', status === 'failed' ? t('Error') : t('Result')), result.images && h('div.attached', {}, result.images.map((address) => picture(address)))],
   ])
 }
 
@@ -84,4 +84,9 @@ function callPanel(call, { result, status, progress }, began) {
 export const callKey = (item, id) => `${item.turn}/${id}`
 
 /** @param {Item | undefined} result @param {string} otherwise */
-export const callStatus = (result, otherwise) => (result ? (result.failed ? 'failed' : 'done') : otherwise)
+export function callStatus(result, otherwise) {
+  if (!result) return otherwise
+  if (result.late) return result.late.status
+  if (result.denied) return 'denied'
+  return result.failed ? 'failed' : 'done'
+}

@@ -9,8 +9,10 @@ import { prose } from '../parts/markup.js'
 import { header } from '../parts/widgets.js'
 import { watch } from '../socket.js'
 import { composer } from './composer.js'
+import { changeFiles } from './drafts.js'
 import { showForms } from './form.js'
 import { userMessage } from './items.js'
+import { chatTitle, isEventsChat } from './list.js'
 import { liveReply } from './live.js'
 import { observe, post, unsent } from './outgoing.js'
 import { scroller } from './scroller.js'
@@ -20,16 +22,21 @@ import { welcome } from './welcome.js'
 /** A command's answer of a few words, such as "Started a new session.", goes away by itself. */
 const [briefReply, briefTime] = [30, 4000]
 
+/** @param {Status} status */
+export const newChatAddress = (status) => (status.autopilot ? '#/chat/new' : '#/chat')
+
 /**
- * #/chat is a new chat, or autopilot's one. #/chat/NAME follows that chat, and #/chat/NAME/ID shows one session of it.
+ * #/chat is autopilot's chat of events, or else a new chat, as #/chat/new is.
+ * #/chat/NAME follows that chat, and #/chat/NAME/ID shows one session of it.
  * @param {string[]} path
  * @param {Status} status
  * @param {() => void} redraw brings the sidebar and this page in step with the session that is shown
  * @returns {Page}
  */
 export function chatPage(path, status, redraw) {
-  const chat = path[0] || (status.autopilot ? status.terminal : `${status.terminal}:${randomID()}`)
-  let named = Boolean(path[0]) || status.autopilot
+  const given = path[0] || (status.autopilot ? status.terminal : 'new')
+  let named = given !== 'new'
+  let chat = named ? given : `${status.terminal}:${randomID()}`
   let pinned = Number(path[1]) || 0
   let session = pinned
   /** @type {Cursor | undefined} */
@@ -42,12 +49,18 @@ export function chatPage(path, status, redraw) {
   const earlier = h('button.earlier', { hidden: true, onclick: loadOlder }, t('Show earlier messages'))
   const scroll = scroller(h('div.column', {}, greeting, earlier, transcript.list, live.node, approvals, forms, transcript.queue, sending), loadOlder)
   const commandReply = h('div.command-reply.card', { hidden: true, role: 'status' })
-  const box = composer(() => `draft ${named ? chat : 'new'}`, { send, stop: () => attempt(() => api('say', { chat, text: '/stop' })) })
+  const box = composer(() => (named ? chat : 'new'), { send, stop })
   const node = h('section.page.chat', { 'data-drop': t('Drop files to attach them') },
     header(title, tokens, model), scroll.node, h('div.dock', {}, scroll.jump, commandReply, box.node))
 
   /** @param {ChatFrame} frame */
   function show(frame) {
+    if (frame.chat && frame.chat !== chat) {
+      chat = frame.chat
+      follow()
+      return
+    }
+    title.textContent = chatTitle(status, chat, frame.title) || (frame.session ? t('Untitled') : t('New chat'))
     if (frame.reset) {
       session = frame.session
       setOlder(frame.older)
@@ -68,11 +81,15 @@ export function chatPage(path, status, redraw) {
   /** @param {Status} now */
   function onStatus(now) {
     status = now
-    title.textContent = now.sessions.find(({ id }) => id === session)?.title || t('New chat')
-    const own = now.requests.filter((request) => request.session === session)
-    transcript.ask(own)
+    /** @param {{ chat: string, session: number }} asker */
+    const isHere = (asker) => asker.chat === chat || (session > 0 && asker.session === session)
+    // A request of an event or another terminal has no chat among these. It goes to autopilot's own, or else to all.
+    const takesOthers = !now.autopilot || isEventsChat(now, chat)
+    /** @param {{ chat: string }} asker */
+    const isOther = (asker) => asker.chat.split(':')[0] !== now.terminal
+    transcript.ask(now.requests.filter((request) => request.askers.some(isHere)))
     showForms(forms, now.forms.filter((form) => form.chat === chat))
-    showApprovals(approvals, now.requests.filter((request) => own.includes(request) || [chat, now.terminal, undefined].includes(request.chat) || request.guest))
+    showApprovals(approvals, now.requests.filter(({ askers }) => askers.some(isHere) || (takesOthers && askers.every(isOther))))
   }
 
   /** @param {Cursor | undefined} cursor */
@@ -97,14 +114,40 @@ export function chatPage(path, status, redraw) {
   }
 
   /** @param {string} text @param {Attachment[]} files */
-  async function send(text, files) {
-    const posted = post({ id: randomID(), chat, session: pinned, text, files })
-    history.replaceState(null, '', `#/chat/${chat}`)
+  function send(text, files) {
+    if (text.trim() === '/new' && !isEventsChat(status, chat)) {
+      startAnother(files)
+      return
+    }
+    post({ id: randomID(), chat, session: pinned, text, files })
+    if (!named) history.replaceState(null, '', `#/chat/${chat}`)
     named = commandReply.hidden = true
     scroll.toEnd()
-    const reply = await posted
-    if (pinned && node.isConnected) watch({ view: 'chat', chat, session: (pinned = 0) }, show)
+  }
+
+  /** /new leaves this chat its session, and with that the answers that are still to come. @param {Attachment[]} files */
+  function startAnother(files) {
+    if (named) stop()
+    changeFiles('new', (kept) => [...files, ...kept])
+    location.hash = newChatAddress(status)
+  }
+
+  function stop() {
+    attempt(() => api('say', { chat, text: '/stop' }))
+  }
+
+  function follow() {
+    watch({ view: 'chat', chat, session: pinned }, show)
+  }
+
+  /** @param {Outgoing} message @param {Receipt} receipt */
+  function received({ text }, { reply }) {
     if (!reply) return
+    if (pinned) { // /resume gives the chat another session
+      pinned = 0
+      history.replaceState(null, '', `#/chat/${chat}`)
+      follow()
+    }
     const answer = prose(reply)
     const hide = () => (commandReply.hidden ||= answer.isConnected)
     fill(commandReply, h('header', {}, h('code', {}, text), iconButton('close', t('Close'), hide)), answer)
@@ -125,9 +168,9 @@ export function chatPage(path, status, redraw) {
     })
   }
 
-  observe({ changed: showUnsent, refused: (message) => box.offer(message.text, message.files) })
-  watch({ view: 'chat', chat, session: pinned }, show)
+  observe({ shows: (other) => other === chat && node.isConnected, changed: showUnsent, received, offer: box.offer })
+  follow()
   showUnsent()
   greet()
-  return { node, session: () => session, onStatus, onFiles: box.attach }
+  return { node, chat: () => chat, onStatus, onFiles: box.attach }
 }

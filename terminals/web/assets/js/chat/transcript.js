@@ -2,6 +2,7 @@ import { h, swap } from '../parts/dom.js'
 import { callKey, callStatus, drawItem } from './items.js'
 
 /** @typedef {{ item: Item, node: HTMLElement, states: string }} Entry */
+/** @typedef {import('./items.js').CallState} CallState */
 
 const partLength = 60
 
@@ -18,7 +19,7 @@ export class Transcript {
   #entries = new Map()
   /** @type {Map<string, Item>} */
   #results = new Map()
-  /** Those with calls that have no result yet. @type {Set<Entry>} */
+  /** Those with calls that have yet to end. @type {Set<Entry>} */
   #unfinished = new Set()
   /** @type {Set<Entry>} */
   #queued = new Set()
@@ -26,6 +27,8 @@ export class Transcript {
   #asking = new Map()
   /** The questions that have closed, also for items that are still on their way. @type {Map<number, Question>} */
   #closed = new Map()
+  /** The latest news of late calls, by their requests. @type {Map<number, LateCall>} */
+  #late = new Map()
   /** @type {Turn | null} */
   #turn = null
   /** The id of the turn that stored the latest message. @type {string | undefined} */
@@ -55,6 +58,7 @@ export class Transcript {
       if (known) known.item = item // it has joined the history, and takes its place there
       this.#place(known ?? this.#draw(item), Boolean(waits(item)))
     }
+    for (const call of frame.late ?? []) this.#late.set(call.request, call)
     for (const question of frame.closed ?? []) this.#close(question)
     this.#refreshCalls()
   }
@@ -114,6 +118,7 @@ export class Transcript {
   /** @type {import('./items.js').StateOf} */
   #stateOf = (item, call) => {
     const result = this.#results.get(callKey(item, call.id))
+    if (result?.late) result.late = this.#late.get(result.late.request) ?? result.late
     const turn = item.turn === this.#latestTurn ? this.#turn : null
     const progress = turn?.calls[call.id]
     const asked = this.#requests.some((request) => request.tool === `${call.server}.${call.name}`)
@@ -132,7 +137,8 @@ export class Transcript {
       const states = this.#statesOf(item)
       if (states !== entry.states) entry.node = swap(entry.node, drawItem(item, this.#stateOf))
       entry.states = states
-      if (item.calls?.every((call) => this.#results.has(callKey(item, call.id)))) this.#unfinished.delete(entry)
+      const ended = (/** @type {CallState} */ { result, status }) => result && status !== 'asking' && status !== 'running'
+      if (item.calls?.every((call) => ended(this.#stateOf(item, call)))) this.#unfinished.delete(entry)
     }
   }
 }

@@ -6,6 +6,7 @@ import { icon, iconButton } from './icons.js'
 const statusNames = {
   pending: t('Pending'), running: t('Running'), waiting: t('Waiting'), done: t('Done'), failed: t('Failed'), dropped: t('Dropped'),
   asking: t('Awaiting approval'), unknown: t('No result'), ready: t('Ready'), starting: t('Starting'), off: t('Off'),
+  denied: t('Denied'), expired: t('Timed out'),
   sent: t('Sent'), held: t('Held for a digest'),
 }
 
