@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -99,7 +100,7 @@ func (tx *tx) addEventKey(shape int64, digest []byte, position, event int64, arr
 
 // listenForEvent ends a wait with the first event since the run's own that the run has not taken, or else has the next
 // one end it.
-func (tx *tx) listenForEvent(run, wait int64, filter Filter) {
+func (tx *tx) listenForEvent(run, wait int64, filter Filter) (ended bool) {
 	type early struct {
 		position, event int64
 		arrived         Time
@@ -122,11 +123,12 @@ func (tx *tx) listenForEvent(run, wait int64, filter Filter) {
 	if earliest.event != 0 {
 		tx.endWait(Wait{ID: wait, Kind: EventWait, Ended: earliest.arrived, Event: earliest.event})
 		tx.exec("UPDATE runs SET status = 'done', error = '' WHERE event = ? AND handler = ''", earliest.event)
-		return
+		return true
 	}
 	for _, shape := range shapes {
 		tx.exec("INSERT INTO wait_keys VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING", shape, sum, wait, filter.Watches)
 	}
+	return false
 }
 
 // eventKey is where an event goes in a shape's index.
@@ -150,15 +152,12 @@ func (tx *tx) endWaitsFor(event *Event, arrived, now Time) (keys []eventKey, tak
 		if sum := s.digestOf(event); sum != nil {
 			keys = append(keys, eventKey{s.id, sum})
 			listeners = append(listeners, all(tx, func(l *listener) []any { return []any{&l.wait, &l.run, &l.watches} },
-				`SELECT w.id, w.run, k.watches FROM wait_keys k JOIN waits w ON w.id = k.wait WHERE k.shape = ? AND k.digest = ? AND w.due >= ?`,
-				s.id, sum, int64(arrived))...)
+				`SELECT w.id, w.run, k.watches FROM wait_keys k JOIN waits w ON w.id = k.wait WHERE k.shape = ? AND k.digest = ? AND w.due >= ?
+				AND NOT EXISTS (SELECT 1 FROM waits WHERE run = w.run AND event + 0 = ?)`, s.id, sum, int64(arrived), event.ID)...)
 		}
 	}
-	slices.SortFunc(listeners, func(a, b listener) int { return int(a.wait - b.wait) })
-	for _, l := range listeners {
-		if tx.exists("SELECT 1 FROM waits WHERE run = ? AND event + 0 = ?", l.run, event.ID) {
-			continue
-		}
+	slices.SortFunc(listeners, func(a, b listener) int { return cmp.Or(cmp.Compare(a.run, b.run), cmp.Compare(a.wait, b.wait)) })
+	for _, l := range slices.CompactFunc(listeners, func(a, b listener) bool { return a.run == b.run }) {
 		tx.endWait(Wait{ID: l.wait, Kind: EventWait, Ended: arrived, Event: event.ID})
 		tx.wakeIfReady(l.run, arrived, now)
 		taken = taken || !l.watches

@@ -100,7 +100,6 @@ func (s *Store) CommitRun(ctx context.Context, c Commit, now Time) (next *Claim,
 		}
 		if c.Sleep != nil { // ahead of its emits, which it may wait for
 			tx.putToSleep(&c, now)
-			tx.wakeIfReady(c.Claim.Run(), tx.settledUntil(now), now)
 		} else if c.Claim != nil {
 			tx.finishRuns(&c, now)
 		}
@@ -152,8 +151,10 @@ func (tx *tx) finishRuns(c *Commit, now Time) {
 	}
 	tx.withdrawWaits(run)
 	if c.Status == Done {
-		tx.exec("UPDATE runs SET code = '' WHERE id = ?1 OR batch = ?1", run)
-		tx.exec("DELETE FROM records WHERE run = ? AND kind = ?", run, SegmentRecord)
+		for i := range c.Claim.Work {
+			tx.exec("UPDATE runs SET code = '' WHERE id = ?", c.Claim.Work[i].Run.ID)
+		}
+		tx.exec("DELETE FROM records WHERE run = ? AND key >= 'segment-' AND key < 'segment.'", run)
 	}
 }
 

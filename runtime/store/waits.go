@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -69,7 +70,7 @@ func (s *Sleep) Asks() bool {
 	return s != nil && slices.ContainsFunc(s.Waits, func(wait NewWait) bool { return wait.Kind == QuestionWait })
 }
 
-// putToSleep takes a claim's runs out of their lane. wakeIfReady must follow.
+// putToSleep takes a claim's runs out of their lane. If a wait is over already, they are put back at once.
 func (tx *tx) putToSleep(c *Commit, now Time) {
 	run, sleep := c.Claim.Run(), c.Sleep
 	if c.Claim.Work[0].Run.Code == "" {
@@ -96,6 +97,7 @@ func (tx *tx) putToSleep(c *Commit, now Time) {
 			tx.withdrawWait(old)
 		}
 	}
+	mayWake := len(known) > 0
 	for _, wait := range sleep.Waits {
 		if at := slices.IndexFunc(known, func(old Wait) bool { return old.Number == wait.Number }); at >= 0 {
 			tx.keepWaiting(run, known[at], wait, now)
@@ -103,7 +105,10 @@ func (tx *tx) putToSleep(c *Commit, now Time) {
 		}
 		wait.ID = tx.insert("INSERT INTO waits (run, number, kind, args, started, due) VALUES (?, ?, ?, ?, ?, ?)",
 			run, int64(wait.Number), wait.Kind, string(wait.Args), int64(now), int64(wait.Due))
-		tx.listen(run, wait, now)
+		mayWake = tx.listen(run, wait, now) || wait.Due <= now || mayWake
+	}
+	if mayWake {
+		tx.wakeIfReady(run, tx.settledUntil(now), now)
 	}
 }
 
@@ -119,16 +124,17 @@ func (tx *tx) keepWaiting(run int64, old Wait, wait NewWait, now Time) {
 	}
 }
 
-// listen sets up whatever can end an open wait.
-func (tx *tx) listen(run int64, wait NewWait, now Time) {
+// listen sets up whatever can end an open wait, and reports whether something has already.
+func (tx *tx) listen(run int64, wait NewWait, now Time) (ended bool) {
 	switch wait.Kind {
 	case EventWait:
-		tx.listenForEvent(run, wait.ID, wait.Filter)
+		return tx.listenForEvent(run, wait.ID, wait.Filter)
 	case QuestionWait:
 		message := wait.Question(wait.ID)
 		message.Time, message.Run, message.Question = now, run, wait.ID
 		tx.addOutboxMessage(message)
 	}
+	return false
 }
 
 // stopListening undoes listen. A question that has not begun to go out never does.
@@ -162,24 +168,37 @@ func (tx *tx) endWait(wait Wait) {
 
 // wakeIfReady puts a sleeping run back in its lane if any of its waits had ended by a moment, and chooses the one that
 // ended first. That choice is stored, so a race has the same winner in every repeat.
-func (tx *tx) wakeIfReady(run int64, moment, now Time) (woken bool) {
-	winner, found := first(tx, (*Wait).columns, "SELECT "+waitColumns+` FROM waits w
-		WHERE run = ?1 AND segment = 0 AND NOT withdrawn AND (NOT open OR due <= ?2) AND EXISTS (SELECT 1 FROM runs WHERE id = ?1 AND finished = 0)
-		ORDER BY CASE WHEN open THEN due ELSE ended END, open, event, number LIMIT 1`, run, int64(moment))
-	if !found {
-		return false
+func (tx *tx) wakeIfReady(run int64, moment, now Time) {
+	type candidate struct {
+		id, event, segment, batch int64
+		kind                      string
+		open                      bool
+		at                        Time
+		Lane
 	}
-	if winner.Ended == 0 {
-		winner.Ended = winner.Due
-		tx.endWait(winner)
+	ready := all(tx, func(c *candidate) []any {
+		return []any{&c.id, &c.kind, &c.event, &c.open, (*int64)(&c.at), &c.Handler, &c.Key, &c.segment, &c.batch}
+	}, `SELECT w.id, w.kind, w.event, w.open, CASE WHEN w.open THEN w.due ELSE w.ended END, r.handler, r.lane, r.segment, coalesce(r.batch, 0)
+		FROM runs r JOIN waits w ON w.run = r.id
+		WHERE r.id = ? AND r.finished = 0 AND w.segment = 0 AND NOT w.withdrawn AND (NOT w.open OR w.due <= ?)`, run, int64(moment))
+	if len(ready) == 0 {
+		return
 	}
-	var lane Lane
-	var segment int64
-	tx.each("UPDATE runs SET status = 'pending', finished = NULL, due = ?2 WHERE id = ?1 OR batch = ?1 RETURNING handler, lane, segment",
-		[]any{run, int64(now)}, []any{&lane.Handler, &lane.Key, &segment}, func() bool { return true })
-	tx.exec("UPDATE waits SET segment = ? WHERE id = ?", segment, winner.ID)
-	tx.settleLane(lane)
-	return true
+	winner := slices.MinFunc(ready, func(a, b candidate) int {
+		// At the same moment an event goes before a timeout, and an earlier event before a later.
+		return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(cmp.Or(a.event, math.MaxInt64), cmp.Or(b.event, math.MaxInt64)), cmp.Compare(a.id, b.id))
+	})
+	if winner.open {
+		tx.endWait(Wait{ID: winner.id, Kind: winner.kind, Ended: winner.at})
+	}
+	tx.exec("UPDATE waits SET segment = ? WHERE id = ?", winner.segment, winner.id)
+	const wake = "UPDATE runs SET status = 'pending', finished = NULL, due = ? WHERE "
+	if winner.batch == 0 {
+		tx.exec(wake+"id = ?", int64(now), run)
+	} else {
+		tx.exec(wake+"batch = ?", int64(now), run)
+	}
+	tx.settleLane(winner.Lane)
 }
 
 // settledUntil is the time up to which waits may time out. An event that has yet to be routed may have come before that.
