@@ -1,6 +1,7 @@
 package wasm
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,26 +14,51 @@ import (
 	"mcp-agent/runtime/config"
 )
 
-// Install adds an uploaded module to the folder, in place of any of the same name, and loads it. It leaves the folder's
-// plugins as they are if the module cannot be one, or has the name of one of the servers.
-func (f *Folder) Install(ctx context.Context, fileName string, module io.Reader) error {
-	name, isModule := strings.CutSuffix(fileName, ".wasm")
-	if !isModule {
-		return fmt.Errorf("%q is no plugin: that is a file named NAME.wasm", fileName)
+// ErrReplaces is why Install leaves a plugin that the folder has already.
+var ErrReplaces = errors.New("there is a plugin of that name already")
+
+// Install adds an uploaded plugin to the folder, and loads it. It leaves the folder's plugins as they are if the file
+// cannot be one, or has the name of one of the servers. With replace it takes the place of a plugin of its name, with
+// that one's grants, and pin is called with its hash first if that one was pinned.
+func (f *Folder) Install(ctx context.Context, fileName string, content io.Reader, replace bool, pin func(name, hash string) error) error {
+	extension, cfg := filepath.Ext(fileName), f.config.Get()
+	name, path := strings.TrimSuffix(fileName, extension), filepath.Join(f.dir, fileName)
+	if !slices.Contains(Extensions, strings.ToLower(extension)) {
+		return fmt.Errorf("%q is no plugin: that is a file whose name ends in %s", fileName, strings.Join(Extensions, ", "))
 	}
 	if err := CheckName(name); err != nil {
 		return err
 	}
-	if slices.ContainsFunc(f.config.Get().Servers, func(s config.Server) bool { return s.Name == name }) {
-		return fmt.Errorf("there is already a server named %s: rename the file, such as to %[1]s-plugin.wasm", name)
+	if slices.ContainsFunc(cfg.Servers, func(s config.Server) bool { return s.Name == name }) {
+		return fmt.Errorf("there is already a server named %s: rename the file, such as to %[1]s-plugin%s", name, extension)
 	}
-	if s, err := findSource(f.config.Get(), name); err == nil && isScript(s.module) {
-		return fmt.Errorf("there is already a plugin %s: remove that, or rename this file", filepath.Base(s.module))
+	sources, err := listSources(f.dir)
+	old, settings := sources[name], cfg.Plugin(name)
+	if err = cmp.Or(err, old.checkRival()); err != nil {
+		return err
 	}
-	if err := tryAndMove(ctx, filepath.Join(f.dir, fileName), module, config.DefaultPlugin(), func(examined) error { return nil }); err != nil {
+	if strings.EqualFold(old.module, path) {
+		path = old.module // as it is spelled
+	}
+	err = tryAndMove(ctx, path, content, settings, func(found examined) error {
+		unpinned := checkPin(name, settings, found.manifest.SHA256)
+		switch {
+		case old.module == "":
+			return unpinned
+		case !replace:
+			return ErrReplaces
+		case unpinned != nil:
+			return pin(name, found.manifest.SHA256)
+		}
+		return nil
+	})
+	if err != nil {
 		return fmt.Errorf("%s was not added: %w", fileName, err)
 	}
-	f.Refresh()
+	defer f.Refresh()
+	if old.module != "" && old.module != path {
+		return os.Remove(old.module)
+	}
 	return nil
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"mcp-agent/cmd/internal/app"
 	"mcp-agent/cmd/internal/logs"
+	"mcp-agent/cmd/internal/setup"
 	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/documents"
 	"mcp-agent/runtime/memory"
@@ -75,12 +76,12 @@ func execute() int {
 }
 
 func rootCommand() *cobra.Command {
-	files, options := &config.Options{}, app.RunOptions{Version: version}
+	files, options := &config.Options{}, app.RunOptions{Version: version, Models: setup.ForPages}
 	root := &cobra.Command{
 		Use:   "mcp-agent",
 		Short: "A personal AI agent on any OpenAI-compatible model and any MCP server",
 		Long: "A personal AI agent on any OpenAI-compatible model and any MCP server.\n\n" +
-			"With no command it runs the terminals of its config. To begin: mcp-agent init",
+			"With no command it runs the terminals of its config. With no config yet, it prints a link to a page that connects a model.",
 		Version:       version,
 		SilenceErrors: true,
 		SilenceUsage:  true,

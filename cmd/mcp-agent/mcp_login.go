@@ -52,7 +52,7 @@ func mcpLoginCommand(files *config.Options) *cobra.Command {
 		},
 	}
 	command.Flags().BoolVar(&noBrowser, "no-browser", false, "only print the address to open")
-	command.Flags().IntVar(&port, "port", 8089, "the port of the redirect address, http://127.0.0.1:PORT/callback")
+	command.Flags().IntVar(&port, "port", oauth.UsualPort, "the port of the redirect address, http://127.0.0.1:PORT/callback")
 	return command
 }
 

@@ -334,17 +334,22 @@ func TestFirstConfigAppliesToAnAgentThatHadNone(t *testing.T) {
 	mustHold(t, f.Model.Requests()[1].Last().Content, "Rain in Oslo")
 }
 
-func TestChannelsToolsFollowEditsAndItsConnectionWaitsForARestart(t *testing.T) {
+func TestChannelsAndTheirToolsFollowEdits(t *testing.T) {
 	t.Parallel()
 	qq, feishu := platforms.NewQQ(t), platforms.NewFeishu(t)
 	config := serverEntries("time") + platforms.Server(qq, qq.UserKey(), chatOwner)
 	e := startEditable(t, config, nil)
 	e.edit(config + "denied_tools = ['*']")
 	e.wantCall("qq.send_message", nil, "denied_tools")
+	for _, entry := range []func(platforms.Configured, ...string) string{platforms.Server, platforms.Terminal} {
+		e.edit(config + entry(feishu, feishu.UserKey(), chatOwner))
+		sent := len(feishu.Sent())
+		e.wantCall("feishu.send_message", map[string]any{"text": "Hello."}, "")
+		e.agent.Until("the message", func() bool { return len(feishu.Sent()) == sent+1 })
+		e.edit(config)
+		e.wantCall("feishu.send_message", nil, "there is no tool")
+	}
 	mustEqual(t, "the calls for a restart", e.count("restart the agent"), 0)
-	e.edit(config + platforms.Server(feishu))
-	e.agent.Expect("restart the agent to apply the rest of the config: the channel feishu\n")
-	e.wantCall("feishu.send_message", nil, "restart it")
 }
 
 func TestServeFollowsTheConfig(t *testing.T) {

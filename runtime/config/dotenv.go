@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"github.com/joho/godotenv"
+
+	"mcp-agent/runtime/i18n"
 )
 
 // EnvFileName is the file beside a config that fills the variables which the environment lacks.
@@ -119,4 +121,49 @@ func SaveVariable(path, name, value string) error {
 		}
 	}
 	return fmt.Errorf("cannot write %s into %s: check that each line there is NAME=value, or add it by hand", name, path)
+}
+
+// ParseVariables reads text as it would a .env.
+func ParseVariables(text string) (map[string]string, error) {
+	values, badLine := parseEnv(text)
+	if badLine != 0 {
+		return nil, i18n.Errorf("line %d of the variables should read NAME=value, with each quote closed", badLine)
+	}
+	return values, nil
+}
+
+// Expand replaces the variables in text as the config would. One that is not set stays as it is written.
+func (c *Config) Expand(text string) string {
+	expanded, _ := (&decoder{envFile: c.envFile}).expandVariables(text)
+	return expanded
+}
+
+// SaveSecret puts a secret into the .env, keeps that out of git, and returns the ${VARIABLE} to write in the config.
+// The variable has the given name, with a number after it if that stands for something else.
+func (c *Config) SaveSecret(name, secret string) (reference string, err error) {
+	variable := name
+	// The environment wins over the .env, and another key in the .env is not ours to replace.
+	for number := 2; ; number++ {
+		if _, inShell := os.LookupEnv(variable); c.Variable(variable) == secret || c.Variable(variable) == "" && !inShell {
+			break
+		}
+		variable = fmt.Sprint(name, "_", number)
+	}
+	if err := keepOutOfGit(c.Dir); err != nil {
+		return "", err
+	}
+	return "${" + variable + "}", SaveVariable(c.EnvFile(), variable, secret)
+}
+
+// keepOutOfGit adds the .env to the folder's .gitignore.
+func keepOutOfGit(dir string) error {
+	path := filepath.Join(dir, ".gitignore")
+	text, _ := os.ReadFile(path) // there may be none
+	if slices.Contains(strings.Fields(string(text)), EnvFileName) {
+		return nil
+	}
+	if len(text) > 0 && text[len(text)-1] != '\n' {
+		text = append(text, '\n')
+	}
+	return WriteFile(path, append(text, EnvFileName+"\n"...))
 }

@@ -50,32 +50,46 @@ func (f File) RemoveTable(table []string) error {
 // SetTerminal is SetKeys for Config.Terminals[index]. With -1 it adds a terminal, whose type is among the values,
 // after writing out the default console if the config relied on it.
 func (f File) SetTerminal(index int, values map[string]any) error {
+	return f.editTerminal(index, func(e *editor) error {
+		if index >= 0 {
+			return e.setAll(terminalsPath.element(index), values)
+		}
+		e.appendBlock(blockLines(terminalsPath, f.channels.terminalKeys(""), values)...)
+		return nil
+	})
+}
+
+// RemoveTerminal takes Config.Terminals[index] out.
+func (f File) RemoveTerminal(index int) error {
+	return f.editTerminal(index, func(e *editor) error {
+		e.removeEntry(terminalsPath.element(index))
+		return nil
+	})
+}
+
+var terminalsPath = keyPath{"terminals"}
+
+// editTerminal first gives each terminal a [[terminals]] block of its own.
+func (f File) editTerminal(index int, change func(*editor) error) error {
 	return f.edit(func(e *editor) error {
-		at := keyPath{"terminals"}
 		c, err := e.load()
 		if err != nil {
 			return err
 		}
-		tables, err := e.takeInline(at)
-		if err != nil {
-			return err
-		}
-		if len(tables) == 0 && !e.hasBlocks(at) {
-			tables = []map[string]any{{"type": "console"}}
-		}
-		if index < 0 {
-			tables = append(tables, values)
-		}
-		for _, table := range tables {
-			e.appendBlock(blockLines(at, f.channels.terminalKeys(""), table)...)
-		}
 		if index >= len(c.Terminals) {
 			return &Error{File: f.Path, Message: "its terminals have changed meanwhile: try again"}
 		}
-		if index < 0 {
-			return nil
+		tables, err := e.takeInline(terminalsPath)
+		if err != nil {
+			return err
 		}
-		return e.setAll(at.element(index), values)
+		if len(tables) == 0 && !e.hasBlocks(terminalsPath) {
+			tables = []map[string]any{{"type": "console"}}
+		}
+		for _, table := range tables {
+			e.appendBlock(blockLines(terminalsPath, f.channels.terminalKeys(""), table)...)
+		}
+		return change(e)
 	})
 }
 
@@ -136,6 +150,11 @@ func (e *editor) reload() (*Config, error) {
 
 func (e *editor) setAll(table keyPath, values map[string]any) error {
 	for _, key := range sortedKeys(values) {
+		if _, isTable := values[key].(map[string]any); isTable { // which may be written under a header, or with dotted keys
+			if err := e.unset(table.key(key)); err != nil {
+				return err
+			}
+		}
 		if err := e.set(table, key, values[key]); err != nil {
 			return err
 		}
@@ -219,6 +238,32 @@ func (e *editor) remove(path keyPath) {
 		}
 	}
 	e.text = before + after
+}
+
+// removeEntry is remove for an entry of an array of tables. The comments among and right below its keys go too, since
+// they may quote its secrets. Those that lead into the next header are that one's.
+func (e *editor) removeEntry(path keyPath) {
+	statements := e.statements()
+	for i, st := range slices.Backward(statements) {
+		if !st.path.hasPrefix(path) {
+			continue
+		}
+		next, nextIsOwn := len(e.text), false
+		if i+1 < len(statements) {
+			next, nextIsOwn = statements[i+1].start, statements[i+1].path.hasPrefix(path)
+		}
+		end := st.end
+		for line := range strings.Lines(e.text[st.end:next]) {
+			if strings.TrimSpace(line) == "" && !nextIsOwn {
+				break
+			}
+			end += len(line)
+		}
+		if end < next || nextIsOwn || i+1 == len(statements) {
+			e.text = e.text[:st.end] + e.text[end:]
+		}
+	}
+	e.remove(path)
 }
 
 // hasBlocks reports an array of tables that is written with [[headers]].

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"reflect"
@@ -46,7 +47,7 @@ func (f File) AddServers(entries []Entry, renumber bool) (added []Added, err err
 			wanted := server.Name
 			server.Name = freeName(wanted, map[string]int{}, func(name string) bool {
 				other, taken := byName[name]
-				return taken && !sameButForName(other, server)
+				return taken && !sameServer(other, server)
 			})
 			if server.Name != wanted && !renumber {
 				return &Error{File: f.Path, Message: fmt.Sprintf("there is a server named %q already: choose another name, or remove that one", wanted)}
@@ -69,7 +70,7 @@ func (f File) AddServers(entries []Entry, renumber bool) (added []Added, err err
 // RemoveServer takes a server out of the config. Removing the last leaves an empty list, and not the defaults.
 func (f File) RemoveServer(name string) error {
 	return f.editServer(name, func(e *editor, servers []Server, i int) error {
-		e.remove(serversPath.element(i))
+		e.removeEntry(serversPath.element(i))
 		if len(servers) == 1 {
 			return e.set(keyPath{"mcp"}, "servers", []string{})
 		}
@@ -77,9 +78,17 @@ func (f File) RemoveServer(name string) error {
 	})
 }
 
-// SetServerKeys is SetKeys for the named server.
+// SetServerKeys is SetKeys for the named server. No name changes but by the key "name".
 func (f File) SetServerKeys(name string, values map[string]any) error {
-	return f.editServer(name, func(e *editor, _ []Server, i int) error { return e.setAll(serversPath.element(i), values) })
+	return f.editServer(name, func(e *editor, servers []Server, i int) error {
+		if err := e.setAll(serversPath.element(i), values); err != nil {
+			return err
+		}
+		if renamed, ok := values["name"].(string); ok {
+			servers[i].Name = renamed
+		}
+		return e.keepNames(servers)
+	})
 }
 
 // SetServerFlags puts --KEY=VALUE into the named server's args, in place of any --KEY=… or --KEY … that it has.
@@ -204,8 +213,12 @@ func (entry Entry) load(file File) (Server, error) {
 	return c.Servers[0], nil
 }
 
-// sameButForName also overlooks whether they are switched on.
-func sameButForName(a, b Server) bool {
-	a.Name, a.Enabled = b.Name, b.Enabled
-	return reflect.DeepEqual(a, b)
+// sameServer reports whether a new entry would add nothing to an old one. It overlooks the name, the switch, and what the
+// owner may have added since, for a second copy would be without their limits.
+func sameServer(old, entry Server) bool {
+	entry.Name, entry.Enabled, entry.Description = old.Name, old.Enabled, cmp.Or(entry.Description, old.Description)
+	if entry.AllowedTools == nil && entry.DeniedTools == nil {
+		entry.AllowedTools, entry.DeniedTools = old.AllowedTools, old.DeniedTools
+	}
+	return reflect.DeepEqual(old, entry)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,7 +16,21 @@ type ImportSource struct {
 	// Name is what errors call it. Path is its file, or "" for pasted text.
 	Name, Path string
 	Text       string
+	OnClash    Clash
 }
+
+// Clash says what becomes of a server whose name a different one has.
+type Clash string
+
+// The values of ImportSource.OnClash.
+const (
+	// ClashRename adds it with a number after its name.
+	ClashRename Clash = ""
+	// ClashReport leaves it out, with the status ImportClashed.
+	ClashReport Clash = "report"
+	// ClashUpdate gives its keys to the one in the config, which keeps its limits on tools.
+	ClashUpdate Clash = "update"
+)
 
 // ImportStatus is what became of a server.
 type ImportStatus string
@@ -26,6 +41,8 @@ const (
 	// ImportExisted means that the config had the same server already.
 	ImportExisted ImportStatus = "existed"
 	ImportSkipped ImportStatus = "skipped"
+	ImportClashed ImportStatus = "clashed"
+	ImportUpdated ImportStatus = "updated"
 )
 
 // Imported reports on one server of an import. It holds no value that may be a secret.
@@ -78,9 +95,14 @@ func (c *Config) Import(file File, source ImportSource) ([]Imported, error) {
 			refusals = append(refusals, fmt.Sprintf("the server %q %v", server.name, err))
 			continue
 		}
-		entries = append(entries, entry)
+		if err := c.settleClash(file, source.OnClash, entry, &report[i]); err != nil {
+			return nil, err
+		}
+		if report[i].Status == ImportAdded {
+			entries = append(entries, entry)
+		}
 	}
-	if entries == nil {
+	if len(refusals) == len(report) {
 		return report, &Error{File: source.Name, Message: strings.Join(refusals, "; ")}
 	}
 	added, err := file.AddServers(entries, true)
@@ -88,7 +110,7 @@ func (c *Config) Import(file File, source ImportSource) ([]Imported, error) {
 		return nil, err
 	}
 	for i := range report {
-		if one := &report[i]; one.Status != ImportSkipped {
+		if one := &report[i]; one.Status == ImportAdded {
 			if added[0].Name != one.Name {
 				one.Name, one.RenamedFrom = added[0].Name, one.Name
 			}
@@ -99,6 +121,31 @@ func (c *Config) Import(file File, source ImportSource) ([]Imported, error) {
 		}
 	}
 	return report, nil
+}
+
+// settleClash deals with an entry whose name a different server has, unless it is to be renamed.
+func (c *Config) settleClash(file File, onClash Clash, entry Entry, report *Imported) error {
+	index, unknown := FindServer(c.Servers, report.Name)
+	if onClash == ClashRename || unknown != nil {
+		return nil //nolint:nilerr // the name is free
+	}
+	old := c.Servers[index]
+	server, err := entry.load(file)
+	if err != nil || sameServer(old, server) {
+		return err
+	}
+	if report.Status = ImportClashed; onClash != ClashUpdate {
+		return nil
+	}
+	// The old connection goes whole, or its keys would be sent to the new one.
+	keys := map[string]any{"args": nil, "cwd": nil, "env": nil, "headers": nil, "oauth": nil}
+	maps.Copy(keys, entry.Keys)
+	if old.AllowedTools != nil || old.DeniedTools != nil {
+		delete(keys, "allowed_tools")
+		delete(keys, "denied_tools")
+	}
+	keys["name"], report.Status = old.Name, ImportUpdated
+	return file.SetServerKeys(old.Name, keys)
 }
 
 // importEntry translates a server and fills in its report. One that would keep the agent from starting is switched off.

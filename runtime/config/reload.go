@@ -2,7 +2,6 @@ package config
 
 import (
 	"fmt"
-	"maps"
 	"os"
 	"reflect"
 	"slices"
@@ -45,7 +44,7 @@ func (c *Config) Reload() (*Config, error) {
 	return edited, nil
 }
 
-// KeepFixed gives c, which is not yet in use, the running config's values of what only a start can change.
+// KeepFixed gives c, which is not yet in use, the running config's time zone and terminals other than channels, which only a start can change.
 // It returns the names of those settings that differed.
 func (c *Config) KeepFixed(running *Config) (zone, terminals []string) {
 	if c.Agent.Location.String() != running.Agent.Location.String() {
@@ -53,16 +52,17 @@ func (c *Config) KeepFixed(running *Config) (zone, terminals []string) {
 	}
 	c.Agent.Timezone, c.Agent.Location = running.Agent.Timezone, running.Agent.Location
 
-	added, kept := slices.Clone(c.Terminals), slices.Clone(running.Terminals)
-	for i, terminal := range kept {
+	isChannel := func(t Terminal) bool { return t.Keys != nil }
+	added, kept := slices.DeleteFunc(slices.Clone(c.Terminals), isChannel), slices.DeleteFunc(slices.Clone(running.Terminals), isChannel)
+	for _, terminal := range kept {
 		at := slices.IndexFunc(added, func(t Terminal) bool { return t.Type == terminal.Type })
 		if at < 0 {
-			terminals = append(terminals, "the removed "+terminal.Type+" terminal")
+			if !terminal.Implied {
+				terminals = append(terminals, "the removed "+terminal.Type+" terminal")
+			}
 			continue
 		}
-		if channel, _ := c.channels.find(terminal.Type); channel.FollowsEdits {
-			kept[i] = added[at]
-		} else if keys := differingKeys(terminal, added[at]); len(keys) > 0 {
+		if keys := differingKeys(terminal, added[at]); len(keys) > 0 {
 			terminals = append(terminals, fmt.Sprintf("the %s terminal's %s", terminal.Type, strings.Join(keys, " and ")))
 		}
 		added = slices.Delete(added, at, at+1)
@@ -70,15 +70,13 @@ func (c *Config) KeepFixed(running *Config) (zone, terminals []string) {
 	for _, terminal := range added {
 		terminals = append(terminals, "the new "+terminal.Type+" terminal")
 	}
-	c.Terminals = kept
+	c.Terminals = append(kept, slices.DeleteFunc(c.Terminals, func(t Terminal) bool { return !isChannel(t) })...)
 	return zone, terminals
 }
 
 func differingKeys(a, b Terminal) []string {
 	valuesA, valuesB := a.values(), b.values()
-	either := maps.Clone(valuesA)
-	maps.Copy(either, valuesB)
-	return slices.DeleteFunc(sortedKeys(either), func(key string) bool { return valuesA[key] == valuesB[key] })
+	return slices.DeleteFunc(sortedKeys(valuesA), func(key string) bool { return valuesA[key] == valuesB[key] })
 }
 
 // values returns the terminal's settings by their keys.
@@ -89,6 +87,5 @@ func (t Terminal) values() map[string]string {
 			values[key] = fmt.Sprint(value)
 		}
 	}
-	maps.Copy(values, t.Keys)
 	return values
 }

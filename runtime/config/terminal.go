@@ -22,6 +22,8 @@ type Terminal struct {
 	AllowAnyone bool `toml:"allow_anyone"`
 	// Keys are those that a channel's ChannelType declares, where they are given.
 	Keys map[string]string
+	// Implied marks the pages that a first run opens, which no file names.
+	Implied bool
 }
 
 // ChannelType is what the config knows of a chat platform. Its name is both a type of terminal and a built-in server.
@@ -33,8 +35,6 @@ type ChannelType struct {
 	SecretKeys []string
 	// NumberKeys are those of the Keys that also take a whole number, with no quotes.
 	NumberKeys []string
-	// FollowsEdits is set if a running channel takes over edited keys.
-	FollowsEdits bool
 }
 
 // channelTypes are the platforms that a config may name.

@@ -84,6 +84,15 @@ func (o *Outbox) Attach(terminal Terminal) {
 	o.Wake()
 }
 
+// Detach takes a terminal away. Its messages wait.
+func (o *Outbox) Detach(name string) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if i := slices.IndexFunc(o.terminals[:len(o.terminals)-o.scripted], func(t Terminal) bool { return t.Name == name }); i >= 0 {
+		o.terminals = slices.Delete(slices.Clone(o.terminals), i, i+1)
+	}
+}
+
 // SetScripted replaces the policy's channels, which come after every other terminal. The messages of one that is gone wait.
 func (o *Outbox) SetScripted(terminals []Terminal) {
 	o.mu.Lock()

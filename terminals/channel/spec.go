@@ -58,7 +58,7 @@ func (s Spec) Settings() Settings {
 // SameConnection reports whether a channel that was started from one of the two can serve as the other.
 func (s Spec) SameConnection(other Spec) bool {
 	sameKeys := s.Type.LoginKey != "" || maps.Equal(s.Keys, other.Keys) && s.AllowAnyone == other.AllowAnyone
-	return s.Name == other.Name && s.Type == other.Type && s.Receives == other.Receives && sameKeys
+	return s.Name == other.Name && s.Type == other.Type && s.Receives == other.Receives && s.Autopilot == other.Autopilot && sameKeys
 }
 
 func (s Spec) account() string {

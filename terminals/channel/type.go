@@ -96,7 +96,7 @@ func (types Types) Find(name string) *Type {
 func (types Types) ForConfig() []config.ChannelType {
 	known := make([]config.ChannelType, len(types))
 	for i, t := range types {
-		known[i].Name, known[i].FollowsEdits = t.Name, t.LoginKey != ""
+		known[i].Name = t.Name
 		for _, key := range t.Keys {
 			known[i].Keys = append(known[i].Keys, key.Name)
 			if key.Number {

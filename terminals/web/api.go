@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 
 	"mcp-agent/runtime/i18n"
@@ -27,15 +28,11 @@ func (s *Server) api() http.Handler {
 		"POST /api/requests/answer": withBody(s.answerRequest),
 		"POST /api/forms/answer":    withBody(s.answerForm),
 		"POST /api/events/retry":    withBody(s.retryEvent),
-		"POST /api/servers/add":     withBody(s.addServer),
-		"POST /api/servers/import":  withBody(s.importServers),
-		"POST /api/servers/enable":  withBody(s.enableServer),
-		"POST /api/servers/remove":  withBody(s.removeServer),
-		"POST /api/tools/call":      withBody(s.tryTool),
-		"POST /api/plugins":         s.installPlugin,
 	}
 	actions["GET /api/chats"] = s.searchChats
 	actions["POST /api/questions/answer"] = withBody(s.answerQuestion)
+	maps.Copy(actions, s.setupActions())
+	mux.HandleFunc("GET /api/logins/page", s.serveLoginPage)
 	if s.autopilot() {
 		actions["POST /api/events/add"] = withBody(s.addEvent)
 		actions["POST /api/events/drop"] = withBody(s.dropEvent)

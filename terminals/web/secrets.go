@@ -7,6 +7,7 @@ import (
 
 	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/store"
+	"mcp-agent/runtime/tools"
 )
 
 const (
@@ -86,17 +87,36 @@ func (s *Server) redactTree(node any) any {
 	case map[string]any:
 		for key, child := range node {
 			node[key] = s.redactTree(child)
+			if text, isText := child.(string); isText && node[key] != text && slices.Contains(nameKeys, key) && s.isName(text) {
+				node[key] = text
+			}
 		}
 	}
 	return node
+}
+
+// nameKeys are the keys under which a page gets a name that it must send back.
+var nameKeys = []string{"name", "server", "tool"}
+
+// isName reports the name of a server, a plugin, a tool, a channel or a model's alias. The owner has to see those, even
+// if the server postgres has the password postgres.
+func (s *Server) isName(text string) bool {
+	cfg := s.service.Config.Get()
+	_, isAlias := cfg.Models[text]
+	return isAlias || s.Platforms.Find(text) != nil ||
+		slices.ContainsFunc(cfg.Servers, func(server config.Server) bool { return server.Name == text }) ||
+		slices.ContainsFunc(s.service.Hub.Catalog().Tools, func(tool *tools.Entry) bool { return tool.Name == text || tool.FullName == text }) ||
+		slices.ContainsFunc(s.Plugins.List(), func(plugin Plugin) bool { return plugin.Name == text })
 }
 
 // masks pairs each secret with a stand-in, for a text that is edited in a page and comes back.
 func (s *Server) masks() (hide, restore *strings.Replacer) {
 	var forth, back []string
 	for _, secret := range s.secrets() {
-		mask := "***secret-" + s.derive(secret)[:6] + "***"
+		mask := s.mask(secret)
 		forth, back = append(forth, secret, mask), append(back, mask, secret)
 	}
 	return strings.NewReplacer(forth...), strings.NewReplacer(back...)
 }
+
+func (s *Server) mask(secret string) string { return "***secret-" + s.derive(secret)[:6] + "***" }

@@ -20,6 +20,7 @@ import (
 
 	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/outbox"
+	"mcp-agent/terminals/channel"
 	"mcp-agent/terminals/chat"
 	"mcp-agent/terminals/webhook"
 )
@@ -31,10 +32,16 @@ type Options struct {
 	Name string
 	// Attachments returns the folder for uploaded files.
 	Attachments func() string
-	Servers     Servers
+	Save        Save
 	Plugins     Plugins
 	Policy      Policy
+	Models      Models
+	Platforms   channel.Types
+	Channels    Channels
 }
+
+// Save makes a change to the config's file, and applies it before it returns. One that cannot be applied is taken back.
+type Save func(ctx context.Context, change func(config.File) error) error
 
 // Server is one web or autopilot terminal.
 type Server struct {
@@ -50,6 +57,7 @@ type Server struct {
 	counters  counters
 	unhealthy atomic.Bool
 	forms     forms
+	logins    logins
 	// editing keeps two pages from saving the policy at once.
 	editing sync.Mutex
 	sockets sync.WaitGroup
@@ -89,8 +97,11 @@ func (s *Server) autopilot() bool { return s.Terminal.Type == outbox.Autopilot }
 
 // Greet tells the owner how to reach the terminal.
 func (s *Server) Greet(to io.Writer) {
+	if s.Terminal.Implied {
+		_, _ = fmt.Fprintln(to, "There is no config yet. The pages can connect a model, and add tools and channels.")
+	}
 	_, _ = fmt.Fprintf(to, "Open the pages:\n  %s/?token=%s\n", s.address, url.QueryEscape(s.token))
-	if s.autopilot() {
+	if s.autopilot() && !s.Terminal.Implied {
 		header := strings.ReplaceAll("Authorization: Bearer "+s.eventToken, "'", `'\''`)
 		_, _ = fmt.Fprintf(to, "Send an event:\n  curl -H '%s' -d '{\"text\":\"hello world\"}' %s/event/hello\n", header, s.address)
 	}

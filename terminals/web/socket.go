@@ -113,6 +113,8 @@ func (p *socket) show(ctx context.Context, view watch) {
 		return
 	case "tools":
 		read = p.readTools
+	case "settings":
+		read = p.readSettings
 	case "events":
 		read = p.eventsReader(ctx, view)
 	case "timers", "outbox", "state":

@@ -29,6 +29,7 @@ func (s *Server) statusFrame(ctx context.Context) ([]byte, error) {
 		return s.encode(frame{Type: "status", Data: map[string]any{
 			"agent": s.service.Config.Get().Agent.Name, "terminal": s.Name, "autopilot": s.autopilot(), "paused": s.service.Queue.Paused(),
 			"sessions": chats.Sessions, "more": chats.More, "requests": requests, "running": s.rooms.running(), "forms": s.forms.list(), "questioned": orEmpty(questioned),
+			"first_run": s.service.Config.Get().File == "",
 		}}), err
 	})
 }

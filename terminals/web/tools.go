@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"io"
-	"net/http"
+	"errors"
+	"maps"
 	"net/url"
 	"slices"
 	"strings"
@@ -13,37 +13,51 @@ import (
 	"mcp-agent/runtime/agent"
 	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/tools"
+	"mcp-agent/runtime/tools/mcpclient/oauth"
 	"mcp-agent/terminals/channel"
 )
 
-// Servers edits the config's servers. Each change is saved, and takes effect at once.
-type Servers interface {
-	Add(context.Context, NewServer) error
-	// Import takes mcpServers JSON.
-	Import(ctx context.Context, text string) ([]config.Imported, error)
-	Enable(ctx context.Context, name string, on bool) error
-	Remove(ctx context.Context, name string) error
+// setupActions are those of the Tools and Settings pages.
+func (s *Server) setupActions() map[string]action {
+	return map[string]action{
+		"POST /api/tools/call":      withBody(s.tryTool),
+		"POST /api/servers/add":     withBody(s.addServer),
+		"POST /api/servers/open":    withBody(s.openServer),
+		"POST /api/servers/edit":    withBody(s.editServer),
+		"POST /api/servers/import":  withBody(s.importServers),
+		"POST /api/servers/enable":  withBody(s.enableServer),
+		"POST /api/servers/retry":   withBody(s.retryServer),
+		"POST /api/servers/login":   withBody(s.loginToServer),
+		"POST /api/servers/remove":  withBody(s.removeServer),
+		"POST /api/plugins":         s.uploadPlugin,
+		"POST /api/plugins/install": withBody(s.installPlugin),
+		"POST /api/plugins/update":  withBody(s.updatePlugin),
+		"POST /api/plugins/open":    withBody(s.openPlugin),
+		"POST /api/plugins/edit":    withBody(s.editPlugin),
+		"POST /api/plugins/enable":  withBody(s.enablePlugin),
+		"POST /api/plugins/remove":  withBody(s.removePlugin),
+		"POST /api/models/list":     withBody(s.listModels),
+		"POST /api/models/connect":  withBody(s.connectModel),
+		"POST /api/models/remove":   withBody(s.removeModel),
+		"POST /api/channels/open":   withBody(s.openChannel),
+		"POST /api/channels/save":   withBody(s.saveChannel),
+		"POST /api/channels/retry":  withBody(s.retryChannel),
+		"POST /api/channels/login":  withBody(s.loginToChannel),
+		"POST /api/channels/pair":   withBody(s.pairChannel),
+		"POST /api/channels/remove": withBody(s.removeChannel),
+		"POST /api/logins/state":    withBody(s.loginState),
+		"POST /api/logins/answer":   withBody(s.answerLogin),
+		"POST /api/logins/cancel":   withBody(s.cancelLogin),
+	}
 }
 
-// NewServer is the form for adding a server.
-type NewServer struct {
-	Name, Endpoint, Description string
-	Env, Headers                map[string]string
-}
+// named is the body of a request about a server, a plugin, a model or a channel.
+type named struct{ Name string }
 
-// Plugins is the plugins folder.
-type Plugins interface {
-	List() []Plugin
-	// Install leaves the folder as it is unless the module can be a plugin.
-	Install(ctx context.Context, fileName string, module io.Reader) error
-}
-
-// Plugin is a file of the plugins folder.
-type Plugin struct {
-	Name, Kind string
-	Handlers   []string
-	Settings   config.Plugin
-	Err        error
+// switched is the body of a request that switches one on or off.
+type switched struct {
+	Name string
+	On   bool
 }
 
 // serverCard shows a server or a plugin.
@@ -53,12 +67,18 @@ type serverCard struct {
 	Description string `json:"description"`
 	// Endpoint leaves out a program's arguments and all of a URL but its host, since any of that may be a secret.
 	Endpoint string `json:"endpoint,omitempty"`
-	// Health is off, starting, ready or failed.
-	Health   string              `json:"health"`
-	Error    string              `json:"error,omitempty"`
-	Tools    []toolCard          `json:"tools"`
+	// Health is off, starting, ready, silent, login or failed.
+	Health string     `json:"health"`
+	Error  string     `json:"error,omitempty"`
+	Tools  []toolCard `json:"tools"`
+	Remote bool       `json:"remote,omitempty"`
+	// Limits are a server's allowed_tools and denied_tools.
+	Limits   map[string][]string `json:"limits,omitempty"`
 	Handlers []string            `json:"handlers,omitempty"`
 	Grants   map[string][]string `json:"grants,omitempty"`
+	Pinned   bool                `json:"pinned,omitempty"`
+	// Installed is set for a plugin that has a source to be updated from.
+	Installed bool `json:"installed,omitempty"`
 }
 
 type toolCard struct {
@@ -80,11 +100,20 @@ func (s *Server) readTools() (any, error) {
 		} else if settings.Kind == config.Stdio {
 			card.Endpoint = settings.Command[0]
 		}
+		card.Remote, card.Limits = settings.Remote(), filled(map[string][]string{"allowed_tools": settings.AllowedTools, "denied_tools": settings.DeniedTools})
+		// The hub keeps a server's known tools on offer while it starts or hangs, and gives up waiting for a slow one.
+		switch health := s.service.Clients.Health(settings.Name); {
+		case health.Starting:
+			card.Health, card.Error = "starting", ""
+		case health.Silent && card.Health == "ready":
+			card.Health = "silent"
+		}
 		servers = append(servers, card)
 	}
 	for _, plugin := range s.Plugins.List() {
 		card := s.card(plugin.Name, plugin.Settings.Enabled)
 		card.Kind, card.Handlers, card.Grants = plugin.Kind, plugin.Handlers, grantsOf(plugin.Settings)
+		card.Pinned, card.Installed = plugin.Settings.SHA256 != "", plugin.Settings.Source != ""
 		if plugin.Kind != "" && card.Health == "starting" { // it has only handlers
 			card.Health = "ready"
 		}
@@ -110,6 +139,9 @@ func (s *Server) card(name string, enabled bool) serverCard {
 	card.Health, card.Description = "ready", catalog.Servers[index].Description
 	if err := catalog.Servers[index].Err; err != nil {
 		card.Health, card.Error = "failed", err.Error()
+		if required, ok := errors.AsType[*oauth.LoginRequired](err); ok && required.Renewal == nil {
+			card.Health, card.Error = "login", ""
+		}
 	}
 	for _, tool := range catalog.Tools {
 		if tool.Server == name {
@@ -120,13 +152,7 @@ func (s *Server) card(name string, enabled bool) serverCard {
 }
 
 func grantsOf(settings config.Plugin) map[string][]string {
-	grants := map[string][]string{}
-	lists := map[string][]string{"hosts": settings.Hosts, "read": settings.Read, "write": settings.Write, "tools": settings.Tools, "events": settings.Events}
-	for name, list := range lists {
-		if len(list) > 0 {
-			grants[name] = list
-		}
-	}
+	grants := filled(map[string][]string{"hosts": settings.Hosts, "read": settings.Read, "write": settings.Write, "tools": settings.Tools, "events": settings.Events})
 	for name, granted := range map[string]bool{"send": settings.Send, "model": settings.Model} {
 		if granted {
 			grants[name] = []string{}
@@ -135,32 +161,10 @@ func grantsOf(settings config.Plugin) map[string][]string {
 	return grants
 }
 
-func (s *Server) addServer(ctx context.Context, form NewServer) (any, error) {
-	return nil, s.Servers.Add(ctx, form)
-}
-
-func (s *Server) importServers(ctx context.Context, body struct{ Text string }) (any, error) {
-	report, err := s.Servers.Import(ctx, body.Text)
-	warnings := []string{}
-	for _, server := range report {
-		warnings = append(warnings, server.Warnings()...)
-	}
-	return map[string]any{"servers": report, "warnings": warnings}, err
-}
-
-func (s *Server) enableServer(ctx context.Context, body struct {
-	Name string
-	On   bool
-}) (any, error) {
-	return nil, s.Servers.Enable(ctx, body.Name, body.On)
-}
-
-func (s *Server) removeServer(ctx context.Context, body struct{ Name string }) (any, error) {
-	return nil, s.Servers.Remove(ctx, body.Name)
-}
-
-func (s *Server) installPlugin(r *http.Request) (any, error) {
-	return nil, s.Plugins.Install(r.Context(), r.URL.Query().Get("name"), r.Body)
+// filled drops the empty lists.
+func filled(lists map[string][]string) map[string][]string {
+	maps.DeleteFunc(lists, func(_ string, list []string) bool { return len(list) == 0 })
+	return lists
 }
 
 // tryTool is the owner acting, as with the command `call`.

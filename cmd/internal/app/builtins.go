@@ -20,21 +20,16 @@ import (
 	"mcp-agent/runtime/sandbox/guard"
 	"mcp-agent/runtime/tools"
 	"mcp-agent/scripts/policy"
-	"mcp-agent/terminals/channel"
 	"mcp-agent/terminals/chat"
 )
 
 // builtins makes the built-in servers and the channels of one agent: the main one, or a subagent with a config of its own.
 type builtins struct {
 	*chat.Service
-	// channels are those that the running agent has attached.
-	channels  []*channel.Channel
 	policy    *policy.Live
 	version   string
 	documents *documents.Reader
 	opened    closers
-	// terminalTools has send_message for each channel that is a terminal, since there is no other way to send a file.
-	terminalTools []tools.Server
 	// pluginTools are those of the skill write-plugin. Only the main agent has them.
 	pluginTools []tools.Tool
 }

@@ -54,70 +54,6 @@ func (b *builtins) newChannelServer(cfg *config.Config, settings config.Server) 
 	return tools.Server{}, err
 }
 
-// attachChannels attaches the chat channels, terminals and servers alike, and returns what runs each until its context ends.
-// It adds the lock on their deliveries to locks.
-func (b *builtins) attachChannels(ctx context.Context, locks *closers) (runs []func(context.Context) error, err error) {
-	specs, err := channelSpecs(b.Config.Get())
-	if err != nil || len(specs) == 0 {
-		return nil, err
-	}
-	release, err := channel.TakeOver(b.Config.Get().StateDir)
-	if err != nil {
-		return nil, err
-	}
-	locks.add(release)
-	for _, spec := range specs {
-		c := b.newChannel(spec)
-		if err := c.Attach(ctx); err != nil {
-			return nil, err
-		}
-		if spec.Terminal >= 0 {
-			b.terminalTools = append(b.terminalTools, tools.Server{Name: spec.Name, Tools: []tools.Tool{c.SendTool(b.readToSend)}, Defer: new(false)})
-		}
-		runs, b.channels = append(runs, c.Run), append(b.channels, c)
-	}
-	b.publishTerminalTools()
-	return runs, nil
-}
-
-// publishTerminalTools publishes those whose name and channel have no server in the config, and withdraws the others.
-func (b *builtins) publishTerminalTools() {
-	cfg := b.Config.Get()
-	specs, _ := Channels.Specs(cfg) // a server whose entry is refused is no channel's
-	for _, server := range b.terminalTools {
-		named, taken := findServer(cfg.Servers, server.Name)
-		served := slices.ContainsFunc(specs, func(s channel.Spec) bool { return s.Name == server.Name && len(s.Servers) > 0 })
-		if !taken && !served {
-			b.Hub.Set(server)
-		} else if !named.Enabled {
-			b.Hub.Remove(server.Name)
-		}
-	}
-}
-
-// changedChannels compares the channels that were connected at the start with those of an edited config, which are
-// valid. It returns the servers whose channel is not connected as they describe it, and the names of the servers'
-// channels that a restart would change. Config.KeepFixed names the terminals.
-func changedChannels(started, edited *config.Config) (unconnected, channels []string) {
-	before, _ := Channels.Specs(started)
-	after, _ := Channels.Specs(edited)
-	for _, spec := range after {
-		if slices.ContainsFunc(before, spec.SameConnection) {
-			continue
-		}
-		for _, server := range spec.Servers {
-			unconnected = append(unconnected, server.Name)
-		}
-	}
-	for _, spec := range slices.Concat(before, after) {
-		if spec.Terminal < 0 && (!slices.ContainsFunc(before, spec.SameConnection) || !slices.ContainsFunc(after, spec.SameConnection)) {
-			channels = append(channels, "the channel "+spec.Name)
-		}
-	}
-	slices.Sort(channels)
-	return unconnected, slices.Compact(channels)
-}
-
 // channelSpecs returns the config's channels, if all are valid.
 func channelSpecs(cfg *config.Config) ([]channel.Spec, error) {
 	specs, err := Channels.Specs(cfg)
@@ -152,11 +88,13 @@ func ProbeChannels(ctx context.Context, cfg *config.Config, version string) []Ch
 	var all sync.WaitGroup
 	for i, spec := range specs {
 		if probes[i].Name, probes[i].Err = spec.Name, spec.Check(); probes[i].Err == nil {
-			all.Go(func() {
-				probes[i].Detail, probes[i].Err = trialBuiltins(cfg, version).newChannel(spec).Platform.Probe(ctx)
-			})
+			all.Go(func() { probes[i].Detail, probes[i].Err = probeChannel(ctx, cfg, version, spec) })
 		}
 	}
 	all.Wait()
 	return probes
+}
+
+func probeChannel(ctx context.Context, cfg *config.Config, version string, spec channel.Spec) (string, error) {
+	return trialBuiltins(cfg, version).newChannel(spec).Platform.Probe(ctx)
 }

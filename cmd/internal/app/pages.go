@@ -13,10 +13,11 @@ import (
 )
 
 // listen opens a web or autopilot terminal, and returns what runs it until its context ends.
-func (t *Tools) listen(ctx context.Context, terminal config.Terminal, name string) (func(context.Context) error, error) {
+func (t *Tools) listen(ctx context.Context, terminal config.Terminal, name string, options RunOptions) (func(context.Context) error, error) {
 	server, err := web.Listen(ctx, t.builtins.Service, web.Options{
 		Terminal: terminal, Name: name, Attachments: t.builtins.attachmentDir,
-		Servers: pageServers{t.reloader}, Plugins: pagePlugins{t.plugins}, Policy: pagePolicy{t},
+		Save: t.saveFromPage, Plugins: pagePlugins{t}, Policy: pagePolicy{t},
+		Models: options.Models(t.Live, t.saveFromPage), Platforms: Channels, Channels: pageChannels{t},
 	})
 	if err != nil {
 		return nil, err

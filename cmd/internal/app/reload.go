@@ -96,7 +96,10 @@ func (r *reloader) save(ctx context.Context, change func(config.File) error) err
 		return err
 	})
 	if err != nil {
-		return errors.New(logs.Clean(err.Error())) // which knows the secrets of a config that is not in force
+		if cleaned := logs.Clean(err.Error()); cleaned != err.Error() { // it knows the secrets of a config that is not in force
+			return errors.New(cleaned)
+		}
+		return err
 	}
 	r.tried = edited.LoadedStamp()
 	r.apply(context.WithoutCancel(ctx), ready)
@@ -109,16 +112,12 @@ func (r *reloader) prepare(edited *config.Config) (edit, error) {
 	if err := r.check(edited); err != nil {
 		return edit{}, err
 	}
-	var unconnected, channels []string
-	if r.worksQueue {
-		unconnected, channels = changedChannels(r.Config, edited)
-	}
 	zone, terminals := edited.KeepFixed(r.Config)
-	servers, err := r.prepareServers(r.Live.Get(), edited, unconnected)
+	servers, err := r.prepareServers(r.Live.Get(), edited)
 	if !r.worksQueue {
 		terminals = nil // it has opened none
 	}
-	return edit{edited, servers, slices.Concat(zone, terminals, channels)}, err
+	return edit{edited, servers, slices.Concat(zone, terminals)}, err
 }
 
 func (r *reloader) check(edited *config.Config) error {
@@ -145,6 +144,9 @@ func (r *reloader) apply(ctx context.Context, e edit) {
 	r.model.Configure(cfg.LLM, cfg.Models)
 	r.plugins.Reconfigure()
 	r.publishServers(e.servers)
+	if err := r.channels.follow(""); err != nil {
+		slog.Warn("a channel could not be started; save the config again, or restart the agent", "error", err)
+	}
 	if old.Policy.File != cfg.Policy.File || !maps.Equal(old.Policy.Env, cfg.Policy.Env) {
 		r.policy.ReloadAndTell(ctx)
 	}

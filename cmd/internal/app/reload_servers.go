@@ -1,7 +1,6 @@
 package app
 
 import (
-	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -10,8 +9,6 @@ import (
 	"mcp-agent/runtime/tools"
 	"mcp-agent/wasm"
 )
-
-var errChannelNeedsRestart = errors.New("a chat channel connects when the agent starts: restart it")
 
 // serverChanges is what an edit does to the servers. One that it leaves as it was is in none of the lists.
 type serverChanges struct {
@@ -22,8 +19,7 @@ type serverChanges struct {
 }
 
 // prepareServers makes the built-in servers that an edit calls for, and publishes nothing.
-// unconnected names the servers of channels that wait for a restart.
-func (t *Tools) prepareServers(running, edited *config.Config, unconnected []string) (changes serverChanges, err error) {
+func (t *Tools) prepareServers(running, edited *config.Config) (changes serverChanges, err error) {
 	before, after := enabledServers(running), enabledServers(edited)
 	for _, server := range after {
 		old, existed := findServer(before, server.Name)
@@ -40,18 +36,15 @@ func (t *Tools) prepareServers(running, edited *config.Config, unconnected []str
 		if existed && !same {
 			changes.replaced = append(changes.replaced, server.Name)
 		}
-		switch {
-		case server.Kind != config.Builtin:
+		if server.Kind != config.Builtin {
 			changes.outside = append(changes.outside, server)
-		case slices.Contains(unconnected, server.Name):
-			changes.builtin = append(changes.builtin, tools.Server{Name: server.Name, Err: errChannelNeedsRestart})
-		default:
-			made, err := t.builtins.build(edited, server)
-			if err != nil {
-				return changes, err
-			}
-			changes.builtin = append(changes.builtin, made)
+			continue
 		}
+		made, err := t.builtins.build(edited, server)
+		if err != nil {
+			return changes, err
+		}
+		changes.builtin = append(changes.builtin, made)
 	}
 	for _, server := range before {
 		if now, stays := findServer(after, server.Name); !stays || !t.worksQueue && servesItself(edited, now) {
@@ -78,7 +71,8 @@ func readsOtherSettings(server config.Server, before, after []config.Server) boo
 		unrelated := func(s config.Server) bool { return !isBuiltin(s, "filesystem") && !isBuiltin(s, "fetch") }
 		return !reflect.DeepEqual(slices.DeleteFunc(slices.Clone(before), unrelated), slices.DeleteFunc(slices.Clone(after), unrelated))
 	}
-	return isBuiltin(server, "subagent") || isBuiltin(server, "policy")
+	isChannel := server.Kind == config.Builtin && Channels.Find(server.Command[0]) != nil // it may share a terminal's keys
+	return isBuiltin(server, "subagent") || isBuiltin(server, "policy") || isChannel
 }
 
 func (t *Tools) hasPlugin(cfg *config.Config, name string) bool {
@@ -102,5 +96,4 @@ func (t *Tools) publishServers(changes serverChanges) {
 		t.Hub.Set(server)
 	}
 	t.Connect(changes.outside)
-	t.builtins.publishTerminalTools()
 }

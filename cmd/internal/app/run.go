@@ -19,6 +19,7 @@ import (
 	"mcp-agent/runtime/outbox"
 	"mcp-agent/runtime/store"
 	"mcp-agent/terminals/console"
+	"mcp-agent/terminals/web"
 )
 
 // RunOptions are the command line's part in Run.
@@ -26,12 +27,17 @@ type RunOptions struct {
 	Version string
 	// NoConsole leaves the config's console out, for a process that nobody watches.
 	NoConsole bool
+	// Models makes what connects models for the pages, from the config in force and the way to edit it.
+	Models func(*config.Live, web.Save) web.Models
 }
 
 // Run is the long-running agent: the one process that works the queue. It returns when ctx or any terminal ends.
 func Run(ctx context.Context, cfg *config.Config, options RunOptions) (err error) {
 	if options.NoConsole && !HasUnattendedTerminal(cfg) {
 		return &config.Error{File: cfg.File, Message: `without the console it has no terminal: add [[terminals]] with type = "autopilot"`}
+	}
+	if cfg.File == "" {
+		cfg = withFirstPages(cfg)
 	}
 	var locks closers
 	defer locks.close() // last, so that they are held until the last write is done
@@ -56,7 +62,11 @@ func Run(ctx context.Context, cfg *config.Config, options RunOptions) (err error
 		return err
 	}
 	defer t.Close()
-	terminals, err := t.attachTerminals(ctx, &locks, options)
+	locks.add(t.channels.unlock)
+	if err := t.channels.open(ctx); err != nil {
+		return err
+	}
+	terminals, err := t.attachTerminals(ctx, options)
 	if err != nil {
 		return err
 	}
@@ -71,6 +81,8 @@ func Run(ctx context.Context, cfg *config.Config, options RunOptions) (err error
 		}
 		defer stopQueue()
 	}
+	t.channels.connect()
+	defer t.channels.hangUp()
 	defer t.Watch(ctx)()
 
 	ctx, stop := context.WithCancel(ctx)
@@ -135,12 +147,8 @@ func lockQueue(ctx context.Context, cfg *config.Config) (unlock func(), err erro
 	return func() { _ = lock.Close() }, err
 }
 
-// attachTerminals returns what runs each terminal. The first to return stops them all.
-func (t *Tools) attachTerminals(ctx context.Context, locks *closers, options RunOptions) ([]func(context.Context) error, error) {
-	terminals, err := t.builtins.attachChannels(ctx, locks)
-	if err != nil {
-		return nil, err
-	}
+// attachTerminals returns what runs each terminal but the channels. The first to return stops them all.
+func (t *Tools) attachTerminals(ctx context.Context, options RunOptions) (terminals []func(context.Context) error, _ error) {
 	for i, terminal := range t.Config.Terminals {
 		switch {
 		case terminal.Type == "console" && !options.NoConsole:
@@ -148,7 +156,7 @@ func (t *Tools) attachTerminals(ctx context.Context, locks *closers, options Run
 		case terminal.Headless():
 			logs.Say("Autopilot is running with no port. Add an event with: mcp-agent emit TYPE JSON")
 		case terminal.Type == "web" || terminal.Type == outbox.Autopilot:
-			run, err := t.listen(ctx, terminal, terminalName(terminal, t.Config.Terminals[:i]))
+			run, err := t.listen(ctx, terminal, terminalName(terminal, t.Config.Terminals[:i]), options)
 			if err != nil {
 				return nil, err
 			}
@@ -167,7 +175,7 @@ func (t *Tools) attachConsole() func(context.Context) error {
 		if !errors.Is(err, console.ErrNoInput) {
 			return err
 		}
-		if len(t.Config.Terminals) > 1 { // started in the background: the others are what it is there for
+		if outlivesConsole(t.Config) {
 			<-ctx.Done()
 		}
 		return nil
@@ -176,7 +184,7 @@ func (t *Tools) attachConsole() func(context.Context) error {
 
 // announceAskingTools warns that autopilot has nobody at hand to approve them.
 func (t *Tools) announceAskingTools(ctx context.Context) {
-	if !t.builtins.isAutopilot("") {
+	if !t.builtins.isAutopilot("") || t.Config.File == "" {
 		return
 	}
 	t.Hub.Wait(ctx)

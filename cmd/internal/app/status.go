@@ -61,12 +61,9 @@ func (t *Tools) publishStatus(ctx context.Context, version string) {
 	path, started := filepath.Join(t.Config.StateDir, statusFile), time.Now().UTC().Truncate(time.Second)
 	defer func() { _ = os.Remove(path) }()
 	for written := (Process{}); ; {
-		now := Process{PID: os.Getpid(), Version: version, Started: started, Paused: t.Queue.Paused(), Servers: []Part{}, Channels: []Part{}}
+		now := Process{PID: os.Getpid(), Version: version, Started: started, Paused: t.Queue.Paused(), Servers: []Part{}, Channels: t.channels.parts()}
 		for _, server := range t.Hub.Catalog().Servers {
 			now.Servers = append(now.Servers, partOf(server.Name, server.Err))
-		}
-		for _, c := range t.builtins.channels {
-			now.Channels = append(now.Channels, partOf(c.Name, c.Problem()))
 		}
 		if !reflect.DeepEqual(now, written) && config.WriteFile(path, []byte(store.Encode(now))) == nil {
 			written = now

@@ -38,6 +38,7 @@ type Tools struct {
 	builtins *builtins
 	policy   *policy.Live
 	plugins  *wasm.Folder
+	channels *liveChannels
 	reloader *reloader
 	closers  closers
 }
@@ -67,7 +68,7 @@ func StartTools(ctx context.Context, cfg *config.Config, options ToolOptions) (*
 		return nil, PolicyError{err}
 	}
 	plugins := core.loadPlugins(ctx, live)
-	t := &Tools{Core: core, builtins: servers, policy: live, plugins: plugins, closers: append(opened, plugins.Close)}
+	t := &Tools{Core: core, builtins: servers, policy: live, plugins: plugins, channels: &liveChannels{builtins: servers}, closers: append(opened, plugins.Close)}
 	t.reloader = &reloader{Tools: t, tried: cfg.LoadedStamp()}
 	core.Hub.AfterGuardedChange = plugins.Refresh
 	servers.pluginTools = plugins.AuthorTools(t.reloader.save)

@@ -10,6 +10,7 @@ import (
 
 	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/tools"
+	"mcp-agent/runtime/tools/mcpclient/oauth"
 )
 
 // maxMessage limits one message from a server.
@@ -53,6 +54,28 @@ func Start(hub *tools.Hub, servers []config.Server, options Options) *Clients {
 func (c *Clients) Add(settings config.Server) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.add(settings)
+}
+
+// Restart connects the named server anew. Its calls in flight finish on the old connection. An unknown name is ignored.
+func (c *Clients) Restart(name string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if s := c.servers[name]; s != nil {
+		c.add(s.Server)
+	}
+}
+
+// Login is the function Login with these clients' options. It then restarts the server.
+func (c *Clients) Login(ctx context.Context, settings config.Server, user oauth.User) error {
+	err := Login(ctx, settings, c.options, user)
+	if err == nil {
+		c.Restart(settings.Name)
+	}
+	return err
+}
+
+func (c *Clients) add(settings config.Server) {
 	if c.servers == nil || !settings.Enabled || settings.Kind == config.Builtin {
 		return
 	}

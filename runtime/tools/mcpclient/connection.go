@@ -26,6 +26,7 @@ type connection struct {
 	users   sync.RWMutex  // read-locked by each call
 	calls   activeCalls
 	watched watchedResources
+	probe   probe
 }
 
 func newConnection(s *server) *connection {
@@ -55,19 +56,25 @@ func (c *connection) close() {
 	}
 }
 
-// endIfHung ends the connection unless the server gives some answer, even an error, to the cheapest request.
+// endIfHung ends the connection unless the server answers within the limit.
 func (c *connection) endIfHung(limit *timeoutError) {
 	ctx, cancel := context.WithTimeout(c.ctx, limit.limit)
 	defer cancel()
+	if !c.answers(ctx) && ctx.Err() != nil {
+		c.end(limit)
+	}
+}
+
+// answers reports whether the server gives some answer, even an error, to the cheapest request.
+func (c *connection) answers(ctx context.Context) bool {
 	var err error
 	if c.modern() {
 		_, err = c.client.Discover(ctx, mcp.DiscoverRequest{})
 	} else {
 		err = c.client.Ping(ctx) //nolint:staticcheck // for the older revisions
 	}
-	if _, unanswered := errors.AsType[*transport.Error](err); unanswered && ctx.Err() != nil {
-		c.end(limit)
-	}
+	_, broken := errors.AsType[*transport.Error](err)
+	return !broken || ctx.Err() == nil && !unreachable(err)
 }
 
 // keepAlive makes a quiet server speak, so that silence for sse_read_timeout means a dead connection.

@@ -17,6 +17,9 @@ import (
 
 const offlineAccess = "offline_access"
 
+// UsualPort is that of the redirect address, which a client that was registered by hand has to name.
+const UsualPort = 8089
+
 // User is the person who logs in.
 type User struct {
 	// Visit sends them to the authorization page.
@@ -150,7 +153,7 @@ func callbackHandler(state string, returned chan<- url.Values) http.HandlerFunc 
 			http.Error(w, "This is not the login that mcp-agent is waiting for.", http.StatusBadRequest)
 			return
 		}
-		const page = "You can close this page and go back to the terminal.\n"
+		const page = "You can close this page and go back to mcp-agent.\n"
 		w.Header().Set("Content-Length", fmt.Sprint(len(page)))
 		fmt.Fprint(w, page)
 		_ = http.NewResponseController(w).Flush() // the listener closes as soon as the login ends

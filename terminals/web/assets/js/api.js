@@ -13,11 +13,12 @@ export class Refusal extends Error {
  * Asks the agent, by POST if there is a body. Addresses are relative, so that they hold under a proxy's path.
  * @param {string} path
  * @param {object} [body] a file, or a value for JSON
+ * @param {AbortSignal} [signal] gives the request up, and with it the work
  * @returns {Promise<any>}
  */
-export async function api(path, body) {
+export async function api(path, body, signal) {
   const options = body && { method: 'POST', body: body instanceof Blob ? body : JSON.stringify(body) }
-  const response = await fetch(keyed(`api/${path}`), { ...options, headers: { 'Accept-Language': language } }).catch(() => {
+  const response = await fetch(keyed(`api/${path}`), { ...options, signal, headers: { 'Accept-Language': language } }).catch(() => {
     throw new Refusal(t('The agent cannot be reached.'), 0)
   })
   const answer = response.headers.get('Content-Type') === 'application/json' ? await response.json() : { error: await response.text() }

@@ -7,12 +7,13 @@ import { monitorPage } from './monitor/page.js'
 import { toast } from './parts/dialog.js'
 import { h } from './parts/dom.js'
 import { guardClicks } from './parts/guard.js'
+import { settingsPage } from './settings/page.js'
 import { sidebar } from './sidebar.js'
 import { connect, listen } from './socket.js'
 import { toolsPage } from './tools/page.js'
 
 /** @type {Record<string, (path: string[], status: Status, redraw: () => void) => Page>} */
-const pages = { chat: chatPage, tools: toolsPage, monitor: monitorPage }
+const pages = { chat: chatPage, tools: toolsPage, monitor: monitorPage, settings: settingsPage }
 
 keepKey()
 guardClicks()
@@ -30,8 +31,9 @@ let pageName = ''
 
 function route() {
   if (!status) return
+  if (status.first_run && !location.hash) history.replaceState(null, '', '#/settings')
   const [wanted, ...path] = location.hash.slice(2).split('/')
-  const name = wanted === 'tools' || (wanted === 'monitor' && status.autopilot) ? wanted : 'chat'
+  const name = wanted === 'tools' || wanted === 'settings' || (wanted === 'monitor' && status.autopilot) ? wanted : 'chat'
   document.body.classList.remove('menu-open')
   if (name !== pageName || !page?.open?.(path)) {
     page = pages[name](path, status, () => status && showStatus(status))
@@ -44,7 +46,7 @@ function route() {
 
 /** @param {Status} now */
 function showStatus(now) {
-  const title = { chat: t('Chat'), tools: t('Tools'), monitor: t('Monitor') }[pageName]
+  const title = { chat: t('Chat'), tools: t('Tools'), monitor: t('Monitor'), settings: t('Settings') }[pageName]
   document.title = `${now.requests.length ? `(${now.requests.length}) ` : ''}${now.agent || 'mcp-agent'} · ${title}`
   side.show(now, pageName, page?.chat?.())
   page?.onStatus?.(now)

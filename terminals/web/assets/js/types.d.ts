@@ -16,6 +16,7 @@ interface Status {
   agent: string
   terminal: string
   autopilot: boolean
+  first_run: boolean
   paused: boolean
   sessions: Session[]
   more: boolean
@@ -117,7 +118,20 @@ interface ServerCard {
   tools: Tool[]
   handlers?: string[]
   grants?: Record<string, string[]>
+  limits?: Record<string, string[]>
+  remote?: boolean
+  pinned?: boolean
+  installed?: boolean
 }
+interface EntryForm { name: string; values: Record<string, string>; version: string }
+interface Imported { name: string; status: string; renamed_from?: string; reason?: string; needs?: string[]; ignored?: string[] }
+interface LoginState { has_page: boolean; picture: string; note: string; over: boolean; failure: string }
+interface Provider { name: string; address: string; takes_key: boolean }
+interface ModelCard { name: string; model: string; address: string; has_key: boolean }
+interface ModelTrial { detail: string; doubtful: boolean; warnings: string[] | null }
+interface ChannelCard { name: string; type: string; error?: string; owner: string; is_server: boolean; has_login: boolean }
+interface Platform { name: string; keys: { key: string; required: boolean; secret: boolean }[] }
+interface Settings { models: ModelCard[]; providers: Provider[]; channels: ChannelCard[]; platforms: Platform[]; first_run: boolean; folder: string }
 interface ToolResult { text: string; is_error?: boolean; images?: { data: string }[] }
 
 interface Bucket { time: string; events: number; model: number; tokens: number; cost: number }

@@ -22,9 +22,8 @@ function connectModel(about, recheck) {
   return h('div.welcome.no-model', {},
     h('h2', {}, t('Connect a model')),
     h('p.muted', {}, t('Nothing answers at {0}. Rules, plugins and tools work without a model, but the chat needs one.', about.address)),
+    h('button.primary', { id: 'connect', onclick: () => (location.hash = '#/settings/model') }, t('Choose a provider')),
     h('p', {}, t('To run one on this machine with Ollama:')),
     codeBlock(`ollama serve\nollama pull ${about.model}`),
-    h('p', {}, t('Or name any OpenAI-compatible API in the config:')),
-    codeBlock('[llm]\nbase_url = "https://api.example.com/v1"\napi_key  = "${MY_API_KEY}"\nmodel    = "the-model"', 'toml', about.config),
     h('button', { onclick: recheck }, icon('retry'), t('Check again')))
 }

@@ -7,6 +7,7 @@ const statusNames = {
   pending: t('Pending'), running: t('Running'), waiting: t('Waiting'), done: t('Done'), failed: t('Failed'), dropped: t('Dropped'),
   asking: t('Awaiting approval'), unknown: t('No result'), ready: t('Ready'), starting: t('Starting'), off: t('Off'),
   denied: t('Denied'), expired: t('Timed out'),
+  silent: t('Not answering'), login: t('Needs a login'),
   sent: t('Sent'), held: t('Held for a digest'),
 }
 
