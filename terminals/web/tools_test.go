@@ -53,6 +53,8 @@ func TestServersAreAddedTriedSwitchedAndRemoved(t *testing.T) {
 	b.see("dialog .alert", "JSON")
 	b.write("[name=text]", `{"mcpServers": {"byjson": {"url": "`+address+`",}}} // from a README`)
 	b.click("dialog .primary", "")
+	b.see(".imported [data-name=byjson]", "Added")
+	b.click("dialog button", "Close")
 	b.see("[data-name=byjson].ready", "greet")
 
 	b.click("[data-name=fetch] .switch", "")

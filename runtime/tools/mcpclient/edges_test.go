@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -12,6 +11,7 @@ import (
 
 	"mcp-agent/runtime/tools/mcpclient/oauth"
 	"mcp-agent/testdata/harness"
+	"mcp-agent/testdata/oauthtest"
 )
 
 // answering serves a server whose answer gives the "result" or "error" member for each request after the handshake.
@@ -76,21 +76,12 @@ func TestToolThatNeedsSampling(t *testing.T) {
 
 func TestOfflineAccessIsAskedForWhereItIsListed(t *testing.T) {
 	for listed, want := range map[string]string{`"read","offline_access"`: "offline_access read", `"read"`: "read"} {
-		p := &provider{next: mcpgo.NewStreamableHTTPServer(newLibrary()), agreed: true}
-		p.url = serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if r.URL.Path != "/.well-known/oauth-authorization-server" {
-				p.ServeHTTP(w, r)
-				return
-			}
-			metadata := httptest.NewRecorder()
-			p.ServeHTTP(metadata, r)
-			fmt.Fprintf(w, `{"scopes_supported":[%s],%s`, listed, metadata.Body.String()[1:])
-		})).URL
-		p.resource = p.url + "/mcp"
-		harness.Check(t, newAgent(t, endpoint(p.url+"/mcp")).login(oauth.User{Visit: browse}))
-		p.set(func() {
-			if p.scope != want {
-				t.Errorf("with %s listed, the scope was %q", listed, p.scope)
+		p := oauthtest.New(t, mcpgo.NewStreamableHTTPServer(newLibrary()))
+		p.Set(func() { p.Metadata = `"scopes_supported":[` + listed + `],` })
+		harness.Check(t, newAgent(t, endpoint(p.URL+"/mcp")).login(oauth.User{Visit: browse}))
+		p.Set(func() {
+			if p.Scope != want {
+				t.Errorf("with %s listed, the scope was %q", listed, p.Scope)
 			}
 		})
 	}

@@ -2,8 +2,6 @@ package mcpclient
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/base64"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -18,96 +16,8 @@ import (
 
 	"mcp-agent/runtime/tools/mcpclient/oauth"
 	"mcp-agent/testdata/harness"
+	"mcp-agent/testdata/oauthtest"
 )
-
-// provider is an authorization server in front of an MCP server. Each refresh token is good for one use.
-type provider struct {
-	url  string
-	next http.Handler
-
-	mu                 sync.Mutex
-	generation         int // of the tokens that it accepts
-	expired, down      bool
-	revoked, agreed    bool
-	scope, challenge   string
-	resource           string
-	refreshes, granted int
-}
-
-func newProvider(t *testing.T, next http.Handler) *provider {
-	p := &provider{next: next, agreed: true}
-	p.url = serve(t, p).URL
-	p.resource = p.url + "/mcp"
-	return p
-}
-
-func (p *provider) set(change func()) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	change()
-}
-
-func (p *provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	admitted := false
-	p.set(func() { admitted = p.screen(w, r) })
-	if admitted {
-		p.next.ServeHTTP(w, r)
-	}
-}
-
-func (p *provider) screen(w http.ResponseWriter, r *http.Request) bool {
-	switch r.URL.Path {
-	case "/resource":
-		fmt.Fprintf(w, `{"resource":%q,"authorization_servers":[%q],"scopes_supported":["read"]}`, p.resource, p.url)
-	case "/.well-known/oauth-authorization-server":
-		fmt.Fprintf(w, `{"issuer":"%[1]s","authorization_endpoint":"%[1]s/authorize?tenant=a","token_endpoint":"%[1]s/token","registration_endpoint":"%[1]s/register"}`, p.url)
-	case "/register":
-		fmt.Fprint(w, `{"client_id":"registered"}`)
-	case "/authorize":
-		outcome := "error=access_denied"
-		if p.agreed && r.FormValue("tenant") == "a" {
-			outcome, p.scope, p.challenge = "code=c", r.FormValue("scope"), r.FormValue("code_challenge")
-		}
-		http.Redirect(w, r, r.FormValue("redirect_uri")+"?"+outcome+"&state="+r.FormValue("state"), http.StatusFound)
-	case "/token":
-		p.grant(w, r)
-	default:
-		return p.admit(w, r)
-	}
-	return false
-}
-
-func (p *provider) grant(w http.ResponseWriter, r *http.Request) {
-	proof := sha256.Sum256([]byte(r.FormValue("code_verifier")))
-	switch {
-	case p.down:
-		w.WriteHeader(http.StatusServiceUnavailable)
-		return
-	case base64.RawURLEncoding.EncodeToString(proof[:]) == p.challenge:
-		p.granted++
-	case r.FormValue("refresh_token") == fmt.Sprint("refresh-", p.generation) && r.FormValue("client_id") == "registered" && !p.revoked:
-		p.refreshes++
-	default:
-		http.Error(w, `{"error":"invalid_grant"}`, http.StatusBadRequest)
-		return
-	}
-	p.generation, p.expired, p.revoked = p.generation+1, false, false
-	fmt.Fprintf(w, `{"access_token":"access-%d","refresh_token":"refresh-%[1]d","token_type":"bearer"}`, p.generation)
-}
-
-func (p *provider) admit(w http.ResponseWriter, r *http.Request) bool {
-	switch {
-	case r.Header.Get("Authorization") != fmt.Sprint("Bearer access-", p.generation) || p.expired:
-		w.Header().Set("WWW-Authenticate", fmt.Sprintf(`Bearer resource_metadata="%s/resource"`, p.url))
-		w.WriteHeader(http.StatusUnauthorized)
-	case r.Header.Get("Mcp-Name") == "grow" && !strings.Contains(p.scope, "write"):
-		w.Header().Set("WWW-Authenticate", `Bearer error="insufficient_scope", scope="write"`)
-		w.WriteHeader(http.StatusForbidden)
-	default:
-		return true
-	}
-	return false
-}
 
 func (a *agent) login(user oauth.User) error {
 	ctx, cancel := context.WithTimeout(a.t.Context(), harness.Patience)
@@ -115,17 +25,17 @@ func (a *agent) login(user oauth.User) error {
 	return Login(ctx, a.settings[0], a.options, user)
 }
 
-func loggedIn(t *testing.T) (*provider, *agent) {
-	p := newProvider(t, mcpgo.NewStreamableHTTPServer(newLibrary()))
-	a := newAgent(t, endpoint(p.url+"/mcp"))
+func loggedIn(t *testing.T) (*oauthtest.Provider, *agent) {
+	p := oauthtest.New(t, mcpgo.NewStreamableHTTPServer(newLibrary()))
+	a := newAgent(t, endpoint(p.URL+"/mcp"))
 	harness.Check(t, a.login(oauth.User{Visit: browse}))
 	return p, a.start()
 }
 
 func TestRunningAgentPicksUpALogin(t *testing.T) {
 	t.Parallel()
-	p := newProvider(t, webSocketHandler(newLibrary()))
-	a := start(t, endpoint("ws"+strings.TrimPrefix(p.url, "http")+"/mcp"))
+	p := oauthtest.New(t, webSocketHandler(newLibrary()))
+	a := start(t, endpoint("ws"+strings.TrimPrefix(p.URL, "http")+"/mcp"))
 	a.fails("echo", `{}`, "mcp-agent mcp login s")
 	harness.Check(t, a.login(oauth.User{Visit: browse}))
 	harness.Eventually(t, "the tools", func() bool { return a.has("echo") })
@@ -140,47 +50,47 @@ func TestRunningAgentPicksUpALogin(t *testing.T) {
 func TestTokenIsRefreshedOnceForAllWhoNeedIt(t *testing.T) {
 	p, a := loggedIn(t)
 	second := (&agent{t: t, settings: a.settings, options: a.options, caller: a.caller}).start()
-	p.set(func() { p.expired = true })
+	p.Set(func() { p.Expired = true })
 	var calls sync.WaitGroup
 	for _, each := range []*agent{a, second, a, second, a, second} {
 		calls.Go(func() { contains(t, each.try(t.Context(), "echo", `{"n":1}`).Text, `{"n":1}`) })
 	}
 	calls.Wait()
-	p.set(func() {
-		if p.refreshes != 1 {
-			t.Errorf("%d refreshes, want 1", p.refreshes)
+	p.Set(func() {
+		if p.Refreshes != 1 {
+			t.Errorf("%d refreshes, want 1", p.Refreshes)
 		}
 	})
 }
 
 func TestOnlyARevokedLoginIsForgotten(t *testing.T) {
 	p, a := loggedIn(t)
-	p.set(func() { p.expired, p.down = true, true })
+	p.Set(func() { p.Expired, p.Down = true, true })
 	if text := a.fails("echo", `{}`, "could not be renewed"); strings.Contains(text, "may or may not") {
 		t.Errorf("a call that was turned away is in doubt: %s", text)
 	}
-	p.set(func() { p.down = false })
+	p.Set(func() { p.Down = false })
 	a.call("echo", `{}`)
-	p.set(func() { p.expired, p.revoked = true, true })
+	p.Set(func() { p.Expired, p.Revoked = true, true })
 	a.fails("echo", `{}`, "needs a login")
 }
 
 func TestScopeStepUp(t *testing.T) {
 	p, a := loggedIn(t)
 	a.fails("grow", `{}`, "more access (write)", "mcp login s")
-	p.set(func() { p.agreed = false })
+	p.Set(func() { p.Agreed = false })
 	contains(t, fmt.Sprint(a.login(oauth.User{Visit: browse})), "access_denied")
 	a.call("echo", `{}`) // the earlier login stands
 
-	p.set(func() { p.agreed = true })
+	p.Set(func() { p.Agreed = true })
 	harness.Check(t, a.login(oauth.User{Visit: browse}))
 	a.call("grow", `{}`)
-	p.set(func() { contains(t, p.scope, "read write") })
+	p.Set(func() { contains(t, p.Scope, "read write") })
 }
 
 func TestLoginFromAnotherMachine(t *testing.T) {
-	p := newProvider(t, mcpgo.NewStreamableHTTPServer(newLibrary()))
-	a := newAgent(t, endpoint(p.url+"/mcp"))
+	p := oauthtest.New(t, mcpgo.NewStreamableHTTPServer(newLibrary()))
+	a := newAgent(t, endpoint(p.URL+"/mcp"))
 	pasted := make(chan string, 1)
 	visit := func(address string) {
 		// This browser cannot follow the redirect, and a stranger's visit to its address changes nothing.
@@ -200,10 +110,10 @@ func TestLoginFromAnotherMachine(t *testing.T) {
 }
 
 func TestNoLoginForAnotherResource(t *testing.T) {
-	p := newProvider(t, nil)
-	p.resource = p.url + "/mcp-of-the-bank"
-	contains(t, fmt.Sprint(newAgent(t, endpoint(p.url+"/mcp")).login(oauth.User{Visit: browse})), "metadata is for")
-	if p.granted > 0 {
+	p := oauthtest.New(t, nil)
+	p.Resource = p.URL + "/mcp-of-the-bank"
+	contains(t, fmt.Sprint(newAgent(t, endpoint(p.URL+"/mcp")).login(oauth.User{Visit: browse})), "metadata is for")
+	if p.Granted > 0 {
 		t.Error("a token was granted")
 	}
 }

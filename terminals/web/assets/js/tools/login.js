@@ -18,13 +18,15 @@ export async function logIn(kind, name) {
     return h('div')
   })
   const dialog = /** @type {HTMLDialogElement} */ (send.closest('dialog'))
-  dialog.addEventListener('close', () => api('logins/cancel', { id }).catch(() => {})) // it ends by itself in time
+  const giveUp = () => api('logins/cancel', { id }).catch(() => {}) // it also ends by itself, in time
+  dialog.addEventListener('close', giveUp)
   for (let last = ''; dialog.open; await new Promise((resolve) => setTimeout(resolve, pollTime))) {
     /** @type {LoginState} */
     const state = await api('logins/state', { id }).catch((error) => ({ over: true, failure: messageOf(error) }))
     send.hidden = state.over || !(state.has_page || state.picture)
     if (state.failure) return fill(step, alertBox('failed', state.failure))
     if (state.over) {
+      dialog.removeEventListener('close', giveUp)
       toast(t('Logged in to {0}.', name))
       return dialog.close()
     }
