@@ -3,7 +3,6 @@ package llm
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
@@ -11,6 +10,7 @@ import (
 
 	openai "github.com/sashabaranov/go-openai"
 
+	"mcp-agent/runtime/i18n"
 	"mcp-agent/runtime/llm/provider"
 )
 
@@ -29,8 +29,10 @@ func (c *Client) ListModels(ctx context.Context, alias string) ([]string, error)
 	if wrapper, ok := errors.AsType[*url.Error](err); ok {
 		err = wrapper.Err // The wrapper quotes the address with its query.
 	}
-	if err != nil {
-		return nil, fmt.Errorf("the server of %s did not list its models: %s", e.label, e.printable(err.Error()))
+	if refusal, ok := errors.AsType[*openai.APIError](err); ok && refusal.HTTPStatusCode == http.StatusUnauthorized {
+		return nil, i18n.Errorf("the server refused the key: %s", e.printable(refusal.Message))
+	} else if err != nil {
+		return nil, i18n.Errorf("the server did not list its models; check its address, and that it is running: %s", e.printable(err.Error()))
 	}
 	var names []string
 	for _, model := range list.Models {

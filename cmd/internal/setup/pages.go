@@ -56,11 +56,7 @@ func (m pageModels) List(ctx context.Context, choice web.ModelChoice) ([]string,
 	if err != nil {
 		return nil, err
 	}
-	names, err := listModels(ctx, model)
-	if err != nil {
-		return nil, errors.New(logs.Clean(err.Error())) // the pages do not know this key yet
-	}
-	return names, nil
+	return listModels(ctx, model)
 }
 
 func (m pageModels) Connect(ctx context.Context, choice web.ModelChoice) (trial web.ModelTrial, err error) {
