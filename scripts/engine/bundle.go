@@ -98,7 +98,8 @@ func (b *bundler) build(format api.Format, opening string) api.BuildResult {
 		// Importing the file, rather than starting at it, drops its exports.
 		Stdin:  &api.StdinOptions{Contents: `import "` + bundleName + `:entry"`, Sourcefile: bundleName},
 		Bundle: true, Format: format, Platform: api.PlatformNeutral, MainFields: []string{"module", "main"},
-		Supported: language.UnsupportedSyntax(), Charset: api.CharsetUTF8, LegalComments: api.LegalCommentsNone,
+		Conditions: []string{"node"}, // a portable build may give other results than Node does, such as plain bytes for a Buffer
+		Supported:  language.UnsupportedSyntax(), Charset: api.CharsetUTF8, LegalComments: api.LegalCommentsNone,
 		// Packages read these as they load, when there is no host to ask for the current folder.
 		Define: map[string]string{"__dirname": `"."`, "__filename": `"./` + bundleName + `.js"`},
 		Banner: map[string]string{"js": opening}, Footer: map[string]string{"js": "})"},
