@@ -28,7 +28,6 @@ func mcpImportCommand(files *config.Options) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			defer warnOfUnset(cfg)
 			return printImport(cfg, report, asJSON)
 		},
 	}

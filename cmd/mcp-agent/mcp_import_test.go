@@ -27,6 +27,10 @@ func TestImportOfEachClientsFile(t *testing.T) {
 			text:   `{"mcpServers": {"a": {"url": "https://a.example", "auth": {"CLIENT_ID": "${env:UNSET}", "scopes": ["read"]}}}}`,
 			report: "a added [UNSET]", want: []string{`oauth = { client_id = "${env:UNSET}", scopes = ["read"] }`, "enabled = false"},
 		},
+		"my app/.mcp.json": {
+			text:   `{"mcpServers": {"a": {"command": "node ${workspaceFolder}/a.js", "args": "${workspaceFolder}"}}}`,
+			report: "a added []", want: []string{`args = ["DIR/my app/a.js", "DIR/my app"]`},
+		},
 		"app/.zed/settings.json": {
 			text:   `{"context_servers": {"a": {"command": {"path": "run", "args": ["x"], "env": {"K": "v"}}}, "b": {"source": "extension", "settings": {}}}}`,
 			report: "a added [], b skipped []", want: []string{"endpoint = \"run\"\nargs = [\"x\"]\ncwd = \"DIR/app\"\nenv = { K = \"v\" }"},

@@ -88,7 +88,7 @@ func TestMCPImportMakesTheFirstConfig(t *testing.T) {
 		t.Errorf("a secret shows: %s", result)
 	}
 	wantExit(t, f.Pipe(pasted, "mcp", "import", "-"), 0, filepath.Join(f.Home, ".mcp-agent", "mcp-agent.toml")+" already")
-	wantExit(t, f.Run("tools"), 2, "UNSET_PACKAGE")
+	wantExit(t, f.Run("tools"), 0, "filesystem.read_file")
 	wantExit(t, f.Run("mcp", "import", "missing.json"), 2, "missing.json")
 	wantExit(t, f.Pipe("{\n{", "mcp", "import", "-"), 2, "not valid JSON")
 }

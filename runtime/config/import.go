@@ -169,13 +169,11 @@ func (c *Config) importEntry(source ImportSource, document importDocument, serve
 		return entry, errors.New("is not valid here: " + err.Error())
 	}
 	*report = Imported{Name: loaded.Name, Status: ImportAdded, Needs: unset, Ignored: ignored}
-	// A ${VAR} that the owner has pasted stands as if they had typed it.
-	translated := slices.ContainsFunc(unset, func(name string) bool { return slices.Contains(variables.translated, name) })
 	switch {
 	case !loaded.Enabled:
 	case elsewhere:
 		report.Reason = "belongs to the project " + server.project
-	case translated || len(unset) > 0 && source.Path != "":
+	case len(unset) > 0:
 		report.Reason = fmt.Sprintf("needs %s, in the environment or in .env beside the config", strings.Join(unset, " and "))
 	}
 	if report.Reason != "" {

@@ -101,12 +101,27 @@ func readForeign(encoded []byte, variables *foreignVariables) (f foreign, err er
 			if key != "oauth" && key != "auth" && isNested(value) {
 				return nil, fmt.Errorf("has an object or a list inside %q, where only text can stand", key)
 			}
-			f[key] = variables.rewrite(value)
+			f[key] = variables.rewrite(splitLine(key, value))
 		}
 	}
 	f.fromCodex(variables)
 	err = f.fromEnvFile(variables)
 	return f, cmp.Or(variables.err, err)
+}
+
+// splitLine makes a list of a command line, so that a folder with spaces that fills in a variable stays in its word.
+func splitLine(key string, value any) any {
+	if _, isText := value.(string); !isText || key != "command" && key != "args" {
+		return value
+	}
+	var list []any
+	for _, word := range importWords(value, key == "command") {
+		list = append(list, word)
+	}
+	if len(list) == 1 && key == "command" { // it may yet turn out to be a program with arguments
+		return value
+	}
+	return list
 }
 
 // isNested reports whether a list or an object holds another.

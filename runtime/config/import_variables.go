@@ -20,9 +20,7 @@ type foreignVariables struct {
 	inProject          bool
 	defaults           map[string]string
 
-	// translated are the variables whose references it has written.
-	translated []string
-	err        error
+	err error
 }
 
 // rewrite translates every string in a value from JSON.
@@ -81,7 +79,6 @@ func (v *foreignVariables) reference(name, fallback string) string {
 	if variablePattern().FindString(reference) != reference {
 		v.err = cmp.Or(v.err, errors.New("names a variable in a way that is not valid here: use letters, digits and _"))
 	}
-	v.translated = append(v.translated, name)
 	return reference
 }
 
