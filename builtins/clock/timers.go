@@ -74,6 +74,9 @@ func (c clock) set(ctx context.Context, args timerArgs) (tools.Result, error) {
 	if byTimer && caller.Author == tools.Untrusted && (args.Cron != "" || due.Sub(now) < refireAfter) {
 		return tools.Result{}, errors.New("this turn was begun by a timer that has just fired; it may only set a one-off timer at least 5 minutes ahead")
 	}
+	if args.Run && len(caller.Limits) > 0 { // a task has all the tools, and the chat's history
+		return tools.Result{}, errors.New("work that is limited to some tools cannot set a task, which would have them all; the owner can ask for it in a chat")
+	}
 	timer := store.Timer{
 		Due: store.At(due), Cron: args.Cron, Zone: zone.String(), Chat: caller.Chat, Guest: caller.Guest, Message: args.Message,
 		Reminder: !args.Run && (caller.Guest || !c.IsAutopilot(caller.Chat)), Task: args.Run,

@@ -131,3 +131,18 @@ func TestATaskCannotSetItselfAgainOrComposeAnAddress(t *testing.T) {
 	mustHold(t, lastRequest(f).Body, "at least 5 minutes ahead", "approval")
 	mustEqual(t, "the requests", s.heard(), "")
 }
+
+func TestWorkWithOnlySomeToolsCannotSetATask(t *testing.T) {
+	t.Parallel()
+	f := harness.NewFolder(t, harness.Files{
+		"mcp-agent.toml": serversAt("time --with-timer") + "[plugins.p]\ntools = ['time.*']\n",
+		"plugins/p.js":   `tool('set', ({ run }) => tools.time.set_timer({ message: 'Read the notes.', after: '1h', run }))`,
+		"autopilot.js":   `tool('sort', () => agent.run('Sort the mail.', { tools: ['time.*'] }))`,
+	})
+	wantFailure(t, f.Run("call", "p.set", `{"run": true}`), 1, "cannot set a task")
+	f.Model.Script(harness.Use("time__set_timer", fields{"message": "Read the notes.", "after": "1h", "run": true}), harness.Say("sorted"))
+	f.Output("call", "autopilot.sort")
+	mustHold(t, lastRequest(f).Last().Content, "cannot set a task")
+	mustEqual(t, "the timers", f.Output("call", "time.list_timers"), "There are no timers.")
+	mustHold(t, f.Output("call", "p.set", `{"run": false}`), "Read the notes.")
+}
