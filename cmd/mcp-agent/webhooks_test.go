@@ -92,6 +92,7 @@ func TestSendersOwnLibrariesAreUnderstood(t *testing.T) {
 	svix := signed[0]["svix"]
 	mustAnswer(t, f, 401, "POST /event/svix", body, append(svix, "svix-id", "msg_2")...)
 	mustAnswer(t, f, 202, "POST /event/svix", body, append(svix, "svix-signature", signed[2]["svix"][5]+" "+svix[5])...)
+	mustHold(t, mustAnswer(t, f, 202, "POST /event/svix", body, append(svix, "Idempotency-Key", "a proxy's")...).Body, `"duplicate":true`)
 	mustEqual(t, "the number of events", len(f.Events()), 4)
 }
 

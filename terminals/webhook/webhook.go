@@ -136,9 +136,12 @@ func slackChallenge(route config.Webhook, data store.JSON) (challenge string, as
 // delivery is what tells a repeat, or "". A route's begins with its name and a line break, which no header can hold, so
 // that no other sender can take its place or get its answer.
 func delivery(route config.Webhook, event *store.Event, header http.Header) (id string) {
-	if path := cmp.Or(route.ID, schemes[route.Verify].id); path != "" {
+	switch path := cmp.Or(route.ID, schemes[route.Verify].id); {
+	case path != "":
 		id = queue.ValueAt(event, path)
-	} else {
+	case route.Verify == config.VerifyStandard: // only the id that is signed, or a copy could pass for a new delivery
+		id = standardHeader(header, "Id")
+	default:
 		id = cmp.Or(header.Get("Idempotency-Key"), header.Get("X-Github-Delivery"), standardHeader(header, "Id"))
 	}
 	if id == "" || route.Name == "" {
