@@ -1,21 +1,30 @@
 package skill
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+	"sync"
 
 	"mcp-agent/runtime/tools"
 )
 
 const (
-	listedFiles = 50
-	scriptHint  = "\n[Run its JavaScript in nodejs, not with a shell: process.argv = ['node', FULL_PATH, ...ARGS]; require('module').runMain()]"
+	argumentsName = "$ARGUMENTS"
+	listedFiles   = 50
+	scriptHint    = "\n[Run its JavaScript in nodejs, not with a shell: process.argv = ['node', FULL_PATH, ...ARGS]; require('module').runMain()]"
 )
+
+var placeholder = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\$\{CLAUDE_SKILL_DIR\}|\{baseDir\}|\$ARGUMENTS(\[\d+\])?`)
+})
 
 // offered describes the skills to the chats and to scripts.
 func (l *library) offered() (offered []tools.Skill) {
@@ -37,11 +46,12 @@ func commandWord(name string) string { return strings.ToLower(strings.Join(strin
 // instructions fills in the placeholders of skills that were written for other agents, and lists the other files.
 func (s *skill) instructions(arguments string) (tools.Instructions, error) {
 	document, err := s.document()
-	placeholders := []string{"${CLAUDE_SKILL_DIR}", s.dir, "{baseDir}", s.dir}
-	if arguments != "" {
-		placeholders = append(placeholders, "$ARGUMENTS", arguments)
-	}
-	text := strings.NewReplacer(placeholders...).Replace(document.Body)
+	text := placeholder().ReplaceAllStringFunc(document.Body, func(found string) string {
+		if !strings.HasPrefix(found, argumentsName) {
+			return s.dir
+		}
+		return fillArguments(found, arguments)
+	})
 	files := s.otherFiles()
 	if len(files) > 0 {
 		text += fmt.Sprintf("\n\n[The skill's other files, in %s: %s]", s.dir, strings.Join(files, ", "))
@@ -50,6 +60,19 @@ func (s *skill) instructions(arguments string) (tools.Instructions, error) {
 		text += scriptHint
 	}
 	return tools.Instructions{Skill: s.label(), Text: text}, err
+}
+
+// fillArguments gives the text for $ARGUMENTS, or the word for $ARGUMENTS[N]. With no arguments, the model sees the gap.
+func fillArguments(found, arguments string) string {
+	index, isWord := strings.CutPrefix(found, argumentsName+"[")
+	if !isWord {
+		return cmp.Or(arguments, found)
+	}
+	words := strings.Fields(arguments)
+	if i, err := strconv.Atoi(strings.TrimSuffix(index, "]")); err == nil && i < len(words) {
+		return words[i]
+	}
+	return found
 }
 
 func (s *skill) otherFiles() (names []string) {
