@@ -31,12 +31,33 @@ func Survey(ctx context.Context, c *config.Config) ([]Status, error) {
 	return f.Plugins(), f.dirError
 }
 
-// Check returns an error for each plugin that does not load, and warnings about what the config names in vain.
-func Check(ctx context.Context, c *config.Config) (warnings []string, problems []error) {
-	plugins, err := Survey(ctx, c)
-	if err != nil {
-		return nil, []error{err}
+// Server lists the tools of a surveyed plugin, which must not be called. Its Err is set if no version has loaded.
+func (s Status) Server() tools.Server {
+	if s.Manifest == nil {
+		return tools.Server{Name: s.Name, Err: s.Err}
 	}
+	p := &plugin{name: s.Name, manifest: s.Manifest, settings: s.Settings}
+	return p.server(s.Manifest.Tools)
+}
+
+// FailingCalls names the lines of a script that call a tool which the hub certainly lacks, or which it is not granted.
+func (s Status) FailingCalls(hub *tools.Hub) (warnings []string) {
+	if s.Manifest == nil {
+		return nil
+	}
+	for _, call := range s.Manifest.ToolCalls {
+		if err := hub.Lacks(call.Name); err != nil {
+			warnings = append(warnings, fmt.Sprintf("%s:%d: %v", call.File, call.Line, err))
+		} else if !tools.MatchAny(s.Settings.Tools, call.Name) {
+			p := plugin{name: s.Name}
+			warnings = append(warnings, fmt.Sprintf("%s:%d: %s is not granted; %s", call.File, call.Line, call.Name, p.needs("tools", call.Name)))
+		}
+	}
+	return warnings
+}
+
+// Check returns an error for each surveyed plugin that does not load, and warnings about what the config names in vain.
+func Check(c *config.Config, plugins []Status) (warnings []string, problems []error) {
 	for _, p := range plugins {
 		if p.Err != nil {
 			problems = append(problems, fmt.Errorf("%s: %w", p.Path, p.Err))
@@ -101,8 +122,8 @@ func CheckUnused(c *config.Config, name string) error {
 	switch {
 	case hasServer(c, name):
 		return fmt.Errorf("there is already a server named %s; choose another name", name)
-	case sources[name].module != "":
-		return fmt.Errorf("%s already exists; choose another name", sources[name].module)
+	case namesake(sources, name).module != "":
+		return fmt.Errorf("%s already exists; choose another name", namesake(sources, name).module)
 	}
 	return err
 }

@@ -121,8 +121,9 @@ func TestFilesThatCannotLoad(t *testing.T) {
 			t.Errorf("%s: got %v, want %q", p.Name, p.Err, want)
 		}
 	}
-	if _, problems := Check(t.Context(), r.readConfig()); len(problems) != len(cases) {
-		t.Errorf("check finds %d problems, want %d: %v", len(problems), len(cases), problems)
+	plugins, err := Survey(t.Context(), r.readConfig())
+	if _, problems := Check(r.readConfig(), plugins); err != nil || len(problems) != len(cases) {
+		t.Errorf("check finds %d problems, want %d: %v, %v", len(problems), len(cases), problems, err)
 	}
 }
 

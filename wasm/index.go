@@ -86,6 +86,19 @@ func findSource(c *config.Config, name string) (source, error) {
 	return s, s.checkRival()
 }
 
+// namesake returns the plugin of a name, or else one whose name differs in case: some file systems take those for one file.
+func namesake(sources map[string]source, name string) source {
+	if s, found := sources[name]; found {
+		return s
+	}
+	for other, s := range sources {
+		if strings.EqualFold(other, name) {
+			return s
+		}
+	}
+	return source{}
+}
+
 func (s source) checkRival() error {
 	if s.rival != "" {
 		return fmt.Errorf("%s and %s would be the same plugin: remove or rename one", filepath.Base(s.module), filepath.Base(s.rival))

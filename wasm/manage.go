@@ -95,9 +95,12 @@ func sourceKeys(c *config.Config, from download.Source) map[string]any {
 // place writes the keys and the pin before the file, so that no version is ever in the folder unpinned.
 func place(ctx context.Context, c *config.Config, name string, from download.Source, keys map[string]any) (*Installed, error) {
 	sources, err := listSources(Dir(c))
-	old := sources[name]
+	old := namesake(sources, name)
 	if err = cmp.Or(err, old.checkRival()); err != nil {
 		return nil, err
+	}
+	if old.module != "" && old.name != name {
+		return nil, fmt.Errorf("%s is in the place of %s: rename or remove it", old.module, name)
 	}
 	file, err := download.Get(ctx, from, download.Kinds{Extensions: Extensions, MaxSize: MaxFileSize})
 	if err != nil {
@@ -112,7 +115,12 @@ func place(ctx context.Context, c *config.Config, name string, from download.Sou
 	plugin := &Installed{Name: name, Path: filepath.Join(Dir(c), name+file.Extension), Source: from}
 	err = tryAndMove(ctx, plugin.Path, bytes.NewReader(file.Content), c.Plugin(name), func(found examined) error {
 		plugin.Manifest, plugin.Imports = found.manifest, found.imports
-		plugin.Unchanged = old.module != "" && c.Plugin(name).SHA256 == found.manifest.SHA256
+		had, _ := Hash(ctx, c, name) // a file that is missing or broken has none
+		same := had == found.manifest.SHA256
+		if !same && old.isOnlyCopy(c) {
+			return fmt.Errorf("%s is in its place: %w; `mcp-agent plugin remove %s --force` makes room", old.module, ErrOnlyCopy, name)
+		}
+		plugin.Unchanged = same && c.Plugin(name).SHA256 == had
 		keys["sha256"] = found.manifest.SHA256
 		return c.FileToEdit().SetKeys([]string{"plugins", name}, keys)
 	})
@@ -125,21 +133,25 @@ func place(ctx context.Context, c *config.Config, name string, from download.Sou
 	return plugin, nil
 }
 
-// ErrOnlyCopy is why Remove leaves a script that was written here.
+// ErrOnlyCopy is why Update and Remove leave a script that was written here.
 var ErrOnlyCopy = errors.New("it was not installed from anywhere, so this may be the only copy of its code")
+
+func (s source) isOnlyCopy(c *config.Config) bool {
+	return isScript(s.module) && c.Plugin(s.name).Source == ""
+}
 
 // Remove deletes a plugin's file and its section of the config, and returns what it deleted. Its state stays, and so do
 // any files beside it. Without force, it refuses a script that has no source.
 func Remove(c *config.Config, name string, force bool) (deleted []string, err error) {
 	sources, err := listSources(Dir(c))
 	s, hasFile := sources[name]
-	settings, hasSection := c.Plugins[name]
+	_, hasSection := c.Plugins[name]
 	switch err = cmp.Or(err, s.checkRival()); {
 	case err != nil:
 		return nil, err
 	case !hasFile && !hasSection:
 		return nil, fmt.Errorf("there is no plugin %s; `mcp-agent plugin list` shows them", name)
-	case hasFile && isScript(s.module) && settings.Source == "" && !force:
+	case s.isOnlyCopy(c) && !force:
 		return nil, fmt.Errorf("%s: %w", s.module, ErrOnlyCopy)
 	}
 	// The file goes first, since without its section it would be unpinned and enabled.

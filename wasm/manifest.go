@@ -12,6 +12,7 @@ import (
 
 	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/run"
+	"mcp-agent/scripts/policy"
 	"mcp-agent/wasm/engine"
 )
 
@@ -51,6 +52,8 @@ type Manifest struct {
 	HasPrompts    bool               `json:"has_prompts,omitempty"`
 	// Stateful is set if it imports the agent's API, and so may change its state or emit.
 	Stateful bool `json:"stateful,omitempty"`
+	// ToolCalls are the lines of a script that call a tool by its name.
+	ToolCalls []policy.ToolCall `json:"tool_calls,omitempty"`
 }
 
 // ToolInfo is a tool as its plugin describes it.

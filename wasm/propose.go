@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -76,10 +77,8 @@ func (a author) read(d draft) (s source, wanted *Grants, err error) {
 	if err = cmp.Or(err, checkFreeName(s, hasServer(cfg, name))); err != nil {
 		return s, nil, err
 	}
-	for other, known := range sources { // some file systems ignore case
-		if strings.EqualFold(other, name) && known.module != s.module {
-			return s, nil, fmt.Errorf("there is already a plugin %s: give that as file if it is a script to replace, or choose another name", filepath.Base(known.module))
-		}
+	if known := namesake(sources, name).module; known != "" && known != s.module {
+		return s, nil, fmt.Errorf("there is already a plugin %s: give that as file if it is a script to replace, or choose another name", filepath.Base(known))
 	}
 	if !cfg.Plugin(name).Enabled {
 		return s, nil, fmt.Errorf("the owner has switched the plugin %s off in the config", name)
@@ -239,6 +238,9 @@ func (t *trial) question(kept *Grants) string {
 		text += " It keeps its leave to: " + strings.Join(had, "; ") + "."
 	} else if len(added) == 0 {
 		text += " It gets no grants."
+	}
+	if len(t.settings.Config) > 0 { // which may be the keys of an earlier plugin
+		text += " It can read the values of " + strings.Join(slices.Sorted(maps.Keys(t.settings.Config)), ", ") + " in its config."
 	}
 	if len(t.bundle.imports) > 0 {
 		text += " It imports " + strings.Join(t.bundle.imports, ", ") + "."

@@ -63,17 +63,17 @@ func (f *Folder) describeScript(ctx context.Context, s source, b bundle, setting
 	m := &Manifest{SHA256: b.hash, Kind: JavaScript, Description: sidecar.Description, Stateful: true}
 	p := f.newPlugin(s, m, settings.WithoutGrants())
 	defer p.retire(nil)
-	described, subscriptions, err := p.newScript(b.source).Describe(ctx, (&call{plugin: p}).sandbox())
+	described, err := p.newScript(b.source).Describe(ctx, (&call{plugin: p}).sandbox())
 	if err != nil {
 		return nil, err
 	}
-	if len(described)+len(subscriptions) == 0 {
+	if len(described.Tools)+len(described.Subscriptions) == 0 {
 		return nil, errors.New("it registers nothing: a plugin calls tool, on or every at its top level, and what it imports belongs in " + s.ownFolder())
 	}
-	for _, tool := range described {
+	for _, tool := range described.Tools {
 		m.Tools = append(m.Tools, ToolInfo{Name: tool.Name, Description: tool.Description, Schema: tool.Schema, ReadOnly: &tool.ReadOnly})
 	}
-	m.Subscriptions = subscriptions
+	m.Subscriptions, m.ToolCalls = described.Subscriptions, described.ToolCalls
 	return m, p.source().Check()
 }
 

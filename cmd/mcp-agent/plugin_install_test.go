@@ -241,6 +241,7 @@ func TestWhatInstallUpdateAndRemoveRefuse(t *testing.T) {
 		args, want string
 	}{
 		{2, "install good.wasm --name mine", "already exists"},
+		{2, "install good.wasm --name Mine", "mine.js already exists"},
 		{2, "install good.wasm --name time", "already a server named time"},
 		{2, "install good.wasm --name old", "would get the grants and config"},
 		{2, "install good.wasm --name ../good", "cannot be a plugin's name"},
@@ -252,6 +253,7 @@ func TestWhatInstallUpdateAndRemoveRefuse(t *testing.T) {
 		{1, "install thief.js", "imports only from"},
 		{1, "update mine", "give its source"},
 		{1, "update mine broken.js", "SyntaxError"},
+		{1, "update mine good.wasm", "only copy"},
 		{1, "update nobody good.wasm", "there is no plugin nobody"},
 		{2, "remove mine", "--force"},
 		{1, "remove nobody", "there is no plugin nobody"},
@@ -262,4 +264,13 @@ func TestWhatInstallUpdateAndRemoveRefuse(t *testing.T) {
 	f.Output("plugin", "remove", "old")
 	mustEqual(t, "the config", f.Read("mcp-agent.toml"), "")
 	mustEqual(t, "the list", f.Output("plugin", "list", "--json"), "")
+}
+
+func TestAnUpdateSaysThatItReplacedAnEditedFile(t *testing.T) {
+	t.Parallel()
+	f := installerFolder(t, harness.Files{"dist/a.js": answeringScript("one"), "plugins/a.js": answeringScript("one")})
+	mustHold(t, f.Output("plugin", "update", "a", "dist/a.js"), "Updated")
+	mustEqual(t, "a second update", f.Output("plugin", "update"), "a is up to date.")
+	f.Write("plugins/a.js", answeringScript("edited"))
+	mustHold(t, f.Output("plugin", "update"), "Updated")
 }

@@ -64,7 +64,7 @@ func TestAPluginThatTheModelSavesAsAFileIsThereAtOnce(t *testing.T) {
 func TestAnApprovalCoversTheWholeBundleAndMovesThePin(t *testing.T) {
 	t.Parallel()
 	f := harness.NewAutopilot(t, harness.Files{
-		"mcp-agent.toml": fullAccess + "[plugins.p]\nsend = true\n" + consoleTerminal,
+		"mcp-agent.toml": fullAccess + "[plugins.p]\nsend = true\nconfig = { key = 'k' }\n" + consoleTerminal,
 		"plugins/p.js":   "tool('t', () => 'old')", "plugins/p/word.js": "export default 'seen'",
 	})
 	f.Output("plugin", "grant", "p", "--pin")
@@ -74,7 +74,7 @@ func TestAnApprovalCoversTheWholeBundleAndMovesThePin(t *testing.T) {
 		f.WaitEvent(f.Post("x", `{}`), "done")
 	}
 	offer()
-	mustHold(t, f.Output("approve"), "keeps its leave to: send you messages", "imports ./p/word.js", "-tool('t', () => 'old')")
+	mustHold(t, f.Output("approve"), "keeps its leave to: send you messages", "the values of key in its config", "imports ./p/word.js", "-tool('t', () => 'old')")
 	f.Write("plugins/p/word.js", "export default 'unseen'")
 	f.Output("approve", "1")
 	agent.Expect("the file changed")

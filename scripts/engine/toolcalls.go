@@ -8,10 +8,10 @@ import (
 
 // ToolCall is a place where the user's code calls a tool by a name that is written out.
 type ToolCall struct {
-	File string
-	Line int
+	File string `json:"file"`
+	Line int    `json:"line"`
 	// Name is server.tool.
-	Name string
+	Name string `json:"name"`
 }
 
 // toolCallSite is a call of tools.server.name, whatever that tools is.

@@ -58,14 +58,24 @@ func (p *Plugin) in(box Sandbox) *Program {
 // Source returns the bundle as JSON, for a run that sleeps.
 func (p *Plugin) Source() ([]byte, error) { return p.program.version().Read() }
 
-// Describe evaluates the top level, and returns what it registers.
-func (p *Plugin) Describe(ctx context.Context, box Sandbox) ([]Tool, []run.Subscription, error) {
+// ToolCall is a line of a script that calls a tool by its name.
+type ToolCall = engine.ToolCall
+
+// PluginDescription is what a plugin registers, and the tools that it calls.
+type PluginDescription struct {
+	Tools         []Tool
+	Subscriptions []run.Subscription
+	ToolCalls     []ToolCall
+}
+
+// Describe evaluates the top level.
+func (p *Plugin) Describe(ctx context.Context, box Sandbox) (PluginDescription, error) {
 	var described description
 	answer, err := box.Run(ctx, "describe", p.program.payload(header{}, nil), p.program.host(nil))
 	if err == nil {
 		err = json.Unmarshal(answer, &described)
 	}
-	return described.Tools, described.Subscriptions, err
+	return PluginDescription{described.Tools, described.Subscriptions, described.ToolCalls}, err
 }
 
 // Handle is run.Source.Handle.

@@ -109,3 +109,6 @@ func (l *Live) publishTools(program *Program) {
 
 // Serves reports whether the policy in force has tools under this server's name.
 func (l *Live) Serves(name string) bool { return name == ServerName && l.hasTools.Load() }
+
+// Server lists the program's tools, which must not be called.
+func (p *Program) Server() tools.Server { return toolServer{program: p}.server() }

@@ -66,17 +66,28 @@ func WarnOfMissingTools(ctx context.Context, cfg *config.Config, program *policy
 	}
 	plugins, _ := wasm.Survey(ctx, cfg) // `check` reports their faults
 	for _, plugin := range plugins {
-		server := tools.Server{Name: plugin.Name, Err: errNotStarted}
-		if plugin.Manifest != nil {
-			server.Err = nil
-			for _, tool := range plugin.Manifest.Tools {
-				server.Tools = append(server.Tools, tools.Tool{Name: tool.Name})
-			}
-		}
-		hub.Set(server)
+		hub.Set(plugin.Server())
 	}
 	for _, note := range program.MissingTools(hub) {
 		slog.Warn(note.Error())
+	}
+}
+
+// warnOfPluginsCalls logs each line of a plugin that calls a tool which is not there or not granted. scripted are the
+// servers of the policy and the plugins.
+func warnOfPluginsCalls(cfg *config.Config, plugins []wasm.Status, scripted []tools.Server) {
+	if !slices.ContainsFunc(plugins, func(p wasm.Status) bool { return p.Manifest != nil && len(p.Manifest.ToolCalls) > 0 }) {
+		return
+	}
+	hub := tools.NewHub(tools.Rules{}, nil)
+	for _, server := range scripted {
+		hub.Set(server)
+	}
+	publishOffline(hub, cfg)
+	for _, plugin := range plugins {
+		for _, warning := range plugin.FailingCalls(hub) {
+			slog.Warn(warning)
+		}
 	}
 }
 

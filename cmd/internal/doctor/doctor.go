@@ -14,6 +14,7 @@ import (
 	"mcp-agent/runtime/sandbox"
 	"mcp-agent/runtime/tools"
 	"mcp-agent/runtime/tools/mcpclient"
+	"mcp-agent/scripts/policy"
 )
 
 // The statuses of a Finding.
@@ -86,22 +87,33 @@ func examinations(cfg *config.Config, version string) []examination {
 	return list
 }
 
-// examineFiles is the command check, which covers the built-in servers.
+// examineFiles is the command check, which covers the built-in servers, the policy and the plugins.
 func examineFiles(ctx context.Context, cfg *config.Config) ([]Finding, *tools.Catalog) {
-	builtins := &tools.Catalog{}
+	catalog := &tools.Catalog{}
 	err := cfg.Require(config.Sections...)
 	if err == nil {
-		builtins, err = app.Check(ctx, cfg)
+		catalog, err = app.Check(ctx, cfg)
 	}
 	detail := cfg.File
 	if detail == "" {
 		detail = "none, so the defaults apply"
 	}
 	findings := found("config", detail, err)
-	for _, server := range builtins.Servers {
-		findings = append(findings, found("server "+server.Name, "built in, "+countTools(builtins, server.Name), server.Err)...)
+	for _, server := range catalog.Servers {
+		findings = append(findings, found("server "+server.Name, originOf(cfg, server.Name)+", "+countTools(catalog, server.Name), server.Err)...)
 	}
-	return findings, builtins
+	return findings, catalog
+}
+
+// originOf says where a server of app.Check comes from.
+func originOf(cfg *config.Config, server string) string {
+	switch {
+	case slices.ContainsFunc(cfg.Servers, func(s config.Server) bool { return s.Enabled && s.Name == server }):
+		return "built in"
+	case server == policy.ServerName:
+		return "in the policy"
+	}
+	return "a plugin"
 }
 
 func examineStateDir(cfg *config.Config) []Finding {
