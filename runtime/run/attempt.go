@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"mcp-agent/runtime/config"
@@ -22,8 +23,8 @@ type attempt struct {
 	*Runner
 	source *Source
 	claim  *store.Claim // nil outside any event, as for a plugin's tool
-	// cause is the event whose sender's rights the run has.
-	cause   *store.Event
+	// cause is the event whose sender's rights the run has. A wait may change it while an aborted call is still in flight.
+	cause   atomic.Pointer[store.Event]
 	journal *journal
 	state   *stateView
 	calls   *callTracker
@@ -39,15 +40,16 @@ type attempt struct {
 }
 
 func (r *Runner) newAttempt(ctx context.Context, source *Source, claim *store.Claim, journal *journal) *attempt {
-	a := &attempt{Runner: r, source: source, claim: claim, journal: journal, calls: newCallTracker(journal.binding())}
+	a := &attempt{Runner: r, source: source, claim: claim, journal: journal, calls: newCallTracker(journal.calls())}
+	journal.keepMemo(nil) // this attempt starts from the stored one
 	a.ctx, a.cancel = context.WithCancelCause(ctx)
 	a.guestCtx, a.stopGuest = context.WithCancelCause(a.ctx)
 	a.state = newStateView(r.Store, source.Name, journal, a.persist)
 	if claim == nil {
-		a.cause = &store.Event{Origin: source.origin()}
+		a.cause.Store(&store.Event{Origin: source.origin()})
 		return a
 	}
-	a.cause = causeOf(claim)
+	a.cause.Store(causeOf(claim))
 	a.state.begin(journal.history.reads[0])
 	r.mu.Lock()
 	r.attempts[claim.Run()] = a
@@ -86,14 +88,14 @@ func (a *attempt) work() []store.Work {
 }
 
 func (a *attempt) eventByID(id int64) *store.Event {
-	if taken := a.takenEvent(id); taken != nil {
+	if taken := a.takenEvent(func(event *store.Event) bool { return event.ID == id }); taken != nil {
 		return taken
 	}
 	work := a.work()
 	if index := slices.IndexFunc(work, func(w store.Work) bool { return w.Event.ID == id }); index >= 0 {
 		return &work[index].Event
 	}
-	return a.cause
+	return a.cause.Load()
 }
 
 func (a *attempt) job() Job {

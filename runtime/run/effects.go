@@ -83,7 +83,7 @@ func (a *attempt) emit(args []byte) error {
 		emit.Type = prefix + strings.TrimPrefix(emit.Type, prefix)
 	}
 	emit.Key, emit.Delay = options.Key, time.Duration(options.Delay).Seconds()
-	if emit.Delay == 0 && a.cause.Depth >= maxDepth {
+	if emit.Delay == 0 && a.cause.Load().Depth >= maxDepth {
 		return fmt.Errorf("emit(%q) would make a chain of more than %d events; if it is meant to go on, give it a delay", emit.Type, maxDepth)
 	}
 	var err error
@@ -181,7 +181,7 @@ func (a *attempt) messages() (messages []store.OutboxMessage) {
 // emits are the attempt's events since its last wait, as the queue stores them.
 func (a *attempt) emits(now store.Time) (emits []store.Emit) {
 	// A new event keeps the chat of its cause, so that its handler can reply there.
-	cause, origin := a.cause, a.source.origin()
+	cause, origin := a.cause.Load(), a.source.origin()
 	for _, emit := range a.effects.Emits[a.committedEmits:] {
 		event := store.Emit{Event: store.Event{
 			Type: emit.Type, Time: now, Data: emit.data, Origin: origin,

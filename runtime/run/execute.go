@@ -120,7 +120,7 @@ func (e *execution) ending(status store.Status, result json.RawMessage) store.Co
 	load := e.load()
 	commit := store.Commit{
 		Claim: e.claim, Status: status, Tries: e.tries(), KeepLane: load.KeepLane, Batch: time.Duration(e.handler.Batch),
-		Acted: e.journal.bound(), CanWait: load.Crowded && !e.mayHoldKeys(), RecoveryNotice: recoveryNotice,
+		SavedReads: e.journal.hasReads(), CanWait: load.Crowded && !e.mayHoldKeys(), RecoveryNotice: recoveryNotice,
 	}
 	if string(result) != "null" {
 		commit.Result = store.JSON(result)
@@ -133,6 +133,15 @@ func (e *execution) mayHoldKeys() bool {
 	return e.claim.Work[0].Run.Started != 0 || e.inLine || e.journal.bound()
 }
 
+// cause is the run's after all its waits.
+func (e *execution) cause() *store.Event {
+	cause := causeOf(e.claim)
+	for _, outcome := range e.journal.history.outcomes {
+		cause = causeAfter(cause, outcome)
+	}
+	return cause
+}
+
 func (e *execution) tries() int { return e.claim.Work[0].Run.Tries }
 
 // afterFailure decides what becomes of a run whose attempt has not committed.
@@ -141,7 +150,7 @@ func (e *execution) afterFailure(err error) (next *store.Claim) {
 	pending, awaitsApproval := errors.AsType[*tools.Pending](err)
 	turn, turnFailed := errors.AsType[turnError](err)
 	_, differs := errors.AsType[*differsError](err)
-	byPerson := events.FromPerson(causeOf(e.claim))
+	byPerson := events.FromPerson(e.cause())
 	delay, tryAgain := e.nextTry()
 	switch {
 	case errors.Is(err, store.ErrLost):
@@ -196,14 +205,15 @@ func (e *execution) fail(cause error) (next *store.Claim) {
 	first := e.claim.Work[0]
 	commit := e.ending(store.Failed, nil)
 	commit.Tries++
-	if commit.Error = e.redact(cause.Error()); e.journal.acted() {
+	commit.Error = e.redact(cause.Error())
+	if retry := e.handler.Retry; e.journal.acted() && (retry == nil || e.tries() < *retry.Times) {
 		commit.Error += ActedNote
 	}
 	if events.FromPerson(&first.Event) {
 		commit.Messages = append(commit.Messages, e.Outbox.Address(failureReply(first.Event, commit.Error), false))
 	}
 	if first.Event.Type != events.RunFailed && e.Queue.HearsFailures() {
-		commit.Emits = e.Queue.RouteEmits([]store.Emit{{Event: failureEvent(e.claim, commit.Error, e.Now())}}, e.Now())
+		commit.Emits = e.Queue.RouteEmits([]store.Emit{{Event: failureEvent(e.claim, e.cause(), commit.Error, e.Now())}}, e.Now())
 	} else if !events.FromPerson(&first.Event) || !first.Event.Owner {
 		commit.FailureNotice = new(e.Outbox.Address(failureNotice(first, commit.Error), false))
 	}

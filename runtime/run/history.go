@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 
 	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/events"
@@ -147,7 +146,8 @@ func (a *attempt) pastCall(key, kind, name string, args []byte) (answer []byte, 
 		a.given = map[int]bool{}
 	}
 	a.given[at] = true
-	if call := h.calls[at]; call.Answer == "" && (call.Error != "" || call.Finished == 0) {
+	// A fetch with an error's status has both, and gave its answer.
+	if call := h.calls[at]; (call.Error != "" || call.Finished == 0) && (call.Answer == "" || call.Kind == store.TurnRecord) {
 		return nil, true, errors.New(cmp.Or(call.Error, name+" was cut off"))
 	}
 	return []byte(h.calls[at].Answer), true, nil
@@ -185,31 +185,47 @@ func (a *attempt) leaveSegment() error {
 
 // wake gives the attempt the outcome that began its segment, and returns the wait's value. It needs the lock.
 func (a *attempt) wake(outcome store.Outcome) (value []byte, err error) {
-	cause := *a.cause
-	cause.Depth = 0 // time has passed, as with a delayed event
-	switch taken := outcome.Taken; {
-	case taken != nil:
-		if events.FromGuest(taken) && !events.FromGuest(&cause) {
-			cause = *taken
-		}
-		cause.Depth, value = max(a.cause.Depth, taken.Depth), taken.AppendJSON(nil)
+	switch {
+	case outcome.Taken != nil:
+		value = outcome.Taken.AppendJSON(nil)
 	case outcome.Event != 0:
 		return nil, fmt.Errorf("event %d, which the run had waited for, has been deleted", outcome.Event)
 	case outcome.Kind != store.SleepWait:
 		value = []byte(store.Encode(outcome.Answer))
 	}
-	a.cause = &cause
+	a.cause.Store(causeAfter(a.cause.Load(), outcome))
 	return value, nil
 }
 
-// takenEvent returns the event with an id among those that the attempt's waits have given it, or nil.
-func (a *attempt) takenEvent(id int64) *store.Event {
+// wokenOrigin is that of a cause whose sender is no longer there, so that the run's work is unattended.
+const wokenOrigin = "wait"
+
+// causeAfter returns the event whose rights a run has once a wait has ended.
+func causeAfter(before *store.Event, outcome store.Outcome) *store.Event {
+	cause, taken := *before, outcome.Taken
+	if taken != nil && events.FromGuest(taken) && !events.FromGuest(before) {
+		cause = *taken
+	}
+	// Time has passed, as with a delayed event. An emitted one adds nothing to the chain, since MaxWaits bounds a loop.
+	cause.Depth = 0
+	if taken != nil {
+		cause.Depth = min(before.Depth, taken.Depth)
+	}
+	if byPerson := outcome.Answer != nil || taken != nil && events.FromPerson(taken); events.FromPerson(&cause) && !byPerson {
+		cause.Origin = wokenOrigin
+	}
+	return &cause
+}
+
+// takenEvent returns the first that passes a test among the events that the attempt's waits have given it, or nil.
+func (a *attempt) takenEvent(test func(*store.Event) bool) *store.Event {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	outcomes := a.journal.history.outcomes
-	outcomes = outcomes[:min(a.segment, len(outcomes))]
-	if at := slices.IndexFunc(outcomes, func(outcome store.Outcome) bool { return outcome.Event == id }); at >= 0 {
-		return outcomes[at].Taken
+	for _, outcome := range outcomes[:min(a.segment, len(outcomes))] {
+		if outcome.Taken != nil && test(outcome.Taken) {
+			return outcome.Taken
+		}
 	}
 	return nil
 }

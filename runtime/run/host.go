@@ -103,7 +103,7 @@ func (a *attempt) callTool(ctx context.Context, args []byte) ([]byte, error) {
 	if err := ParseArgs("tools.call", args, &name); err != nil {
 		return nil, err
 	}
-	caller := a.caller(a.cause)
+	caller := a.caller(a.cause.Load())
 	switch grants := a.source.Grants; {
 	case grants == nil:
 		caller = a.source.asPolicy(caller)
@@ -118,7 +118,7 @@ func (a *attempt) callTool(ctx context.Context, args []byte) ([]byte, error) {
 		if c.record.Approval != 0 {
 			return a.collectLate(ctx, c)
 		}
-		callbacks := a.callbacks(a.cause)
+		callbacks := a.callbacks(a.cause.Load())
 		callbacks.BeforeAct, callbacks.BeforeAsk = c.beforeAct, c.beforeAsk
 		answer, err := a.Hub.ScriptCall(tools.WithCaller(ctx, caller), args, callbacks)
 		if pending, ok := errors.AsType[*tools.Pending](err); ok && a.claim != nil {

@@ -91,6 +91,11 @@ func (j *journal) acted() bool {
 	return j.has(func(r store.Record) bool { return r.Acts })
 }
 
+// hasReads may hold where bound does not, after an act that never left.
+func (j *journal) hasReads() bool {
+	return j.has(func(r store.Record) bool { return r.Kind == store.ReadRecord || r.Kind == store.ListingRecord })
+}
+
 // mayRedo reports whether a handler's retry has a call to make again.
 func (j *journal) mayRedo() bool {
 	return j.has(func(r store.Record) bool { return r.Retriable })
@@ -101,12 +106,12 @@ func (j *journal) cutInAct() bool {
 	return j.has(func(r store.Record) bool { return r.Acts && r.Finished == 0 && r.Kind != store.TurnRecord })
 }
 
-// binding returns the records that bind, by key.
-func (j *journal) binding() map[string]store.Record {
+// calls returns the records of calls, by key.
+func (j *journal) calls() map[string]store.Record {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	records := maps.Clone(j.records)
-	maps.DeleteFunc(records, func(_ string, record store.Record) bool { return !binds(record) })
+	maps.DeleteFunc(records, func(_ string, record store.Record) bool { return !record.IsCall() && !binds(record) })
 	return records
 }
 

@@ -31,9 +31,8 @@ func failureNotice(work store.Work, reason string) store.OutboxMessage {
 }
 
 // failureEvent tells the policy of a failure. Like an emitted event, it keeps the chat of its cause.
-func failureEvent(claim *store.Claim, reason string, now store.Time) store.Event {
+func failureEvent(claim *store.Claim, cause *store.Event, reason string, now store.Time) store.Event {
 	data := store.Encode(map[string]any{"event": claim.Work[0].Event, "handler": claim.Handler, "error": reason})
-	cause := causeOf(claim)
 	return store.Event{
 		Type: events.RunFailed, Time: now, Data: data, Origin: "run", Depth: cause.Depth + 1,
 		Chat: cause.Chat, Sender: cause.Sender, Owner: cause.Owner, Group: cause.Group,

@@ -108,10 +108,13 @@ func (a *attempt) mayReceive(m Received) error {
 	switch {
 	case a.claim == nil || a.source.Name != "":
 		return errors.New("only the policy's handlers can call receive; plugins, tools and a channel's send cannot")
-	case events.FromGuest(a.cause):
+	case events.FromGuest(a.cause.Load()):
 		return errors.New("a run that a guest began cannot call receive")
 	case m.Owner && slices.ContainsFunc(a.work(), unproved):
 		return errors.New("owner: true needs a run that began from a route under [webhooks] or from a schedule; " +
+			"otherwise whoever has the event token could write as the owner")
+	case m.Owner && a.takenEvent(func(e *store.Event) bool { return !e.Verified && !events.FromPerson(e) }) != nil:
+		return errors.New("owner: true is refused once waitFor has taken an event that came by no route under [webhooks]; " +
 			"otherwise whoever has the event token could write as the owner")
 	case !a.inHistory() && !slices.ContainsFunc(a.source.Channels, func(c Channel) bool { return c.Name == m.Channel }):
 		return fmt.Errorf("there is no channel %q; put channel(%[1]q, {send}) at the top level", m.Channel)

@@ -122,7 +122,7 @@ func (a *attempt) finishSegment(guestErr error) error {
 // commitSleep commits the segment, with what a repeat needs to go through it again.
 func (a *attempt) commitSleep(commit store.Commit) (*store.Claim, error) {
 	code, h := a.source.Code, &a.journal.history
-	sleep := &store.Sleep{Segment: len(h.outcomes) + 1, Waits: a.waits, Records: a.journal.unsavedMemo(), ReadCode: code.Read}
+	sleep := &store.Sleep{Segment: len(h.outcomes) + 1, Waits: a.waits, Records: a.journal.unsavedMemo(), Unused: a.calls.unusedCalls(), ReadCode: code.Read}
 	if sleep.Program.Hash = a.work()[0].Run.Code; sleep.Program.Hash == "" {
 		sleep.Program = store.Program{Hash: a.source.version(), Source: a.source.Name, Subscriptions: store.Encode(a.source.Subscriptions)}
 	}

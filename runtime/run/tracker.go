@@ -37,8 +37,8 @@ type callTracker struct {
 	mu      sync.Mutex
 	changed sync.Cond
 	counts  map[string]int // of the calls with the same arguments
-	// unrepeated are the recorded acts that this attempt has yet to call.
-	unrepeated               map[string]store.Record
+	// unused are the recorded calls that this attempt has yet to make, and unrepeated those of them that act.
+	unused, unrepeated       map[string]store.Record
 	inFlight, held, answered int
 	// idleBegun and idleAnswered are the guest's counts when it last had nothing to do.
 	idleBegun, idleAnswered int
@@ -47,8 +47,10 @@ type callTracker struct {
 	ended  bool
 }
 
-func newCallTracker(recordedActs map[string]store.Record) *callTracker {
-	t := &callTracker{repeat: len(recordedActs) > 0, unrepeated: recordedActs}
+func newCallTracker(recorded map[string]store.Record) *callTracker {
+	acts := maps.Clone(recorded)
+	maps.DeleteFunc(acts, func(_ string, record store.Record) bool { return !binds(record) })
+	t := &callTracker{repeat: len(acts) > 0, unused: recorded, unrepeated: acts}
 	t.changed.L = &t.mu
 	return t
 }
@@ -132,9 +134,16 @@ func (t *callTracker) identify(kind string, args []byte, number int) (key string
 			number = t.counts[same]
 		}
 		key = fmt.Sprintf("%s-%d", same, number)
+		delete(t.unused, key)
 		delete(t.unrepeated, key)
 	})
 	return key
+}
+
+func (t *callTracker) unusedCalls() []store.Record {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.Collect(maps.Values(t.unused))
 }
 
 // awaitRecordedActs returns nil once every recorded act has been repeated, and a *differsError once none can be.

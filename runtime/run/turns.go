@@ -45,8 +45,8 @@ func (a *attempt) runTurn(ctx context.Context, args []byte) ([]byte, error) {
 	if err := ParseArgs("agent.run", args, &prompt, &options); err != nil || prompt == "" {
 		return nil, cmp.Or(err, errors.New("agent.run needs a prompt"))
 	}
-	turn := agent.Turn{Text: prompt, Model: options.Model, Schema: json.RawMessage(options.Schema), Caller: a.caller(a.cause).Limited(options.Tools)}
-	turn.Callbacks = a.callbacks(a.cause)
+	turn := agent.Turn{Text: prompt, Model: options.Model, Schema: json.RawMessage(options.Schema), Caller: a.caller(a.cause.Load()).Limited(options.Tools)}
+	turn.Callbacks = a.callbacks(a.cause.Load())
 	if options.Data != "" {
 		turn.Text += "\n\n" + agent.AsData("data", string(options.Data))
 	}
@@ -56,7 +56,7 @@ func (a *attempt) runTurn(ctx context.Context, args []byte) ([]byte, error) {
 	if options.Session != "" {
 		turn.Session = a.source.origin() + "/" + options.Session
 		if turn.Caller.Guest {
-			turn.Session += "/" + GuestSession(turn.Caller.Chat, a.cause.Sender)
+			turn.Session += "/" + GuestSession(turn.Caller.Chat, a.cause.Load().Sender)
 		}
 	}
 	record, err := a.turn(ctx, "agent.run", args, turn, func(outcome agent.Outcome) (TurnRecord, error) {
@@ -95,9 +95,16 @@ func (a *attempt) handleWithModel(ctx context.Context, args []byte) ([]byte, err
 		event.Data, event.Origin = store.JSON(given), a.source.origin()
 	}
 	turn.Text, turn.Files = turnText(&event), attachedFiles(a.eventByID(changed.ID), &event)
-	if options.Session != "" && !turn.Caller.Guest {
+	// A wait has brought a guest's event and another together, and the data may be of both. So the turn has a guest's
+	// rights, and the session of neither.
+	demoted := !turn.Caller.Guest && events.FromGuest(a.cause.Load()) && a.takenEvent(func(*store.Event) bool { return true }) != nil
+	switch {
+	case demoted:
+		turn.Caller, turn.Callbacks = a.caller(a.cause.Load()), tools.Callbacks{}
+		turn.Session, turn.Skill, turn.Retry = "", nil, false
+	case options.Session != "" && !turn.Caller.Guest:
 		turn.Session = a.source.origin() + "/" + options.Session
-	} else if a.source.Grants != nil { // no grant opens the owner's conversations to a plugin
+	case a.source.Grants != nil: // no grant opens the owner's conversations to a plugin
 		turn.Session = a.source.origin() + "/" + turn.Session
 	}
 	record, err := a.turn(ctx, "agent.handle", args, turn, func(outcome agent.Outcome) (TurnRecord, error) {
@@ -114,7 +121,7 @@ func (a *attempt) handleWithModel(ctx context.Context, args []byte) ([]byte, err
 		return nil, err
 	}
 	send := Send{To: event.Chat, Reply: events.FromPerson(&event), answers: event.ID}
-	send.inHistory = turn.Caller.Guest || turn.Session == a.Outbox.SessionOf(cmp.Or(event.Chat, a.Outbox.OwnerChat()))
+	send.inHistory = turn.Caller.Guest && !demoted || turn.Session == a.Outbox.SessionOf(cmp.Or(event.Chat, a.Outbox.OwnerChat()))
 	if !record.Quiet && a.source.mayReply(event.Type) && json.Unmarshal(record.Value, &send.Text) == nil {
 		err = a.addSend(send)
 	}

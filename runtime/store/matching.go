@@ -114,7 +114,7 @@ func (tx *tx) listenForEvent(run, wait int64, filter Filter) (ended bool) {
 		next, found := first(tx, func(e *early) []any { return []any{&e.position, &e.event, (*int64)(&e.arrived)} },
 			`SELECT position, event, arrived FROM event_keys k WHERE shape = ?1 AND digest = ?2 AND position > ?3
 			AND arrived <= (SELECT due FROM waits WHERE id = ?4) AND EXISTS (SELECT 1 FROM events WHERE id = k.event)
-			AND NOT EXISTS (SELECT 1 FROM waits WHERE event = k.event AND event != 0 AND run = ?3)
+			AND k.event NOT IN (SELECT event FROM waits WHERE run = ?3)
 			AND NOT EXISTS (SELECT 1 FROM runs WHERE event = k.event AND (id = ?3 OR batch = ?3)) ORDER BY position LIMIT 1`, shapes[i], sum, run, wait)
 		if found && (earliest.event == 0 || next.position < earliest.position) {
 			earliest = next
@@ -159,7 +159,7 @@ func (tx *tx) endWaitsFor(event *Event, arrived, now Time) (keys []eventKey, tak
 	slices.SortFunc(listeners, func(a, b listener) int { return cmp.Or(cmp.Compare(a.run, b.run), cmp.Compare(a.wait, b.wait)) })
 	for _, l := range slices.CompactFunc(listeners, func(a, b listener) bool { return a.run == b.run }) {
 		tx.endWait(Wait{ID: l.wait, Kind: EventWait, Ended: arrived, Event: event.ID})
-		tx.wakeIfReady(l.run, arrived, now)
+		tx.wakeIfReady(l.run, min(arrived, tx.settledUntil(now)), now)
 		taken = taken || !l.watches
 	}
 	return keys, taken

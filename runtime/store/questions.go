@@ -55,7 +55,7 @@ func (tx *tx) questions(condition string, args ...any) (questions []Question) {
 	var wait Wait
 	var event int64
 	tx.each("SELECT "+waitColumns+`, r.event FROM waits w INDEXED BY waits_questions JOIN runs r ON r.id = w.run
-		WHERE w.open AND w.kind = 'ask' AND w.due >= ?1 AND `+condition+" ORDER BY w.id", args, append(wait.columns(), &event), func() bool {
+		WHERE w.open AND w.kind = 'ask' AND w.answer IS NULL AND w.due >= ?1 AND `+condition+" ORDER BY w.id", args, append(wait.columns(), &event), func() bool {
 		question := questionOf(wait)
 		question.Event = event
 		questions = append(questions, question)
@@ -90,7 +90,13 @@ func (s *Store) AnswerQuestion(ctx context.Context, id int64, text string, now T
 		case !valid:
 			tx.refuse(fmt.Errorf("the answer to question %d is empty; write it after the number", id))
 		}
-		tx.endWait(Wait{ID: id, Kind: QuestionWait, Ended: now, Answer: &answer})
+		wait := Wait{ID: id, Kind: QuestionWait, Ended: now, Answer: &answer}
+		if tx.settledUntil(now) < now { // earlier events have yet to meet their waits, and EndDueWaits comes after them
+			tx.exec("UPDATE waits SET due = ?, answer = ? WHERE id = ?", now, answer, id)
+			tx.stopListening(wait)
+			return
+		}
+		tx.endWait(wait)
 		tx.wakeIfReady(tx.number("SELECT run FROM waits WHERE id = ?", id), now, now)
 	})
 	return answer, err

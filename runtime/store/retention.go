@@ -58,11 +58,13 @@ type pruneCandidate struct {
 	expired bool
 }
 
-// pruneEvents looks at some old events after the last one. It spares all but ticks from the run waiter on.
+// pruneEvents looks at some old events after the last one. It spares all but ticks from the run waiter on, and those
+// that a run has taken and would need for a retry.
 func (tx *tx) pruneEvents(last pruneCandidate, waiter int64, before, now Time) (_ pruneCandidate, more bool) {
 	candidates := all(tx, func(c *pruneCandidate) []any { return []any{&c.id, &c.time, &c.expired} }, `
 		SELECT id, time, coalesce((SELECT min(coalesce(finished BETWEEN 1 AND ?3 - 1 AND (e.origin = ?4 OR status != 'failed' AND id < ?6), FALSE))
 			FROM runs WHERE event = e.id), FALSE)
+			AND NOT EXISTS (SELECT 1 FROM waits w CROSS JOIN runs r ON r.id = w.run WHERE w.event = e.id AND w.event != 0 AND r.status != 'done')
 		FROM events e WHERE (time, id) > (?1, ?2) AND time < ?3 ORDER BY time, id LIMIT ?5`, last.time, last.id, before, TickOrigin, pruneRows, waiter)
 	if slices.ContainsFunc(candidates, func(c pruneCandidate) bool { return c.expired }) {
 		tx.retireIDs()

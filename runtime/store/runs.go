@@ -67,8 +67,8 @@ type Commit struct {
 	Tries           int
 	Error           string
 	Result, Effects JSON
-	// Acted is set if the run has recorded the state that it read.
-	Acted bool
+	// SavedReads is set if the run has recorded the state that it read.
+	SavedReads bool
 
 	State    StateChange
 	Emits    []Emit
@@ -143,7 +143,7 @@ func (tx *tx) finishRuns(c *Commit, now Time) {
 	}
 	run := c.Claim.Run()
 	tx.releaseKeys(run)
-	if c.Acted && c.Status == Done { // nothing will repeat it
+	if c.SavedReads && c.Status == Done { // nothing will repeat it
 		tx.forgetReads(run)
 	}
 	if c.Claim.Work[0].Run.Segment == 0 {

@@ -60,6 +60,9 @@ type Sleep struct {
 	Waits []NewWait
 	// Records have what the ending segment has read.
 	Records []Record
+	// Unused are calls that only an earlier attempt at the segment made. Those that act are carried into the next
+	// segment, where they still cannot be made twice. The others go, or a call after the wait would get their answers.
+	Unused  []Record
 	Program Program
 	// ReadCode returns the program's code, if the store lacks it.
 	ReadCode func() ([]byte, error)
@@ -83,10 +86,18 @@ func (tx *tx) putToSleep(c *Commit, now Time) {
 		effects = ""
 	}
 	tx.releaseKeys(run)
-	if c.Acted {
+	if c.SavedReads {
 		tx.forgetReads(run)
 	}
 	tx.saveRecords(run, sleep.Records)
+	for _, call := range sleep.Unused {
+		if call.Acts || call.Asked {
+			tx.exec("UPDATE records SET segment = ? WHERE run = ? AND key = ?", sleep.Segment, run, call.Key)
+			continue
+		}
+		tx.exec("DELETE FROM records WHERE run = ? AND key = ?", run, call.Key)
+		tx.deleteSession(tx.number("SELECT id FROM sessions WHERE name = ?", RunSessionPrefix(run)+call.Key))
+	}
 
 	var known []Wait
 	if c.Claim.Work[0].Run.Segment > 0 {
@@ -119,7 +130,7 @@ func (tx *tx) keepWaiting(run int64, old Wait, wait NewWait, now Time) {
 		tx.exec("UPDATE waits SET withdrawn = FALSE, open = (ended = 0) WHERE id = ?", old.ID)
 	}
 	// An open one looks again too: a withdrawn wait may have left it an event.
-	if old.Ended == 0 && (old.Withdrawn || old.Kind == EventWait) {
+	if old.Ended == 0 && old.Answer == nil && (old.Withdrawn || old.Kind == EventWait) {
 		tx.listen(run, wait, now)
 	}
 }

@@ -26,13 +26,13 @@ func TestKeepSparesWhatASleeperCouldTakeAndThenLeavesNothing(t *testing.T) {
 		check(err)
 		return id
 	}
-	commit := func(now Time, sleep *Sleep) {
+	commit := func(now Time, status Status, sleep *Sleep) {
 		t.Helper()
 		claims, err := s.ClaimLanes(ctx, node, map[string]Demand{"flow": {Lanes: 1}}, now)
 		if check(err); len(claims) != 1 {
 			t.Fatalf("%d runs are due", len(claims))
 		}
-		commit := Commit{Claim: claims[0], Status: Done, Sleep: sleep}
+		commit := Commit{Claim: claims[0], Status: status, Sleep: sleep}
 		if sleep != nil {
 			sleep.Program.Hash, sleep.ReadCode = "hash", func() ([]byte, error) { return []byte("code"), nil }
 		}
@@ -40,9 +40,9 @@ func TestKeepSparesWhatASleeperCouldTakeAndThenLeavesNothing(t *testing.T) {
 		check(err)
 	}
 	older := add(Event{Type: "paid"})
-	add(Event{Type: "order"}, Route{Lane: Lane{Handler: "flow"}, Due: 1})
+	order := add(Event{Type: "order"}, Route{Lane: Lane{Handler: "flow"}, Due: 1})
 	paid, tick := add(Event{Type: "paid"}), add(Event{Type: "schedule", Origin: TickOrigin})
-	commit(1, &Sleep{Segment: 1, Waits: []NewWait{{Wait: Wait{Number: 1, Kind: SleepWait, Due: 100 * day}}}})
+	commit(1, Sleeping, &Sleep{Segment: 1, Waits: []NewWait{{Wait: Wait{Number: 1, Kind: SleepWait, Due: 100 * day}}}})
 
 	check(s.Prune(ctx, 50*day, 80*day))
 	for id, kept := range map[int64]bool{older: false, paid: true, tick: false} {
@@ -53,8 +53,14 @@ func TestKeepSparesWhatASleeperCouldTakeAndThenLeavesNothing(t *testing.T) {
 	_, err = s.EndDueWaits(ctx, 100*day)
 	check(err)
 	filter := Filter{Patterns: []string{"paid"}, Match: map[string]json.RawMessage{"data.id": []byte("7.0")}}
-	commit(100*day, &Sleep{Segment: 2, Waits: []NewWait{{Wait: Wait{Number: 2, Kind: EventWait, Due: 101 * day}, Filter: filter}}})
-	commit(100*day, nil)
+	commit(100*day, Sleeping, &Sleep{Segment: 2, Waits: []NewWait{{Wait: Wait{Number: 2, Kind: EventWait, Due: 101 * day}, Filter: filter}}})
+	commit(100*day, Failed, nil)
+
+	check(s.Prune(ctx, 150*day, 180*day))
+	_, err = s.Event(ctx, paid) // which a retry needs
+	check(err)
+	check(s.RetryEvent(ctx, order, false, 180*day))
+	commit(180*day, Done, nil)
 
 	check(s.Prune(ctx, 200*day, 230*day))
 	check(s.view(ctx, func(tx *tx) {

@@ -89,7 +89,7 @@ func (vm *VM) step() error {
 	var due <-chan time.Time
 	if timer != nil {
 		wait := time.Until(timer.due)
-		if wait <= 0 && len(vm.calls.answered) == 0 || vm.calls.running == 0 && vm.inHistory() {
+		if wait <= 0 && len(vm.calls.answered) == 0 || vm.calls.running == 0 && vm.InHistory() {
 			return vm.fire(timer)
 		}
 		due = time.After(wait)

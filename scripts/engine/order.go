@@ -66,6 +66,14 @@ func (o *Order) Encode() (encoded []byte) {
 	return encoded
 }
 
+// SoFar returns the Order without what only an earlier attempt took, for Encode. With none of that, it is o itself.
+func (o *Order) SoFar() *Order {
+	if len(o.rest) == 0 {
+		return o
+	}
+	return &Order{taken: o.taken}
+}
+
 // add notes a task that the script has asked for, and numbers those with the same details from 1.
 func (o *Order) add(t task, details []byte) (id taskID, number uint32) {
 	if o.open == nil {
@@ -172,7 +180,7 @@ func (vm *VM) stepInOrder(place int) error {
 	}
 	next := o.open[o.rest[0].task()]
 	switch at := slices.Index(c.arrived, next.call); {
-	case next.timer != nil && vm.inHistory():
+	case next.timer != nil && vm.InHistory():
 		return vm.fire(next.timer)
 	case next.timer != nil:
 		return vm.receive(next.timer, nil)

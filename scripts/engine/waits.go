@@ -16,6 +16,9 @@ import (
 // Then the VM makes the one host call "wait", with all the waits that are still wanted, which either names the one that
 // has ended or fails, and so ends the job where no catch can see it.
 
+// WaitCall is the name of that call.
+const WaitCall = "wait"
+
 // waits are those of one job.
 type waits struct {
 	open []*wait
@@ -38,6 +41,9 @@ type wait struct {
 	// timer ends a sleep while the script is still busy, as in a race with a call.
 	timer   *timer
 	isSleep bool
+	// length is a sleep's. due is its end, once that is needed for a race after a wake.
+	length time.Duration
+	due    time.Time
 }
 
 // follower stands for the promise of a wait, or for one that follows from it by then. It knows who has use for it,
@@ -53,26 +59,69 @@ func (f *follower) wanted() bool {
 	return len(f.next)+len(f.races) == 0 || slices.ContainsFunc(f.next, (*follower).wanted) || slices.ContainsFunc(f.races, isPending)
 }
 
+func (f *follower) leadsTo(other *follower) bool {
+	return f == other || slices.ContainsFunc(f.next, func(next *follower) bool { return next.leadsTo(other) })
+}
+
 func isPending(promise *goja.Promise) bool { return promise.State() == goja.PromiseStatePending }
 
 // Waited reports whether the job has made as many waits as that.
 func (vm *VM) Waited(times int) bool { return vm.waits.made >= times }
 
-// Wait is for native functions, and returns the promise of a wait. check may throw, and for a sleep returns its length,
-// given the time.
-func (vm *VM) Wait(name string, args []goja.Value, check func(args []byte, now func() time.Time) (sleep *time.Duration)) goja.Value {
+// Wait is for native functions, and returns the promise of a wait. check may throw, and for a sleep returns its length
+// or its end.
+func (vm *VM) Wait(name string, args []goja.Value, check func(args []byte) (length *time.Duration, end time.Time)) goja.Value {
 	w := &wait{number: vm.waits.made + 1, name: name, args: vm.encodeArguments(args), origin: vm.Runtime.CaptureCallStack(maxFrames, nil)}
-	if length := check(w.args, vm.now); length != nil {
-		w.isSleep = true
-		w.timer = vm.timers.start(func(goja.Value, ...goja.Value) (goja.Value, error) { return nil, vm.endSleepEarly(w) }, max(*length, time.Millisecond))
-		vm.timers.hold(w.timer, false)
-		vm.options.Order.addTimer(w.timer)
+	switch length, end := check(w.args); {
+	case length != nil:
+		w.isSleep, w.length = true, *length
+		vm.timeSleep(w, *length)
+	case !end.IsZero():
+		w.isSleep, w.due = true, end
+		vm.timeSleep(w, end.Sub(vm.now()))
 	}
 	var promise *goja.Promise
 	promise, w.resolve, w.reject = vm.Runtime.NewPromise()
 	w.follower = &follower{promise: vm.Runtime.ToValue(promise).(*goja.Object)}
 	vm.waits.made, vm.waits.open = w.number, append(vm.waits.open, w)
 	return vm.expose(w.follower)
+}
+
+func (vm *VM) timeSleep(w *wait, left time.Duration) {
+	w.timer = vm.timers.start(func(goja.Value, ...goja.Value) (goja.Value, error) { return nil, vm.endSleepEarly(w) }, max(left, time.Millisecond))
+	vm.timers.hold(w.timer, false)
+	vm.options.Order.addTimer(w.timer)
+}
+
+// pauseSleeps stops their timers as the run goes to sleep. One that has company may be raced later, and keeps its end.
+func (vm *VM) pauseSleeps() {
+	for _, w := range vm.waits.open {
+		if w.timer == nil {
+			continue
+		}
+		vm.stopTimer(w.timer)
+		w.timer = nil
+		if w.due.IsZero() && len(vm.waits.open) > 1 {
+			w.due = vm.now().Add(w.length)
+			if !w.wanted() { // the host will hear of it only later, if at all
+				w.args = fmt.Appendf(nil, "[%q]", w.due.UTC().Format(time.RFC3339Nano))
+			}
+		}
+	}
+}
+
+// resumeSleeps lets those from before a wake end while the script is busy, as a deadline must that is raced with calls.
+func (vm *VM) resumeSleeps(rivals []*follower) {
+	for _, w := range slices.Clone(vm.waits.open) {
+		if w.timer != nil || w.due.IsZero() || !slices.ContainsFunc(rivals, w.leadsTo) {
+			continue
+		}
+		if left := w.due.Sub(vm.now()); left > 0 {
+			vm.timeSleep(w, left)
+		} else {
+			must(0, vm.endSleepEarly(w))
+		}
+	}
 }
 
 // expose returns what the script takes for the follower's promise.
@@ -126,6 +175,9 @@ func (vm *VM) watchRaces() {
 			if others && !vm.raceIsOver() { // one is enough
 				vm.waits.races = append(vm.waits.races, race)
 			}
+			if others && len(rivals) > 0 {
+				vm.resumeSleeps(rivals)
+			}
 		}
 		return result
 	}
@@ -168,16 +220,11 @@ func (vm *VM) awaitWaits(wanted []*wait) error {
 		list = fmt.Appendf(list, "[%d,%q,%s],", w.number, w.name, w.args)
 	}
 	list[len(list)-1] = ']'
-	for _, w := range vm.waits.open {
-		if w.timer != nil {
-			vm.stopTimer(w.timer)
-			w.timer = nil
-		}
-	}
+	vm.pauseSleeps()
 	if vm.options.BeforeWait != nil {
 		vm.options.BeforeWait(true)
 	}
-	answer, err := vm.options.Call(nil, "wait", list)
+	answer, err := vm.options.Call(nil, WaitCall, list)
 	if err != nil {
 		return err
 	}
@@ -207,8 +254,8 @@ func (vm *VM) awaitWaits(wanted []*wait) error {
 	})
 }
 
-// inHistory is true while the job is going through what it did before a wait. Its timers need not take their time again.
-func (vm *VM) inHistory() bool { return vm.waits.woken < vm.options.Woken }
+// InHistory is true while the job is going through what it did before a wait. Its timers need not take their time again.
+func (vm *VM) InHistory() bool { return vm.waits.woken < vm.options.Woken }
 
 // packageWaits is a goja.AsyncContextTracker that keeps waits.inPackages. A package that has been left waiting, such as
 // a lock or a limiter, would hold up the VM's next job for ever.

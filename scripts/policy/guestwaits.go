@@ -22,20 +22,28 @@ func (r *realm) waitFunction(kind string) goja.Value {
 		case kind == store.EventWait:
 			r.refuseLostMatch(call.Argument(1))
 		}
-		return r.vm.Wait(kind, call.Arguments, func(args []byte, now func() time.Time) *time.Duration {
+		return r.vm.Wait(kind, call.Arguments, func(args []byte) (*time.Duration, time.Time) {
 			request, err := run.ParseWait(kind, args)
-			switch {
-			case err != nil:
+			if err != nil {
 				r.throw("%v", err)
-			case kind != store.SleepWait:
-			case request.After != nil:
-				return new(time.Duration(*request.After))
-			default:
-				return new(request.At.Sub(now()))
 			}
-			return nil
+			if kind != store.SleepWait {
+				return nil, time.Time{}
+			}
+			return (*time.Duration)(request.After), request.At
 		})
 	})
+}
+
+// beforeSleep takes out of the memo what an earlier attempt has left in it, which would be the time after the wake.
+func (r *realm) beforeSleep() {
+	if r.vm.InHistory() {
+		return
+	}
+	if used := r.replayed.usedSoFar(); used != nil {
+		r.job.Notify("memo", encodeMemo(r.topLevel, used))
+		r.replayed.unsaved = true // if the wait is refused, the run goes on with all of it
+	}
 }
 
 // refuseLostMatch catches what JSON would leave out of a match, which would then take any event.

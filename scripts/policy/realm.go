@@ -135,6 +135,9 @@ func (r *realm) call(abort <-chan struct{}, name string, args []byte) ([]byte, e
 	if r.job.Method == "run" && strings.HasPrefix(name, "state.") {
 		return r.callState(name, args)
 	}
+	if name == engine.WaitCall {
+		r.beforeSleep()
+	}
 	if system.ChangesFiles(name) { // it acts, though nothing awaits it
 		r.beforeWait(true)
 	}

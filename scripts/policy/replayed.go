@@ -5,6 +5,7 @@ import (
 	crypto "crypto/rand"
 	"encoding/json"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"mcp-agent/scripts/engine"
@@ -106,6 +107,18 @@ func (r *replayed) now() time.Time {
 	}
 	r.used++
 	return time.UnixMilli(r.readings[r.at].time)
+}
+
+// usedSoFar returns the values without those that only an earlier attempt came to, or nil if there are none such.
+func (r *replayed) usedSoFar() *replayed {
+	used, last := *r, len(r.readings)-1
+	if used.order = r.order.SoFar(); used.order == r.order && (last < 0 || r.at == last && r.used == r.readings[last].count) {
+		return nil
+	}
+	if used.readings = nil; r.used > 0 {
+		used.readings = append(slices.Clone(r.readings[:r.at]), reading{r.readings[r.at].time, r.used})
+	}
+	return &used
 }
 
 // workerStart is the origin of all first attempts, so that a package's cache sees time go on from run to run.

@@ -140,3 +140,69 @@ on('run.failed', ({ data }) => {
 })
 
 on('webhook.ttl', ({ data }) => state.set('brief', 1, data))
+
+on('webhook.leftovers', async () => {
+  const poll = async () => {
+    for (let i = 0; i < 3; i++) {
+      const response = await fetch('https://ci.example/status')
+      if (response.ok) return response.text()
+      await tools.ops.logs({ at: Date.now() })
+    }
+    throw new Error('down')
+  }
+  const first = await poll()
+  await sleep('1h')
+  send(`${first}, ${await poll()}, ${new Date().getUTCHours()}`)
+})
+
+on('webhook.skippedCall', async () => {
+  if (!state.get('skip')) await tools.ops.flaky()
+  await sleep('1h')
+  send(await tools.ops.flaky())
+})
+
+on('webhook.polling', async ({ data }) => {
+  const deadline = sleep('1h').then(() => 'late')
+  let rounds = 0
+  while ((await Promise.race([deadline, tools.ops.logs()])) !== 'late' && ++rounds < data) await sleep('25m')
+  await deadline
+  send(`${rounds} rounds, ${new Date().toISOString().slice(11, 16)}`)
+})
+
+on('webhook.requests', async () => {
+  for (let id = 0; id < 20; id++) {
+    emit('request', { id })
+    await waitFor('response', { match: { 'data.id': id }, timeout: '1h' })
+  }
+  send('all answered')
+})
+on('request', ({ data }) => emit('response', data))
+
+on('webhook.generations', () => emit('generation', 1))
+on('generation', async ({ data }) => {
+  if (await waitFor('webhook.handled', { timeout: '1h' })) emit('generation', data + 1)
+  state.set('generation', data)
+})
+
+on('webhook.echoes', () => emit('echoes'))
+on('echoes', async () => {
+  emit('echo')
+  await waitFor('echo', { timeout: 1 })
+  emit('echoes')
+})
+
+on('webhook.guestFails', async () => {
+  throw new Error((await waitFor('chat.message', { timeout: '1h' }))?.data.text)
+})
+on('run.failed', { name: 'rights' }, ({ data }) => {
+  if (data.event.type === 'webhook.guestFails') emit('rights')
+})
+
+on('command.later', async () => {
+  await tools.ops.whoAsks()
+  await ask('Go on?')
+  await tools.ops.whoAsks()
+  await sleep('1d')
+  await tools.ops.whoAsks()
+})
+hook('beforeTool', ({ name, owner }) => name === 'ops.whoAsks' && { args: { owner } })

@@ -222,3 +222,72 @@ test('a ttl ends a key, and each set replaces it', (t) => {
   t.advance('1d')
   assert.equal(t.state.get('brief'), 1)
 })
+
+test('the calls and the clock of a failed try do not come back after a wait', (t) => {
+  t.tool('ops.logs', 'ok')
+  t.fetch('*', '', { status: 503 })
+  t.event('webhook.leftovers')
+  t.fetch('*', 'first')
+  t.advance('1m')
+  t.fetch('*', 'second')
+  t.advance('1h')
+  assert.deepEqual(t.sends, ['first, second, 1'])
+})
+
+test('a call that only a failed try made is made after the wait', (t) => {
+  t.tool('ops.flaky', 'down', { fails: true })
+  t.event('webhook.skippedCall')
+  t.state.set('skip', true)
+  t.tool('ops.flaky', 'up')
+  t.advance('2h')
+  assert.deepEqual(t.sends, ['up'])
+})
+
+for (const [rounds, sent] of [[10, '3 rounds, 01:15'], [2, '2 rounds, 01:00']]) {
+  test(`a deadline that is raced with up to ${rounds} calls keeps its time`, (t) => {
+    t.tool('ops.logs', 'ok')
+    t.event('webhook.polling', rounds)
+    t.advance('1d')
+    assert.deepEqual(t.sends, [sent])
+  })
+}
+
+test('a loop of emits and waits is no chain', (t) => {
+  t.event('webhook.requests')
+  assert.deepEqual(t.sends, ['all answered'])
+})
+
+test('an outside event ends a chain of emits', (t) => {
+  t.event('webhook.generations')
+  for (let i = 0; i < 20; i++) t.event('webhook.handled')
+  assert.equal(t.state.get('generation'), 20)
+})
+
+test('a wait for its own emit ends no chain', (t) => {
+  t.event('webhook.echoes')
+  assert.match(t.failures[0], /chain of more than 16/)
+})
+
+test("the failure of a run that took a guest's event has a guest's rights", (t) => {
+  t.event('webhook.guestFails')
+  t.chat('hello', { guest: true })
+  t.advance('1m')
+  assert.equal(t.failures.length, 1)
+  assert.deepEqual(t.sends, ["a guest's"])
+})
+
+test('after a sleep, the owner is no longer there in person', (t) => {
+  t.tool('ops.whoAsks', 'ok')
+  t.chat('/later')
+  t.answer('yes')
+  t.advance('1d')
+  assert.deepEqual(t.calls.map((call) => call.args.owner), [true, true, false])
+})
+
+test('a run that has used up its retries does not blame its act', (t) => {
+  t.tool('ops.deploy', 'ok', { acts: true })
+  t.fetch('*', '', { status: 503 })
+  t.event('webhook.post')
+  t.advance('1h')
+  assert.doesNotMatch(t.failures[0], /already acted/)
+})
