@@ -1,6 +1,7 @@
 package system
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -169,5 +170,5 @@ func (p *Packages) notFound(folder, specifier string) error {
 	} else if names := p.Summary(); names != "" {
 		advice = "the npm packages here are " + names
 	}
-	return fmt.Errorf("Cannot find module '%s': %s. The owner adds a package with npm install in the agent folder", specifier, advice) //nolint:staticcheck // Node's words
+	return fmt.Errorf("Cannot find module '%s': %s. The owner adds a package with npm install in %s", specifier, advice, cmp.Or(p.protected.Dir, "the agent folder")) //nolint:staticcheck // Node's words
 }
