@@ -32,11 +32,11 @@ func (f *Folder) Install(ctx context.Context, fileName string, content io.Reader
 	if slices.ContainsFunc(cfg.Servers, func(s config.Server) bool { return s.Name == name }) {
 		return fmt.Errorf("there is already a server named %s: rename the file, such as to %[1]s-plugin%s", name, extension)
 	}
-	sources, err := listSources(f.dir)
-	old, settings := sources[name], cfg.Plugin(name)
-	if err = cmp.Or(err, old.checkRival()); err != nil {
+	old, err := replacedBy(f.dir, name)
+	if err != nil {
 		return err
 	}
+	settings := cfg.Plugin(name)
 	if strings.EqualFold(old.module, path) {
 		path = old.module // as it is spelled
 	}
@@ -60,6 +60,16 @@ func (f *Folder) Install(ctx context.Context, fileName string, content io.Reader
 		return os.Remove(old.module)
 	}
 	return nil
+}
+
+// replacedBy returns the plugin that a new file of this name would replace. It has no module if there is none.
+func replacedBy(dir, name string) (source, error) {
+	sources, err := listSources(dir)
+	old := namesake(sources, name)
+	if old.module != "" && old.name != name {
+		return old, fmt.Errorf("there is already a plugin %s, whose name differs only in case: use that name, or another", old.name)
+	}
+	return old, cmp.Or(err, old.checkRival())
 }
 
 // tryAndMove saves a plugin's file at path, if it loads with those settings but no grants, and accept then returns nil.

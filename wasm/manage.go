@@ -94,13 +94,9 @@ func sourceKeys(c *config.Config, from download.Source) map[string]any {
 
 // place writes the keys and the pin before the file, so that no version is ever in the folder unpinned.
 func place(ctx context.Context, c *config.Config, name string, from download.Source, keys map[string]any) (*Installed, error) {
-	sources, err := listSources(Dir(c))
-	old := namesake(sources, name)
-	if err = cmp.Or(err, old.checkRival()); err != nil {
+	old, err := replacedBy(Dir(c), name)
+	if err != nil {
 		return nil, err
-	}
-	if old.module != "" && old.name != name {
-		return nil, fmt.Errorf("%s is in the place of %s: rename or remove it", old.module, name)
 	}
 	file, err := download.Get(ctx, from, download.Kinds{Extensions: Extensions, MaxSize: MaxFileSize})
 	if err != nil {
