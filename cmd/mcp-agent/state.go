@@ -20,9 +20,6 @@ func stateCommand(files *config.Options, asJSON *bool) *cobra.Command {
 	// call makes one call of the host API, as a handler would.
 	call := func(ctx context.Context, name string, args ...any) (answer []byte, err error) {
 		err = withCore(*files, nil, func(a *app.Core) error {
-			if err := a.Store.ExpireState(ctx, store.Now()); err != nil { // there may be no agent running to do it
-				return err
-			}
 			return a.Queue.Runs.Transact(ctx, run.Source{Name: spaceOf(plugin)}, func(ctx context.Context, job run.Job) error {
 				answer, err = job.Host(ctx, name, []byte(store.Encode(args)))
 				return err

@@ -83,3 +83,12 @@ func TestATakenEventGivesItsSenderNoRights(t *testing.T) {
 	s.Post("guest", "{}")
 	harness.Eventually(t, "the request that only a guest needs", func() bool { return strings.Contains(s.Output("approve"), "autopilot.look") })
 }
+
+func TestAKeyExpiresWithNoAgentRunning(t *testing.T) {
+	t.Parallel()
+	f := harness.NewAutopilot(t, harness.Files{"autopilot.js": `
+		tool('keep', () => state.set('brief', 'kept', { ttl: 0.001 }))
+		tool('look', { readOnly: true }, () => state.get('brief') ?? 'gone')`})
+	f.Output("call", "autopilot.keep")
+	mustHold(t, f.Output("call", "autopilot.look"), "gone")
+}

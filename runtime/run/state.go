@@ -58,7 +58,18 @@ func (r *Runner) ReadState(ctx context.Context, call string, args []byte) ([]byt
 	if call != "state.get" && call != "state.keys" {
 		return nil, fmt.Errorf("a hook may read state, but %s is not allowed in it", call)
 	}
+	if err := r.expireState(ctx); err != nil {
+		return nil, err
+	}
 	return newStateView(r.Store, "", &journal{}, func(read func(context.Context) error) error { return read(ctx) }).serve(call, args)
+}
+
+// expireState ends the keys whose ttl has passed, for a command such as call or serve. There may be no agent running to do it.
+func (r *Runner) expireState(ctx context.Context) error {
+	if r.Outbox.Working() {
+		return nil
+	}
+	return r.Store.ExpireState(ctx, r.Now())
 }
 
 func (v *stateView) serve(call string, args []byte) ([]byte, error) {

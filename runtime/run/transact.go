@@ -14,6 +14,9 @@ import (
 // After ErrNeighbour it is repeated with Job.Alone.
 func (r *Runner) Transact(ctx context.Context, source Source, use func(context.Context, Job) error) error {
 	const longestPause = 100 * time.Millisecond
+	if err := r.expireState(ctx); err != nil {
+		return err
+	}
 	journal, alone := &journal{}, false
 	for pause := time.Millisecond; ; pause = min(2*pause, longestPause) {
 		a := r.newAttempt(ctx, &source, nil, journal)

@@ -152,7 +152,7 @@ func (a *attempt) newWait(open openWait) (wait store.NewWait, err error) {
 func (s *Source) checkAudible(patterns []string) error {
 	for _, pattern := range patterns {
 		covers := func(grant string) bool {
-			return grant == pattern || tools.Match(grant, pattern) && !(store.IsWild(pattern) && strings.ContainsAny(grant, "?["))
+			return grant == pattern || tools.Match(grant, pattern) && (!store.IsWild(pattern) || !strings.ContainsAny(grant, "?["))
 		}
 		if s.Grants != nil && !s.owns(pattern) && !slices.ContainsFunc(s.Grants.Events, covers) {
 			return s.ungranted("waitFor", fmt.Sprintf("events = [%q]", pattern))

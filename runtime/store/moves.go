@@ -63,14 +63,15 @@ func (tx *tx) moveRun(move Move, now Time) {
 			continue
 		}
 		var heir Run
-		if len(unfinished) > 0 {
+		switch {
+		case len(unfinished) > 0:
 			heir, unfinished = unfinished[0], unfinished[1:]
 			tx.exec("UPDATE runs SET handler = ?, lane = ?, due = ?, tries = 0, error = '', status = 'pending' WHERE id = ?", route.Handler, route.Key, route.Due, heir.ID)
 			tx.settleLane(route.Lane)
 			tx.settleLane(heir.Lane)
-		} else if slept { // this may be that run's handler under another name
+		case slept: // this may be that run's handler under another name
 			continue
-		} else {
+		default:
 			heir.ID = tx.addRun(move.Event, route, now)
 		}
 		// A new handler may be any of the old ones under another name, so it must know what each has done.

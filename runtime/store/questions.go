@@ -80,7 +80,8 @@ func (s *Store) AnswerQuestion(ctx context.Context, id int64, text string, now T
 			tx.refuse(tx.whyClosed(id))
 			return
 		}
-		question, valid := open[0], false
+		question := open[0]
+		var valid bool
 		if answer, valid = question.Choice(text); len(question.Choices) == 0 {
 			answer, valid = strings.TrimSpace(text), strings.TrimSpace(text) != ""
 		}

@@ -206,3 +206,13 @@ on('command.later', async () => {
   await tools.ops.whoAsks()
 })
 hook('beforeTool', ({ name, owner }) => name === 'ops.whoAsks' && { args: { owner } })
+
+on('webhook.skippedAct', { retry: { times: 1 } }, async () => {
+  const { ok } = await fetch('https://ci.example/status')
+  if (!ok) {
+    await tools.ops.deploy({})
+    throw new Error('down')
+  }
+  await sleep('1h')
+  send(await tools.ops.deploy({}))
+})

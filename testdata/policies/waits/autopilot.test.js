@@ -291,3 +291,13 @@ test('a run that has used up its retries does not blame its act', (t) => {
   t.advance('1h')
   assert.doesNotMatch(t.failures[0], /already acted/)
 })
+
+test('an act that only a failed try made is not made again after the wait', (t) => {
+  t.tool('ops.deploy', 'deployed', { acts: true })
+  t.fetch('*', '', { status: 503 })
+  t.event('webhook.skippedAct')
+  t.fetch('*', '')
+  t.advance('2h')
+  assert.equal(names(t), 'fetch ops.deploy fetch')
+  assert.deepEqual(t.sends, ['deployed'])
+})
