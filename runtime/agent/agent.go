@@ -69,6 +69,9 @@ type Turn struct {
 	// Acted, with Repeat, says that a call of an earlier try got past BeforeAct. A call that was left open and may have
 	// acted then gets "outcome unknown" as its result. Otherwise it is simply made.
 	Acted bool
+	// Rejoin, if set, is asked about such a call first, since it may only have been waiting for approval. It returns the
+	// call's outcome, or else tools.ErrNotAsked.
+	Rejoin func(ctx context.Context, tool string, args json.RawMessage) (tools.Result, error)
 
 	Text   string
 	Images []llm.Image

@@ -121,7 +121,11 @@ func (t *turn) call(ctx context.Context, tool *tools.Entry, call llm.ToolCall) t
 	callbacks := t.Callbacks
 	callbacks.OnProgress = func(text string) { t.emit(Update{Kind: CallProgress, Call: &call, Tool: tool, Text: text}) }
 	args := llm.CoerceArguments(tool.Schema, json.RawMessage(call.Arguments))
-	result, err := t.agent.tools.CallWith(ctx, tool.FullName, args, callbacks)
+	return resultOf(t.agent.tools.CallWith(ctx, tool.FullName, args, callbacks))
+}
+
+// resultOf makes a call's error a result that the model can read.
+func resultOf(result tools.Result, err error) tools.Result {
 	if err != nil {
 		result = failure(err.Error())
 	}
@@ -192,13 +196,31 @@ func (t *turn) finishOpenCalls(ctx context.Context) error {
 	t.refreshToolset(ctx)
 	for i, call := range open {
 		if t.Acted && i < t.groupSize(open) && !t.readOnly(call) {
-			t.addResult(ctx, call, failure(unknownOutcome))
+			result := t.outcomeOfCut(ctx, call)
+			if cause := context.Cause(ctx); cause != nil && !errors.Is(cause, tools.ErrStopped) {
+				return cause
+			}
+			t.addResult(ctx, call, result)
 		} else {
 			rest = append(rest, call)
 		}
 	}
 	_, err := t.runCalls(ctx, rest)
 	return err
+}
+
+// outcomeOfCut returns what is known of a call that was cut off, and must not be made again.
+func (t *turn) outcomeOfCut(ctx context.Context, call llm.ToolCall) tools.Result {
+	tool := t.tools.byName[call.Name]
+	if tool == nil || t.Rejoin == nil {
+		return failure(unknownOutcome)
+	}
+	t.emit(Update{Kind: CallBegan, Call: &call, Tool: tool})
+	result, err := t.Rejoin(ctx, tool.FullName, llm.CoerceArguments(tool.Schema, json.RawMessage(call.Arguments)))
+	if errors.Is(err, tools.ErrNotAsked) {
+		return failure(unknownOutcome)
+	}
+	return resultOf(result, err)
 }
 
 func parseCall[A any](call llm.ToolCall, spec llm.ToolSpec, required ...string) (A, error) {

@@ -94,13 +94,19 @@ func (s *Service) Ask(ctx context.Context, request tools.Request) (*tools.Result
 		case <-answered:
 		case <-time.After(min(pollTime, time.Until(deadline))):
 		case <-ctx.Done():
-			if errors.Is(context.Cause(ctx), tools.ErrStopped) {
-				_ = s.store.RemoveAsker(settling, self) // otherwise the request stays open
-				return nil, &tools.Refusal{Tool: request.Tool, Reason: "the turn was stopped before it was approved"}
-			}
-			return nil, s.leave(settling, self, request)
+			return nil, s.cutShort(ctx, self, request)
 		}
 	}
+}
+
+// cutShort ends a wait whose ctx has ended. A person's stop withdraws the request.
+func (s *Service) cutShort(ctx context.Context, self store.Asker, request tools.Request) error {
+	settling := context.WithoutCancel(ctx)
+	if errors.Is(context.Cause(ctx), tools.ErrStopped) {
+		_ = s.store.RemoveAsker(settling, self) // otherwise the request stays open
+		return &tools.Refusal{Tool: request.Tool, Reason: "the turn was stopped before it was approved"}
+	}
+	return s.leave(settling, self, request)
 }
 
 // leave ends the wait for an answer. The request stays open, if its call can be run later.
@@ -163,12 +169,8 @@ func (s *Service) collect(ctx context.Context, self store.Asker, request tools.R
 	}
 	if approval.Status == store.Approved {
 		forOthers := store.Encode(tools.Result{Text: "An identical call was approved and made, once, for another caller."})
-		taken, err := s.store.ChangeApproval(ctx, store.ApprovalChange{ID: approval.ID, From: store.Approved, To: store.Ran, Result: forOthers})
-		if err != nil || !taken {
-			return nil, false, err
-		}
-		_ = s.store.RemoveAsker(ctx, self) // otherwise it goes with the request
-		return nil, true, nil
+		taken, err := s.store.ChangeApproval(ctx, store.ApprovalChange{ID: approval.ID, From: store.Approved, To: store.Ran, Result: forOthers, TakenBy: &self})
+		return nil, taken && err == nil, err
 	}
 	_ = s.store.RemoveAsker(ctx, self)
 	outcome, err := outcomeOf(approval, request.Tool)

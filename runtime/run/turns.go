@@ -219,7 +219,7 @@ func (a *attempt) askModel(ctx context.Context, c *call, turn agent.Turn) (agent
 	if a.claim != nil {
 		turn.ID, turn.Repeat, turn.Acted = TurnID(a.claim.Run(), c.record), c.repeat, binds(c.record)
 		turn.Session = cmp.Or(turn.Session, store.RunSessionPrefix(a.claim.Run())+c.record.Key)
-		turn.Caller.Wait = a.approvalWait(turn.Caller)
+		turn.Caller.Wait, turn.Rejoin = a.approvalWait(turn.Caller), a.Approvals.Rejoin
 	}
 	if err := a.save(c.record); err != nil {
 		return agent.Outcome{}, err

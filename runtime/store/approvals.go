@@ -79,9 +79,16 @@ func (s *Store) Approvals(ctx context.Context, status ApprovalStatus) (approvals
 	return approvals, err
 }
 
-func (tx *tx) approvalsWhere(condition string, arg any) []Approval {
+// ApprovalsOf returns the requests that a run has made or joined in a session, oldest first.
+func (s *Store) ApprovalsOf(ctx context.Context, a Asker) ([]Approval, error) {
+	return query(ctx, s, func(tx *tx) []Approval {
+		return tx.approvalsWhere("run = ?1 AND session = ?2 OR id IN (SELECT approval FROM askers WHERE run = ?1 AND session = ?2)", a.Run, a.Session)
+	})
+}
+
+func (tx *tx) approvalsWhere(condition string, args ...any) []Approval {
 	approvals := all(tx, func(a *Approval) []any { return []any{&a.ID, &a.Time, &a.Status, &a.Digest, &a.Request, &a.Result} },
-		"SELECT id, time, status, digest, request, result FROM approvals WHERE "+condition+" ORDER BY id", arg)
+		"SELECT id, time, status, digest, request, result FROM approvals WHERE "+condition+" ORDER BY id", args...)
 	for i := range approvals {
 		approvals[i].Askers = tx.askers(approvals[i].ID)
 	}
@@ -100,6 +107,8 @@ type ApprovalChange struct {
 	Result   JSON
 	// Grants are the lasting part of a yes.
 	Grants []Grant
+	// TakenBy is the asker that will make the call itself, and so waits no longer.
+	TakenBy *Asker
 	// Tell, if set, returns the messages for the askers that are not runs waiting for the outcome.
 	Tell func([]Asker) []OutboxMessage
 }
@@ -115,6 +124,9 @@ func (s *Store) ChangeApproval(ctx context.Context, change ApprovalChange) (chan
 		tx.addGrants(change.Grants)
 		if change.To != Denied && change.To != Ran {
 			return
+		}
+		if a := change.TakenBy; a != nil {
+			tx.exec("DELETE FROM askers WHERE approval = ? AND run = ? AND session = ?", change.ID, a.Run, a.Session)
 		}
 		var others []Asker
 		for _, asker := range tx.askers(change.ID) {

@@ -24,6 +24,9 @@ func IsCut(err error) bool {
 	return errors.As(err, &cut) || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled)
 }
 
+// ErrNotAsked says that a call which was cut off was not waiting for approval.
+var ErrNotAsked = errors.New("the call was not waiting for approval")
+
 // Refusal is the gate's no. The tool did not run.
 type Refusal struct {
 	Tool, Reason string

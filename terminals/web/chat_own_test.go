@@ -26,7 +26,7 @@ func saidIn(r harness.Request) string {
 
 func (b *tab) newChat() {
 	b.t.Helper()
-	b.clickTwice("[data-action=compose]", "")
+	b.doubleClick("[data-action=compose]", "")
 	b.see(".welcome", "")
 }
 
@@ -61,7 +61,7 @@ func TestAutopilotsChatsAreEachTheirOwn(t *testing.T) {
 	agent := f.Start()
 	one := open(t, f.URL, "#/chat/new")
 	one.write(".composer textarea", "A1")
-	one.clickTwice(".composer .send", "")
+	one.doubleClick(".composer .send", "")
 	one.see(".session .dot.running", "")
 	one.write(".composer textarea", "draft of A")
 
@@ -83,7 +83,7 @@ func TestAutopilotsChatsAreEachTheirOwn(t *testing.T) {
 	f.Start()
 	other.conversation("A1", "re A1", "A2", "re A1+A2")
 	one.do(chromedp.Reload())
-	one.clickTwice("article.failed button", "Retry")
+	one.doubleClick("article.failed button", "Retry")
 	one.see(".answer", "re B1+B2")
 	f.Post("note", `{}`)
 	one.see(".of-events .dot.unread", "")
@@ -135,16 +135,19 @@ func TestATurnWaitsForItsApprovalInItsOwnChat(t *testing.T) {
 	one.do(chromedp.Reload())
 	one.see(".call .badge", "Awaiting approval")
 	other.click(".session a", "tidy up")
-	other.clickTwice(".approval button", "Allow once")
+	other.doubleClick(".approval button", "Allow once")
 	one.see(".approval", "b.txt")
-	one.clickTwice(".approval button", "Deny")
+	one.doubleClick(".approval button", "Deny")
 	for _, b := range []*tab{one, other} {
-		b.conversation("tidy up", "One is gone.")
+		b.see(".answer", "One is gone.")
 		b.until(`[...document.querySelectorAll('.call .badge')].map((badge) => badge.textContent).join() === 'Done,Denied'`)
 		b.gone(".approval, .toasts .alert")
 	}
 	if f.Read("b.txt") != "b" {
 		t.Error("the second call ran too")
+	}
+	if result := f.Model.Requests()[1].Last().Content; result != "Deleted a.txt." {
+		t.Errorf("after the restart, the model was told %q", result)
 	}
 }
 
@@ -214,16 +217,16 @@ func TestEveryChatCanBeFound(t *testing.T) {
 	b.write(".sidebar .search input", "人民币")
 	b.chats("oldest")
 	b.click(".session a", "oldest")
-	b.clickTwice(".session [data-action=pencil]", "")
+	b.doubleClick(".session [data-action=pencil]", "")
 	b.write("dialog input", " \u3000 ")
 	b.click("dialog button", "Save")
 	b.see("dialog", "more than spaces")
 	b.write("dialog input", "cakes")
-	b.clickTwice("dialog button", "Save")
+	b.doubleClick("dialog button", "Save")
 	b.chats("cakes")
 	b.click(".session a", "cakes")
-	b.clickTwice(".session [data-action=trash]", "")
-	b.clickTwice("dialog button", "Delete")
+	b.doubleClick(".session [data-action=trash]", "")
+	b.doubleClick("dialog button", "Delete")
 	b.see(".sessions", "No chat has these words.")
 	b.gone("dialog, .toasts .alert")
 }

@@ -9,13 +9,6 @@ import (
 	"mcp-agent/testdata/harness"
 )
 
-// clickTwice is a double click on the first such element, whatever is under the pointer by the second press.
-func (b *tab) clickTwice(selector, text string) {
-	b.t.Helper()
-	x, y := b.locate(selector, text)
-	b.do(chromedp.MouseClickXY(x, y), chromedp.MouseClickXY(x, y, chromedp.ClickCount(2)))
-}
-
 func TestAQuestionIsAnsweredOnceAndClosesInEveryTab(t *testing.T) {
 	t.Parallel()
 	f := harness.NewAutopilot(t, harness.Files{"autopilot.js": `
@@ -34,7 +27,7 @@ func TestAQuestionIsAnsweredOnceAndClosesInEveryTab(t *testing.T) {
 		t.Errorf("a GET got %d", response.Status)
 	}
 
-	other.clickTwice(".question button", "live")
+	other.doubleClick(".question button", "live")
 	one.see(".question .ending", "Answered: live")
 	one.write(".question input", "first try")
 	agent.Kill()
@@ -42,7 +35,7 @@ func TestAQuestionIsAnsweredOnceAndClosesInEveryTab(t *testing.T) {
 	f.Start()
 	one.gone(".offline")
 	one.write(".question input", "all green")
-	one.clickTwice(".question button", "Send")
+	one.doubleClick(".question button", "Send")
 	other.see(".question .ending", "Answered: all green")
 	other.conversation("live: all green")
 
