@@ -15,6 +15,7 @@ import (
 
 	"github.com/tetratelabs/wazero/experimental/sys"
 
+	"mcp-agent/runtime/i18n"
 	"mcp-agent/runtime/sandbox/guard"
 	"mcp-agent/runtime/tools"
 	"mcp-agent/wasm/engine"
@@ -72,7 +73,11 @@ func (c *call) confirm(ctx context.Context, verb string, access guard.Access, pa
 		}
 		places = append(places, place.Path)
 	}
-	reason := fmt.Sprintf("%s, and the plugin %s wants to %s it", guard.SecretReason(strings.Join(places, " or ")), c.name, verb)
+	secret := guard.SecretReason(strings.Join(places, " or "))
+	reason := i18n.Format("%s, and the plugin %s wants to change it", secret, c.name)
+	if access == guard.Read {
+		reason = i18n.Format("%s, and the plugin %s wants to read it", secret, c.name)
+	}
 	err := c.askOnce(ctx, reason)
 	if err != nil {
 		c.refusal = fmt.Sprintf("%v. To let it %s the file unasked, add that to readable under [approval].", err, verb)
@@ -81,8 +86,9 @@ func (c *call) confirm(ctx context.Context, verb string, access guard.Access, pa
 }
 
 // askOnce returns nil for the owner's yes.
-func (c *call) askOnce(ctx context.Context, reason string) error {
-	err, asked := c.secrets[reason]
+func (c *call) askOnce(ctx context.Context, reason i18n.Phrase) error {
+	key := reason.In(i18n.English)
+	err, asked := c.secrets[key]
 	if !asked {
 		caller := tools.CallerOf(ctx)
 		caller.Author = tools.Untrusted // the owner's call of a plugin does not vouch for what the plugin does
@@ -90,7 +96,7 @@ func (c *call) askOnce(ctx context.Context, reason string) error {
 		if c.secrets == nil {
 			c.secrets = map[string]error{}
 		}
-		c.secrets[reason] = err
+		c.secrets[key] = err
 	}
 	return err
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"mcp-agent/runtime/config"
+	"mcp-agent/runtime/i18n"
 	"mcp-agent/runtime/run"
 	"mcp-agent/runtime/tools"
 	"mcp-agent/scripts/policy"
@@ -214,7 +215,7 @@ func (a author) review(ctx context.Context, args json.RawMessage) (tools.Review,
 	tests, testsErr := policy.Read(t.source.testFile())
 	kept := GrantsOf(a.config.Get().Plugin(t.source.name))
 	return tools.Review{
-		MustAsk: t.question(kept),
+		MustAsk: i18n.Plain(t.question(kept)),
 		// A yes holds for the whole bundle, and for what the owner saw it replace and keep.
 		Fingerprint: func() string { return digest(encode([]any{t.bundle.hash, code, tests, kept})) },
 		Preview: func() string {

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"strings"
 
+	"mcp-agent/runtime/i18n"
 	"mcp-agent/runtime/sandbox"
 	"mcp-agent/runtime/sandbox/guard"
 	"mcp-agent/runtime/tools"
@@ -71,8 +72,8 @@ func (c *call) serveScript(ctx context.Context, name string, args []byte, rest s
 func (c *call) scriptFile(ctx context.Context, name string, args []byte) ([]byte, error) {
 	c.serving.Lock()
 	defer c.serving.Unlock()
-	host := system.Host{Files: c.files(), Folder: c.folder.agentDir, Remedy: c.needs, Confirm: func(ctx context.Context, reason string) error {
-		return c.askOnce(ctx, reason+", for the plugin "+c.name)
+	host := system.Host{Files: c.files(), Folder: c.folder.agentDir, Remedy: c.needs, Confirm: func(ctx context.Context, reason i18n.Phrase) error {
+		return c.askOnce(ctx, i18n.Format("%s, for the plugin %s", reason, c.name))
 	}}
 	if c.folder.test != nil {
 		host.Remedy = func(string, string) string { return "a test gives a plugin no files" }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/diff"
 
+	"mcp-agent/runtime/i18n"
 	"mcp-agent/runtime/sandbox/guard"
 	"mcp-agent/runtime/tools"
 )
@@ -125,7 +126,7 @@ func (s *server) reviewRemove(_ context.Context, raw json.RawMessage) (tools.Rev
 	}
 	review, err := s.review(guard.Unlink, args.Path)
 	if err == nil && args.Recursive && guard.HoldsRepository(s.files.Abs(args.Path.String())) {
-		review.MustAsk = args.Path.String() + " holds a git repository"
+		review.MustAsk = i18n.Format("%s holds a git repository", args.Path.String())
 	}
 	return review, err
 }
@@ -140,7 +141,7 @@ func (s *server) review(access guard.Access, names ...userPath) (tools.Review, e
 			return tools.Review{}, err
 		}
 		if place.Guarded {
-			review.MustAsk = place.Path + " is protected: it decides what the agent or git runs"
+			review.MustAsk = i18n.Format("%s is protected: it decides what the agent or git runs", place.Path)
 		} else if s.files.IsSecret(name.String(), access) {
 			review.MustAsk = guard.SecretReason(place.Path)
 		}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"mcp-agent/runtime/i18n"
 	"mcp-agent/runtime/sandbox/guard"
 	"mcp-agent/runtime/tools"
 )
@@ -21,7 +22,7 @@ type history struct {
 }
 
 // confirm asks the owner, and lets another call read meanwhile.
-func (s *server) confirm(ctx context.Context, reason string) error {
+func (s *server) confirm(ctx context.Context, reason i18n.Phrase) error {
 	<-s.reading
 	defer func() { s.reading <- struct{}{} }()
 	return tools.Confirm(ctx, reason)
@@ -121,7 +122,7 @@ func (s *server) concealSecrets(ctx context.Context, r *repository, c *command) 
 	if len(paths) > named {
 		list += fmt.Sprintf(" and %d more", len(paths)-named)
 	}
-	return nil, s.confirm(ctx, fmt.Sprintf("this can show files of %s that may hold secrets: %s", r.dir, list))
+	return nil, s.confirm(ctx, i18n.Format("this can show files of %s that may hold secrets: %s", r.dir, list))
 }
 
 // comparesBlobs reports whether a command is the diff of two versions of files, which takes no paths.

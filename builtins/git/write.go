@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"mcp-agent/builtins/internal/process"
+	"mcp-agent/runtime/i18n"
 	"mcp-agent/runtime/sandbox/guard"
 	"mcp-agent/runtime/tools"
 )
@@ -73,11 +74,11 @@ func (s *server) reviewWrite(_ context.Context, raw json.RawMessage) (tools.Revi
 	review := tools.Review{Scope: words[0] + " in " + dir}
 	switch {
 	case slices.Contains(strings.Fields(reachingCommands), words[0]):
-		review.MustAsk = "git " + words[0] + " can change what git runs, or write outside the repository"
+		review.MustAsk = i18n.Format("git %s can change what git runs, or write outside the repository", words[0])
 	case slices.ContainsFunc(words[1:], func(word string) bool { return reaches(words[0], word) }):
-		review.MustAsk = "one of its options runs a program, or names a file that may be anywhere"
+		review.MustAsk = i18n.Text("one of its options runs a program, or names a file that may be anywhere")
 	case slices.Contains(strings.Fields(changingCommands), words[0]) && s.holdsProtected(dir):
-		review.MustAsk = dir + " holds the agent's own files, which this may change"
+		review.MustAsk = i18n.Format("%s holds the agent's own files, which this may change", dir)
 	}
 	return review, nil
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"mcp-agent/runtime/config"
+	"mcp-agent/runtime/i18n"
 	"mcp-agent/runtime/sandbox/guard"
 	"mcp-agent/runtime/tools"
 	"mcp-agent/scripts/policy"
@@ -107,7 +108,7 @@ func (s server) review(ctx context.Context, args json.RawMessage) (tools.Review,
 		saved[path] = text
 	}
 	return tools.Review{
-		MustAsk:     fmt.Sprintf("This changes the policy. It loads, and passes %d tests.", len(results)),
+		MustAsk:     i18n.Format("This changes the policy. It loads, and passes %d tests.", len(results)),
 		Fingerprint: func() string { return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", saved))) },
 		Preview: func() string {
 			var diffs strings.Builder

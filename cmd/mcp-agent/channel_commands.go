@@ -12,6 +12,7 @@ import (
 	"mcp-agent/cmd/internal/app"
 	"mcp-agent/cmd/internal/logs"
 	"mcp-agent/runtime/config"
+	"mcp-agent/runtime/i18n"
 	"mcp-agent/runtime/outbox"
 	"mcp-agent/terminals/channel"
 	"mcp-agent/terminals/weixin"
@@ -26,7 +27,7 @@ func pairCommand(files *config.Options) *cobra.Command {
 		Use: "pair CODE", Short: "Make the person who got this code in a chat the owner of that channel", Args: cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			return withStorage(*files, func(a *app.Storage) error {
-				pairing, err := channel.Pair(command.Context(), a.Store, args[0])
+				pairing, err := channel.Pair(command.Context(), a.Store, args[0], i18n.Language(a.Config.Agent.Language))
 				if err == nil {
 					printText(fmt.Sprintf("%s is now the owner on %s.", pairing.Sender, outbox.TerminalOf(pairing.Chat)))
 				}

@@ -114,7 +114,7 @@ func printSession(ctx context.Context, a *app.Storage, session store.Session, as
 			lines = append(lines, message.Content)
 		}
 		if message.Cut != "" {
-			lines = append(lines, message.Cut.Mark())
+			lines = append(lines, string(message.Cut.Mark()))
 		}
 		for _, call := range message.ToolCalls {
 			lines = append(lines, "→ "+call.Name+" "+call.Arguments)

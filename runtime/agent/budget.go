@@ -3,24 +3,25 @@ package agent
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"log/slog"
 	"sync"
 	"time"
 
 	"mcp-agent/runtime/config"
+	"mcp-agent/runtime/i18n"
 	"mcp-agent/runtime/llm"
 )
 
 // ErrBudget matches the failure of a turn that no person began, when the day's tokens or dollars are spent.
-var ErrBudget = errors.New("today's tokens for unattended turns are spent")
+var ErrBudget = i18n.Errorf("today's tokens for unattended turns are spent")
 
 // costSpentError is ErrBudget for daily_cost.
 type costSpentError float64
 
-func (e costSpentError) Error() string {
-	return fmt.Sprintf("today's dollars for unattended turns are spent: daily_cost under [policy] is %g; raise it, or wait for midnight", float64(e))
+func (e costSpentError) Error() string { return e.In(i18n.English) }
+
+func (e costSpentError) In(language i18n.Language) string {
+	return language.T("today's dollars for unattended turns are spent: daily_cost under [policy] is %g; raise it, or wait for midnight", float64(e))
 }
 
 func (costSpentError) Is(target error) bool { return target == ErrBudget }
@@ -73,7 +74,7 @@ func (b *budget) tryReserve(wanted *reservation, limits config.Policy, today fun
 func checkLimits(limits config.Policy, tokens int, cost float64) error {
 	switch {
 	case tokens >= limits.DailyTokens:
-		return fmt.Errorf("%w: daily_tokens under [policy] is %d; raise it, or wait for midnight", ErrBudget, limits.DailyTokens)
+		return i18n.Errorf("%w: daily_tokens under [policy] is %d; raise it, or wait for midnight", ErrBudget, limits.DailyTokens)
 	case limits.DailyCost != nil && cost >= *limits.DailyCost:
 		return costSpentError(*limits.DailyCost)
 	}

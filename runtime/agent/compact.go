@@ -3,9 +3,9 @@ package agent
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 
+	"mcp-agent/runtime/i18n"
 	"mcp-agent/runtime/llm"
 )
 
@@ -25,7 +25,7 @@ func (t *turn) shorten(ctx context.Context) error {
 	_, err := t.compact(ctx, threshold/keptShare, threshold/keptShare)
 	if summaryFailed(err) {
 		s.summariseAbove = size + threshold/keptShare // each try costs as much as the history
-		t.emit(Update{Kind: Notice, Text: "No summary could be had, so the conversation goes on whole."})
+		t.emit(Update{Kind: Notice, Text: t.language.T("No summary could be had, so the conversation goes on whole.")})
 		return nil
 	}
 	return err
@@ -52,7 +52,7 @@ func (t *turn) compact(ctx context.Context, keepBytes, skillBytes int) (bool, er
 	if cut == 0 {
 		return false, nil
 	}
-	t.emit(Update{Kind: Notice, Text: "Summarising the earlier conversation."})
+	t.emit(Update{Kind: Notice, Text: t.language.T("Summarising the earlier conversation.")})
 	summary, _, err := t.agent.model.Summarise(ctx, t.request(ctx), t.session.history.Messages()[:cut])
 	if err == nil {
 		summary, err = t.withSkills(ctx, summary, t.session.history.Messages()[cut:], skillBytes)
@@ -110,13 +110,13 @@ func (t *turn) dropOlder(ctx context.Context, keepBytes int) (bool, error) {
 	if err := t.setSummary(ctx, strings.TrimSpace(s.summary+"\n\n"+note), cut); err != nil {
 		return false, err
 	}
-	t.warn(fmt.Sprintf("The conversation was too long for the model and no summary could be had, so it goes on without its %d oldest messages.", cut))
+	t.warn(t.language.T("The conversation was too long for the model and no summary could be had, so it goes on without its %d oldest messages.", cut))
 	return true, nil
 }
 
 // Compact summarises a session now, but for its last round. It reports whether there was anything to summarise.
 func (a *Agent) Compact(ctx context.Context, name string) (compacted bool, err error) {
-	t := &turn{Turn: Turn{Session: name}, agent: a}
+	t := &turn{Turn: Turn{Session: name}, agent: a, language: i18n.From(ctx)}
 	err = t.inSession(ctx, func(ctx context.Context, _ Session) (err error) {
 		compacted, err = t.compact(ctx, 1, t.settings.AutoCompactThreshold/keptShare)
 		return err

@@ -23,7 +23,7 @@ func (t *turn) loop(ctx context.Context) error {
 			return err
 		}
 		if len(reply.ToolCalls) > 0 && round == t.settings.MaxIterations {
-			return t.end(Paused, fmt.Sprintf("I paused after %d rounds of tool calls (max_iterations).", round))
+			return t.end(Paused, t.language.T("I paused after %d rounds of tool calls (max_iterations).", round))
 		}
 		t.add(reply)
 		if len(reply.ToolCalls) == 0 {
@@ -41,7 +41,7 @@ func (t *turn) loop(ctx context.Context) error {
 			return err
 		}
 		if repeats.count(reply.ToolCalls, results) >= stuckAfter {
-			return t.end(Stuck, fmt.Sprintf("I stopped because calling %s gave the same result %d times running.", reply.ToolCalls[0].Name, stuckAfter))
+			return t.end(Stuck, t.language.T("I stopped because calling %s gave the same result %d times running.", reply.ToolCalls[0].Name, stuckAfter))
 		}
 	}
 }
@@ -65,7 +65,7 @@ func (t *turn) ask(ctx context.Context) (Message, error) {
 	t.session.rejected = false
 	message := Message{Message: capCalls(reply.Message)}
 	if reply.Truncated {
-		t.warn("The reply was cut off at a token limit: max_tokens under [llm], or the model's context size.")
+		t.warn(t.language.T("The reply was cut off at a token limit: max_tokens under [llm], or the model's context size."))
 	}
 	if reply.Truncated && len(message.ToolCalls) == 0 {
 		message.Cut = CutAtLimit
@@ -89,7 +89,7 @@ func (t *turn) request(ctx context.Context) llm.Request {
 	t.refreshToolset(ctx)
 	return llm.Request{
 		Model: t.Model, System: t.system, History: t.session.history, Tools: t.tools.encoded,
-		Session: fmt.Sprint(t.agent.config.Get().StateDir, t.outcome.Session), Live: !t.Caller.Unattended,
+		Session: fmt.Sprint(t.agent.config.Get().StateDir, t.outcome.Session), Live: !t.Caller.Unattended, Language: t.language,
 		// Retrying for ever would hold the session. The queue waits instead, and holds only a lane.
 		NoRetry: t.Caller.Unattended && t.settings.RetryCount < 0,
 		Admit:   t.admit, OnUsage: t.addUsage,

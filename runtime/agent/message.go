@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"mcp-agent/runtime/i18n"
 	"mcp-agent/runtime/llm"
 	"mcp-agent/runtime/tools"
 )
@@ -38,14 +39,14 @@ const (
 )
 
 // Mark is the line that follows an answer that was cut.
-func (c Cut) Mark() string {
+func (c Cut) Mark() i18n.Text {
 	switch c {
 	case CutByStop:
-		return "[Stopped here.]"
+		return i18n.Text("[Stopped here.]")
 	case CutByError:
-		return "[The reply broke off here.]"
+		return i18n.Text("[The reply broke off here.]")
 	}
-	return "[Cut off here, at a token limit.]"
+	return i18n.Text("[Cut off here, at a token limit.]")
 }
 
 // forModel is the message as requests carry it. It depends on nothing but the message, so providers' caches hit.
@@ -57,7 +58,7 @@ func (m Message) forModel() llm.Message {
 	case m.Sent != "":
 		shown.Content += "\n\n[Sent " + m.Sent + "]"
 	case m.Cut != "":
-		shown.Content += "\n\n" + m.Cut.Mark()
+		shown.Content += "\n\n" + string(m.Cut.Mark())
 	}
 	return shown
 }

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
+	"mcp-agent/runtime/i18n"
 	"mcp-agent/runtime/llm"
 )
 
@@ -71,7 +71,7 @@ func (t *turn) leaveOutOwn(ctx context.Context, own int, cause error) error {
 	if err := t.replace(ctx, standIns{own: leftOutNote}); err != nil {
 		return err
 	}
-	return fmt.Errorf("%w\nThat message is left out of the conversation, which can go on", cause)
+	return i18n.Errorf("%w\nThat message is left out of the conversation, which can go on", cause)
 }
 
 // refusalSearch makes requests with parts of a history left out.
@@ -121,7 +121,7 @@ func (s *refusalSearch) try(ctx context.Context, candidates ...standIns) (llm.Re
 		request.History = texts.applyTo(request.History)
 		reply, err := t.agent.model.Chat(ctx, request)
 		if err == nil {
-			t.warn(s.describe(texts))
+			t.warn(s.describe(t.language, texts))
 			err = t.replace(ctx, texts)
 		}
 		if !isRefusal(err) {
@@ -146,7 +146,7 @@ func (s *refusalSearch) restIsTaken(ctx context.Context, own int, without standI
 	return err == nil, err
 }
 
-func (s *refusalSearch) describe(texts standIns) string {
+func (s *refusalSearch) describe(language i18n.Language, texts standIns) string {
 	var images, results, others int
 	for i, text := range texts {
 		switch {
@@ -159,12 +159,19 @@ func (s *refusalSearch) describe(texts standIns) string {
 		}
 	}
 	var parts []string
-	for i, count := range []int{others, results, images} {
-		if noun := []string{"earlier message", "tool result", "image"}[i]; count == 1 {
-			parts = append(parts, "1 "+noun)
-		} else if count > 1 {
-			parts = append(parts, fmt.Sprintf("%d %ss", count, noun))
+	for _, kind := range []struct {
+		count     int
+		one, many string
+	}{
+		{others, language.T("1 earlier message"), language.T("%d earlier messages", others)},
+		{results, language.T("1 tool result"), language.T("%d tool results", results)},
+		{images, language.T("1 image"), language.T("%d images", images)},
+	} {
+		if kind.count == 1 {
+			parts = append(parts, kind.one)
+		} else if kind.count > 1 {
+			parts = append(parts, kind.many)
 		}
 	}
-	return "The model's provider refused part of this conversation, so it goes on without " + strings.Join(parts, " and ") + "."
+	return language.T("The model's provider refused part of this conversation, so it goes on without %s.", strings.Join(parts, language.T(" and ")))
 }

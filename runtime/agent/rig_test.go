@@ -102,7 +102,7 @@ func newRig(t *testing.T) *rig {
 	t.Cleanup(func() { _ = db.Close() })
 	r := &rig{t: t, config: &config.Config{}, hub: tools.NewHub(tools.Rules{Mode: tools.FullAccess}, nil)}
 	r.config.Prompt.System, r.config.Agent.Location, r.config.Policy.DailyTokens = "Be brief.", time.UTC, 1e6
-	r.settings = config.Model{MaxIterations: 20, AutoCompactThreshold: 1 << 20}
+	r.settings = config.Model{MaxIterations: 20, AutoCompactThreshold: 1 << 20, Vision: true}
 	r.sessions = &countedSessions{Sessions: sessions.New(db, dir)}
 	r.hub.Set(tools.Server{Name: "s", Tools: []tools.Tool{r.tool("read", true), r.tool("write", false)}})
 	r.restart()

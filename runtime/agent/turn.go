@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"mcp-agent/runtime/config"
+	"mcp-agent/runtime/i18n"
 	"mcp-agent/runtime/llm"
 	"mcp-agent/runtime/tools"
 )
@@ -28,6 +29,8 @@ type turn struct {
 	settings config.Model
 	schema   *answerSchema
 	title    string
+	// language is that of what the turn itself tells the person.
+	language i18n.Language
 	// addition is the hook's Context.
 	addition string
 
@@ -53,7 +56,7 @@ type turn struct {
 // cause of ctx is returned. An error may also wrap llm.ErrUnavailable, ErrBudget or one of Sessions.
 // After any error, the same turn with Repeat goes on where this one failed.
 func (a *Agent) Run(ctx context.Context, request Turn) (Outcome, error) {
-	t := &turn{Turn: request, agent: a}
+	t := &turn{Turn: request, agent: a, language: i18n.From(ctx)}
 	if ended, err := t.applyHook(ctx); ended || err != nil {
 		return t.outcome, err
 	}
@@ -64,7 +67,7 @@ func (a *Agent) Run(ctx context.Context, request Turn) (Outcome, error) {
 	err = t.inSession(ctx, func(ctx context.Context, stored Session) error {
 		t.emit(Update{Kind: Began})
 		if len(t.Images) > 0 && !t.settings.Vision {
-			t.warn("The model was not shown the attached images. If it can read images, set vision = true for it in the config.")
+			t.warn(t.language.T("The model was not shown the attached images. If it can read images, set vision = true for it in the config."))
 		}
 		waiting, cancel := context.WithTimeout(ctx, serverWait)
 		a.tools.Wait(waiting)
@@ -140,7 +143,7 @@ func (t *turn) inSession(ctx context.Context, work func(context.Context, Session
 // unlessStopped returns err, unless it comes of a person's stop, which is an outcome.
 func (t *turn) unlessStopped(ctx context.Context, err error) error {
 	if err != nil && errors.Is(context.Cause(ctx), tools.ErrStopped) {
-		return t.end(Stopped, "Stopped.")
+		return t.end(Stopped, t.language.T("Stopped."))
 	}
 	return err
 }

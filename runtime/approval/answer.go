@@ -2,9 +2,9 @@ package approval
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
+	"mcp-agent/runtime/i18n"
 	"mcp-agent/runtime/store"
 	"mcp-agent/runtime/tools"
 )
@@ -69,27 +69,27 @@ func decodeAsker(stored store.Asker) (decoded asker) {
 	return decoded
 }
 
-// Answer durably settles a request, and returns a sentence that says what will happen.
+// Answer durably settles a request, and returns a sentence that says what will happen, in the language of ctx.
 func (s *Service) Answer(ctx context.Context, id int64, answer Answer) (outcome string, err error) {
 	if !slices.Contains([]Answer{Once, Session, Always, No}, answer) {
-		return "", fmt.Errorf("%q is no answer; there are once, session and always", answer)
+		return "", i18n.Errorf("%q is no answer; there are once, session and always", answer)
 	}
 	approval, err := s.look(ctx, id)
 	if err != nil {
 		return "", err
 	} else if approval.ID == 0 {
-		return "", fmt.Errorf("there is no request %d", id)
+		return "", i18n.Errorf("there is no request %d", id)
 	}
 	request := decodeRequest(approval)
-	change, outcome := store.ApprovalChange{ID: id, From: store.Asked, To: store.Denied}, "Denied "+request.Tool+"."
+	change, outcome := store.ApprovalChange{ID: id, From: store.Asked, To: store.Denied}, i18n.From(ctx).T("Denied %s.", request.Tool)
 	if answer != No {
 		change.To = store.Approved
-		change.Grants, outcome = grantsFor(request, answer, attendedSessions(approval.Askers))
+		change.Grants, outcome = grantsFor(i18n.From(ctx), request, answer, attendedSessions(approval.Askers))
 	}
 	if changed, err := s.store.ChangeApproval(ctx, change); err != nil {
 		return "", err
 	} else if !changed {
-		return "", fmt.Errorf("request %d is no longer open: it was answered, withdrawn, or is over 24 hours old", id)
+		return "", i18n.Errorf("request %d is no longer open: it was answered, withdrawn, or is over 24 hours old", id)
 	}
 	s.announceAnswer()
 	return outcome, nil
@@ -105,24 +105,24 @@ func attendedSessions(askers []store.Asker) (sessions []int64) {
 }
 
 // grantsFor returns the lasting part of a yes, and a sentence that says how far it reaches.
-func grantsFor(request tools.Request, answer Answer, sessions []int64) (grants []store.Grant, outcome string) {
+func grantsFor(language i18n.Language, request tools.Request, answer Answer, sessions []int64) (grants []store.Grant, outcome string) {
 	covered := request.Tool
 	if request.Scope != "" {
-		covered += " for " + request.Scope
+		covered = language.T("%s for %s", request.Tool, request.Scope)
 	}
 	if answer == Once && request.OncePerSession {
 		answer = Session
 	}
 	switch {
 	case !request.MayLast && answer != Once:
-		return nil, "Approved " + request.Tool + " once: this kind of call asks every time."
+		return nil, language.T("Approved %s once: this kind of call asks every time.", request.Tool)
 	case answer == Always:
-		return []store.Grant{{Tool: request.Tool, Scope: request.Scope}}, "Approved " + covered + ", always."
+		return []store.Grant{{Tool: request.Tool, Scope: request.Scope}}, language.T("Approved %s, always.", covered)
 	case answer == Session && len(sessions) > 0:
 		for _, session := range sessions {
 			grants = append(grants, store.Grant{Tool: request.Tool, Scope: request.Scope, Session: session})
 		}
-		return grants, "Approved " + covered + " in this session."
+		return grants, language.T("Approved %s in this session.", covered)
 	}
-	return nil, "Approved " + request.Tool + " once."
+	return nil, language.T("Approved %s once.", request.Tool)
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"mcp-agent/runtime/config"
+	"mcp-agent/runtime/i18n"
 	"mcp-agent/runtime/store"
 	"mcp-agent/runtime/tools"
 )
@@ -22,10 +23,11 @@ const pollTime = 200 * time.Millisecond
 
 // Service is the tools.Approver of the process that works the queue. Any process may use one to list and answer requests.
 type Service struct {
-	store   *store.Store
-	now     func() store.Time
-	wake    func()
-	secrets func() []string
+	store    *store.Store
+	now      func() store.Time
+	wake     func()
+	secrets  func() []string
+	language func(chat string) i18n.Language
 
 	// filing is held for reading from storing a request until its caller watches it, so that Work does not take it.
 	filing   sync.RWMutex
@@ -35,9 +37,9 @@ type Service struct {
 }
 
 // New returns the approvals of a store. wake is called when there are new messages, or runs that can go on.
-// The secrets are left out wherever a request is shown.
-func New(db *store.Store, now func() store.Time, secrets func() []string, wake func()) *Service {
-	return &Service{store: db, now: now, secrets: secrets, wake: wake, waiting: map[int64]int{}, answered: make(chan struct{})}
+// The secrets are left out wherever a request is shown. language gives that of a chat, or of the owner.
+func New(db *store.Store, now func() store.Time, secrets func() []string, language func(chat string) i18n.Language, wake func()) *Service {
+	return &Service{store: db, now: now, secrets: secrets, language: language, wake: wake, waiting: map[int64]int{}, answered: make(chan struct{})}
 }
 
 // asker is what is kept of a Caller, for running its call later and telling it the result.
@@ -126,10 +128,11 @@ func (s *Service) file(ctx context.Context, caller tools.Caller, request tools.R
 	})}
 	approval := store.Approval{Time: s.now(), Digest: digestOf(request, caller.Guest), Request: store.Encode(request)}
 	question := func(id int64) store.OutboxMessage {
-		message := store.OutboxMessage{Time: approval.Time, Kind: store.KindApproval, Approval: id, Text: Open{ID: id, Guest: caller.Guest, Request: s.shown(request)}.Question()}
+		message := store.OutboxMessage{Time: approval.Time, Kind: store.KindApproval, Approval: id}
 		if !caller.Guest {
 			message.Chat = caller.Chat
 		}
+		message.Text = Open{ID: id, Guest: caller.Guest, Request: s.shown(request)}.Question(s.language(message.Chat))
 		return message
 	}
 	s.filing.RLock()
@@ -146,6 +149,7 @@ func (s *Service) shown(request tools.Request) tools.Request {
 	secrets := s.secrets()
 	request.Args = json.RawMessage(config.RedactJSON(string(request.Args), secrets))
 	request.Reason, request.Preview = config.Redact(request.Reason, secrets), config.Redact(request.Preview, secrets)
+	request.ChineseReason = config.Redact(request.ChineseReason, secrets)
 	return request
 }
 

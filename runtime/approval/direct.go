@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 
+	"mcp-agent/runtime/i18n"
 	"mcp-agent/runtime/store"
 	"mcp-agent/runtime/tools"
 )
@@ -38,6 +39,6 @@ func (d *Direct) Ask(ctx context.Context, request tools.Request) (*tools.Result,
 	if session := grantSession(tools.CallerOf(ctx)); session != 0 {
 		sessions = append(sessions, session)
 	}
-	grants, _ := grantsFor(request, answer, sessions)
+	grants, _ := grantsFor(i18n.From(ctx), request, answer, sessions)
 	return nil, d.Store.AddGrants(ctx, grants)
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"mcp-agent/runtime/config"
+	"mcp-agent/runtime/i18n"
 	"mcp-agent/runtime/store"
 	"mcp-agent/runtime/tools"
 )
@@ -105,17 +106,17 @@ func (s *Service) runLate(ctx context.Context, hub *tools.Hub, approval store.Ap
 
 // report gives the result to each session that asked. A run that waits for it goes on, and says what it likes.
 func (s *Service) report(ctx context.Context, approval store.Approval, result tools.Result) {
-	verb := "ran"
+	tool, shown := decodeRequest(approval).Tool, tools.Clip(config.Redact(result.Text, s.secrets()), reportBytes)
+	text := i18n.Format("Approved call %d, %s, ran: %s", approval.ID, tool, shown)
 	if result.IsError {
-		verb = "failed"
+		text = i18n.Format("Approved call %d, %s, failed: %s", approval.ID, tool, shown)
 	}
-	text := fmt.Sprintf("Approved call %d, %s, %s: %s", approval.ID, decodeRequest(approval).Tool, verb, tools.Clip(config.Redact(result.Text, s.secrets()), reportBytes))
 	tell := func(askers []store.Asker) (messages []store.OutboxMessage) {
 		told := map[string]bool{}
 		for _, stored := range askers {
 			if waiter := decodeAsker(stored); !told[waiter.Session] {
 				told[waiter.Session] = true
-				messages = append(messages, store.OutboxMessage{Time: s.now(), Kind: store.KindNotice, Chat: waiter.Chat, Session: waiter.Session, Text: text})
+				messages = append(messages, store.OutboxMessage{Time: s.now(), Kind: store.KindNotice, Chat: waiter.Chat, Session: waiter.Session, Text: text.In(s.language(waiter.Chat))})
 			}
 		}
 		return messages

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"testing"
 
+	"mcp-agent/runtime/i18n"
 	"mcp-agent/runtime/store"
 	"mcp-agent/runtime/tools"
 )
@@ -16,7 +17,7 @@ func newTestService(t *testing.T) *Service {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = db.Close() })
-	return New(db, store.Now, func() []string { return nil }, func() {})
+	return New(db, store.Now, func() []string { return nil }, func(string) i18n.Language { return i18n.English }, func() {})
 }
 
 func TestLateCallHasNoMoreRightsThanItsAsker(t *testing.T) {

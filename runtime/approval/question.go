@@ -5,16 +5,20 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+
+	"mcp-agent/runtime/i18n"
 )
 
 // Describe shows the real arguments, and the change if the tool can show it.
-func (o Open) Describe() string {
+func (o Open) Describe() string { return o.describe(i18n.English) }
+
+func (o Open) describe(language i18n.Language) string {
 	var text strings.Builder
 	if o.Guest {
-		text.WriteString("For a guest: ")
+		text.WriteString(language.T("For a guest: "))
 	}
 	if o.Reason != "" {
-		text.WriteString(o.Reason + "\n")
+		text.WriteString(o.ReasonIn(language) + "\n")
 	}
 	var args bytes.Buffer
 	_ = json.Compact(&args, o.Args) // the gate has checked it
@@ -32,10 +36,10 @@ func (o Open) Describe() string {
 }
 
 // Question is the message that asks.
-func (o Open) Question() string {
+func (o Open) Question(language i18n.Language) string {
 	answers := fmt.Sprintf("/approve %d", o.ID)
 	if o.MayLast {
-		answers += fmt.Sprintf(" (once), /approve %d session, /approve %[1]d always", o.ID)
+		answers += language.T(" (once), /approve %d session, /approve %[1]d always", o.ID)
 	}
-	return fmt.Sprintf("Approval %d is needed.\n%s\nAnswer %s or /deny %[1]d", o.ID, o.Describe(), answers)
+	return language.T("Approval %d is needed.\n%s\nAnswer %s or /deny %[1]d", o.ID, o.describe(language), answers)
 }

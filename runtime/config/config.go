@@ -40,6 +40,7 @@ type Agent struct {
 	Description string `toml:"description,verbatim"`
 	Timezone    string `toml:"timezone"`
 	Notify      string `toml:"notify"`
+	Language    string `toml:"language"`
 	Location    *time.Location
 }
 

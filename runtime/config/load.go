@@ -14,6 +14,8 @@ import (
 	"time"
 	_ "time/tzdata"
 	"unicode"
+
+	"mcp-agent/runtime/i18n"
 )
 
 // Options say where the config is, and what it may name. All may be empty.
@@ -129,6 +131,9 @@ func (c *Config) readAgent(d *decoder, raw any) {
 		c.Agent.Location, err = time.LoadLocation(zone)
 		d.check(err == nil, keyPath{"agent", "timezone"}, `cannot be %q: use a name such as "Asia/Shanghai" or "UTC"`, zone)
 	}
+	written := c.Agent.Language
+	c.Agent.Language = string(i18n.Parse(written))
+	d.check(written == "" || c.Agent.Language != "", keyPath{"agent", "language"}, `cannot be %q: use "en" or "zh", or leave it out to follow each person`, written)
 }
 
 func (d *decoder) checkHeaders(headers map[string]string, at keyPath) {

@@ -10,6 +10,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"mcp-agent/runtime/i18n"
 	"mcp-agent/runtime/store"
 )
 
@@ -32,7 +33,7 @@ const (
 
 // The refusals of an event, for errors.Is.
 var (
-	ErrTooLarge  = errors.New("the event is over the limit of 4 MiB; send a link or a summary instead")
+	ErrTooLarge  = i18n.Errorf("the event is over the limit of 4 MiB; send a link or a summary instead")
 	ErrMalformed = errors.New("malformed event")
 )
 

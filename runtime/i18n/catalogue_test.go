@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -41,7 +42,7 @@ func TestEveryTextHasItsChinese(t *testing.T) {
 	}
 }
 
-// usedTexts finds the first argument of each T, i18n.Text and i18n.Errorf in the product, and where it is.
+// usedTexts finds the first argument of each T, i18n.Text, i18n.Format and i18n.Errorf in the product, and where it is.
 func usedTexts(t *testing.T) map[string]string {
 	used, positions := map[string]string{}, token.NewFileSet()
 	visit := func(node ast.Node) bool {
@@ -49,7 +50,7 @@ func usedTexts(t *testing.T) map[string]string {
 		if !ok || len(call.Args) == 0 {
 			return true
 		}
-		if name, ok := call.Fun.(*ast.SelectorExpr); ok && (name.Sel.Name == "T" || fmt.Sprint(name.X) == "i18n" && (name.Sel.Name == "Text" || name.Sel.Name == "Errorf")) {
+		if name, ok := call.Fun.(*ast.SelectorExpr); ok && (name.Sel.Name == "T" || fmt.Sprint(name.X) == "i18n" && (slices.Contains([]string{"Text", "Format", "Errorf"}, name.Sel.Name))) {
 			if text := literal(call.Args[0]); text != "" {
 				used[text] = positions.Position(call.Pos()).String()
 			} else {

@@ -48,7 +48,10 @@ func Parse(tag string) Language {
 	return ""
 }
 
-// Text is an English text that is translated where it is shown. Write it as Text("…").
+// Phrase is what can be told in any language. An error may be one.
+type Phrase interface{ In(Language) string }
+
+// Text is a Phrase with no arguments. Write it as Text("…").
 type Text string
 
 // In returns the text in a language.
@@ -61,45 +64,51 @@ func (t Text) In(language Language) string {
 	return string(t)
 }
 
-// T is fmt.Sprintf in the language. Arguments that are errors or Texts are translated too.
-func (l Language) T(format Text, args ...any) string { return l.format(format, args) }
+// Plain is a Phrase that has no translation, such as a user's own words.
+type Plain string
 
-func (l Language) format(format Text, args []any) string {
-	args = slices.Clone(args)
-	for i, arg := range args {
-		switch arg := arg.(type) {
-		case error:
-			args[i] = l.Explain(arg)
-		case Text:
-			args[i] = arg.In(l)
-		}
-	}
-	return fmt.Sprintf(strings.ReplaceAll(format.In(l), "%w", "%s"), args...)
-}
+// In returns the text as it is.
+func (p Plain) In(Language) string { return string(p) }
 
-// Translatable is an error that can be told in any language.
-type Translatable interface {
-	error
-	In(Language) string
-}
+// T is fmt.Sprintf in the language. Arguments that are errors or Phrases are translated too.
+func (l Language) T(format Text, args ...any) string { return formatted{format, args}.In(l) }
 
-type translatable struct {
-	error
+// Format is T for a language that is not known yet.
+func Format(format Text, args ...any) Phrase { return formatted{format, args} }
+
+type formatted struct {
 	format Text
 	args   []any
 }
 
-func (e *translatable) Unwrap() error               { return e.error }
-func (e *translatable) In(language Language) string { return language.format(e.format, e.args) }
+func (f formatted) In(l Language) string {
+	args := slices.Clone(f.args)
+	for i, arg := range args {
+		switch arg := arg.(type) {
+		case error:
+			args[i] = l.Explain(arg)
+		case Phrase:
+			args[i] = arg.In(l)
+		}
+	}
+	return fmt.Sprintf(strings.ReplaceAll(f.format.In(l), "%w", "%s"), args...)
+}
+
+type translatable struct {
+	error
+	formatted
+}
+
+func (e *translatable) Unwrap() error { return e.error }
 
 // Errorf is fmt.Errorf for an error that people commonly meet. Its Error is English, and Explain translates it.
 func Errorf(format string, args ...any) error {
-	return &translatable{fmt.Errorf(format, args...), Text(format), args}
+	return &translatable{fmt.Errorf(format, args...), formatted{Text(format), args}}
 }
 
-// Explain returns an error's text, with those parts in the language that are Translatable.
+// Explain returns an error's text, with those parts in the language that are Phrases.
 func (l Language) Explain(err error) string {
-	if own, ok := err.(Translatable); ok { //nolint:errorlint // this walks the tree itself
+	if own, ok := err.(Phrase); ok { //nolint:errorlint // this walks the tree itself
 		return own.In(l)
 	}
 	parts := []error{errors.Unwrap(err)}

@@ -159,8 +159,8 @@ func (c *call) checkPromptSize(e *endpoint, read, estimate int) (cut bool) {
 	const smallestContext = 2048 // Ollama's
 	cut = estimate > 2*smallestContext && read < estimate/2
 	if cut && c.req.OnNotice != nil && c.req.History.firstCut() {
-		c.req.notify("The model %s read only %d of about %d tokens, so its server may be cutting the conversation. "+
-			"Give it a larger context (for Ollama: OLLAMA_CONTEXT_LENGTH), or lower auto_compact_threshold.", e.label, read, estimate)
+		c.req.notify(c.req.Language.T("The model %s read only %d of about %d tokens, so its server may be cutting the conversation. "+
+			"Give it a larger context (for Ollama: OLLAMA_CONTEXT_LENGTH), or lower auto_compact_threshold.", e.label, read, estimate))
 	}
 	return cut
 }

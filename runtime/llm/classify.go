@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"mcp-agent/runtime/i18n"
 	"mcp-agent/runtime/tools"
 )
 
@@ -55,7 +56,7 @@ func replyFailure(body []byte) *failure {
 func providerFailure(status int, header http.Header, body []byte, host string) *failure {
 	f := &failure{class: transient, status: status, detail: providerMessage(body)}
 	if status != 0 {
-		f.what = strings.TrimSpace(fmt.Sprintf("answered %d %s", status, http.StatusText(status)))
+		f.what = i18n.Format("answered %s", strings.TrimSpace(fmt.Sprint(status, " ", http.StatusText(status))))
 	}
 	fields := errorObject(body)
 	f.complaint = strings.ToLower(tools.Clip(f.detail, maxErrorSize) + " " + fields.Get("param").Str + " " + fields.Get("code").Str)
@@ -77,7 +78,7 @@ func providerFailure(status int, header http.Header, body []byte, host string) *
 	case status == http.StatusNotFound || status == http.StatusMethodNotAllowed:
 		f.class, f.remedy = misconfigured, remedyNotFound
 		if host == "localhost" || !strings.ContainsAny(host, "abcdefghijklmnopqrstuvwxyz") || strings.Contains(host+text, "ollama") {
-			f.remedy += " " + remedyPull
+			f.remedy = remedyPull
 		}
 	case status == http.StatusRequestTimeout || status >= 500:
 		f.takeHint(header, text)

@@ -12,6 +12,7 @@ import (
 	"unicode"
 
 	"mcp-agent/runtime/config"
+	"mcp-agent/runtime/i18n"
 )
 
 // Client asks the configured models. It is safe for concurrent use.
@@ -58,15 +59,17 @@ type Request struct {
 	OnText, OnReasoning func(string)
 	// OnNotice gets a sentence for the user about a wait, a fallback or a cut prompt.
 	OnNotice func(string)
+	// Language is that of those sentences.
+	Language i18n.Language
 	// OnDiscard means that the text and reasoning so far are void. Another reply, or a corrected one, may follow.
 	OnDiscard func()
 	// OnUsage gets what each billed request took, failed ones too, and the name of the model that was asked.
 	OnUsage func(model string, usage Usage)
 }
 
-func (r *Request) notify(format string, args ...any) {
+func (r *Request) notify(text string) {
 	if r.OnNotice != nil {
-		r.OnNotice(fmt.Sprintf(format, args...))
+		r.OnNotice(text)
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"mcp-agent/runtime/config"
+	"mcp-agent/runtime/i18n"
 )
 
 const (
@@ -47,17 +48,17 @@ type exchange struct {
 func (x *exchange) run(ctx context.Context) (Reply, *failure) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	limit := func(after time.Duration, reason, remedy string) *time.Timer {
+	limit := func(after time.Duration, what i18n.Phrase, remedy i18n.Text) *time.Timer {
 		return time.AfterFunc(after, func() {
-			cancel(&failure{class: transient, what: "timed out after " + config.FormatDuration(after) + reason, remedy: remedy})
+			cancel(&failure{class: transient, what: i18n.Format("timed out after %s %s", config.FormatDuration(after), what), remedy: remedy})
 		})
 	}
 	x.patience = x.endpoint.Timeout
-	x.silence = limit(x.patience, " of silence", remedySilence)
+	x.silence = limit(x.patience, i18n.Text("of silence"), remedySilence)
 	defer x.silence.Stop()
-	x.stall = limit(x.stallLimit(), " in which it kept the connection alive but wrote nothing", remedySilence)
+	x.stall = limit(x.stallLimit(), i18n.Text("in which it kept the connection alive but wrote nothing"), remedySilence)
 	defer x.stall.Stop()
-	defer limit(max(longestRequest, x.stallLimit()), " without ending its reply", remedyEndless).Stop()
+	defer limit(max(longestRequest, x.stallLimit()), i18n.Text("without ending its reply"), remedyEndless).Stop()
 
 	reply, err := x.complete(ctx)
 	if err == nil {
@@ -105,7 +106,7 @@ func (x *exchange) complete(ctx context.Context) (Reply, error) {
 
 func (x *exchange) statusFailure() *failure {
 	if target, err := x.response.Location(); err == nil && x.response.StatusCode < http.StatusBadRequest {
-		return &failure{class: misconfigured, what: "redirects to another address", detail: x.endpoint.publicAddress(target), remedy: remedyAddress}
+		return &failure{class: misconfigured, what: i18n.Text("redirects to another address"), detail: x.endpoint.publicAddress(target), remedy: remedyAddress}
 	}
 	body, _ := io.ReadAll(io.LimitReader(x, maxErrorSize)) // The status is worth reporting without it.
 	return providerFailure(x.response.StatusCode, x.response.Header, body, x.endpoint.host)
@@ -136,7 +137,7 @@ func (x *exchange) explain(err, cause error) *failure {
 		err = network.Err
 	}
 	if certificate, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		f := &failure{class: exhausted, what: "has a certificate that cannot be trusted", detail: certificate.Err.Error(), remedy: remedyAuthority}
+		f := &failure{class: exhausted, what: i18n.Text("has a certificate that cannot be trusted"), detail: certificate.Err.Error(), remedy: remedyAuthority}
 		_, wrongHost := errors.AsType[x509.HostnameError](err)
 		if _, invalid := errors.AsType[x509.CertificateInvalidError](err); wrongHost || invalid {
 			f.remedy = remedyCertificate
@@ -145,9 +146,9 @@ func (x *exchange) explain(err, cause error) *failure {
 	}
 	switch {
 	case errors.Is(err, http.ErrSchemeMismatch):
-		return &failure{class: misconfigured, what: "does not speak TLS", remedy: "Begin base_url with http:// in mcp-agent.toml."}
+		return &failure{class: misconfigured, what: i18n.Text("does not speak TLS"), remedy: i18n.Text("Begin base_url with http:// in mcp-agent.toml.")}
 	case x.response == nil:
-		return &failure{class: transient, what: "cannot be reached", detail: strings.TrimPrefix(err.Error(), "connect: "), remedy: remedyConnect}
+		return &failure{class: transient, what: i18n.Text("cannot be reached"), detail: strings.TrimPrefix(err.Error(), "connect: "), remedy: remedyConnect}
 	}
 	return brokenReply("the reply broke off: " + err.Error())
 }

@@ -1,14 +1,14 @@
 package llm
 
 import (
-	"cmp"
 	"errors"
-	"fmt"
 	"net/http"
 	"regexp"
 	"strconv"
 	"strings"
 	"time"
+
+	"mcp-agent/runtime/i18n"
 )
 
 // The errors that Chat's may match. When several models have failed it may match several.
@@ -45,31 +45,31 @@ const (
 )
 
 const (
-	remedyConnect = "To connect a model, start its server (for Ollama: `ollama serve`), or set base_url, api_key and model under [llm] " +
-		"in mcp-agent.toml to any OpenAI-compatible API. MCP_AGENT_BASE_URL, MCP_AGENT_API_KEY and MCP_AGENT_MODEL do the same."
-	remedyAddress     = "Check base_url in mcp-agent.toml: it usually ends in /v1."
-	remedyNotFound    = "Check model, api and base_url (which usually ends in /v1) in mcp-agent.toml."
-	remedyPull        = "With Ollama, `ollama pull` fetches a model."
-	remedyKey         = "Check api_key in mcp-agent.toml, or MCP_AGENT_API_KEY."
-	remedySilence     = "If the model is only slow, raise timeout in mcp-agent.toml or set stream = true."
-	remedyEndless     = "Set max_tokens in mcp-agent.toml."
-	remedyEmpty       = "Try again, or choose another model."
-	remedyTemplate    = "Choose a model, and a chat template on its server, that can call tools."
-	remedyOverflow    = "Give the model a larger context, or lower auto_compact_threshold in mcp-agent.toml."
-	remedyOllama      = "Its context is too small for the request, so the server dropped the question. Start Ollama with OLLAMA_CONTEXT_LENGTH=32768 or more."
-	remedyQuota       = "The account's quota or credit is spent: add to it, or set a fallback in mcp-agent.toml."
-	remedyRate        = "That is a rate limit: raise retry_count or lower max_parallel in mcp-agent.toml."
-	remedyAuthority   = "If your own authority or a proxy signed it, add that authority to the system's, or on Linux set SSL_CERT_FILE to its PEM file."
-	remedyCertificate = "Check the host in base_url, and this machine's clock."
+	remedyConnect = i18n.Text("To connect a model, start its server (for Ollama: `ollama serve`), or set base_url, api_key and model under [llm] " +
+		"in mcp-agent.toml to any OpenAI-compatible API. MCP_AGENT_BASE_URL, MCP_AGENT_API_KEY and MCP_AGENT_MODEL do the same.")
+	remedyAddress     = i18n.Text("Check base_url in mcp-agent.toml: it usually ends in /v1.")
+	remedyNotFound    = i18n.Text("Check model, api and base_url (which usually ends in /v1) in mcp-agent.toml.")
+	remedyPull        = i18n.Text("Check model, api and base_url (which usually ends in /v1) in mcp-agent.toml. With Ollama, `ollama pull` fetches a model.")
+	remedyKey         = i18n.Text("Check api_key in mcp-agent.toml, or MCP_AGENT_API_KEY.")
+	remedySilence     = i18n.Text("If the model is only slow, raise timeout in mcp-agent.toml or set stream = true.")
+	remedyEndless     = i18n.Text("Set max_tokens in mcp-agent.toml.")
+	remedyEmpty       = i18n.Text("Try again, or choose another model.")
+	remedyTemplate    = i18n.Text("Choose a model, and a chat template on its server, that can call tools.")
+	remedyOverflow    = i18n.Text("Give the model a larger context, or lower auto_compact_threshold in mcp-agent.toml.")
+	remedyOllama      = i18n.Text("Its context is too small for the request, so the server dropped the question. Start Ollama with OLLAMA_CONTEXT_LENGTH=32768 or more.")
+	remedyQuota       = i18n.Text("The account's quota or credit is spent: add to it, or set a fallback in mcp-agent.toml.")
+	remedyRate        = i18n.Text("That is a rate limit: raise retry_count or lower max_parallel in mcp-agent.toml.")
+	remedyAuthority   = i18n.Text("If your own authority or a proxy signed it, add that authority to the system's, or on Linux set SSL_CERT_FILE to its PEM file.")
+	remedyCertificate = i18n.Text("Check the host in base_url, and this machine's clock.")
 )
 
 // failure is why one request failed.
 type failure struct {
 	class  class
-	model  string // its name and address
-	what   string // what the model did; "failed" if empty
-	detail string // often the provider's words
-	remedy string
+	model  string      // its name and address
+	what   i18n.Phrase // what the model did; "failed" if nil
+	detail string      // often the provider's words
+	remedy i18n.Phrase
 
 	status int
 	// complaint is the provider's words in lower case. It may hold secrets, and is never shown.
@@ -78,15 +78,25 @@ type failure struct {
 	hinted     bool // the provider gave retryAfter
 }
 
-func (f *failure) Error() string { return strings.TrimSpace(f.summary() + " " + f.remedy) }
+func (f *failure) Error() string { return f.In(i18n.English) }
 
-func (f *failure) summary() string {
-	text := "the model " + f.model + " " + cmp.Or(f.what, "failed")
+func (f *failure) In(language i18n.Language) string {
+	if f.remedy == nil {
+		return f.summary(language)
+	}
+	return language.T("%s %s", f.summary(language), f.remedy)
+}
+
+func (f *failure) summary(language i18n.Language) string {
+	text := language.T("the model %s failed", f.model)
+	if f.what != nil {
+		text = language.T("the model %s %s", f.model, f.what)
+	}
 	if f.detail != "" {
-		text += ": " + f.detail
+		text = language.T("%s: %s", text, f.detail)
 	}
 	if strings.TrimRight(text, ".?!。") == text {
-		text += "."
+		text += language.T(".")
 	}
 	return text
 }
@@ -117,6 +127,6 @@ func (f *failure) nameTool(tools *Tools) {
 	}
 	if i, err := strconv.Atoi(match[len(match)-1][1]); err == nil && i < len(tools.Specs()) {
 		f.class = misconfigured
-		f.remedy = fmt.Sprintf("That is the tool %s. Leave it out with denied_tools in its server's settings.", tools.specs[i].Name)
+		f.remedy = i18n.Format("That is the tool %s. Leave it out with denied_tools in its server's settings.", tools.specs[i].Name)
 	}
 }

@@ -3,6 +3,7 @@ package llm
 import (
 	"net/http"
 
+	"mcp-agent/runtime/i18n"
 	"mcp-agent/runtime/llm/provider"
 )
 
@@ -13,11 +14,11 @@ var quirkWordings = []struct {
 	// The complaint names one of subjects, and one of verbs if there are any.
 	subjects, verbs []string
 	// notice tells the owner of a setting that has no effect.
-	notice string
+	notice i18n.Text
 }{
 	{quirk: provider.PrefersResponses, subjects: []string{"/responses", "responses api"}},
 	{quirk: provider.NoImages, subjects: noImageWordings,
-		notice: "takes no images, so it gets a note in their place. Set vision = false, or choose another model."},
+		notice: i18n.Text("takes no images, so it gets a note in their place. Set vision = false, or choose another model.")},
 	{quirk: provider.MaxCompletionTokens, subjects: []string{"max_completion_tokens"}},
 	{quirk: provider.ShortReplies, subjects: []string{"max_tokens"}},
 	{quirk: provider.NoStreamOptions, subjects: []string{"stream_options"}},
@@ -31,9 +32,9 @@ var quirkWordings = []struct {
 	{quirk: provider.NoEncryptedReasoning, subjects: []string{"encrypted content is not supported"}},
 	{quirk: provider.ThinkingBudget, subjects: []string{"adaptive", "output_config", "effort parameter"}},
 	{quirk: provider.NoEffort, subjects: []string{"reasoning_effort", "reasoning.effort", "reasoningeffort", "support thinking"},
-		notice: "does not take this reasoning_effort, so none is sent. Change or remove that key."},
+		notice: i18n.Text("does not take this reasoning_effort, so none is sent. Change or remove that key.")},
 	{quirk: provider.NoTemperature, subjects: []string{"temperature"},
-		notice: "does not take this temperature, so none is sent. Change or remove that key."},
+		notice: i18n.Text("does not take this temperature, so none is sent. Change or remove that key.")},
 }
 
 var (
@@ -64,7 +65,7 @@ func (e *endpoint) learn(quirks provider.Quirks, req *Request) {
 	added := quirks &^ provider.Quirks(e.quirks.Or(uint32(quirks)))
 	for _, row := range quirkWordings {
 		if added.Has(row.quirk) && row.notice != "" {
-			req.notify("The model %s %s", e.label, row.notice)
+			req.notify(req.Language.T("The model %s %s", e.label, row.notice))
 		}
 	}
 }

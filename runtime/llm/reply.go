@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"mcp-agent/runtime/i18n"
 	"mcp-agent/runtime/llm/provider"
 )
 
@@ -138,7 +139,7 @@ func (b *replyBuilder) finish() (Reply, error) {
 	}
 	truncated := draft.Stop == provider.Truncated
 	if isBlank(m.Content) && len(m.ToolCalls) == 0 && !truncated {
-		return Reply{}, &failure{class: empty, what: "gave an empty reply", remedy: remedyEmpty}
+		return Reply{}, &failure{class: empty, what: i18n.Text("gave an empty reply"), remedy: remedyEmpty}
 	}
 	// The provider's own form of the reply is of use only if it says what the message says.
 	faithful := m.Content == b.answer.String() && len(m.ToolCalls) == len(draft.Calls)

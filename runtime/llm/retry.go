@@ -36,7 +36,7 @@ func (c *call) askChain(ctx context.Context, chain []*endpoint) (Reply, error) {
 				repeatFor = f
 			}
 			if i+1 < len(chain) {
-				req.notify("Trying %s, because %s", chain[i+1].label, f.summary())
+				req.notify(req.Language.T("Trying %s, because %s", chain[i+1].label, f.summary(req.Language)))
 			}
 		}
 		if repeatFor == nil {
@@ -82,7 +82,7 @@ func (c *call) askModel(ctx context.Context, e *endpoint) (Reply, error) {
 
 // pause says why and how long it waits, remedy included: with endless retries, no error will ever say it.
 func pause(ctx context.Context, req *Request, f *failure, wait time.Duration) error {
-	req.notify("Retrying in %s, because %v", wait.Round(100*time.Millisecond), f)
+	req.notify(req.Language.T("Retrying in %s, because %v", wait.Round(100*time.Millisecond), f))
 	select {
 	case <-time.After(wait):
 		return nil

@@ -1,12 +1,12 @@
 package llm
 
 import (
-	"fmt"
 	"net/http"
 	"strconv"
 	"strings"
 	"time"
 
+	"mcp-agent/runtime/i18n"
 	"mcp-agent/runtime/tools"
 )
 
@@ -21,7 +21,7 @@ func (f *failure) takeHint(header http.Header, body string) {
 	}
 	if f.retryAfter > longestWait {
 		f.class = exhausted
-		f.remedy = fmt.Sprintf("It asks to try again in %s, at %s.",
+		f.remedy = i18n.Format("It asks to try again in %s, at %s.",
 			f.retryAfter.Round(time.Second), time.Now().Add(f.retryAfter).Format("2006-01-02 15:04 MST"))
 	}
 }

@@ -50,6 +50,9 @@ func (o *Outbox) Start(ctx context.Context) (work func(starting, running context
 	if err != nil {
 		return nil, err
 	}
+	if err := o.loadLanguages(ctx); err != nil {
+		return nil, err
+	}
 	o.mu.Lock()
 	o.lastUsed = lastUsed
 	o.mu.Unlock()
@@ -226,7 +229,7 @@ func (o *Outbox) record(ctx context.Context, message store.OutboxMessage, outcom
 		}
 		slog.Warn("a message was refused for good", "chat", message.Chat, "error", outcome)
 		if message.Kind != store.KindRefusal {
-			notices = append(notices, o.Address(refusalNotice(message, reason), false))
+			notices = append(notices, o.Address(o.refusalNotice(message, reason), false))
 		}
 	}
 	// Until this is stored, the message would go out again.
@@ -235,11 +238,11 @@ func (o *Outbox) record(ctx context.Context, message store.OutboxMessage, outcom
 	})
 }
 
-func refusalNotice(message store.OutboxMessage, reason string) store.OutboxMessage {
+func (o *Outbox) refusalNotice(message store.OutboxMessage, reason string) store.OutboxMessage {
 	if message.Kind == store.KindReply {
-		return store.OutboxMessage{Kind: store.KindRefusal, Chat: message.Chat, Event: message.Event, Text: "A message was not delivered: " + reason}
+		return store.OutboxMessage{Kind: store.KindRefusal, Chat: message.Chat, Event: message.Event, Text: o.Language(message.Chat).T("A message was not delivered: %s", reason)}
 	}
-	return store.OutboxMessage{Kind: store.KindRefusal, Text: "A message to " + message.Chat + " was not delivered: " + reason}
+	return store.OutboxMessage{Kind: store.KindRefusal, Text: o.Language("").T("A message to %s was not delivered: %s", message.Chat, reason)}
 }
 
 // joinIfClosed makes one message of those that gathered while a chat was closed, since it will take only a few.

@@ -2,9 +2,9 @@ package outbox
 
 import (
 	"context"
-	"fmt"
 	"strings"
 
+	"mcp-agent/runtime/i18n"
 	"mcp-agent/runtime/store"
 )
 
@@ -21,9 +21,10 @@ func (o *Outbox) sendsSpent(ctx context.Context, handler string) (bool, error) {
 func (o *Outbox) releaseDigests(ctx context.Context) error {
 	all, err := o.store.AllHeld(ctx)
 	for _, held := range all {
+		write := func(texts []string) string { return digest(o.Language(held.Chat), texts) }
 		spent, err := o.sendsSpent(ctx, held.Handler)
 		for more := !spent || held.Since.Add(store.SendWindow) <= o.now(); more && err == nil; {
-			more, err = o.store.DigestHeld(ctx, held, digestBytes, digest, o.now())
+			more, err = o.store.DigestHeld(ctx, held, digestBytes, write, o.now())
 		}
 		if err != nil {
 			return err
@@ -32,10 +33,10 @@ func (o *Outbox) releaseDigests(ctx context.Context) error {
 	return err
 }
 
-func digest(texts []string) string {
-	lines := []string{fmt.Sprintf("%d messages were held back by hourly_sends:", len(texts))}
+func digest(language i18n.Language, texts []string) string {
+	lines := []string{language.T("%d messages were held back by hourly_sends:", len(texts))}
 	if len(texts) == 1 {
-		lines[0] = "1 message was held back by hourly_sends:"
+		lines[0] = language.T("1 message was held back by hourly_sends:")
 	}
 	for _, text := range texts {
 		if strings.Contains(text, "\n") { // in a list, its Markdown would break

@@ -60,6 +60,8 @@ type Outbox struct {
 	wake    chan struct{}
 	// declared is nil but after Declare.
 	declared atomic.Pointer[[]string]
+	// languages has an i18n.Language for each setting that holds one.
+	languages sync.Map
 
 	mu sync.Mutex
 	// terminals ends with the policy's, of which there are so many.

@@ -3,7 +3,6 @@ package queue
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"log/slog"
 	"maps"
 	"slices"
@@ -199,7 +198,7 @@ func (q *Queue) tellOfUnhandled(ctx context.Context) {
 	q.mu.Unlock()
 	for _, name := range types {
 		slog.Warn("an emitted event was dropped, because no handler takes it", "type", name)
-		text := fmt.Sprintf("No handler takes the emitted event %q, so it was dropped. Once one does, "+
+		text := q.Runs.Outbox.Language("").T("No handler takes the emitted event %q, so it was dropped. Once one does, "+
 			"`mcp-agent events --status dropped` lists such events, and `mcp-agent events retry ID` runs one.", name)
 		_, _ = q.Runs.Outbox.Post(ctx, store.OutboxMessage{Kind: store.KindNotice, Text: text}) // the log has it too
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"mcp-agent/runtime/events"
+	"mcp-agent/runtime/i18n"
 	"mcp-agent/runtime/run"
 	"mcp-agent/runtime/schedule"
 	"mcp-agent/runtime/store"
@@ -155,33 +156,39 @@ func (q *Queue) firing(timer store.Timer, now store.Time) store.TimerFiring {
 		firing.Event = new(q.route(store.Event{Type: events.TimerFired, Time: now, Chat: timer.Chat, Owner: !timer.Guest, Data: store.Encode(data)}, now))
 		return firing
 	}
-	text := "Reminder: " + timer.Message
+	language := q.Runs.Outbox.Language(timer.Chat)
+	text := language.T("Reminder: %s", timer.Message)
 	if late {
-		text += fmt.Sprintf(" (late: it was due %s)", dueText)
+		text += language.T(" (late: it was due %s)", dueText)
 	}
 	firing.Message = new(q.Runs.Outbox.Address(store.OutboxMessage{Kind: store.KindReminder, Chat: timer.Chat, Text: text}, !timer.Guest))
 	return firing
 }
 
-// DescribeTimers lists timers for people and models, each in its own time zone.
+// DescribeTimers lists timers for a model.
 func DescribeTimers(timers []store.Timer) string {
 	if len(timers) == 0 {
 		return "There are no timers."
 	}
 	lines := make([]string, len(timers))
 	for i, timer := range timers {
-		due := timer.Due.Time()
-		if zone, err := schedule.Zone(timer.Zone); err == nil {
-			due = due.In(zone)
-		}
-		lines[i] = fmt.Sprintf("%d. %s", timer.ID, due.Format("Mon 2006-01-02 15:04:05 MST"))
-		if timer.Cron != "" {
-			lines[i] += " (cron " + timer.Cron + ")"
-		}
-		if timer.Task {
-			lines[i] += " (task)"
-		}
-		lines[i] += ": " + timer.Message
+		lines[i] = fmt.Sprintf("%d. %s", timer.ID, DescribeTimer(i18n.English, timer))
 	}
 	return strings.Join(lines, "\n")
+}
+
+// DescribeTimer says when a timer is due, in its own time zone, and what for.
+func DescribeTimer(language i18n.Language, timer store.Timer) string {
+	due := timer.Due.Time()
+	if zone, err := schedule.Zone(timer.Zone); err == nil {
+		due = due.In(zone)
+	}
+	text := due.Format(language.T("Mon 2006-01-02 15:04:05 MST"))
+	if timer.Cron != "" {
+		text += " (cron " + timer.Cron + ")"
+	}
+	if timer.Task {
+		text += language.T(" (task)")
+	}
+	return text + ": " + timer.Message
 }

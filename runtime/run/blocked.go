@@ -56,7 +56,7 @@ func (r *Runner) tellOfWait(ctx context.Context, reason error) {
 		return
 	}
 	slog.Warn("events are waiting for the model", "reason", reason)
-	text := "Events that need the model are waiting, and will go on by themselves. " + r.redact(reason.Error())
+	text := r.redact(r.Outbox.Language("").T("Events that need the model are waiting, and will go on by themselves. %v", reason))
 	_, _ = r.Outbox.Post(ctx, store.OutboxMessage{Kind: store.KindNotice, Text: text}) // the log has it too
 }
 

@@ -10,13 +10,14 @@ import (
 	"time"
 
 	"mcp-agent/runtime/events"
+	"mcp-agent/runtime/i18n"
 	"mcp-agent/runtime/llm"
 	"mcp-agent/runtime/store"
 	"mcp-agent/runtime/tools"
 )
 
 // ActedNote ends the error of a run that had acted.
-const ActedNote = " (not tried again, because it had already acted)"
+const ActedNote = i18n.Text(" (not tried again, because it had already acted)")
 
 // maxCuts gives up on a run that was under way whenever the agent ended, since it may be the cause.
 const maxCuts = 10
@@ -120,7 +121,7 @@ func (e *execution) ending(status store.Status, result json.RawMessage) store.Co
 	load := e.load()
 	commit := store.Commit{
 		Claim: e.claim, Status: status, Tries: e.tries(), KeepLane: load.KeepLane, Batch: time.Duration(e.handler.Batch),
-		SavedReads: e.journal.hasReads(), CanWait: load.Crowded && !e.mayHoldKeys(), RecoveryNotice: recoveryNotice,
+		SavedReads: e.journal.hasReads(), CanWait: load.Crowded && !e.mayHoldKeys(), RecoveryNotice: e.recoveryNotice,
 	}
 	if string(result) != "null" {
 		commit.Result = store.JSON(result)
@@ -205,17 +206,16 @@ func (e *execution) fail(cause error) (next *store.Claim) {
 	first := e.claim.Work[0]
 	commit := e.ending(store.Failed, nil)
 	commit.Tries++
-	commit.Error = e.redact(cause.Error())
-	if retry := e.handler.Retry; e.journal.acted() && (retry == nil || e.tries() < *retry.Times) {
-		commit.Error += ActedNote
-	}
+	commit.Error = e.failureReason(i18n.English, cause)
 	if events.FromPerson(&first.Event) {
-		commit.Messages = append(commit.Messages, e.Outbox.Address(failureReply(first.Event, commit.Error), false))
+		language := e.Outbox.Language(first.Event.Chat)
+		commit.Messages = append(commit.Messages, e.Outbox.Address(failureReply(language, first.Event, e.failureReason(language, cause)), false))
 	}
 	if first.Event.Type != events.RunFailed && e.Queue.HearsFailures() {
 		commit.Emits = e.Queue.RouteEmits([]store.Emit{{Event: failureEvent(e.claim, e.cause(), commit.Error, e.Now())}}, e.Now())
 	} else if !events.FromPerson(&first.Event) || !first.Event.Owner {
-		commit.FailureNotice = new(e.Outbox.Address(failureNotice(first, commit.Error), false))
+		language := e.Outbox.Language("")
+		commit.FailureNotice = new(e.Outbox.Address(failureNotice(language, first, e.failureReason(language, cause)), false))
 	}
 	slog.Info("an event failed", "event", first.Event.ID, "handler", first.Run.Handler, "error", commit.Error)
 	next, err := e.commitRun(e.ctx, commit)

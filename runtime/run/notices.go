@@ -1,15 +1,23 @@
 package run
 
 import (
-	"fmt"
-
 	"mcp-agent/runtime/events"
+	"mcp-agent/runtime/i18n"
 	"mcp-agent/runtime/store"
 )
 
+// failureReason is a failed run's error, as it is stored in English and told in any language.
+func (e *execution) failureReason(language i18n.Language, cause error) string {
+	reason := e.redact(language.Explain(cause))
+	if retry := e.handler.Retry; e.journal.acted() && (retry == nil || e.tries() < *retry.Times) {
+		reason += ActedNote.In(language)
+	}
+	return reason
+}
+
 // failureReply answers a person whose message has failed.
-func failureReply(event store.Event, reason string) store.OutboxMessage {
-	reply := store.OutboxMessage{Kind: store.KindReply, Chat: event.Chat, Event: event.ID, Text: "Sorry, I could not answer that. The owner has been told."}
+func failureReply(language i18n.Language, event store.Event, reason string) store.OutboxMessage {
+	reply := store.OutboxMessage{Kind: store.KindReply, Chat: event.Chat, Event: event.ID, Text: language.T("Sorry, I could not answer that. The owner has been told.")}
 	if event.Owner {
 		reply.Text, reply.Failure = reason, true
 	}
@@ -22,8 +30,8 @@ func handlerNotice(handler, text string) store.OutboxMessage {
 	return store.OutboxMessage{Kind: store.KindSend, Handler: "notices of " + handler, Text: text}
 }
 
-func failureNotice(work store.Work, reason string) store.OutboxMessage {
-	notice := handlerNotice(work.Run.Handler, fmt.Sprintf(
+func failureNotice(language i18n.Language, work store.Work, reason string) store.OutboxMessage {
+	notice := handlerNotice(work.Run.Handler, language.T(
 		"Event %d (%s) failed in %q: %s\nIf this handler keeps failing, you will hear when it recovers.\nTo try again: mcp-agent events retry %[1]d",
 		work.Event.ID, work.Event.Type, work.Run.Handler, reason))
 	notice.Run = work.Run.ID
@@ -40,10 +48,11 @@ func failureEvent(claim *store.Claim, cause *store.Event, reason string, now sto
 }
 
 // recoveryNotice is not worth it after one event's failure, which says little of the handler and has been reported.
-func recoveryNotice(streak store.Streak) (notice store.OutboxMessage, worthIt bool) {
-	text := fmt.Sprintf("%q has recovered.", streak.Handler)
+func (r *Runner) recoveryNotice(streak store.Streak) (notice store.OutboxMessage, worthIt bool) {
+	language := r.Outbox.Language("")
+	text := language.T("%q has recovered.", streak.Handler)
 	if streak.Failures > 1 {
-		text = fmt.Sprintf("%q has recovered, after %d failures. To list them: mcp-agent events --status failed", streak.Handler, streak.Failures)
+		text = language.T("%q has recovered, after %d failures. To list them: mcp-agent events --status failed", streak.Handler, streak.Failures)
 	}
 	return handlerNotice(streak.Handler, text), streak.Failures > 1 || streak.Ticks
 }

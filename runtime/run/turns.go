@@ -12,6 +12,7 @@ import (
 
 	"mcp-agent/runtime/agent"
 	"mcp-agent/runtime/events"
+	"mcp-agent/runtime/i18n"
 	"mcp-agent/runtime/outbox"
 	"mcp-agent/runtime/store"
 	"mcp-agent/runtime/tools"
@@ -110,7 +111,7 @@ func (a *attempt) handleWithModel(ctx context.Context, args []byte) ([]byte, err
 	record, err := a.turn(ctx, "agent.handle", args, turn, func(outcome agent.Outcome) (TurnRecord, error) {
 		text := outcome.Text
 		if outcome.End == agent.Paused {
-			text += " " + continueHint(turn.Session, a.Outbox.SessionOf(event.Chat))
+			text += " " + continueHint(a.Outbox.Language(event.Chat), turn.Session, a.Outbox.SessionOf(event.Chat))
 		}
 		if !events.FromPerson(&event) {
 			text = agent.StripNoReply(text)
@@ -132,11 +133,11 @@ func (a *attempt) handleWithModel(ctx context.Context, args []byte) ([]byte, err
 	return record.Value, err
 }
 
-func continueHint(session, chatSession string) string {
+func continueHint(language i18n.Language, session, chatSession string) string {
 	if session == chatSession {
-		return "Shall I go on? Send /continue."
+		return language.T("Shall I go on? Send /continue.")
 	}
-	return "Shall I go on? Send /continue " + session
+	return language.T("Shall I go on? Send /continue %s", session)
 }
 
 func (a *attempt) standardTurn(event *store.Event) agent.Turn {
@@ -240,7 +241,7 @@ func (a *attempt) askModel(ctx context.Context, c *call, turn agent.Turn) (agent
 
 	a.timeLeft.pause()
 	defer a.timeLeft.resume()
-	outcome, err := a.Turn(ctx, turn)
+	outcome, err := a.Turn(i18n.With(ctx, a.Outbox.Language(turn.Caller.Chat)), turn)
 	if err != nil || !turn.Standard { // otherwise they go to the chat
 		for _, warning := range outcome.Warnings {
 			slog.Warn(warning, "session", outcome.Session)

@@ -11,6 +11,7 @@ import (
 
 	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/events"
+	"mcp-agent/runtime/i18n"
 	"mcp-agent/runtime/store"
 	"mcp-agent/runtime/tools"
 )
@@ -167,16 +168,17 @@ func (a *attempt) question(request WaitRequest) func(id int64) store.OutboxMessa
 	if request.choices != nil {
 		message.Choices = store.Encode(request.choices)
 	}
+	language := a.Outbox.Language(message.Chat)
 	return func(id int64) store.OutboxMessage {
 		asked := message
-		asked.Text = fmt.Sprintf("%s\n\n%s", request.text, howToAnswer(id, request.choices))
+		asked.Text = fmt.Sprintf("%s\n\n%s", request.text, howToAnswer(language, id, request.choices))
 		return asked
 	}
 }
 
-func howToAnswer(id int64, choices []string) string {
+func howToAnswer(language i18n.Language, id int64, choices []string) string {
 	if len(choices) == 0 {
-		return fmt.Sprintf("To answer: /answer %d TEXT", id)
+		return language.T("To answer: /answer %d TEXT", id)
 	}
-	return fmt.Sprintf("Reply with one of: %s. Or: /answer %d CHOICE", strings.Join(choices, ", "), id)
+	return language.T("Reply with one of: %s. Or: /answer %d CHOICE", strings.Join(choices, ", "), id)
 }

@@ -3,9 +3,10 @@ package store
 import (
 	"cmp"
 	"context"
-	"errors"
 	"strconv"
 	"time"
+
+	"mcp-agent/runtime/i18n"
 )
 
 // Event is something that arrived. Its JSON is what handlers get.
@@ -76,7 +77,7 @@ const fromPerson = "(e.origin = '' AND (e.type = 'chat.message' OR substr(e.type
 const DuplicateWindow = 72 * time.Hour
 
 // ErrNotFound is for an id or a name that the store does not have.
-var ErrNotFound = errors.New("not found")
+var ErrNotFound = i18n.Errorf("not found")
 
 // Route is a lane that an event goes to, and when its run there may start.
 type Route struct {

@@ -50,7 +50,7 @@ func (tx *tx) offerPairing(offer PairingOffer) bool {
 
 // Pair durably stores the sender who got a code under the setting that ownerSetting names for their account, ends that
 // account's codes, and sends them the greeting. It returns ErrNotFound if the code is unknown or over an hour old.
-func (s *Store) Pair(ctx context.Context, code string, ownerSetting func(account string) string, greeting string, now Time) (p Pairing, err error) {
+func (s *Store) Pair(ctx context.Context, code string, ownerSetting func(account string) string, greeting func(chat string) string, now Time) (p Pairing, err error) {
 	err = s.writeDurably(ctx, func(tx *tx) {
 		var found bool
 		if p, found = first(tx, (*Pairing).columns, "SELECT * FROM pairings WHERE code = ? AND time >= ?", code, now.Add(-pairingLifetime)); !found {
@@ -58,7 +58,7 @@ func (s *Store) Pair(ctx context.Context, code string, ownerSetting func(account
 		}
 		tx.setSetting(ownerSetting(p.Account), p.Sender)
 		tx.exec("DELETE FROM pairings WHERE account = ?", p.Account)
-		tx.addOutboxMessage(OutboxMessage{Time: now, Kind: KindNotice, Chat: p.Chat, Text: greeting})
+		tx.addOutboxMessage(OutboxMessage{Time: now, Kind: KindNotice, Chat: p.Chat, Text: greeting(p.Chat)})
 	})
 	return p, err
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"mcp-agent/runtime/i18n"
 )
 
 // Question is an ask that has no answer yet.
@@ -87,9 +89,9 @@ func (s *Store) AnswerQuestion(ctx context.Context, id int64, text string, now T
 		}
 		switch {
 		case !valid && len(question.Choices) > 0:
-			tx.refuse(fmt.Errorf("question %d takes one of these answers: %s", id, strings.Join(question.Choices, ", ")))
+			tx.refuse(i18n.Errorf("question %d takes one of these answers: %s", id, strings.Join(question.Choices, ", ")))
 		case !valid:
-			tx.refuse(fmt.Errorf("the answer to question %d is empty; write it after the number", id))
+			tx.refuse(i18n.Errorf("the answer to question %d is empty; write it after the number", id))
 		}
 		wait := Wait{ID: id, Kind: QuestionWait, Ended: now, Answer: &answer}
 		if tx.settledUntil(now) < now { // earlier events have yet to meet their waits, and EndDueWaits comes after them
@@ -107,13 +109,13 @@ func (tx *tx) whyClosed(id int64) error {
 	wait, found := first(tx, (*Wait).columns, "SELECT "+waitColumns+" FROM waits w WHERE id = ? AND kind = 'ask'", id)
 	switch {
 	case !found:
-		return fmt.Errorf("question %d was %w", id, ErrNotFound)
+		return i18n.Errorf("question %d was %w", id, ErrNotFound)
 	case wait.Answer != nil:
-		return fmt.Errorf("question %d already has the answer %q", id, *wait.Answer)
+		return i18n.Errorf("question %d already has the answer %q", id, *wait.Answer)
 	case wait.Withdrawn:
-		return fmt.Errorf("question %d was withdrawn, since its handler no longer waits for it", id)
+		return i18n.Errorf("question %d was withdrawn, since its handler no longer waits for it", id)
 	}
-	return fmt.Errorf("question %d has timed out", id)
+	return i18n.Errorf("question %d has timed out", id)
 }
 
 // GivenAnswer is the owner's answer to a question, which any replay of its run names in the same way.

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"io"
+
+	"mcp-agent/runtime/i18n"
 )
 
 // running is the call that a tool is serving. Only the gate puts one in a context.
@@ -39,15 +41,16 @@ func (e unconfirmed) Unwrap() error { return e.error }
 // Confirm asks the owner, in every mode, about something that a tool finds only as it runs. Nil is a yes.
 // After a late yes, a read-only call is run anew, and the same reason then passes. Any other call must get its answer
 // while it waits.
-func Confirm(ctx context.Context, reason string) error {
-	r := runningCall(ctx)
+func Confirm(ctx context.Context, why i18n.Phrase) error {
+	r, reason := runningCall(ctx), why.In(i18n.English)
 	switch {
 	case r.hub == nil:
 		return errors.New(reason + "; only a tool's call can ask the owner")
 	case CallerOf(ctx).Author == Owner, r.approved != nil && r.approved.Reason == reason:
 		return nil
 	}
-	request := Request{Tool: r.tool.FullName, Args: r.args, Reason: reason, Midway: !r.tool.ReadOnly}
+	request := Request{Tool: r.tool.FullName, Args: r.args, Midway: !r.tool.ReadOnly}
+	request.setReason(why)
 	if r.hub.approver == nil {
 		return unconfirmed{request.Unanswerable()}
 	}

@@ -184,7 +184,7 @@ func (h *Hub) runApproved(ctx context.Context, call call, request Request) (Resu
 	if review.fingerprint() != request.Fingerprint {
 		return failed(errors.New("not done: the file changed after approval was asked for; read it again and repeat the call")), nil
 	}
-	if call.approved = &request; review.MustAsk != "" && !call.tool.ReadOnly && h.AfterGuardedChange != nil {
+	if call.approved = &request; review.MustAsk != nil && !call.tool.ReadOnly && h.AfterGuardedChange != nil {
 		defer h.AfterGuardedChange()
 	}
 	return h.run(ctx, call)

@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/mark3labs/mcp-go/mcp"
+
+	"mcp-agent/runtime/i18n"
 )
 
 // askingApprover leaves every request pending, so that a test can tell asking from refusing.
@@ -30,7 +32,7 @@ func testHub(rules Rules) *Hub {
 		{Name: "edit", Risk: Edits, Run: run},
 		{Name: "delete", Run: run},
 		{Name: "fetch", ReadOnly: true, Run: run, Review: reviewed(Review{Host: "docs.example.com"})},
-		{Name: "policy", Risk: Edits, Run: run, Review: reviewed(Review{MustAsk: "protected"})},
+		{Name: "policy", Risk: Edits, Run: run, Review: reviewed(Review{MustAsk: i18n.Plain("protected")})},
 	}})
 	return hub
 }

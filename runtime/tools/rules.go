@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"mcp-agent/runtime/config"
+	"mcp-agent/runtime/i18n"
 )
 
 // The approval modes, from the strictest.
@@ -39,9 +40,11 @@ type Request struct {
 	Tool string          `json:"tool"`
 	Args json.RawMessage `json:"args"`
 	// Reason is a hook's question, or why a path or an address asks. It is empty when the mode or a rule asks.
-	Reason      string `json:"reason,omitempty"`
-	Preview     string `json:"preview,omitempty"`
-	Fingerprint string `json:"fingerprint,omitempty"`
+	Reason string `json:"reason,omitempty"`
+	// ChineseReason is its translation, if it has one.
+	ChineseReason string `json:"reason_zh,omitempty"`
+	Preview       string `json:"preview,omitempty"`
+	Fingerprint   string `json:"fingerprint,omitempty"`
 	// Scope is what a lasting answer covers beside the tool.
 	Scope string `json:"scope,omitempty"`
 	// MayLast is false for a call that asks every time.
@@ -50,6 +53,18 @@ type Request struct {
 	OncePerSession bool `json:"once_per_session,omitempty"`
 	// Midway is set for a call that has begun and may have acted, so that it cannot be run later. See Confirm.
 	Midway bool `json:"midway,omitempty"`
+}
+
+func (r *Request) setReason(reason i18n.Phrase) {
+	r.Reason, r.ChineseReason = reason.In(i18n.English), reason.In(i18n.Chinese)
+}
+
+// ReasonIn returns the Reason in a language.
+func (r Request) ReasonIn(language i18n.Language) string {
+	if language == i18n.Chinese {
+		return cmp.Or(r.ChineseReason, r.Reason)
+	}
+	return r.Reason
 }
 
 // Approver gets the owner's answer for the Caller in ctx.
@@ -93,8 +108,8 @@ func (h *Hub) Asks(tool *Entry) bool {
 func (r Rules) request(caller Caller, call call, review Review) (request Request, needed bool) {
 	name := call.tool.FullName
 	request = Request{Tool: name, Args: call.args, Reason: call.hookAsk, Scope: cmp.Or(review.Host, review.Scope)}
-	if caller.Author != Owner {
-		request.Reason = cmp.Or(request.Reason, review.MustAsk)
+	if caller.Author != Owner && request.Reason == "" && review.MustAsk != nil {
+		request.setReason(review.MustAsk)
 	}
 	switch {
 	case request.Reason != "":
@@ -115,7 +130,7 @@ func (r Rules) request(caller Caller, call call, review Review) (request Request
 		return request, true
 	case review.Host != "" && !mayFetch(caller, review):
 		if namesHost(caller.Said, review.Host) {
-			request.Reason = "This conversation holds private data, and the model composed this request."
+			request.setReason(i18n.Text("This conversation holds private data, and the model composed this request."))
 		}
 		request.OncePerSession = true
 		return request, true

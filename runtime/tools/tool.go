@@ -12,6 +12,8 @@ import (
 	"unicode"
 
 	"github.com/mark3labs/mcp-go/mcp"
+
+	"mcp-agent/runtime/i18n"
 )
 
 // Risk says which approval mode lets a tool that is not read-only run without asking.
@@ -57,7 +59,7 @@ type Review struct {
 	// Address is set with Host if the call carries nothing else, such as headers. It is from ParseAddress.
 	Address *url.URL
 	// MustAsk is the reason, if any, to ask in every mode.
-	MustAsk string
+	MustAsk i18n.Phrase
 	// Preview and Fingerprint are optional, and called only when somebody is asked.
 	// Preview shows the change. An approved call fails if its Fingerprint is no longer the same.
 	Preview, Fingerprint func() string

@@ -234,7 +234,7 @@ func (l *Live) ReloadAndTell(ctx context.Context) {
 	case ctx.Err() == nil && (before == nil || before.Error() != err.Error()):
 		slog.Warn("the old policy stays in force", "error", err)
 		if l.Queue.Runs.Outbox.OwnerChat() != "console" { // where the warning is already on the screen
-			_, _ = l.Queue.Runs.Outbox.Post(ctx, store.OutboxMessage{Kind: store.KindNotice, Text: "The old policy stays in force, because " + err.Error()})
+			_, _ = l.Queue.Runs.Outbox.Post(ctx, store.OutboxMessage{Kind: store.KindNotice, Text: l.Queue.Runs.Outbox.Language("").T("The old policy stays in force, because %v", err)})
 		}
 	}
 }

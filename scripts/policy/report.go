@@ -70,7 +70,7 @@ func conduct(trace run.Trace) (lines []string, turns int) {
 		}
 		if handler.Status == store.Failed {
 			message, _, _ := strings.Cut(handler.Error, "\n") // the lines of a stack move with any edit
-			lines = append(lines, "failed: "+strings.TrimSuffix(message, run.ActedNote))
+			lines = append(lines, "failed: "+strings.TrimSuffix(message, string(run.ActedNote)))
 		}
 	}
 	return lines, turns

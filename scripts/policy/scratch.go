@@ -6,6 +6,7 @@ import (
 
 	"mcp-agent/runtime/agent"
 	"mcp-agent/runtime/approval"
+	"mcp-agent/runtime/i18n"
 	"mcp-agent/runtime/outbox"
 	"mcp-agent/runtime/queue"
 	"mcp-agent/runtime/run"
@@ -37,7 +38,7 @@ func newScratch(ctx context.Context, program *Program, options scratchOptions) (
 	}
 	s, cfg := &scratch{}, program.runner.config
 	s.clock.Set(store.At(options.start))
-	approvals := approval.New(db, s.clock.Now, cfg.Secrets, func() {})
+	approvals := approval.New(db, s.clock.Now, cfg.Secrets, func(string) i18n.Language { return i18n.English }, func() {})
 	s.Options = run.Options{
 		Config: cfg, Store: db, Hub: tools.NewHub(tools.RulesOf(cfg.Get().Approval), approvals), Approvals: approvals,
 		Outbox: outbox.New(cfg, db, s.clock.Now), Turn: options.turn, Now: s.clock.Now, StandIn: options.standIn,

@@ -13,6 +13,7 @@ import (
 	"unicode/utf8"
 
 	"mcp-agent/runtime/config"
+	"mcp-agent/runtime/i18n"
 	"mcp-agent/runtime/sandbox/guard"
 	"mcp-agent/runtime/tools"
 )
@@ -148,7 +149,7 @@ func (h *Host) withSecret(ctx context.Context, op operation, call fileCall, path
 	if confirm == nil {
 		confirm = tools.Confirm
 	}
-	if err := confirm(ctx, fmt.Sprintf("%s (%s)", guard.SecretReason(strings.Join(places, " or ")), op.tool)); err != nil {
+	if err := confirm(ctx, i18n.Format("%s (%s)", guard.SecretReason(strings.Join(places, " or ")), op.tool)); err != nil {
 		return "", err
 	}
 	return op.do(h.Files.Approved(), call)

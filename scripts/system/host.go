@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"strings"
 
+	"mcp-agent/runtime/i18n"
 	"mcp-agent/runtime/sandbox/guard"
 	"mcp-agent/runtime/tools"
 )
@@ -31,7 +32,7 @@ type Host struct {
 	// Remedy says how the owner can grant "hosts", "read" or "write" for a host or a path. Nil names the nodejs server's flags.
 	Remedy func(grant, value string) string
 	// Confirm asks the owner about a secret under Files. Nil is tools.Confirm.
-	Confirm func(ctx context.Context, reason string) error
+	Confirm func(ctx context.Context, reason i18n.Phrase) error
 }
 
 // Transport is the way of a script's requests.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"mcp-agent/runtime/agent"
+	"mcp-agent/runtime/i18n"
 	"mcp-agent/runtime/store"
 )
 
@@ -36,9 +37,9 @@ const (
 // answer is a button, and the command that a press of it stands for.
 type answer struct{ label, style, command string }
 
-func answersTo(message store.OutboxMessage) []answer {
+func answersTo(language i18n.Language, message store.OutboxMessage) []answer {
 	if message.Kind == store.KindApproval {
-		return []answer{{"Approve once", Primary, fmt.Sprint("/approve ", message.Approval)}, {"Deny", Danger, fmt.Sprint("/deny ", message.Approval)}}
+		return []answer{{language.T("Approve once"), Primary, fmt.Sprint("/approve ", message.Approval)}, {language.T("Deny"), Danger, fmt.Sprint("/deny ", message.Approval)}}
 	}
 	var choices []string
 	_ = message.Choices.Decode(&choices) // only ask writes them
@@ -49,8 +50,8 @@ func answersTo(message store.OutboxMessage) []answer {
 	return answers
 }
 
-func buttonsOf(message store.OutboxMessage) (buttons []Button) {
-	answers := answersTo(message)
+func buttonsOf(language i18n.Language, message store.OutboxMessage) (buttons []Button) {
+	answers := answersTo(language, message)
 	if len(answers) > mostButtons {
 		return nil
 	}
@@ -90,7 +91,8 @@ func (c *Channel) Press(press Press) (Pressed, error) {
 	if err != nil {
 		return Pressed{}, err
 	}
-	answers := answersTo(message)
+	language := c.Language(press.From)
+	answers := answersTo(language, message)
 	known := int64(message.Time) == sent && index < uint(len(answers))
 	if known {
 		err = c.Take(nil, Message{ID: "press/" + press.ID, From: press.From, Sender: press.Sender, Text: answers[index].command})
@@ -99,9 +101,9 @@ func (c *Channel) Press(press Press) (Pressed, error) {
 	case err != nil:
 		return Pressed{}, err
 	case !known:
-		return Pressed{Note: "This button is no longer in use."}, nil
+		return Pressed{Note: language.T("This button is no longer in use.")}, nil
 	case c.standingOf(Message{ID: press.ID, From: press.From, Sender: press.Sender}, c.Owner()) != theOwner:
-		return Pressed{Note: "Only the owner can answer."}, nil
+		return Pressed{Note: language.T("Only the owner can answer.")}, nil
 	}
-	return Pressed{Note: "Received", Spent: true}, nil
+	return Pressed{Note: language.T("Received"), Spent: true}, nil
 }

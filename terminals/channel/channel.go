@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"mcp-agent/runtime/documents"
+	"mcp-agent/runtime/i18n"
 	"mcp-agent/runtime/outbox"
 	"mcp-agent/runtime/store"
 	"mcp-agent/terminals/chat"
@@ -177,4 +178,9 @@ func (c *Channel) State(ctx context.Context, key string, value any) error {
 // SetState stores a value under a key.
 func (c *Channel) SetState(ctx context.Context, key string, value any) error {
 	return c.Service.Store.SetSetting(ctx, stateName(c.account(), key), string(store.Encode(value)))
+}
+
+// Language returns the one in which the agent itself speaks in a chat.
+func (c *Channel) Language(to Address) i18n.Language {
+	return c.Service.Outbox.Language(c.chatName(to))
 }

@@ -123,7 +123,7 @@ func (d *delivery) sendText(ctx context.Context) error {
 			part.Request = d.message.Approval
 		}
 		if strings.TrimSpace(text[end:]) == "" {
-			part.Buttons = buttonsOf(d.message)
+			part.Buttons = buttonsOf(d.Language(d.common.To), d.message)
 		}
 		err := d.send(ctx, part, end)
 		if FailureOf(err).Kind == TooLong && d.limit.Units > shortestPart {

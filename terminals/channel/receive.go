@@ -10,6 +10,7 @@ import (
 
 	"mcp-agent/runtime/agent"
 	"mcp-agent/runtime/events"
+	"mcp-agent/runtime/i18n"
 	"mcp-agent/runtime/run"
 	"mcp-agent/runtime/store"
 	"mcp-agent/terminals/chat"
@@ -21,10 +22,11 @@ const quoteBytes = 2000
 func (c *Channel) receive(ctx context.Context, task run.Task) (replies []store.OutboxMessage, err error) {
 	var message stored
 	_ = task.Input.Decode(&message) // only Take writes it
-	incoming := c.incoming(message)
+	incoming, language := c.incoming(message), c.Language(message.From)
+	ctx = i18n.With(ctx, language)
 	switch {
 	case task.Acted:
-		return replyTo(incoming, fmt.Sprintf("The agent stopped while it ran %q. Send that again if it had no effect.", agent.Abridge(message.Text, 100))), nil
+		return replyTo(incoming, language.T("The agent stopped while it ran %q. Send that again if it had no effect.", agent.Abridge(message.Text, 100))), nil
 	case chat.IsCommand(message.Text): // the queue knows a repeated event, but a command would run twice
 		var refusal string
 		if refusal, err = c.confirm(ctx, &incoming); refusal != "" || err != nil {
@@ -39,7 +41,7 @@ func (c *Channel) receive(ctx context.Context, task run.Task) (replies []store.O
 	}
 	receipt, err := c.Service.Receive(ctx, incoming)
 	if errors.Is(err, events.ErrTooLarge) {
-		return replyTo(incoming, err.Error()), nil
+		return replyTo(incoming, language.Explain(err)), nil
 	}
 	return replyTo(incoming, receipt.Reply), err
 }

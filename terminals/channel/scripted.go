@@ -92,6 +92,7 @@ func (c *script) hear(ctx context.Context, task run.Task) ([]store.OutboxMessage
 		c.paired.Store(&from.ID)
 	}
 	c.Service.Outbox.Reopen(c.chatName(message.From))
+	c.noteWords(ctx, message.Message)
 	return c.receive(ctx, task)
 }
 

@@ -131,11 +131,13 @@ func (c *Channel) arrival(ctx context.Context, message Message, owner string) (r
 		slog.Info("a message was ignored", "chat", row.Chat, "sender", message.Sender)
 		return row, false
 	case unpaired:
+		c.noteWords(ctx, message)
 		row.Offer = c.pairingOffer(row.Chat, message.Sender)
 		return row, true
 	case theOwner:
 		message.Text = c.asAnswer(row.Chat, message.Text)
 	}
+	c.noteWords(ctx, message)
 	heardAs := stored{message, standing == theOwner}
 	row.Body, row.Fingerprint = store.Encode(heardAs), message.Fingerprint
 	row.Task = store.Task{Lane: c.lane(row.Chat, message.Text), Input: row.Body}
@@ -145,6 +147,13 @@ func (c *Channel) arrival(ctx context.Context, message Message, owner string) (r
 		}
 	}
 	return row, true
+}
+
+// noteWords learns the chat's language from a message, if that has the sender's own words.
+func (c *Channel) noteWords(ctx context.Context, message Message) {
+	if message.Text != unreadable {
+		c.Service.Outbox.NoteWords(ctx, c.chatName(message.From), message.Text)
+	}
 }
 
 // A channel's two handlers of tasks are these followed by its name. Stores hold them, so they cannot change.

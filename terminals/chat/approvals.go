@@ -3,13 +3,13 @@ package chat
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"mcp-agent/runtime/agent"
 	"mcp-agent/runtime/approval"
+	"mcp-agent/runtime/i18n"
 	"mcp-agent/runtime/tools"
 )
 
@@ -29,7 +29,7 @@ func (c *invocation) answer(ctx context.Context, answer approval.Answer) (string
 		case answer == approval.Once && slices.Contains([]approval.Answer{approval.Once, approval.Session, approval.Always}, reach):
 			answer = reach
 		default:
-			return "", errors.New("write /approve ID, /approve ID session, /approve ID always or /deny ID, for one request at a time")
+			return "", i18n.Errorf("write /approve ID, /approve ID session, /approve ID always or /deny ID, for one request at a time")
 		}
 	}
 	if id != 0 {
@@ -41,9 +41,9 @@ func (c *invocation) answer(ctx context.Context, answer approval.Answer) (string
 	}
 	questions := make([]string, len(requests))
 	for i, request := range requests {
-		questions[i] = request.Question()
+		questions[i] = request.Question(c.Language)
 	}
-	return cmp.Or(strings.Join(questions, "\n\n"), "No request is open."), err
+	return cmp.Or(strings.Join(questions, "\n\n"), c.T("No request is open.")), err
 }
 
 func (c *invocation) mode(ctx context.Context) (string, error) {
@@ -52,7 +52,7 @@ func (c *invocation) mode(ctx context.Context) (string, error) {
 		return c.revoke(ctx, c.args[1])
 	}
 	if len(c.args) > 0 && !choosing {
-		return "", errors.New("write /mode revoke ID, or /mode and one of " + strings.Join(tools.Modes, ", "))
+		return "", i18n.Errorf("write /mode revoke ID, or /mode and one of %s", strings.Join(tools.Modes, ", "))
 	}
 	if choosing {
 		if err := c.choose(ctx, func(settings *agent.Settings) { settings.Mode = c.rest }); err != nil {
@@ -63,17 +63,17 @@ func (c *invocation) mode(ctx context.Context) (string, error) {
 	session, sessionErr := c.Store.CurrentSession(ctx, c.session())
 	grants, grantsErr := c.Store.Grants(ctx, session.ID)
 	err = cmp.Or(err, sessionErr, grantsErr)
-	text := "The approval mode of this session is " + status.Mode + "."
+	text := c.T("The approval mode of this session is %s.", status.Mode)
 	var items []string
 	for _, grant := range grants {
-		reach := "this session"
+		reach := c.T("this session")
 		if grant.Session == 0 {
-			reach = "always"
+			reach = c.T("always")
 		}
 		items = append(items, fmt.Sprintf("%d: %s (%s)", grant.ID, strings.TrimSpace(grant.Tool+" "+grant.Scope), reach))
 	}
 	if len(items) > 0 {
-		text += " Lasting answers, which /mode revoke ID takes back:\n" + list(items, "")
+		text += c.T(" Lasting answers, which /mode revoke ID takes back:") + "\n" + list(items, "")
 	}
 	return text, err
 }
@@ -84,7 +84,7 @@ func (c *invocation) revoke(ctx context.Context, text string) (string, error) {
 		return "", err
 	}
 	if found, err := c.Store.Revoke(ctx, id); err != nil || !found {
-		return "", cmp.Or(err, fmt.Errorf("there is no lasting answer %d; /mode lists them", id))
+		return "", cmp.Or(err, i18n.Errorf("there is no lasting answer %d; /mode lists them", id))
 	}
-	return "Revoked.", nil
+	return c.T("Revoked."), nil
 }

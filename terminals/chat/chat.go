@@ -4,13 +4,13 @@ package chat
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"strings"
 
 	"mcp-agent/runtime/agent"
 	"mcp-agent/runtime/approval"
 	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/events"
+	"mcp-agent/runtime/i18n"
 	"mcp-agent/runtime/outbox"
 	"mcp-agent/runtime/queue"
 	"mcp-agent/runtime/run"
@@ -51,7 +51,10 @@ type Receipt struct {
 }
 
 // Receive runs a slash command at once, ahead of any running turn. Anything else is stored before it returns.
+// The reply is in the language of ctx, or else in the chat's.
 func (s *Service) Receive(ctx context.Context, message Incoming) (Receipt, error) {
+	language := cmp.Or(i18n.From(ctx), s.Outbox.Language(message.Chat))
+	ctx = i18n.With(ctx, language)
 	word, rest, isCommand := events.SplitCommand(message.Text)
 	if !isCommand {
 		if questions, err := s.answeredBy(ctx, message); len(questions) > 0 && err == nil {
@@ -61,24 +64,24 @@ func (s *Service) Receive(ctx context.Context, message Incoming) (Receipt, error
 	}
 	if command, known := findCommand(word); known {
 		if !message.Owner && !command.Open {
-			return Receipt{Reply: "Only the owner can use /" + word + "."}, nil
+			return Receipt{Reply: language.T("Only the owner can use /%s.", word)}, nil
 		}
-		call := &invocation{Service: s, Incoming: message, args: strings.Fields(rest), rest: rest}
+		call := &invocation{Service: s, Incoming: message, Language: language, args: strings.Fields(rest), rest: rest}
 		reply, err := command.run(call, ctx)
 		if err != nil {
-			reply = config.Redact(err.Error(), s.Config.Secrets())
+			reply = config.Redact(language.Explain(err), s.Config.Secrets())
 		}
 		call.receipt.Reply = reply
 		return call.receipt, nil
 	}
 	skill, meant := s.otherWord(message)
 	if meant != "" {
-		return Receipt{Reply: hint(word, meant)}, nil
+		return Receipt{Reply: language.T("There is no /%s. Did you mean /%s? /help lists the commands.", word, meant)}, nil
 	}
 	if skill != nil {
 		instructions, err := skill.Instructions(rest)
 		if err != nil {
-			return Receipt{Reply: fmt.Sprintf("The skill %s cannot be read: %v", word, err)}, nil
+			return Receipt{Reply: language.T("The skill %s cannot be read: %v", word, err)}, nil
 		}
 		message.Skill = &instructions
 	}
@@ -109,7 +112,7 @@ func (s *Service) classify(message Incoming) (eventType string, _ Incoming) {
 
 func newEvent(eventType string, message Incoming) (store.Event, error) {
 	if len(message.Text) > events.MaxSize {
-		return store.Event{}, fmt.Errorf("the message is over the limit of 4 MiB; attach it as a file: %w", events.ErrTooLarge)
+		return store.Event{}, i18n.Errorf("the message is over the limit of 4 MiB; attach it as a file: %w", events.ErrTooLarge)
 	}
 	if message.Attachments == nil {
 		message.Attachments = []events.Attachment{}

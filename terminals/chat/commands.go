@@ -9,6 +9,7 @@ import (
 
 	"mcp-agent/runtime/agent"
 	"mcp-agent/runtime/events"
+	"mcp-agent/runtime/i18n"
 	"mcp-agent/runtime/outbox"
 	"mcp-agent/runtime/sessions"
 	"mcp-agent/runtime/store"
@@ -17,11 +18,11 @@ import (
 
 // Command is a slash command.
 type Command struct {
-	Name  string `json:"name"`
-	Usage string `json:"usage,omitempty"`
-	Help  string `json:"help"`
+	Name  string
+	Usage string
+	Help  i18n.Text
 	// Open commands are for guests too.
-	Open bool `json:"-"`
+	Open bool
 	run  func(*invocation, context.Context) (string, error)
 }
 
@@ -29,6 +30,7 @@ type Command struct {
 type invocation struct {
 	*Service
 	Incoming
+	i18n.Language
 	args    []string
 	rest    string
 	receipt Receipt
@@ -37,27 +39,27 @@ type invocation struct {
 // Commands lists the slash commands, for help and completion.
 func Commands() []Command {
 	return []Command{
-		{"help", "", "List the commands", true, (*invocation).help},
-		{"new", "", "Start a new session", true, (*invocation).startSession},
-		{"sessions", "", "List the recent sessions", false, (*invocation).listSessions},
-		{"resume", "ID", "Go back to a session", false, (*invocation).resume},
-		{"stop", "", "Stop the running turn", true, (*invocation).stop},
-		{"continue", "", "Go on after a pause", false, (*invocation).goOn},
-		{"retry", "", "Ask your last question again", false, (*invocation).retry},
-		{"compact", "", "Summarise the conversation so far", false, (*invocation).compact},
-		{"model", "[NAME]", "Show or choose this session's model", false, (*invocation).model},
-		{"tools", "[SERVER]", "List the tools", false, (*invocation).listTools},
-		{"mcp", "[on|off SERVER]", "List the servers, or switch one for this session", false, (*invocation).servers},
-		{"skills", "[CATEGORY/NAME]", "List the skills, or show one; /NAME starts one", false, (*invocation).listSkills},
-		{"prompts", "[SERVER/NAME KEY=VALUE…]", "List the servers' prompts, or send one", false, (*invocation).prompts},
-		{"resources", "[SERVER URI]", "List the servers' resources, or show one", false, (*invocation).resources},
-		{"timers", "[cancel ID]", "List the timers, or cancel one", false, (*invocation).timers},
-		{"memory", "", "Show what the agent remembers", false, (*invocation).memory},
-		{"usage", "", "Show the tokens used, and their cost", false, (*invocation).usage},
-		{"mode", "[MODE | revoke ID]", "Show or choose the approval mode, and the lasting answers", false, (*invocation).mode},
-		{"approve", "[ID] [session|always]", "Approve a request", false, (*invocation).approve},
-		{"deny", "[ID]", "Refuse a request", false, (*invocation).deny},
-		{"answer", "[ID TEXT]", "Answer a handler's question, or list them", false, (*invocation).answerQuestion},
+		{"help", "", i18n.Text("List the commands"), true, (*invocation).help},
+		{"new", "", i18n.Text("Start a new session"), true, (*invocation).startSession},
+		{"sessions", "", i18n.Text("List the recent sessions"), false, (*invocation).listSessions},
+		{"resume", "ID", i18n.Text("Go back to a session"), false, (*invocation).resume},
+		{"stop", "", i18n.Text("Stop the running turn"), true, (*invocation).stop},
+		{"continue", "", i18n.Text("Go on after a pause"), false, (*invocation).goOn},
+		{"retry", "", i18n.Text("Ask your last question again"), false, (*invocation).retry},
+		{"compact", "", i18n.Text("Summarise the conversation so far"), false, (*invocation).compact},
+		{"model", "[NAME]", i18n.Text("Show or choose this session's model"), false, (*invocation).model},
+		{"tools", "[SERVER]", i18n.Text("List the tools"), false, (*invocation).listTools},
+		{"mcp", "[on|off SERVER]", i18n.Text("List the servers, or switch one for this session"), false, (*invocation).servers},
+		{"skills", "[CATEGORY/NAME]", i18n.Text("List the skills, or show one; /NAME starts one"), false, (*invocation).listSkills},
+		{"prompts", "[SERVER/NAME KEY=VALUE…]", i18n.Text("List the servers' prompts, or send one"), false, (*invocation).prompts},
+		{"resources", "[SERVER URI]", i18n.Text("List the servers' resources, or show one"), false, (*invocation).resources},
+		{"timers", "[cancel ID]", i18n.Text("List the timers, or cancel one"), false, (*invocation).timers},
+		{"memory", "", i18n.Text("Show what the agent remembers"), false, (*invocation).memory},
+		{"usage", "", i18n.Text("Show the tokens used, and their cost"), false, (*invocation).usage},
+		{"mode", "[MODE | revoke ID]", i18n.Text("Show or choose the approval mode, and the lasting answers"), false, (*invocation).mode},
+		{"approve", "[ID] [session|always]", i18n.Text("Approve a request"), false, (*invocation).approve},
+		{"deny", "[ID]", i18n.Text("Refuse a request"), false, (*invocation).deny},
+		{"answer", "[ID TEXT]", i18n.Text("Answer a handler's question, or list them"), false, (*invocation).answerQuestion},
 	}
 }
 
@@ -83,7 +85,7 @@ func (c *invocation) help(context.Context) (string, error) {
 	var lines []string
 	for _, command := range Commands() {
 		if c.Owner || command.Open {
-			lines = append(lines, fmt.Sprintf("- `%s` %s", strings.TrimSpace("/"+command.Name+" "+command.Usage), command.Help))
+			lines = append(lines, fmt.Sprintf("- `%s` %s", strings.TrimSpace("/"+command.Name+" "+command.Usage), command.Help.In(c.Language)))
 		}
 	}
 	return strings.Join(lines, "\n"), nil
@@ -109,16 +111,17 @@ func (c *invocation) callTool(ctx context.Context, name string, args any) (strin
 func parseID(text string) (int64, error) {
 	id, err := strconv.ParseInt(strings.TrimPrefix(text, "#"), 10, 64)
 	if err != nil || id <= 0 {
-		return 0, fmt.Errorf("%q is not an id; see /help", text)
+		return 0, i18n.Errorf("%q is not an id; see /help", text)
 	}
 	return id, nil
 }
 
-func count(number int, noun string) string {
-	if number != 1 {
-		noun += "s"
+// plural picks the words for a number.
+func plural(number int, one, many string) string {
+	if number == 1 {
+		return one
 	}
-	return fmt.Sprintf("%d %s", number, noun)
+	return many
 }
 
 // list is a Markdown list, or the sentence for an empty one.

@@ -28,7 +28,7 @@ func (s *Service) Complete(text string) (completions []Completion) {
 	}
 	for _, command := range Commands() {
 		if strings.HasPrefix(command.Name, word) {
-			completions = append(completions, Completion{"/" + command.Name, command.Help})
+			completions = append(completions, Completion{"/" + command.Name, string(command.Help)})
 		}
 	}
 	if word != "" { // the bare slash lists only the commands

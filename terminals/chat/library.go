@@ -2,7 +2,6 @@ package chat
 
 import (
 	"context"
-	"errors"
 	"regexp"
 	"slices"
 	"strings"
@@ -10,6 +9,7 @@ import (
 
 	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/events"
+	"mcp-agent/runtime/i18n"
 	"mcp-agent/runtime/tools/mcpclient"
 )
 
@@ -19,12 +19,12 @@ var promptKey = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile
 func (c *invocation) prompts(ctx context.Context) (string, error) {
 	if c.awaitServers(ctx); c.rest == "" {
 		prompts, err := c.Clients.Prompts(ctx)
-		return c.listed(prompts, "No server has prompts.", err), nil
+		return c.listed(prompts, c.T("No server has prompts."), err), nil
 	}
 	server, name, _ := strings.Cut(c.args[0], "/")
 	arguments, valid := promptArguments(strings.TrimSpace(strings.TrimPrefix(c.rest, c.args[0])))
 	if !valid || name == "" {
-		return "", errors.New("write /prompts SERVER/NAME KEY=VALUE…; /prompts alone lists them")
+		return "", i18n.Errorf("write /prompts SERVER/NAME KEY=VALUE…; /prompts alone lists them")
 	}
 	var err error
 	message := c.Incoming
@@ -52,10 +52,10 @@ func promptArguments(text string) (arguments map[string]string, valid bool) {
 func (c *invocation) resources(ctx context.Context) (string, error) {
 	if c.awaitServers(ctx); c.rest == "" {
 		resources, err := c.Clients.Resources(ctx)
-		return c.listed(resources, "No server has resources.", err), nil
+		return c.listed(resources, c.T("No server has resources."), err), nil
 	}
 	if len(c.args) < 2 {
-		return "", errors.New("write /resources SERVER URI; /resources alone lists them")
+		return "", i18n.Errorf("write /resources SERVER URI; /resources alone lists them")
 	}
 	uri := strings.TrimSpace(strings.TrimPrefix(c.rest, c.args[0]))
 	return c.callLibrary(ctx, c.args[0], "read_resource", map[string]string{"uri": uri})

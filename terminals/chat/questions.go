@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
+	"mcp-agent/runtime/i18n"
 	"mcp-agent/runtime/store"
 )
 
@@ -15,11 +15,11 @@ import (
 func (c *invocation) answerQuestion(ctx context.Context) (string, error) {
 	if len(c.args) == 0 {
 		questions, err := c.Store.Questions(ctx, store.Now())
-		return cmp.Or(listQuestions(questions), "No question is open."), err
+		return cmp.Or(listQuestions(questions), c.T("No question is open.")), err
 	}
 	id, err := parseID(c.args[0])
 	if err != nil {
-		return "", errors.New("write /answer ID TEXT; /answer alone lists the open questions")
+		return "", i18n.Errorf("write /answer ID TEXT; /answer alone lists the open questions")
 	}
 	return c.giveAnswer(ctx, id, strings.TrimPrefix(strings.TrimSpace(c.rest), c.args[0]))
 }
@@ -27,9 +27,9 @@ func (c *invocation) answerQuestion(ctx context.Context) (string, error) {
 func (s *Service) giveAnswer(ctx context.Context, id int64, text string) (string, error) {
 	answer, err := s.Queue.Answer(ctx, id, text)
 	if errors.Is(err, store.ErrNotFound) {
-		return "", fmt.Errorf("%w; /answer lists the open ones", err)
+		return "", i18n.Errorf("%w; /answer lists the open ones", err)
 	}
-	return fmt.Sprintf("Question %d is answered: %s", id, answer), err
+	return i18n.From(ctx).T("Question %d is answered: %s", id, answer), err
 }
 
 func listQuestions(questions []store.Question) string {
@@ -60,11 +60,11 @@ func typed(message Incoming) string {
 // answerByChoice does not guess among several questions.
 func (s *Service) answerByChoice(ctx context.Context, questions []store.Question, message Incoming) string {
 	if len(questions) > 1 {
-		return "That could answer several questions, so write /answer ID CHOICE:\n" + listQuestions(questions)
+		return i18n.From(ctx).T("That could answer several questions, so write /answer ID CHOICE:") + "\n" + listQuestions(questions)
 	}
 	reply, err := s.giveAnswer(ctx, questions[0].ID, typed(message))
 	if err != nil {
-		return err.Error()
+		return i18n.From(ctx).Explain(err)
 	}
 	return reply
 }

@@ -3,7 +3,6 @@ package chat
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,6 +10,7 @@ import (
 
 	"mcp-agent/runtime/agent"
 	"mcp-agent/runtime/config"
+	"mcp-agent/runtime/i18n"
 )
 
 // serverWait is how long a command waits for servers that are starting.
@@ -24,7 +24,7 @@ func (c *invocation) awaitServers(ctx context.Context) {
 
 func (c *invocation) checkServer(name string) error {
 	if names := c.serverNames(""); !slices.Contains(names, name) {
-		return fmt.Errorf("there is no server %q; there are: %s", name, cmp.Or(strings.Join(names, ", "), "none"))
+		return i18n.Errorf("there is no server %q; there are: %s", name, cmp.Or(strings.Join(names, ", "), c.T("none")))
 	}
 	return nil
 }
@@ -41,7 +41,7 @@ func (c *invocation) listTools(ctx context.Context) (string, error) {
 			items = append(items, strings.TrimSpace(fmt.Sprintf("`%s` %s", tool.FullName, tool.Summary())))
 		}
 	}
-	return list(items, "There are no tools; /mcp shows how the servers are."), err
+	return list(items, c.T("There are no tools; /mcp shows how the servers are.")), err
 }
 
 func (c *invocation) servers(ctx context.Context) (string, error) {
@@ -53,20 +53,20 @@ func (c *invocation) servers(ctx context.Context) (string, error) {
 	status, err := c.Status(ctx, c.Incoming)
 	var items []string
 	for _, server := range c.Hub.Catalog().Servers {
-		state := count(len(server.Tools), "tool")
+		state := plural(len(server.Tools), c.T("1 tool"), c.T("%d tools", len(server.Tools)))
 		if slices.Contains(status.Off, server.Name) {
-			state = "off in this session"
+			state = c.T("off in this session")
 		} else if server.Err != nil {
-			state = config.Redact(server.Err.Error(), c.Config.Secrets())
+			state = config.Redact(c.Explain(server.Err), c.Config.Secrets())
 		}
 		items = append(items, server.Name+": "+state)
 	}
-	return list(items, "There are no servers; add one with `mcp-agent mcp add`."), err
+	return list(items, c.T("There are no servers; add one with `mcp-agent mcp add`.")), err
 }
 
 func (c *invocation) switchServer(ctx context.Context) error {
 	if len(c.args) != 2 || c.args[0] != "on" && c.args[0] != "off" {
-		return errors.New("write /mcp on SERVER or /mcp off SERVER; /mcp alone lists the servers")
+		return i18n.Errorf("write /mcp on SERVER or /mcp off SERVER; /mcp alone lists the servers")
 	}
 	server := c.args[1]
 	if err := c.checkServer(server); err != nil {

@@ -2,7 +2,6 @@ package chat
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -49,10 +48,6 @@ func (s *Service) otherWord(message Incoming) (skill *tools.Skill, meant string)
 		return nil, known[i]
 	}
 	return nil, ""
-}
-
-func hint(word, meant string) string {
-	return fmt.Sprintf("There is no /%s. Did you mean /%s? /help lists the commands.", word, meant)
 }
 
 // oneSlipApart reports whether two words differ by one letter that is missing, extra or wrong, or by two that are swapped.

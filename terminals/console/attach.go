@@ -45,7 +45,7 @@ func isCommand(text string) bool {
 func (s *sender) complete(text string) []chat.Completion {
 	completions := s.service.Complete(text)
 	if own := "/" + attachCommand.Name; text != "" && strings.HasPrefix(own, strings.ToLower(text)) {
-		completions = append(completions, chat.Completion{Text: own, Help: attachCommand.Help})
+		completions = append(completions, chat.Completion{Text: own, Help: string(attachCommand.Help)})
 	}
 	return completions
 }

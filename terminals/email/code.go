@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"mcp-agent/runtime/events"
+	"mcp-agent/runtime/i18n"
 )
 
 // approvalLine is what the owner must write to approve a request. Its code is good for that request alone, and shows
@@ -23,7 +24,7 @@ func (a *account) approvalLine(ctx context.Context, request int64) (line, code s
 	return fmt.Sprintf("/approve %d %s", request, code), code, err
 }
 
-const codeAdvice = "By mail, an approval needs its code. To approve, reply with only this line:\n\n"
+const codeAdvice = i18n.Text("By mail, an approval needs its code. To approve, reply with only this line:\n\n")
 
 // Confirm lets /approve ID pass only with the request's code, which it takes out.
 func (a *account) Confirm(ctx context.Context, command string) (confirmed, refusal string, err error) {
@@ -37,7 +38,7 @@ func (a *account) Confirm(ctx context.Context, command string) (confirmed, refus
 		request, _ = strconv.ParseInt(strings.TrimPrefix(args[0], "#"), 10, 64) // 0 is refused below
 	}
 	if request <= 0 {
-		return "", "Nothing was approved. By mail, write /approve ID CODE, as the request shows it.", nil
+		return "", i18n.From(ctx).T("Nothing was approved. By mail, write /approve ID CODE, as the request shows it."), nil
 	}
 	line, code, err := a.approvalLine(ctx, request)
 	if err != nil {
@@ -45,7 +46,7 @@ func (a *account) Confirm(ctx context.Context, command string) (confirmed, refus
 	}
 	at := slices.IndexFunc(args, func(arg string) bool { return strings.EqualFold(arg, code) })
 	if at < 1 {
-		return "", "Nothing was approved. " + codeAdvice + line, nil
+		return "", i18n.From(ctx).T("Nothing was approved. %s", codeAdvice) + line, nil
 	}
 	return "/approve " + strings.Join(slices.Delete(args, at, at+1), " "), "", nil
 }

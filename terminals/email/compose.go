@@ -26,7 +26,7 @@ func (a *account) compose(ctx context.Context, m channel.Whole) ([]byte, error) 
 		if err != nil {
 			return nil, err
 		}
-		m.Text += "\n\n" + codeAdvice + line
+		m.Text += "\n\n" + codeAdvice.In(a.channel.Language(m.To)) + line
 	}
 	answered, err := a.parentOf(ctx, m)
 	if err != nil {

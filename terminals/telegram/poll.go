@@ -125,7 +125,7 @@ func (b *Bot) press(ctx context.Context, p *press) error {
 func (b *Bot) listCommands(ctx context.Context) {
 	var commands []object
 	for _, command := range chat.Commands() {
-		commands = append(commands, object{"command": command.Name, "description": command.Help})
+		commands = append(commands, object{"command": command.Name, "description": command.Help.In(b.channel.Language(channel.Address{ID: b.channel.Owner()}))})
 	}
 	ctx, cancel := context.WithTimeout(ctx, sideTimeout)
 	defer cancel()

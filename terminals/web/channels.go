@@ -221,7 +221,7 @@ func (s *Server) loginToChannel(_ context.Context, body named) (any, error) {
 
 // pairChannel does what the command `pair` does.
 func (s *Server) pairChannel(ctx context.Context, body struct{ Code string }) (any, error) {
-	pairing, err := channel.Pair(ctx, s.service.Store, body.Code)
+	pairing, err := channel.Pair(ctx, s.service.Store, body.Code, i18n.Language(s.service.Config.Get().Agent.Language))
 	for _, c := range s.Channels.Running() {
 		if err == nil && c.Name == outbox.TerminalOf(pairing.Chat) {
 			_, err = c.StoredOwner(ctx)

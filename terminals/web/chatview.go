@@ -82,7 +82,7 @@ func (p *socket) followChat(ctx context.Context, view watch) {
 		}
 		var data chatFrame
 		data, version, err = reader.catchUp(ctx, version)
-		encoded := p.encode(frame{Type: "chat", Seq: view.Seq, Data: data, Error: errorText(err)})
+		encoded := p.encode(frame{Type: "chat", Seq: view.Seq, Data: data, Error: explain(ctx, err)})
 		if !bytes.Equal(encoded, last) {
 			p.write(encoded)
 			rest(ctx, frameTime+time.Duration(len(encoded))*time.Second/bytesPerSecond)

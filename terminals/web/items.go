@@ -8,6 +8,7 @@ import (
 
 	"mcp-agent/runtime/agent"
 	"mcp-agent/runtime/events"
+	"mcp-agent/runtime/i18n"
 	"mcp-agent/runtime/llm"
 	"mcp-agent/runtime/store"
 	"mcp-agent/runtime/tools"
@@ -124,7 +125,7 @@ func (s *Server) historyItem(ctx context.Context, line store.Line) item {
 		}
 		shown.Content = markdown.Elements(shown.Text)
 		if message.Cut != "" { // on its own, since the text may end inside a code block
-			shown.Content = append(shown.Content, markdown.Elements("*"+message.Cut.Mark()+"*")...)
+			shown.Content = append(shown.Content, markdown.Elements("*"+message.Cut.Mark().In(i18n.From(ctx))+"*")...)
 		}
 		for _, made := range message.ToolCalls {
 			shown.Calls = append(shown.Calls, describeCall(s.service.Hub.Catalog(), made))

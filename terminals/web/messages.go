@@ -52,6 +52,7 @@ func (s *Server) say(ctx context.Context, sent message) (receipt, error) {
 		return answer, err
 	}
 	defer s.rooms.stored(name)
+	s.service.Outbox.NotePageLanguage(ctx, s.Name, i18n.From(ctx))
 	now := store.Now()
 	got, err := s.service.Receive(ctx, chat.Incoming{Chat: name, Owner: true, Delivery: sent.ID, Message: events.Message{Text: sent.Text, Attachments: attachments}})
 	if answer.Event, answer.Reply = got.Event, markdown.Elements(s.redact(got.Reply)); got.Event == 0 {

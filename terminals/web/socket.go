@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/gorilla/websocket"
+
+	"mcp-agent/runtime/i18n"
 )
 
 const (
@@ -62,7 +64,9 @@ func (s *Server) serveSocket(ctx context.Context, w http.ResponseWriter, r *http
 
 	var feeds sync.WaitGroup
 	defer feeds.Wait()
-	ctx, hangUp := context.WithCancel(ctx)
+	language := i18n.Parse(r.FormValue("language"))
+	s.service.Outbox.NotePageLanguage(ctx, s.Name, language)
+	ctx, hangUp := context.WithCancel(i18n.With(ctx, language))
 	defer hangUp()
 	context.AfterFunc(ctx, func() { _ = conn.Close() })
 	page := &socket{Server: s, conn: conn}
@@ -91,7 +95,7 @@ func (p *socket) listen(ctx context.Context, feeds *sync.WaitGroup) {
 			p.send(frame{Type: "error", Error: `a frame is JSON: {"watch": {…}} or {"say": {…}}`})
 		case request.Say != nil:
 			receipt, err := p.say(ctx, *request.Say)
-			p.send(frame{Type: "receipt", Data: receipt, Error: errorText(err)})
+			p.send(frame{Type: "receipt", Data: receipt, Error: explain(ctx, err)})
 		default:
 			leaveView()
 			viewing, leave := context.WithCancel(ctx)
@@ -142,7 +146,7 @@ func (p *socket) follow(ctx context.Context, failure frame, read func() ([]byte,
 		encoded, err := read()
 		cost := time.Since(start)
 		if err != nil {
-			failure.Error = err.Error()
+			failure.Error = explain(ctx, err)
 			encoded = p.encode(failure)
 		}
 		if !bytes.Equal(encoded, last) {
@@ -173,9 +177,12 @@ func orEmpty[T any](list []T) []T {
 	return list
 }
 
-func errorText(err error) string {
+// explain is errorText in the language of a page.
+func explain(ctx context.Context, err error) string {
 	if err == nil {
 		return ""
 	}
-	return err.Error()
+	return i18n.From(ctx).Explain(err)
 }
+
+func errorText(err error) string { return explain(context.Background(), err) }

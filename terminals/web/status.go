@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"mcp-agent/runtime/approval"
+	"mcp-agent/runtime/i18n"
 	"mcp-agent/runtime/store"
 	"mcp-agent/terminals/chat"
 )
@@ -74,8 +75,12 @@ func (s *Server) welcome(r *http.Request) (any, error) {
 	if err == nil {
 		_ = response.Body.Close()
 	}
+	var commands []map[string]string
+	for _, command := range chat.Commands() {
+		commands = append(commands, map[string]string{"name": command.Name, "usage": command.Usage, "help": command.Help.In(i18n.From(ctx))})
+	}
 	return map[string]any{
-		"commands": chat.Commands(), "reachable": err == nil || len(model.Fallback) > 0, "model": model.Model,
+		"commands": commands, "reachable": err == nil || len(model.Fallback) > 0, "model": model.Model,
 		"address": probe.URL.Scheme + "://" + probe.URL.Host, "config": cmp.Or(s.service.Config.Get().File, "~/.mcp-agent/mcp-agent.toml"),
 	}, nil
 }

@@ -4,15 +4,10 @@ import (
 	"io/fs"
 	"regexp"
 	"testing"
-
-	"mcp-agent/terminals/chat"
 )
 
 func TestEveryTextHasItsChinese(t *testing.T) {
 	used := map[string]bool{}
-	for _, command := range chat.Commands() {
-		used[command.Help] = true
-	}
 	translated := regexp.MustCompile(`\bt\('([^']*)'`)
 	err := fs.WalkDir(assets, "assets/js", func(path string, _ fs.DirEntry, err error) error {
 		source, _ := assets.ReadFile(path)

@@ -98,7 +98,7 @@ func OpenCore(cfg *config.Config, approvals Approvals) (*Core, error) {
 	db, live := storage.Store, config.NewLive(cfg)
 	out := outbox.New(live, db, store.Now)
 	var q *queue.Queue
-	requests := approval.New(db, store.Now, live.Secrets, func() {
+	requests := approval.New(db, store.Now, live.Secrets, out.Language, func() {
 		out.Wake()
 		q.Wake()
 	})

@@ -12,6 +12,7 @@ import (
 
 	"mcp-agent/cmd/internal/logs"
 	"mcp-agent/runtime/config"
+	"mcp-agent/runtime/i18n"
 	"mcp-agent/runtime/store"
 	"mcp-agent/runtime/tools"
 )
@@ -82,7 +83,7 @@ func (r *reloader) reload(ctx context.Context, settled config.Stamp) {
 	} else if problem := err.Error(); problem != r.problem {
 		r.problem = problem
 		slog.Warn("the old config stays in force", "error", err)
-		r.tellOwner(ctx, "The old config stays in force: "+problem)
+		r.tellOwner(ctx, i18n.Format("The old config stays in force: %s", problem))
 	}
 }
 
@@ -162,14 +163,14 @@ func (r *reloader) apply(ctx context.Context, e edit) {
 		slog.Warn("restart the agent to apply the rest of the config: " + restart)
 	}
 	if restart != "" && restart != r.restart {
-		r.tellOwner(ctx, "Restart the agent to apply the rest of the config: "+restart+".")
+		r.tellOwner(ctx, i18n.Format("Restart the agent to apply the rest of the config: %s.", restart))
 	}
 	r.problem, r.restart = "", restart
 }
 
 // tellOwner repeats a warning in the owner's chat, unless that is the console, where it is already on the screen.
-func (r *reloader) tellOwner(ctx context.Context, text string) {
+func (r *reloader) tellOwner(ctx context.Context, text i18n.Phrase) {
 	if r.worksQueue && r.Outbox.OwnerChat() != "console" {
-		_, _ = r.Outbox.Post(ctx, store.OutboxMessage{Kind: store.KindNotice, Text: logs.Clean(text)}) // the log has it too
+		_, _ = r.Outbox.Post(ctx, store.OutboxMessage{Kind: store.KindNotice, Text: logs.Clean(text.In(r.Outbox.Language("")))}) // the log has it too
 	}
 }

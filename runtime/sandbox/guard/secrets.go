@@ -12,6 +12,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"mcp-agent/runtime/config"
+	"mcp-agent/runtime/i18n"
 )
 
 // These name secrets, in lower case. A folder of such a name is secret with all that it holds.
@@ -33,7 +34,7 @@ var (
 )
 
 // SecretReason is what the owner is told when a call asks for a secret.
-func SecretReason(path string) string { return path + " may hold secrets" }
+func SecretReason(path string) i18n.Phrase { return i18n.Format("%s may hold secrets", path) }
 
 // IsSecret reports whether an access is refused with ErrSecret unless it is approved, for a file's name, place or content.
 func (f *Files) IsSecret(name string, access Access) bool {

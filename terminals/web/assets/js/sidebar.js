@@ -1,5 +1,5 @@
 import { chatList } from './chat/list.js'
-import { newChatAddress } from './chat/page.js'
+import { newChatAddress } from './chat/places.js'
 import { language, switchLanguage, t } from './i18n.js'
 import { h, keyed } from './parts/dom.js'
 import { icon, iconButton } from './parts/icons.js'

@@ -1,5 +1,6 @@
 // The one connection to the agent. After a break it asks for its view again, and gets the whole of it.
 
+import { language } from './i18n.js'
 import { keyed } from './key.js'
 
 /** The server says something at least every 15 seconds. */
@@ -42,7 +43,7 @@ export function send(frame) {
 }
 
 export function connect() {
-  socket = new WebSocket(new URL(keyed('ws'), location.href).href.replace(/^http/, 'ws'))
+  socket = new WebSocket(new URL(keyed(`ws?language=${language}`), location.href).href.replace(/^http/, 'ws'))
   expectWord()
   socket.onopen = () => {
     failures = 0

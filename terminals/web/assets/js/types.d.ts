@@ -53,6 +53,7 @@ interface Approval {
   guest?: boolean
   session?: number
   reason?: string
+  reason_zh?: string
   preview?: string
   scope?: string
   may_last?: boolean

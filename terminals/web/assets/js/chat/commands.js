@@ -29,7 +29,7 @@ export function commandMenu(input, setText) {
         event.preventDefault() // the focus stays in the box
         complete(command)
       },
-    }, h('code', {}, `/${command.name} `, h('span.muted', {}, command.usage)), h('span.muted', {}, t(command.help)))))
+    }, h('code', {}, `/${command.name} `, h('span.muted', {}, command.usage)), h('span.muted', {}, command.help))))
     input.setAttribute('aria-activedescendant', node.hidden ? '' : `command-${index}`)
     node.children[index]?.scrollIntoView({ block: 'nearest' })
   }

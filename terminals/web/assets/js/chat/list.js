@@ -3,15 +3,10 @@ import { t } from '../i18n.js'
 import { attempt, confirmFirst, field, formDialog } from '../parts/dialog.js'
 import { h, keyed } from '../parts/dom.js'
 import { icon, iconButton } from '../parts/icons.js'
+import { chatTitle, isEventsChat, isFromElsewhere, wasAskedIn } from './places.js'
 
 const day = 86_400_000
 const typingPause = 150
-
-/** Autopilot's own chat has the events. @param {Status} status @param {string} chat */
-export const isEventsChat = (status, chat) => status.autopilot && chat === status.terminal
-
-/** @param {Status} status @param {string} chat @param {string} title */
-export const chatTitle = (status, chat, title) => (isEventsChat(status, chat) ? t('Events') : title)
 
 /** The sidebar's chats, and the search among them. */
 export function chatList() {
@@ -50,8 +45,8 @@ export function chatList() {
   /** @param {Session} session @param {Record<number, number>} seen */
   function markOf({ id, chat, delivered }, seen) {
     if (chat === openChat && delivered > (seen[id] ?? 0)) localStorage.setItem('seen', JSON.stringify(Object.assign(seen, { [id]: delivered })))
-    const waiting = [...status.requests.flatMap((request) => request.askers), ...status.forms]
-    if (waiting.some((asker) => asker.chat === chat || asker.session === id) || status.questioned.includes(id)) return 'asking'
+    const waitsHere = (/** @type {Approval} */ request) => wasAskedIn(request, chat, id) || (isEventsChat(status, chat) && isFromElsewhere(status, request))
+    if (status.requests.some(waitsHere) || status.forms.some((form) => form.chat === chat) || status.questioned.includes(id)) return 'asking'
     if (status.running.includes(id)) return 'running'
     return delivered > (seen[id] ?? 0) ? 'unread' : ''
   }
@@ -67,7 +62,7 @@ export function chatList() {
     const rowOf = (session, period) => {
       const { id, chat } = session
       const title = chatTitle(status, chat, session.title) || t('Untitled')
-      return { key: chat, id, chat, title, period, events: isEvents(session), open: chat === openChat, mark: session === unused ? '' : markOf(session, seen) }
+      return { key: chat, id, chat, title, period, events: isEvents(session), open: chat === openChat, mark: markOf(session, seen) }
     }
     keyed(rows, [
       ...(events ? [rowOf(events, '')] : []),

@@ -12,18 +12,15 @@ import { composer } from './composer.js'
 import { changeFiles } from './drafts.js'
 import { showForms } from './form.js'
 import { userMessage } from './items.js'
-import { chatTitle, isEventsChat } from './list.js'
 import { liveReply } from './live.js'
 import { observe, post, unsent } from './outgoing.js'
+import { chatTitle, isEventsChat, isFromElsewhere, newChatAddress, wasAskedIn } from './places.js'
 import { scroller } from './scroller.js'
 import { Transcript } from './transcript.js'
 import { welcome } from './welcome.js'
 
 /** A command's answer of a few words, such as "Started a new session.", goes away by itself. */
 const [briefReply, briefTime] = [30, 4000]
-
-/** @param {Status} status */
-export const newChatAddress = (status) => (status.autopilot ? '#/chat/new' : '#/chat')
 
 /**
  * #/chat is autopilot's chat of events, or else a new chat, as #/chat/new is.
@@ -81,15 +78,11 @@ export function chatPage(path, status, redraw) {
   /** @param {Status} now */
   function onStatus(now) {
     status = now
-    /** @param {{ chat: string, session: number }} asker */
-    const isHere = (asker) => asker.chat === chat || (session > 0 && asker.session === session)
-    // A request of an event or another terminal has no chat among these. It goes to autopilot's own, or else to all.
-    const takesOthers = !now.autopilot || isEventsChat(now, chat)
-    /** @param {{ chat: string }} asker */
-    const isOther = (asker) => asker.chat.split(':')[0] !== now.terminal
-    transcript.ask(now.requests.filter((request) => request.askers.some(isHere)))
+    const own = now.requests.filter((request) => wasAskedIn(request, chat, session))
+    const takesOthers = !now.autopilot || isEventsChat(now, chat) // without autopilot there is no other page to answer them on
+    transcript.ask(own)
     showForms(forms, now.forms.filter((form) => form.chat === chat))
-    showApprovals(approvals, now.requests.filter(({ askers }) => askers.some(isHere) || (takesOthers && askers.every(isOther))))
+    showApprovals(approvals, now.requests.filter((request) => own.includes(request) || (takesOthers && isFromElsewhere(now, request))))
   }
 
   /** @param {Cursor | undefined} cursor */

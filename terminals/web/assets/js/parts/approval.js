@@ -1,5 +1,5 @@
 import { api } from '../api.js'
-import { t } from '../i18n.js'
+import { language, t } from '../i18n.js'
 import { argumentBlocks, codeBlock, unmask } from './code.js'
 import { attempt, toast } from './dialog.js'
 import { fold, h, keyed } from './dom.js'
@@ -34,7 +34,7 @@ function approvalCard(request) {
   return h('section.approval.card', { 'aria-label': t('Approval needed') },
     h('header', {}, icon('shield'), h('strong', {}, t('Approval needed')), h('code', {}, unmask(request.tool)), timeTag(request.time)),
     request.guest && h('p', {}, t('A guest began this turn.')),
-    request.reason && h('p', {}, request.reason),
+    request.reason && h('p', {}, (language === 'zh' && request.reason_zh) || request.reason),
     request.preview ? [codeBlock(request.preview.trimEnd(), 'diff', t('Change')), fold('args', { class: 'minor' }, [icon('chevron'), t('Arguments')], args)] : args(),
     request.may_last && request.scope && h('small.muted', {}, t('A lasting answer covers: {0}', request.scope)),
     choices)
