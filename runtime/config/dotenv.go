@@ -141,10 +141,11 @@ func (c *Config) Expand(text string) string {
 // SaveSecret puts a secret into the .env, keeps that out of git, and returns the ${VARIABLE} to write in the config.
 // The variable has the given name, with a number after it if that stands for something else.
 func (c *Config) SaveSecret(name, secret string) (reference string, err error) {
-	variable := name
+	variable, saved := name, envFile{}.overlaidWith(c.EnvFile()) // it may have been edited since c was loaded
 	// The environment wins over the .env, and another key in the .env is not ours to replace.
 	for number := 2; ; number++ {
-		if _, inShell := os.LookupEnv(variable); c.Variable(variable) == secret || c.Variable(variable) == "" && !inShell {
+		_, inShell := os.LookupEnv(variable)
+		if value, _ := saved.lookup(variable); value == secret || value == "" && !inShell {
 			break
 		}
 		variable = fmt.Sprint(name, "_", number)

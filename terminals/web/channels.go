@@ -28,9 +28,10 @@ type Channels interface {
 type channelCard struct {
 	Name string `json:"name"`
 	Type string `json:"type"`
-	// Error is why it is not listening.
-	Error string `json:"error,omitempty"`
-	Owner string `json:"owner"`
+	// Health is ready, login or failed. Error is why one that has failed is not listening.
+	Health string `json:"health"`
+	Error  string `json:"error,omitempty"`
+	Owner  string `json:"owner"`
 	// IsServer is set for one under [[mcp.servers]], which the Tools page edits.
 	IsServer bool `json:"is_server"`
 	HasLogin bool `json:"has_login"`
@@ -40,9 +41,17 @@ func (s *Server) channelCards() []channelCard {
 	cards := []channelCard{}
 	specs, _ := s.Platforms.Specs(s.service.Config.Get()) // a config in force has no bad one
 	for _, c := range s.Channels.Running() {
-		if spec, err := findChannel(specs, c.Name); err == nil {
-			cards = append(cards, channelCard{c.Name, c.Type.Name, errorText(c.Problem()), c.Owner(), spec.Terminal < 0, s.Channels.HasLogin(spec)})
+		spec, err := findChannel(specs, c.Name)
+		if err != nil {
+			continue // it is being removed
 		}
+		card := channelCard{Name: c.Name, Type: c.Type.Name, Health: "ready", Owner: c.Owner(), IsServer: spec.Terminal < 0, HasLogin: s.Channels.HasLogin(spec)}
+		if c.Type.LoginKey != "" && spec.Keys[c.Type.LoginKey] == "" {
+			card.Health = "login"
+		} else if err := c.Problem(); err != nil {
+			card.Health, card.Error = "failed", err.Error()
+		}
+		cards = append(cards, card)
 	}
 	return cards
 }
@@ -202,7 +211,7 @@ func (s *Server) retryChannel(_ context.Context, body named) (any, error) {
 	return nil, s.Channels.Restart(body.Name)
 }
 
-func (s *Server) loginToChannel(_ context.Context, body named) (any, error) {
+func (s *Server) loginToChannel(ctx context.Context, body named) (any, error) {
 	specs, _ := s.Platforms.Specs(s.service.Config.Get()) // a config in force has no bad one
 	spec, err := findChannel(specs, body.Name)
 	if err != nil {
@@ -211,7 +220,7 @@ func (s *Server) loginToChannel(_ context.Context, body named) (any, error) {
 	if !s.Channels.HasLogin(spec) {
 		return nil, i18n.Errorf("%s has no login: its keys are in the config", body.Name)
 	}
-	return s.logins.begin("channel "+body.Name, func(ctx context.Context, person Person) error {
+	return s.logins.begin(ctx, "channel "+body.Name, func(ctx context.Context, person Person) error {
 		if err := s.Channels.Login(ctx, spec, person); err != nil {
 			return err
 		}

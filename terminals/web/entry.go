@@ -147,10 +147,10 @@ func parseHeaders(text string) (map[string]string, error) {
 		if strings.IndexAny(name, `"'`) == 0 {
 			name, value = strings.Trim(name, `"' `), strings.Trim(value, `"' ,\`)
 		}
-		if !found || name == "" {
+		if name = strings.TrimSpace(name); !found || name == "" {
 			return nil, i18n.Errorf("line %d of the headers should read Name: value", i+1)
 		}
-		headers[strings.TrimSpace(name)] = strings.TrimSpace(value)
+		headers[name] = strings.TrimSpace(value)
 	}
 	return headers, nil
 }

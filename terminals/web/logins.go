@@ -54,7 +54,7 @@ type logins struct {
 }
 
 // begin starts a login in the background, unless the subject has one under way, and returns its id.
-func (l *logins) begin(subject string, run func(context.Context, Person) error) int64 {
+func (l *logins) begin(ctx context.Context, subject string, run func(context.Context, Person) error) int64 {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for id, earlier := range l.byID {
@@ -64,7 +64,7 @@ func (l *logins) begin(subject string, run func(context.Context, Person) error) 
 			delete(l.byID, id)
 		}
 	}
-	ctx, cancel := context.WithTimeoutCause(context.Background(), loginTime, i18n.Errorf("it was not finished within 10 minutes"))
+	ctx, cancel := context.WithTimeoutCause(context.WithoutCancel(ctx), loginTime, i18n.Errorf("it was not finished within 10 minutes"))
 	one := &login{subject: subject, cancel: cancel, typed: make(chan string, 1)}
 	if l.byID == nil {
 		l.byID = map[int64]*login{}
@@ -86,7 +86,11 @@ func (l *logins) begin(subject string, run func(context.Context, Person) error) 
 			Say:   locked(func(note string) { one.Note = note }),
 			Typed: one.typed,
 		})
-		locked(func(failure string) { one.Over, one.Failure = true, failure })(errorText(err))
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		if one.Over = true; err != nil {
+			one.Failure = i18n.From(ctx).Explain(err)
+		}
 	}()
 	return l.lastID
 }

@@ -99,7 +99,7 @@ func (s *Server) retryServer(_ context.Context, body named) (any, error) {
 	return nil, nil
 }
 
-func (s *Server) loginToServer(_ context.Context, body named) (any, error) {
+func (s *Server) loginToServer(ctx context.Context, body named) (any, error) {
 	servers := s.service.Config.Get().Servers
 	index, err := config.FindServer(servers, body.Name)
 	if err != nil {
@@ -108,7 +108,7 @@ func (s *Server) loginToServer(_ context.Context, body named) (any, error) {
 	if !servers[index].Remote() {
 		return nil, i18n.Errorf("%s is not a remote server, so it has no login", body.Name)
 	}
-	return s.logins.begin("server "+body.Name, func(ctx context.Context, person Person) error {
+	return s.logins.begin(ctx, "server "+body.Name, func(ctx context.Context, person Person) error {
 		return s.service.Clients.Login(ctx, servers[index], person.OAuth(oauth.UsualPort))
 	}), nil
 }

@@ -222,7 +222,7 @@ func TestWeChatIsLoggedInToFromThePage(t *testing.T) {
 		t.Fatal(response)
 	}
 	b := open(t, f.URL, "#/settings")
-	b.once("[data-name=weixin] button", "Log in", "channels/login")
+	b.once("[data-name=weixin].login button", "Log in", "channels/login")
 	b.see("dialog", "Type the digits")
 	b.write("[name=text]", "4711")
 	b.submit("logins/answer")

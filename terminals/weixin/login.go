@@ -13,6 +13,7 @@ import (
 
 	"rsc.io/qr"
 
+	"mcp-agent/runtime/i18n"
 	"mcp-agent/terminals/channel"
 )
 
@@ -33,6 +34,7 @@ type Login struct {
 	// Settings are those of the channel so far, if any.
 	Settings Settings
 	Version  string
+	Language i18n.Language
 	// In gives the digits that the phone may ask for. Say shows a line, which may hold the server's text.
 	In  io.Reader
 	Say func(string)
@@ -69,7 +71,7 @@ func (l *Login) Run(ctx context.Context) (Credentials, error) {
 		if !errors.Is(err, errExpired) {
 			return credentials, cmp.Or(context.Cause(ctx), err)
 		}
-		l.Say("That code is no longer valid.")
+		l.Say(l.Language.T("That code is no longer valid."))
 	}
 	return Credentials{}, fmt.Errorf("none of %d QR codes was confirmed; run the login again", mostCodes)
 }
@@ -88,7 +90,7 @@ func (l *Login) showCode(ctx context.Context) (string, error) {
 		return "", errors.New("WeChat gave no QR code; check base_url")
 	}
 	l.Show(draw(code))
-	l.Say("Scan this with WeChat. If it does not show, open " + answer.Link)
+	l.Say(l.Language.T("Scan this with WeChat. If it does not show, open %s", answer.Link))
 	return answer.Code, nil
 }
 
@@ -140,7 +142,7 @@ func (l *Login) await(ctx context.Context, code string) (Credentials, error) {
 			continue
 		case status == "scaned":
 			if digits = ""; !scanned {
-				l.Say("Scanned. Confirm it on the phone.")
+				l.Say(l.Language.T("Scanned. Confirm it on the phone."))
 			}
 			scanned = true
 		}
@@ -169,9 +171,9 @@ func (l *Login) status(ctx context.Context, settings Settings, code, digits stri
 
 func (l *Login) askDigits(ctx context.Context, again bool) (string, error) {
 	if again {
-		l.Say("Those digits were wrong.")
+		l.Say(l.Language.T("Those digits were wrong."))
 	}
-	l.Say("Type the digits that the phone shows:")
+	l.Say(l.Language.T("Type the digits that the phone shows:"))
 	typed := make(chan string, 1)
 	go func() {
 		line, _ := l.pin.ReadString('\n') // the end of the input gives no digits

@@ -7,6 +7,7 @@ import (
 
 	"mcp-agent/cmd/internal/logs"
 	"mcp-agent/runtime/config"
+	"mcp-agent/runtime/i18n"
 	"mcp-agent/terminals/channel"
 	"mcp-agent/terminals/email"
 	"mcp-agent/terminals/web"
@@ -49,7 +50,10 @@ func (p pageChannels) Login(ctx context.Context, spec channel.Spec, person web.P
 			}
 		}
 	}()
-	login := weixin.Login{Settings: weixin.SettingsOf(spec.Keys), Version: p.tools.builtins.version, In: digits, Say: person.Say, Show: person.Show}
+	login := weixin.Login{
+		Settings: weixin.SettingsOf(spec.Keys), Version: p.tools.builtins.version, Language: i18n.From(ctx),
+		In: digits, Say: person.Say, Show: person.Show,
+	}
 	credentials, err := login.Run(ctx)
 	if errors.Is(err, weixin.ErrAlreadyBound) && spec.Keys[weixin.Type.LoginKey] != "" {
 		return nil

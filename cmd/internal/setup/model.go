@@ -85,12 +85,14 @@ func writeModel(cfg *config.Config, alias string, model config.Model, p provider
 	if err != nil {
 		return err
 	}
+	if main := written.Table("llm"); alias == "" { // variables may override what is written
+		old.BaseURL = cmp.Or(strings.TrimRight(cfg.Expand(main.Text("base_url")), "/"), config.DefaultModel().BaseURL)
+		old.APIKey, old.Model = cfg.Expand(main.Text("api_key")), cfg.Expand(main.Text("model"))
+	}
 	keys := map[string]any{"model": model.Model}
 	moves := model.BaseURL != old.BaseURL
-	if moves || written.Table(table...)["base_url"] == nil && alias == "" {
-		keys["base_url"] = model.BaseURL
-	}
 	if moves {
+		keys["base_url"] = model.BaseURL
 		keys["api"], keys["api_key"], keys["headers"], keys["extra_body"] = nil, nil, nil, nil
 	}
 	if moves || model.Model != old.Model {
@@ -102,7 +104,7 @@ func writeModel(cfg *config.Config, alias string, model config.Model, p provider
 	if written["llm"] == nil && alias == "" {
 		keys["stream"] = true
 	}
-	if model.APIKey != "" && (moves || model.APIKey != old.APIKey || alias == "" && written.Table("llm")["api_key"] == nil) {
+	if model.APIKey != "" && (moves || model.APIKey != old.APIKey) {
 		if keys["api_key"], err = cfg.SaveSecret(cmp.Or(p.variable, anyKeyVariable), model.APIKey); err != nil {
 			return err
 		}

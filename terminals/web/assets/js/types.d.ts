@@ -130,7 +130,7 @@ interface LoginState { has_page: boolean; picture: string; note: string; over: b
 interface Provider { name: string; address: string; takes_key: boolean }
 interface ModelCard { name: string; model: string; address: string; has_key: boolean }
 interface ModelTrial { detail: string; doubtful: boolean; warnings: string[] | null }
-interface ChannelCard { name: string; type: string; error?: string; owner: string; is_server: boolean; has_login: boolean }
+interface ChannelCard { name: string; type: string; health: string; error?: string; owner: string; is_server: boolean; has_login: boolean }
 interface Platform { name: string; keys: { key: string; required: boolean; secret: boolean }[] }
 interface Settings { models: ModelCard[]; providers: Provider[]; channels: ChannelCard[]; platforms: Platform[]; first_run: boolean; folder: string }
 interface ToolResult { text: string; is_error?: boolean; images?: { data: string }[] }

@@ -42,6 +42,7 @@ export function formDialog(title, verb, content, submit) {
     } catch (error) {
       fill(outcome, alertBox('failed', messageOf(error)))
     }
+    outcome.scrollIntoView({ block: 'nearest' })
     button.disabled = false
   })
   document.body.append(dialog)

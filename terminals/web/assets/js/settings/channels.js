@@ -23,7 +23,7 @@ const titleOf = (type) => guides[type]?.title ?? type
 
 /** @param {ChannelCard} channel @param {Platform[]} platforms */
 export function channelCard(channel, platforms) {
-  const { name, error, owner } = channel
+  const { name, health, error, owner } = channel
   const remove = () => confirmFirst(t('Remove {0}?', name), t('It disconnects, and its entry is taken out of the config. Its chats are kept.'), t('Remove'), () => api('channels/remove', { name }))
   const about = [titleOf(channel.type), owner ? t('Owner: {0}', owner) : t('No owner yet'), channel.is_server && t('Changed on the Tools page')].filter(Boolean).join(' · ')
   const remedies = [
@@ -31,8 +31,8 @@ export function channelCard(channel, platforms) {
     !owner && !channel.has_login && h('button', { onclick: pair }, t('Pair')),
     error && h('button', { onclick: () => attempt(() => api('channels/retry', { name })) }, icon('retry'), t('Retry')),
   ]
-  return h('article.card.server', { class: error ? 'failed' : 'ready', 'data-name': name },
-    h('header', {}, h('span.tile', {}, icon('chat')), h('div', {}, h('h3', {}, h('span', {}, name), badge(error ? 'failed' : 'ready')), h('p.muted', { title: about }, about)),
+  return h('article.card.server', { class: health, 'data-name': name },
+    h('header', {}, h('span.tile', {}, icon('chat')), h('div', {}, h('h3', {}, h('span', {}, name), badge(health)), h('p.muted', { title: about }, about)),
       !channel.is_server && [iconButton('trash', t('Remove'), remove), iconButton('pencil', t('Edit'), () => attempt(() => editChannel(channel, platforms)))]),
     error && alertBox('failed', error),
     remedies.some(Boolean) && h('div.remedies', {}, remedies))

@@ -10,7 +10,7 @@ import { editServer, removeServer } from './servers.js'
 import { tryTool } from './try.js'
 
 /** @type {Record<string, string>} */
-const kindNames = { builtin: t('Built in'), http: 'HTTP', sse: 'SSE', websocket: 'WebSocket', wasi: 'WASI', 'wasi-json': 'WASI', extism: 'Extism' }
+const kindNames = { builtin: t('Built in'), http: 'HTTP', sse: 'SSE', websocket: 'WebSocket', wasi: 'WASI', 'wasi-json': 'WASI', extism: 'Extism', javascript: 'JavaScript' }
 
 /** @param {ServerCard} server */
 export function serverCard(server) {

@@ -24,9 +24,11 @@ function serverFields(values) {
     values.args && lines('args', t('Arguments'), '', t('One on each line.')),
     line('name', t('Name'), { placeholder: t('Optional') }, values.name && t('The policy and the rules know its tools by this name.')),
     line('description', t('Description'), { class: 'plain', placeholder: t('Optional; the model reads it') }),
-    moreFields(t('Environment and headers'), Boolean(kept || values.cwd || values.oauth), () => [
+    moreFields(t('Environment and headers'), Boolean(kept), () => [
       lines('env', t('Environment'), 'API_KEY=${MY_API_KEY}', kept),
       lines('headers', t('Headers'), 'Authorization: Bearer ${MY_TOKEN}'),
+    ]),
+    moreFields(t('More keys'), Boolean(values.cwd || values.oauth), () => [
       line('cwd', t('Working folder'), { placeholder: t('Optional') }),
       lines('oauth', t('OAuth client'), 'client_id = "…"', t('Only for a provider with which you have to register one.')),
     ]),
