@@ -70,7 +70,7 @@ func (c *Config) KeepFixed(running *Config) (zone, terminals []string) {
 	for _, terminal := range added {
 		terminals = append(terminals, "the new "+terminal.Type+" terminal")
 	}
-	c.Terminals = append(kept, slices.DeleteFunc(c.Terminals, func(t Terminal) bool { return !isChannel(t) })...)
+	c.Terminals = slices.Concat(kept, slices.DeleteFunc(c.Terminals, func(t Terminal) bool { return !isChannel(t) }))
 	return zone, terminals
 }
 

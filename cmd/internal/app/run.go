@@ -62,11 +62,7 @@ func Run(ctx context.Context, cfg *config.Config, options RunOptions) (err error
 		return err
 	}
 	defer t.Close()
-	locks.add(t.channels.unlock)
-	if err := t.channels.open(ctx); err != nil {
-		return err
-	}
-	terminals, err := t.attachTerminals(ctx, options)
+	terminals, err := t.attachTerminals(ctx, &locks, options)
 	if err != nil {
 		return err
 	}
@@ -147,8 +143,12 @@ func lockQueue(ctx context.Context, cfg *config.Config) (unlock func(), err erro
 	return func() { _ = lock.Close() }, err
 }
 
-// attachTerminals returns what runs each terminal but the channels. The first to return stops them all.
-func (t *Tools) attachTerminals(ctx context.Context, options RunOptions) (terminals []func(context.Context) error, _ error) {
+// attachTerminals attaches the terminals, and returns what runs each but the channels. The first to return stops them all.
+func (t *Tools) attachTerminals(ctx context.Context, locks *closers, options RunOptions) (terminals []func(context.Context) error, _ error) {
+	locks.add(t.channels.unlock)
+	if err := t.channels.open(ctx); err != nil {
+		return nil, err
+	}
 	for i, terminal := range t.Config.Terminals {
 		switch {
 		case terminal.Type == "console" && !options.NoConsole:
