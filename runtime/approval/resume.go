@@ -26,6 +26,7 @@ func (s *Service) Rejoin(ctx context.Context, tool string, args json.RawMessage)
 		answered := s.nextAnswer()
 		approval, err := s.look(ctx, self.Approval)
 		if err == nil && (approval.Status == store.Ran || approval.Status == store.Denied) {
+			caller.Taint.MarkPrivate() // the result has not passed the gate in this turn
 			return outcomeOf(approval, tool)
 		}
 		if !time.Now().Before(deadline) {

@@ -256,3 +256,31 @@ func TestAttachmentsStayUntilTheyAreSent(t *testing.T) {
 	b.do(chromedp.EmulateViewport(360, 700))
 	b.until(`document.querySelector('.prose td').offsetHeight < 80 && document.querySelector('.scroller').scrollWidth <= 360`)
 }
+
+func TestLastingAnswersAndRemovalsActOnceAndNewLeavesTheChatWhole(t *testing.T) {
+	t.Parallel()
+	f := newWeb(t, "", harness.Files{"a.txt": "a", "b.txt": "b"})
+	f.Model.Script(harness.Use("filesystem__write_file", `{"path":"c.txt","content":"c"}`), harness.Use("filesystem__move_file", `{"from":"a.txt","to":"d.txt"}`),
+		harness.Use("filesystem__delete_file", `{"path":"b.txt"}`))
+	f.Start()
+	b := open(t, f.URL, "")
+	b.say("tidy up")
+	b.doubleClick(".approval button", "For this session")
+	b.see(".approval", "move_file")
+	b.doubleClick(".approval button", "Always")
+	b.see(".approval", "delete_file")
+
+	b.drop("one.txt", []byte("1"))
+	b.drop("two.txt", []byte("2"))
+	b.until(`document.querySelectorAll('.composer .chip .icon-file').length === 2`)
+	b.doubleClick(".composer .chip button", "")
+	b.say("/new")
+	b.see(".welcome", "")
+	b.see(".composer .chip", "two.txt")
+	b.click(".session a", "tidy up")
+	b.conversation("tidy up", "Stopped.")
+	b.chats("tidy up")
+	if f.Read("b.txt") != "b" {
+		t.Error("the third call ran too")
+	}
+}

@@ -123,7 +123,7 @@ export const chinese = {
   'Handles': '处理',
   '1 tool': '1 个工具',
   '{0} tools': '{0} 个工具',
-  'Denied': '已禁止',
+  'Denied': '已拒绝',
   'Asks first': '需要批准',
   'Read-only': '只读',
   'Try': '试用',
