@@ -157,7 +157,7 @@ func TestNoSecretReachesAPage(t *testing.T) {
 	const key, header = "sk-_very_&*secret*-0123456789", "header-secret-4567"
 	policy := "const key = '" + key + "'\r\non('webhook.leak', (e) => { state.set(key, 'x'.repeat(1980) + key); send(key); return e.data })\r\n"
 	f := harness.NewAutopilot(t, harness.Files{"autopilot.js": policy, "keys.txt": key + " " + header + " " + harness.Token + " " + harness.EventToken,
-		"mcp-agent.toml": fmt.Sprintf("[llm]\napi_key = %q\n[[mcp.servers]]\nendpoint = 'filesystem'\n[[mcp.servers]]\nendpoint = 'no-such-program --token=%s'\n", key, header)})
+		"mcp-agent.toml": fmt.Sprintf("[approval]\nwait = '0s'\n[llm]\napi_key = %q\n[[mcp.servers]]\nendpoint = 'filesystem'\n[[mcp.servers]]\nendpoint = 'no-such-program --token=%s'\n", key, header)})
 	f.Model.Script(harness.Use("filesystem__read_file", `{"path":"keys.txt"}`),
 		harness.Use("filesystem__write_file", object{"path": "copy.txt", "content": key}), harness.Say("It is "+key+", said the file."))
 	f.Start()
