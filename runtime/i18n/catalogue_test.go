@@ -45,10 +45,10 @@ func TestEveryTextHasItsChinese(t *testing.T) {
 // usedTexts finds the first argument of each T, i18n.Text, i18n.Format and i18n.Errorf in the product, and where it is.
 func usedTexts(t *testing.T) map[string]string {
 	used, positions := map[string]string{}, token.NewFileSet()
-	visit := func(node ast.Node) bool {
+	visit := func(node ast.Node) {
 		call, ok := node.(*ast.CallExpr)
 		if !ok || len(call.Args) == 0 {
-			return true
+			return
 		}
 		if name, ok := call.Fun.(*ast.SelectorExpr); ok && (name.Sel.Name == "T" || fmt.Sprint(name.X) == "i18n" && (slices.Contains([]string{"Text", "Format", "Errorf"}, name.Sel.Name))) {
 			if text := literal(call.Args[0]); text != "" {
@@ -57,7 +57,6 @@ func usedTexts(t *testing.T) map[string]string {
 				t.Errorf("%s: the text must be a literal", positions.Position(call.Pos()))
 			}
 		}
-		return true
 	}
 	for _, folder := range []string{"builtins", "cmd", "runtime", "scripts", "terminals", "wasm"} {
 		err := filepath.WalkDir(filepath.Join("..", "..", folder), func(path string, _ fs.DirEntry, err error) error {
@@ -69,7 +68,9 @@ func usedTexts(t *testing.T) map[string]string {
 				return err
 			}
 			file, err := parser.ParseFile(positions, path, source, parser.SkipObjectResolution)
-			ast.Inspect(file, visit)
+			for node := range ast.Preorder(file) {
+				visit(node)
+			}
 			return err
 		})
 		if err != nil {

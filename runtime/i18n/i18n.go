@@ -108,7 +108,7 @@ func Errorf(format string, args ...any) error {
 
 // Explain returns an error's text, with those parts in the language that are Phrases.
 func (l Language) Explain(err error) string {
-	if own, ok := err.(Phrase); ok { //nolint:errorlint // this walks the tree itself
+	if own, ok := err.(Phrase); ok {
 		return own.In(l)
 	}
 	parts := []error{errors.Unwrap(err)}
