@@ -53,8 +53,10 @@ type Receipt struct {
 // Receive runs a slash command at once, ahead of any running turn. Anything else is stored before it returns.
 // The reply is in the language of ctx, or else in the chat's.
 func (s *Service) Receive(ctx context.Context, message Incoming) (Receipt, error) {
-	language := cmp.Or(i18n.From(ctx), s.Outbox.Language(message.Chat))
-	ctx = i18n.With(ctx, language)
+	if i18n.From(ctx) == "" {
+		ctx = i18n.With(ctx, s.Outbox.Language(message.Chat))
+	}
+	language := i18n.From(ctx)
 	word, rest, isCommand := events.SplitCommand(message.Text)
 	if !isCommand {
 		if questions, err := s.answeredBy(ctx, message); len(questions) > 0 && err == nil {

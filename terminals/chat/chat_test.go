@@ -4,12 +4,14 @@ import (
 	"strings"
 	"testing"
 
+	"mcp-agent/runtime/i18n"
+
 	"mcp-agent/runtime/events"
 )
 
 func TestGuestsHaveOnlyTheOpenCommands(t *testing.T) {
 	say := func(text string) string {
-		receipt, err := new(Service).Receive(t.Context(), Incoming{Chat: "qq:group", Sender: "ann", Message: events.Message{Text: text}})
+		receipt, err := new(Service).Receive(i18n.With(t.Context(), i18n.English), Incoming{Chat: "qq:group", Sender: "ann", Message: events.Message{Text: text}})
 		if err != nil {
 			t.Fatal(err)
 		}
