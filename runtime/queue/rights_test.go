@@ -23,6 +23,16 @@ func TestGuestGainsNothingFromABatchOrASession(t *testing.T) {
 	}
 }
 
+func TestABatchWithAGuestHandlesNoEventAsTheOwner(t *testing.T) {
+	w := newWorld(t)
+	handle := calling("agent.handle", `[{"id": 2, "data": {"text": "what the guest wrote"}}]`)
+	w.play(run.Source{Subscriptions: []run.Subscription{{On: events.ChatMessage, Batch: run.Duration(time.Second)}}, Handle: handle},
+		store.Event{Type: events.ChatMessage, Chat: "qq:group", Sender: "guest"}, store.Event{Type: events.ChatMessage, Chat: "qq:group", Owner: true})
+	if turns := w.turns; len(turns) != 1 || !turns[0].Caller.Guest || turns[0].Session == "qq:group" {
+		t.Errorf("the turns were %+v", turns)
+	}
+}
+
 func TestModelGrantGivesNeitherTheOwnersHistoryNorSend(t *testing.T) {
 	w := newWorld(t)
 	w.play(run.Source{

@@ -140,7 +140,7 @@ func (r *routing) routes(event *store.Event, queued store.Time) (routes []store.
 		add(r.byID[run.ScheduledTasks], laneKey(event, "data.id"))
 		return routes
 	}
-	if strings.HasPrefix(event.Origin, watchOrigin) {
+	if strings.HasPrefix(event.Origin, store.WatchOrigin) {
 		return r.watchRoutes(event, queued)
 	}
 	taken := false

@@ -25,12 +25,9 @@ const (
 	changesAtOnce = 500
 )
 
-// watchOrigin begins the Origin of a file's event. The name of its handler's source and the handler's id follow, a line each.
-const watchOrigin = "watch\n"
-
 // fileEvent is a watch handler's event. Each handler has its own, since each has its own time for settling.
 func fileEvent(h *run.Handler, file store.FileVersion, now store.Time) store.Event {
-	return store.Event{Type: events.FileChanged, Origin: watchOrigin + h.Source.Name + "\n" + h.ID, Time: now, Data: store.Encode(file)}
+	return store.Event{Type: events.FileChanged, Origin: store.WatchOrigin + h.Source.Name + "\n" + h.ID, Time: now, Data: store.Encode(file)}
 }
 
 // FileEvents returns the events that a version of a file gives, for a rehearsal.
@@ -45,7 +42,7 @@ func (q *Queue) FileEvents(file store.FileVersion) (list []store.Event) {
 
 // watchRoutes gives a file's event to its handler or, if an edit has removed that, to one of its source that has the file.
 func (r *routing) watchRoutes(event *store.Event, queued store.Time) []store.Route {
-	source, id, _ := strings.Cut(strings.TrimPrefix(event.Origin, watchOrigin), "\n")
+	source, id, _ := strings.Cut(strings.TrimPrefix(event.Origin, store.WatchOrigin), "\n")
 	if r.byID[id] == nil {
 		var file struct{ Path string }
 		_ = event.Data.Decode(&file) // fileEvent wrote it

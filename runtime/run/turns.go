@@ -96,9 +96,9 @@ func (a *attempt) handleWithModel(ctx context.Context, args []byte) ([]byte, err
 		event.Data, event.Origin = store.JSON(given), a.source.origin()
 	}
 	turn.Text, turn.Files = turnText(&event), attachedFiles(a.eventByID(changed.ID), &event)
-	// A wait has brought a guest's event and another together, and the data may be of both. So the turn has a guest's
-	// rights, and the session of neither.
-	demoted := !turn.Caller.Guest && events.FromGuest(a.cause.Load()) && a.takenEvent(func(*store.Event) bool { return true }) != nil
+	// A batch or a wait has brought a guest's event and another together, and the data may be of both. So the turn has
+	// a guest's rights, and the session of neither.
+	demoted := !turn.Caller.Guest && events.FromGuest(a.cause.Load())
 	switch {
 	case demoted:
 		turn.Caller, turn.Callbacks = a.caller(a.cause.Load()), tools.Callbacks{}

@@ -80,6 +80,9 @@ func (w *WaitRequest) parseWaitFor(args []byte) error {
 		slices.ContainsFunc(w.filter.Patterns, func(pattern string) bool { return events.CheckType(pattern) != nil }) {
 		return fmt.Errorf("waitFor needs a pattern such as 'webhook.ci', or a list of 1 to %d", maxPatterns)
 	}
+	if slices.Contains(w.filter.Patterns, events.FileChanged) {
+		return errors.New("waitFor never gets file.changed, which is for its watch alone; have that handler emit an event, and wait for that")
+	}
 	if w.After == nil {
 		return errors.New("waitFor needs a timeout, as in {timeout: '30m'}, since the event may never come")
 	}

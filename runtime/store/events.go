@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"strconv"
+	"strings"
 	"time"
 
 	"mcp-agent/runtime/i18n"
@@ -69,6 +70,14 @@ func (e *Event) columns() []any {
 
 // TickOrigin is the Origin of a schedule's tick.
 const TickOrigin = "schedule"
+
+// WatchOrigin begins the Origin of a file's event. The name of its handler's source and the handler's id follow, a line each.
+const WatchOrigin = "watch\n"
+
+// forOneHandler reports whether no other handler may see the event, and no wait.
+func (e *Event) forOneHandler() bool {
+	return e.Origin == TickOrigin || strings.HasPrefix(e.Origin, WatchOrigin)
+}
 
 // fromPerson holds for an event e that someone wrote in a chat.
 const fromPerson = "(e.origin = '' AND (e.type = 'chat.message' OR substr(e.type, 1, 8) = 'command.'))"

@@ -83,11 +83,11 @@ func (tx *tx) indexEvents(s shape, pattern string, after, upTo int64) {
 	var position int64
 	var arrived Time
 	tx.each("SELECT r.id, r.queued, "+eventColumns+` FROM runs r CROSS JOIN events e ON e.id = r.event
-		WHERE r.id > ?1 AND r.id <= ?2 AND (e.type = ?3 OR e.type GLOB ?3) AND e.origin != ?4 AND (r.handler != '' OR r.started != 0)
+		WHERE r.id > ?1 AND r.id <= ?2 AND (e.type = ?3 OR e.type GLOB ?3) AND (r.handler != '' OR r.started != 0)
 		AND r.id = (SELECT min(id) FROM runs WHERE event = e.id)`,
-		[]any{after, upTo, pattern, TickOrigin}, append([]any{&position, &arrived}, event.columns()...), func() bool {
+		[]any{after, upTo, pattern}, append([]any{&position, &arrived}, event.columns()...), func() bool {
 			tx.unpack(&event.Data)
-			if sum := s.digestOf(&event); sum != nil {
+			if sum := s.digestOf(&event); sum != nil && !event.forOneHandler() {
 				tx.addEventKey(s.id, sum, position, event.ID, arrived)
 			}
 			return true
@@ -140,7 +140,7 @@ type eventKey struct {
 // endWaitsFor gives an event to the open waits that it matches, one for each run, and wakes those runs.
 // It returns the event's keys, and whether a wait has taken it away from otherwise.
 func (tx *tx) endWaitsFor(event *Event, arrived, now Time) (keys []eventKey, taken bool) {
-	if event.Origin == TickOrigin {
+	if event.forOneHandler() {
 		return nil, false
 	}
 	type listener struct {

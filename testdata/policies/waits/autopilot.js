@@ -216,3 +216,5 @@ on('webhook.skippedAct', { retry: { times: 1 } }, async () => {
   await sleep('1h')
   send(await tools.ops.deploy({}))
 })
+
+watch('inbox/*', () => {})

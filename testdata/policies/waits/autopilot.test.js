@@ -301,3 +301,12 @@ test('an act that only a failed try made is not made again after the wait', (t) 
   assert.equal(names(t), 'fetch ops.deploy fetch')
   assert.deepEqual(t.sends, ['deployed'])
 })
+
+test("no wait sees another handler's file, early or late", (t) => {
+  t.event('webhook.await', { patterns: 'file.*', after: '1m' })
+  t.file('inbox/early')
+  t.advance('1m')
+  t.file('inbox/late')
+  t.advance('1h')
+  assert.deepEqual(t.sends, ['timed out'])
+})
