@@ -42,11 +42,11 @@ func (f *Folder) bundleFile(ctx context.Context, s source) (bundle, error) {
 	if err != nil {
 		return bundle{}, err
 	}
-	return f.bundleText(ctx, s, file)
+	return f.bundleText(ctx, s, file, nil)
 }
 
-// bundleText bundles a script whose file has, or would have, this content.
-func (f *Folder) bundleText(ctx context.Context, s source, file []byte) (b bundle, err error) {
+// bundleText bundles a script whose file has, or would have, this content. unsaved stands for other files, by their paths.
+func (f *Folder) bundleText(ctx context.Context, s source, file []byte, unsaved map[string]string) (b bundle, err error) {
 	text, err := config.DecodeText(s.module, bytes.NewReader(file))
 	if err == nil && !utf8.ValidString(text) {
 		err = engine.NotUTF8(s.module)
@@ -55,7 +55,7 @@ func (f *Folder) bundleText(ctx context.Context, s source, file []byte) (b bundl
 		return b, err
 	}
 	within := f.newImportRules(s)
-	source, sums, err := within.bundle(ctx, s.module, map[string]string{s.module: text})
+	source, sums, err := within.bundle(ctx, s.module, overlay(unsaved, map[string]string{s.module: text}))
 	b = bundle{source: source, hash: digest(file), watched: newWatchList(within.stamps)}
 	if delete(sums, s.module); err != nil || len(sums) == 0 {
 		return b, err
@@ -70,6 +70,14 @@ func (f *Folder) bundleText(ctx context.Context, s source, file []byte) (b bundl
 	b.hash = digest([]byte(b.hash + "\n" + strings.Join(listing, "\n")))
 	b.imports = slices.Compact(slices.Sorted(slices.Values(b.imports)))
 	return b, nil
+}
+
+// overlay returns the texts of both, with those of top where both have one.
+func overlay(base, top map[string]string) map[string]string {
+	texts := map[string]string{}
+	maps.Copy(texts, base)
+	maps.Copy(texts, top)
+	return texts
 }
 
 // importName is the package that a file belongs to, or else its path.

@@ -18,7 +18,6 @@ import (
 
 	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/i18n"
-	"mcp-agent/runtime/run"
 	"mcp-agent/runtime/tools"
 	"mcp-agent/scripts/policy"
 )
@@ -30,7 +29,10 @@ const (
 	trialOutput = 8 << 10
 )
 
-var errLongTrial = errors.New("the plugin's tests ran for more than two minutes")
+var (
+	errLongTrial    = errors.New("the plugin's tests ran for more than two minutes")
+	errNoSuchPlugin = errors.New("it is not in the plugins folder")
+)
 
 // EditConfig makes a change to the config's file, and puts it in force before it returns.
 type EditConfig func(ctx context.Context, change func(config.File) error) error
@@ -69,24 +71,32 @@ func (f *Folder) AuthorTools(editConfig EditConfig) []tools.Tool {
 
 // read checks a draft's name and grants.
 func (a author) read(d draft) (s source, wanted *Grants, err error) {
-	cfg, name := a.config.Get(), strings.TrimSuffix(d.File, filepath.Ext(d.File))
-	if !isScript(d.File) || !isPluginFile(d.File) {
-		return s, nil, errors.New("file must be NAME.js or NAME.ts, and the tests go in tests")
-	}
-	s = sourceAt(name, filepath.Join(a.dir, d.File))
-	sources, err := listSources(a.dir)
-	if err = cmp.Or(err, checkFreeName(s, hasServer(cfg, name))); err != nil {
+	if s, err = a.scriptIn(d.File); err != nil {
 		return s, nil, err
 	}
+	wanted, err = readGrants(d.Grants, a.config.Get().Dir)
+	return s, wanted, err
+}
+
+// scriptIn returns the script that has, or may have, this file name.
+func (a author) scriptIn(file string) (s source, err error) {
+	cfg, name := a.config.Get(), strings.TrimSuffix(file, filepath.Ext(file))
+	if !isScript(file) || !isPluginFile(file) {
+		return s, errors.New("file must be NAME.js or NAME.ts, and the tests go in tests")
+	}
+	s = sourceAt(name, filepath.Join(a.dir, file))
+	sources, err := listSources(a.dir)
+	if err = cmp.Or(err, checkFreeName(s, hasServer(cfg, name))); err != nil {
+		return s, err
+	}
 	if known := namesake(sources, name).module; known != "" && known != s.module {
-		return s, nil, fmt.Errorf("there is already a plugin %s: give that as file if it is a script to replace, or choose another name", filepath.Base(known))
+		return s, fmt.Errorf("there is already a plugin %s: give that as file if it is a script to replace, or choose another name", filepath.Base(known))
 	}
 	if !cfg.Plugin(name).Enabled {
-		return s, nil, fmt.Errorf("the owner has switched the plugin %s off in the config", name)
+		return s, fmt.Errorf("the owner has switched the plugin %s off in the config", name)
 	}
 	s.sidecar = sources[name].sidecar
-	wanted, err = readGrants(d.Grants, cfg.Dir)
-	return s, wanted, err
+	return s, nil
 }
 
 // readGrants makes the paths absolute, so that the owner sees where they lead.
@@ -146,7 +156,7 @@ func (a author) run(ctx context.Context, d draft) (*trial, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, trialTime, errLongTrial)
 	defer cancel()
 	t := &trial{wanted: wanted}
-	if t.rehearsal, err = a.rehearse(ctx, s, []byte(d.Code), settings, t.note); err != nil {
+	if t.rehearsal, err = a.rehearse(ctx, s, []byte(d.Code), nil, settings, t.note); err != nil {
 		return nil, fmt.Errorf("%s does not load: %w", d.File, err)
 	}
 	if d.Tests == "" {
@@ -158,21 +168,9 @@ func (a author) run(ctx context.Context, d draft) (*trial, error) {
 	return t, cmp.Or(context.Cause(ctx), err)
 }
 
-// offers lists the tools and handlers.
-func (t *trial) offers() string {
-	var names []string
-	for _, tool := range t.manifest.Tools {
-		names = append(names, t.source.name+"."+tool.Name)
-	}
-	for _, subscription := range t.manifest.Subscriptions {
-		names = append(names, run.Source{}.HandlerName(subscription))
-	}
-	return strings.Join(names, ", ")
-}
-
 // report is an error if a test has failed, or a handler would never run.
 func (t *trial) report() (string, error) {
-	lines := []string{"It loads, and has " + t.offers() + "."}
+	lines := []string{"It loads, and has " + strings.Join(t.offers(), ", ") + "."}
 	problems := deafHandlers(t.source.name, t.manifest, t.settings)
 	for _, result := range t.results {
 		if result.Passed {
@@ -246,20 +244,34 @@ func (t *trial) question(kept *Grants) string {
 	if len(t.bundle.imports) > 0 {
 		text += " It imports " + strings.Join(t.bundle.imports, ", ") + "."
 	}
-	return text + " It has " + t.offers() + "."
+	return text + " It has " + strings.Join(t.offers(), ", ") + "."
 }
 
-// save writes the code before the grants, so that the code which it replaces never has them.
 func (a author) save(ctx context.Context, d draft) (result tools.Result, err error) {
 	s, wanted, err := a.read(d)
-	if err == nil && d.Tests != "" {
-		err = config.WriteFile(s.testFile(), []byte(d.Tests))
-	}
-	if err == nil {
-		err = config.WriteFile(s.module, []byte(d.Code))
-	}
 	if err != nil {
 		return result, err
+	}
+	texts := map[string]string{s.module: d.Code}
+	if d.Tests != "" {
+		texts[s.testFile()] = d.Tests
+	}
+	if err := a.install(ctx, s, texts, wanted); err != nil {
+		return result, err
+	}
+	return tools.Textf("%s is saved and in force. Its tools can be called now.", d.File), nil
+}
+
+// install saves texts by their paths, and moves the script's pin along. It writes the code before the grants, so that the
+// code which it replaces never has them.
+func (a author) install(ctx context.Context, s source, texts map[string]string, wanted *Grants) (err error) {
+	others := slices.DeleteFunc(slices.Sorted(maps.Keys(texts)), func(path string) bool { return path == s.module })
+	for _, path := range append(others, s.module) {
+		if text, changed := texts[path]; changed {
+			if err := config.WriteFile(path, []byte(text)); err != nil {
+				return err
+			}
+		}
 	}
 	cfg := a.config.Get()
 	if cfg.Plugin(s.name).SHA256 != "" {
@@ -272,13 +284,13 @@ func (a author) save(ctx context.Context, d draft) (result tools.Result, err err
 		err = a.editConfig(ctx, func(config.File) error { return Grant(cfg, s.name, wanted) })
 	}
 	if err != nil {
-		return result, fmt.Errorf("%s is saved, but got no new grants: %w", d.File, err)
+		return fmt.Errorf("%s is saved, but got no new grants: %w", filepath.Base(s.module), err)
 	}
 	a.Refresh()
 	if err := a.failure(s.name); err != nil {
-		return result, fmt.Errorf("%s is saved, but does not load: %w", d.File, err)
+		return fmt.Errorf("%s is saved, but does not load: %w", filepath.Base(s.module), err)
 	}
-	return tools.Textf("%s is saved and in force. Its tools can be called now.", d.File), nil
+	return nil
 }
 
 // failure is why a plugin's file is not the version in use, or nil.
@@ -288,5 +300,5 @@ func (f *Folder) failure(name string) error {
 	if s := f.slots[name]; s != nil {
 		return s.err
 	}
-	return errors.New("it is not in the plugins folder")
+	return errNoSuchPlugin
 }

@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"mcp-agent/runtime/config"
+	"mcp-agent/runtime/run"
 	"mcp-agent/scripts/policy"
 )
 
@@ -21,6 +22,8 @@ type rehearsal struct {
 	settings config.Plugin
 	bundle   bundle
 	manifest *Manifest
+	// unsaved has the texts that stand for files, by their paths.
+	unsaved map[string]string
 	// print gets the lines that the plugin and its tests print.
 	print func(line string)
 }
@@ -43,10 +46,10 @@ func (s source) testFile() string {
 }
 
 // rehearse loads a script's text. It keeps the grants of settings that a test can script, and so gets no files.
-func (f *Folder) rehearse(ctx context.Context, s source, file []byte, settings config.Plugin, print func(string)) (r *rehearsal, err error) {
+func (f *Folder) rehearse(ctx context.Context, s source, file []byte, unsaved map[string]string, settings config.Plugin, print func(string)) (r *rehearsal, err error) {
 	settings.Read, settings.Write, settings.SHA256 = nil, nil, ""
-	r = &rehearsal{folder: f, source: s, settings: settings, print: print}
-	if r.bundle, err = f.bundleText(ctx, s, file); err != nil {
+	r = &rehearsal{folder: f, source: s, settings: settings, unsaved: unsaved, print: print}
+	if r.bundle, err = f.bundleText(ctx, s, file, unsaved); err != nil {
 		return nil, err
 	}
 	world := r.folderIn(policy.World{})
@@ -61,11 +64,22 @@ func (r *rehearsal) folderIn(world policy.World) *Folder {
 	return f
 }
 
+// offers names the tools and handlers.
+func (r *rehearsal) offers() (names []string) {
+	for _, tool := range r.manifest.Tools {
+		names = append(names, r.source.name+"."+tool.Name)
+	}
+	for _, subscription := range r.manifest.Subscriptions {
+		names = append(names, run.Source{}.HandlerName(subscription))
+	}
+	return names
+}
+
 // test runs each test of the text in a world of its own.
 func (r *rehearsal) test(ctx context.Context, text string) ([]policy.TestResult, error) {
 	path := r.source.testFile()
 	entry, code := policy.TestEntry(path)
-	tests, _, err := r.folder.newImportRules(r.source).bundle(ctx, entry, map[string]string{entry: code, path: text})
+	tests, _, err := r.folder.newImportRules(r.source).bundle(ctx, entry, overlay(r.unsaved, map[string]string{entry: code, path: text}))
 	if err != nil {
 		return nil, fmt.Errorf("%s is broken: %w", path, err)
 	}
@@ -114,7 +128,7 @@ func Test(ctx context.Context, c *config.Config, name string, print func(line st
 	}
 	f := newFolder(ctx, Options{Config: config.NewLive(c)})
 	defer f.Close()
-	r, err := f.rehearse(ctx, s, file, c.Plugin(name), print)
+	r, err := f.rehearse(ctx, s, file, nil, c.Plugin(name), print)
 	if err != nil {
 		return nil, fmt.Errorf("%s is broken: %w", s.module, err)
 	}

@@ -15,7 +15,6 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 
-	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/i18n"
 	"mcp-agent/runtime/sandbox/guard"
 	"mcp-agent/runtime/tools"
@@ -26,22 +25,28 @@ const (
 	replayed         = 24 * time.Hour
 	replayLimit      = time.Minute
 	shownDifferences = 10
+	maxFiles         = 100
 )
 
 var errLongReplay = errors.New("there are too many events to replay within a minute")
 
 type server struct {
-	config    *config.Config
-	live      *policy.Live
-	protected guard.Protected
+	live  *policy.Live
+	files policy.Files
+}
+
+type proposal struct {
+	Code  *string
+	Tests string
+	Files map[string]string
 }
 
 // New returns the server, whose endpoint takes no arguments.
-func New(args []string, cfg *config.Config, live *policy.Live, protected guard.Protected) (tools.Server, error) {
+func New(args []string, live *policy.Live, protected guard.Protected) (tools.Server, error) {
 	if len(args) > 0 {
 		return tools.Server{}, fmt.Errorf("policy takes no arguments, and got %q", args[0])
 	}
-	s := server{cfg, live, protected}
+	s := server{live, policy.Files{Runner: live.Runner, Protected: protected}}
 	read := tools.Define(mcp.NewTool("read", mcp.WithReadOnlyHintAnnotation(true),
 		mcp.WithDescription("Read the policy, the files that it imports, its tests and its API. The policy is JavaScript that handles events and schedules, such as 'every morning, send me…'.")),
 		tools.Harmless, s.read)
@@ -56,7 +61,7 @@ func New(args []string, cfg *config.Config, live *policy.Live, protected guard.P
 
 func (s server) read(context.Context, struct{}) (tools.Result, error) {
 	var text strings.Builder
-	for _, path := range []string{s.config.PolicyFile(), s.live.Runner.TestFile()} {
+	for _, path := range []string{s.files.Main(), s.live.Runner.TestFile()} {
 		content, err := policy.Read(path)
 		if err != nil {
 			return tools.Result{}, err
@@ -66,14 +71,39 @@ func (s server) read(context.Context, struct{}) (tools.Result, error) {
 		}
 		fmt.Fprintf(&text, "=== %s ===\n%s\n\n", filepath.Base(path), content)
 	}
-	for _, path := range s.modules() {
-		content, err := s.readModule(path)
+	for _, path := range s.files.Modules() {
+		content, err := s.files.ReadModule(path)
 		if err != nil {
 			content = fmt.Sprintf("(not shown: %v)", err)
 		}
-		fmt.Fprintf(&text, "=== %s ===\n%s\n\n", s.name(path), content)
+		fmt.Fprintf(&text, "=== %s ===\n%s\n\n", s.files.Name(path), content)
 	}
 	return tools.Result{Text: text.String() + "=== The API ===\n" + policy.Declarations}, nil
+}
+
+// changedFiles returns the text that a proposal gives each path.
+func (s server) changedFiles(proposed proposal) (map[string]string, error) {
+	if len(proposed.Files) > maxFiles {
+		return nil, fmt.Errorf("a proposal may have %d files", maxFiles)
+	}
+	files, modules := map[string]string{}, s.files.Modules()
+	for name, text := range proposed.Files {
+		path, err := s.files.Path(name, modules)
+		if err != nil {
+			return nil, fmt.Errorf("%q cannot be proposed: %w", name, err)
+		}
+		files[path] = text
+	}
+	if proposed.Code != nil {
+		files[s.files.Main()] = *proposed.Code
+	}
+	if proposed.Tests != "" {
+		files[s.live.Runner.TestFile()] = proposed.Tests
+	}
+	if len(files) == 0 {
+		return nil, errors.New("give code, tests or files")
+	}
+	return files, nil
 }
 
 // review turns back a proposal that is broken or fails its tests, so that the owner sees only ones that work.
@@ -100,7 +130,7 @@ func (s server) review(ctx context.Context, args json.RawMessage) (tools.Review,
 		}
 	}
 	saved := map[string]string{} // also of the files that it leaves alone, since it was tested with those
-	for _, path := range slices.Concat(slices.Collect(maps.Keys(files)), s.modules(), []string{s.config.PolicyFile(), s.live.Runner.TestFile()}) {
+	for _, path := range slices.Concat(slices.Collect(maps.Keys(files)), s.files.Modules(), []string{s.files.Main(), s.live.Runner.TestFile()}) {
 		text, readErr := policy.Read(path)
 		if _, changed := files[path]; changed {
 			err = errors.Join(err, readErr)
@@ -113,7 +143,7 @@ func (s server) review(ctx context.Context, args json.RawMessage) (tools.Review,
 		Preview: func() string {
 			var diffs strings.Builder
 			for _, path := range slices.Sorted(maps.Keys(files)) {
-				diffs.WriteString(policy.Diff(s.name(path), saved[path], files[path]))
+				diffs.WriteString(policy.Diff(s.files.Name(path), saved[path], files[path]))
 			}
 			preview := diffs.String()
 			ctx, cancel := context.WithTimeoutCause(ctx, replayLimit, errLongReplay)
@@ -130,7 +160,7 @@ func (s server) review(ctx context.Context, args json.RawMessage) (tools.Review,
 func (s server) save(ctx context.Context, proposed proposal) (tools.Result, error) {
 	files, err := s.changedFiles(proposed)
 	if err == nil {
-		err = s.write(files)
+		err = policy.SaveAll(files, s.files.Main())
 	}
 	if err != nil {
 		return tools.Result{}, err

@@ -201,11 +201,15 @@ func showEvent(ctx context.Context, a *app.Core, id int64, asJSON bool) error {
 }
 
 func describeHandlers(cfg *config.Config, trace run.Trace) (text string) {
+	for _, failure := range trace.Retried {
+		text += fmt.Sprintf("%s: retried after a failure at %s\n", failure.Handler, localTime(cfg, failure.Finished)) + describeCalls(failure.Calls) + field("error", failure.Error)
+	}
 	for _, handler := range trace.Handlers {
 		text += fmt.Sprintf("%s: %s\n", cmp.Or(handler.Handler, "no handler"), handler.Status) + field("key", handler.Key)
-		for _, call := range handler.Calls {
-			text += field(call.Kind+" "+call.Name, fmt.Sprintf("%s → %s", call.Args, run.Outcome(call)))
+		if batch := handler.Batch; batch.Events > 0 {
+			text += field("batch", fmt.Sprintf("%d events, whose calls and effects are with event %d", batch.Events, batch.First))
 		}
+		text += describeCalls(handler.Calls)
 		for _, wait := range handler.Waits {
 			text += field(wait.Kind, describeWait(cfg, wait))
 		}
@@ -216,6 +220,13 @@ func describeHandlers(cfg *config.Config, trace run.Trace) (text string) {
 			text += "  " + line + "\n"
 		}
 		text += field("result", string(handler.Result)) + field("error", handler.Error)
+	}
+	return text
+}
+
+func describeCalls(calls []store.Record) (text string) {
+	for _, call := range calls {
+		text += field(call.Kind+" "+call.Name, fmt.Sprintf("%s → %s", call.Args, run.Outcome(call)))
 	}
 	return text
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -20,9 +19,10 @@ type status struct {
 	Running bool `json:"running"`
 	app.Process
 	// Held is set from a restore until resume.
-	Held         bool          `json:"held"`
-	Backlog      store.Backlog `json:"backlog"`
-	OpenRequests int           `json:"open_requests"`
+	Held          bool          `json:"held"`
+	Backlog       store.Backlog `json:"backlog"`
+	OpenRequests  int64         `json:"open_requests"`
+	OpenQuestions int64         `json:"open_questions"`
 	// Today is a row of usage.
 	Today map[string]any `json:"today"`
 
@@ -76,19 +76,9 @@ func readStatus(ctx context.Context, a *app.Core) (s status, err error) {
 	if s.Held, err = a.Store.Held(ctx); err != nil {
 		return s, err
 	}
-	if s.Backlog, err = a.Store.Backlog(ctx); err != nil {
-		return s, err
-	}
-	requests, err := a.Approvals.Requests(ctx)
-	if err != nil {
-		return s, err
-	}
-	year, month, day := time.Now().In(a.Config.Agent.Location).Date()
-	groups, err := a.Store.SpendSince(ctx, store.At(time.Date(year, month, day, 0, 0, 0, 0, a.Config.Agent.Location)), store.ByModel)
-	for _, group := range groups {
-		s.spend.Add(group.Spend)
-	}
-	s.OpenRequests, s.Today = len(requests), usageRow("", store.SpendGroup{Spend: s.spend})
+	counters, err := a.Store.Counters(ctx, store.At(a.Config.Agent.Midnight()), store.Now())
+	s.Backlog, s.OpenRequests, s.OpenQuestions, s.spend = counters.Backlog, counters.Approvals, counters.Questions, counters.Usage.Spend
+	s.Today = usageRow("", store.SpendGroup{Spend: s.spend})
 	return s, err
 }
 
@@ -119,13 +109,14 @@ func (s status) describe(cfg *config.Config) string {
 	}
 	line("backlog", "%d pending, %d running, %d waiting, %d sleeping; %d unsent",
 		s.Backlog.Pending, s.Backlog.Running, s.Backlog.Waiting, s.Backlog.Sleeping, s.Backlog.Unsent)
-	line("failed", "%s", withHint(int(s.Backlog.Failed), "mcp-agent events --status failed"))
-	line("questions", "%s", withHint(s.OpenRequests, "mcp-agent approve"))
+	line("failed", "%s", withHint(s.Backlog.Failed, "mcp-agent events --status failed"))
+	line("approvals", "%s", withHint(s.OpenRequests, "mcp-agent approve"))
+	line("questions", "%s", withHint(s.OpenQuestions, "mcp-agent answer"))
 	line("today", "%d model calls, %d tokens, cost %s", s.spend.Calls, s.spend.Tokens(), cmp.Or(s.spend.Dollars(), "unknown"))
 	return text.String()
 }
 
-func withHint(count int, command string) string {
+func withHint(count int64, command string) string {
 	if count == 0 {
 		return "0"
 	}

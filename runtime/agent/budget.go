@@ -5,7 +5,6 @@ import (
 	"context"
 	"log/slog"
 	"sync"
-	"time"
 
 	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/i18n"
@@ -131,7 +130,5 @@ func (t *turn) addUsage(model string, usage llm.Usage) {
 
 // UsageToday is what the models have been used for since midnight in the agent's time zone.
 func (a *Agent) UsageToday(ctx context.Context) (Usage, error) {
-	zone := a.config.Get().Agent.Location
-	year, month, day := time.Now().In(zone).Date()
-	return a.sessions.UsageSince(ctx, time.Date(year, month, day, 0, 0, 0, 0, zone))
+	return a.sessions.UsageSince(ctx, a.config.Get().Agent.Midnight())
 }

@@ -44,6 +44,12 @@ type Agent struct {
 	Location    *time.Location
 }
 
+// Midnight is when today began in the agent's time zone.
+func (a Agent) Midnight() time.Time {
+	year, month, day := time.Now().In(a.Location).Date()
+	return time.Date(year, month, day, 0, 0, 0, 0, a.Location)
+}
+
 // Model is the [llm] section or one of [models].
 type Model struct {
 	BaseURL              string            `toml:"base_url"`

@@ -143,6 +143,15 @@ func (h *Handler) ScheduleName() string {
 	return h.ID + " @" + h.Schedule.Location().String()
 }
 
+// SplitScheduleName returns the handler's ID and the time zone.
+func SplitScheduleName(name string) (id, zone string) {
+	at := strings.LastIndex(name, " @")
+	if at < 0 {
+		return name, ""
+	}
+	return name[:at], name[at+len(" @"):]
+}
+
 // Matches reports whether the handler gets events of a type.
 func (h *Handler) Matches(eventType string) bool {
 	if h.On == "" || !tools.Match(h.On, eventType) {

@@ -17,11 +17,14 @@ import (
 type Trace struct {
 	store.Listed
 	Handlers []HandlerTrace `json:"handlers"`
+	// Retried are the failures that the owner has retried.
+	Retried []store.RetriedFailure `json:"retried,omitempty"`
 }
 
 // HandlerTrace is one handler's part of a Trace. The calls and effects of a batch are with its first event.
 type HandlerTrace struct {
 	store.Run
+	Batch store.Batch    `json:"batch,omitzero"`
 	Calls []store.Record `json:"calls,omitempty"`
 	Waits []store.Wait   `json:"waits,omitempty"`
 	// Usage is what the models took in all its tries, subagents included. ByTurn has it by TurnID.
@@ -45,6 +48,9 @@ func TraceOf(ctx context.Context, db *store.Store, id int64) (Trace, error) {
 		if err := addDeliveries(ctx, db, run.ID, handler.Sends); err != nil {
 			return Trace{}, err
 		}
+		if handler.Batch, err = db.BatchOf(ctx, run); err != nil {
+			return Trace{}, err
+		}
 		if run.Segment > 0 {
 			if handler.Waits, err = db.Waits(ctx, run.ID); err != nil {
 				return Trace{}, err
@@ -60,7 +66,8 @@ func TraceOf(ctx context.Context, db *store.Store, id int64) (Trace, error) {
 		}
 		trace.Handlers[i] = handler
 	}
-	return trace, nil
+	trace.Retried, err = db.RetriedFailures(ctx, id)
+	return trace, err
 }
 
 func addDeliveries(ctx context.Context, db *store.Store, run int64, sends []Send) error {
@@ -77,13 +84,20 @@ func addDeliveries(ctx context.Context, db *store.Store, run int64, sends []Send
 // Redacted returns the trace for showing. Answers and results are stored whole, since repeats and replays need them.
 func (t Trace) Redacted(secrets []string) Trace {
 	redact := func(value store.JSON) store.JSON { return store.JSON(config.RedactJSON(string(value), secrets)) }
-	t.Result, t.Handlers = redact(t.Result), slices.Clone(t.Handlers)
+	redactCalls := func(calls []store.Record) []store.Record {
+		calls = slices.Clone(calls)
+		for i := range calls {
+			calls[i].Answer = redact(calls[i].Answer)
+		}
+		return calls
+	}
+	t.Result, t.Handlers, t.Retried = redact(t.Result), slices.Clone(t.Handlers), slices.Clone(t.Retried)
 	for i := range t.Handlers {
 		handler := &t.Handlers[i]
-		handler.Result, handler.Calls = redact(handler.Result), slices.Clone(handler.Calls)
-		for j := range handler.Calls {
-			handler.Calls[j].Answer = redact(handler.Calls[j].Answer)
-		}
+		handler.Result, handler.Calls = redact(handler.Result), redactCalls(handler.Calls)
+	}
+	for i := range t.Retried {
+		t.Retried[i].Calls = redactCalls(t.Retried[i].Calls)
 	}
 	return t
 }

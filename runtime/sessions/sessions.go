@@ -141,5 +141,8 @@ func (s *Store) ReadLongResult(ctx context.Context, session, id int64, offset, s
 // UsageSince implements agent.Sessions.
 func (s *Store) UsageSince(ctx context.Context, since time.Time) (agent.Usage, error) {
 	usage, err := s.db.UsageSince(ctx, store.At(since))
-	return agent.Usage(usage), err
+	return agent.Usage{
+		Calls: usage.Calls, Tokens: usage.Tokens(), UnattendedTokens: usage.UnattendedTokens, CachedTokens: usage.CachedTokens,
+		Cost: usage.Cost, UnattendedCost: usage.UnattendedCost, Unpriced: usage.Unpriced,
+	}, err
 }

@@ -53,7 +53,7 @@ func TestEventsShareABodyUntilTheLastIsPruned(t *testing.T) {
 	if event, err := db.Event(ctx, 3); event.Data != data(2) || err != nil {
 		t.Errorf("the last event has %.50s, %v", event.Data, err)
 	}
-	if rows, err := db.EventRows(ctx, EventQuery{Limit: 9}); len(rows) != 1 || rows[0].Preview != string([]rune(data(2))[:previewRunes]) {
+	if rows, _, err := db.EventRows(ctx, EventQuery{Limit: 9}); len(rows) != 1 || rows[0].Preview != string([]rune(data(2))[:previewRunes]) {
 		t.Errorf("the list is %v, %v", rows, err)
 	}
 	check(t, db.Prune(ctx, 4, 4))

@@ -85,6 +85,7 @@ func (tx *tx) deleteWork(event int64, runs []int64, now Time) {
 	for _, run := range tx.runs(event) {
 		if _, goes := slices.BinarySearch(runs, run.ID); goes {
 			tx.deleteRun(run)
+			tx.exec("DELETE FROM retried_failures WHERE event = ? AND run = ?", event, run.ID)
 		} else {
 			needed = true
 		}

@@ -126,8 +126,8 @@ func TestDeletingASessionSparesWhatIsNotItsOwn(t *testing.T) {
 	if approval, err := db.Approval(ctx, shared); approval.Status != Asked || len(approval.Askers) != 1 {
 		t.Errorf("the shared request is %+v, %v", approval, err)
 	}
-	if rows, err := db.OutboxRows(ctx, 9); len(rows) != 2 || rows[1].Text != "another's" || rows[1].Status != DeliveryHeld {
-		t.Errorf("the outbox has %+v, %v", rows, err)
+	if list, err := db.OutboxRows(ctx, "", 9); len(list.Rows) != 2 || list.Rows[1].Text != "another's" || list.Rows[1].State != DeliveryHeld {
+		t.Errorf("the outbox has %+v, %v", list, err)
 	}
 	_, err = os.Stat(own)
 	check(t, err)

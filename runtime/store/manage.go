@@ -116,6 +116,9 @@ func (tx *tx) retryRun(run Run, fresh bool, now Time) {
 		tx.exec("INSERT INTO unrouted VALUES (?, ?)", run.EventID, now)
 		return
 	}
+	if run.Status == Failed {
+		tx.keepFailure(run)
+	}
 	tx.exec("UPDATE runs SET status = 'pending', tries = 0, cuts = 0, due = ?, finished = NULL, error = '' WHERE id = ?", now, run.ID)
 	if fresh {
 		tx.exec("UPDATE runs SET batch = NULL, segment = 0, code = '', effects = '' WHERE id = ?", run.ID)

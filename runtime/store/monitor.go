@@ -4,11 +4,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sort"
 	"strings"
 )
 
-// searchedEvents is how far back a search by type, or for the model's turns, looks from where it starts.
+// searchedEvents is how far back a search by type looks from where it starts.
 const searchedEvents = 200_000
 
 // previewRunes is how much of an event's data a list has.
@@ -27,47 +26,47 @@ type EventRow struct {
 
 // EventQuery selects the last Limit events before an id, whose types contain Type.
 type EventQuery struct {
-	// Filter is "unfinished", "failed", "model", or anything else for all.
+	// Filter is "unfinished" (pending, running or waiting), "sleeping", "failed", "model", or anything else for all.
 	Filter, Type string
 	Before       int64
 	Limit        int
 }
 
-const usedModel = "EXISTS (SELECT 1 FROM runs r JOIN records c ON c.run = r.id WHERE r.event = e.id AND c.kind = 'turn')"
-
-// EventRows lists events, newest first.
-func (s *Store) EventRows(ctx context.Context, query EventQuery) (rows []EventRow, err error) {
-	err = s.view(ctx, func(tx *tx) { rows = tx.eventRows(query) })
-	return rows, err
+// EventRows lists events, newest first. unsearched, unless 0, is the newest stored event that a search has not looked at.
+func (s *Store) EventRows(ctx context.Context, query EventQuery) (rows []EventRow, unsearched int64, err error) {
+	err = s.view(ctx, func(tx *tx) { rows, unsearched = tx.eventRows(query) })
+	return rows, unsearched, err
 }
 
-func (tx *tx) eventRows(query EventQuery) []EventRow {
+// eventFilters select what the Backlog and the Chart count.
+var eventFilters = map[string]string{
+	"unfinished": "id IN (SELECT event FROM (" + activeRuns + "))",
+	"sleeping":   "id IN (SELECT event FROM (" + sleepingRuns + ")) AND NOT EXISTS (SELECT 1 FROM runs WHERE event = e.id AND finished IS NULL)",
+	"failed": "id IN (SELECT event FROM (" + failedRuns + `)) AND NOT EXISTS (SELECT 1 FROM runs WHERE event = e.id AND coalesce(finished, 0) = 0)
+		AND id NOT IN (SELECT event FROM unrouted)`,
+	"model": "id IN (SELECT event FROM model_events)",
+}
+
+func (tx *tx) eventRows(query EventQuery) (rows []EventRow, unsearched int64) {
 	before := tx.lastEventID() + 1
 	if query.Before > 0 {
 		before = min(before, query.Before)
 	}
-	condition, after := "1", before-searchedEvents
-	switch query.Filter {
-	case "unfinished":
-		condition, after = `id IN (SELECT event FROM runs INDEXED BY runs_unfinished WHERE finished IS NULL UNION ALL SELECT event FROM unrouted
-			UNION ALL SELECT event FROM runs INDEXED BY runs_sleeping WHERE finished = 0)`, 0
-	case "failed":
-		condition, after = "id IN (SELECT event FROM runs WHERE status = 'failed')", 0
-	case "model":
-		condition = usedModel
-	default:
-		if query.Type == "" {
-			after = 0
-		}
+	condition, filtered := eventFilters[query.Filter]
+	if !filtered {
+		condition = "TRUE"
 	}
-	var rows []EventRow
+	if !filtered && query.Type != "" {
+		unsearched = tx.number("SELECT max(id) FROM events WHERE id < ?", before-searchedEvents)
+	}
 	var row EventRow
 	var statuses string
-	tx.each(`SELECT id, type, time, CASE WHEN instr(substr(data, 1, 200), char(30)) THEN data ELSE substr(data, 1, 200) END, `+usedModel+`,
+	tx.each(`SELECT id, type, time, CASE WHEN instr(substr(data, 1, 200), char(30)) THEN data ELSE substr(data, 1, 200) END,
+			EXISTS (SELECT 1 FROM model_events WHERE event = e.id),
 			coalesce((SELECT group_concat(status) FROM runs WHERE event = e.id), 'pending'),
-			coalesce((SELECT max(finished) FROM runs WHERE event = e.id), 0)
+			coalesce((SELECT CASE WHEN min(coalesce(finished, 0)) > 0 THEN max(finished) END FROM runs WHERE event = e.id), 0)
 		FROM events e WHERE id > ? AND id < ? AND instr(lower(type), lower(?)) AND `+condition+` ORDER BY id DESC LIMIT ?`,
-		[]any{after, before, query.Type, query.Limit}, []any{&row.ID, &row.Type, &row.Time, &row.Preview, &row.Model, &statuses, &row.Finished},
+		[]any{unsearched, before, query.Type, query.Limit}, []any{&row.ID, &row.Type, &row.Time, &row.Preview, &row.Model, &statuses, &row.Finished},
 		func() bool {
 			row.Status = Statuses[slices.IndexFunc(Statuses, func(s Status) bool { return strings.Contains(statuses, string(s)) })]
 			if tx.unpack((*JSON)(&row.Preview)); len(row.Preview) > previewRunes {
@@ -76,112 +75,149 @@ func (tx *tx) eventRows(query EventQuery) []EventRow {
 			rows = append(rows, row)
 			return true
 		})
-	return rows
+	return rows, unsearched
 }
 
-// Backlog counts what is not done.
-type Backlog struct {
-	Pending  int64 `json:"pending"`
-	Running  int64 `json:"running"`
-	Waiting  int64 `json:"waiting"`
-	Sleeping int64 `json:"sleeping"`
-	Failed   int64 `json:"failed"`
-	Unsent   int64 `json:"unsent"`
+// EventName is enough to tell the owner which event is meant.
+type EventName struct {
+	ID   int64  `json:"id"`
+	Type string `json:"type"`
 }
 
-// Backlog counts the runs by status, with each delayed event as a pending one, and the messages that have not gone out.
-func (s *Store) Backlog(ctx context.Context) (Backlog, error) { return query(ctx, s, (*tx).backlog) }
-
-func (tx *tx) backlog() Backlog {
-	backlog, _ := first(tx, func(b *Backlog) []any {
-		return []any{&b.Pending, &b.Running, &b.Waiting, &b.Sleeping, &b.Failed, &b.Unsent}
-	}, `
-		SELECT count(*) FILTER (WHERE status = 'pending') + (SELECT count(*) FROM unrouted),
-			count(*) FILTER (WHERE status = 'running'), count(*) FILTER (WHERE status = 'waiting'),
-			(SELECT count(*) FROM runs WHERE finished = 0), (SELECT count(*) FROM runs WHERE status = 'failed'),
-			(SELECT count(*) FROM outbox WHERE sent IS NULL) + (SELECT count(*) FROM outbox WHERE sent = 0)
-		FROM runs INDEXED BY runs_unfinished WHERE finished IS NULL AND event != 0`)
-	return backlog
-}
-
-// Bucket is a stretch of time: the events that came in it, how many of them needed the model, and what that took.
-type Bucket struct {
-	Time   Time    `json:"time"`
-	Events int64   `json:"events"`
-	Model  int64   `json:"model"`
-	Tokens int64   `json:"tokens"`
-	Cost   float64 `json:"cost"`
-}
-
-// Buckets divides the time from a moment into count stretches. Its cost does not grow with the number of events.
-func (s *Store) Buckets(ctx context.Context, from, width Time, count int) (buckets []Bucket, err error) {
-	err = s.view(ctx, func(tx *tx) { buckets = tx.buckets(from, width, count) })
-	return buckets, err
-}
-
-func (tx *tx) buckets(from, width Time, count int) []Bucket {
-	buckets := make([]Bucket, count)
-	next := tx.lastEventID() + 1
-	for i := count - 1; i >= 0; i-- {
-		start := from + Time(i)*width
-		firstID := tx.firstEventSince(start, next)
-		buckets[i], next = Bucket{Time: start, Events: next - firstID}, firstID
-	}
-	var index, events, tokens int64
-	var cost float64
-	tx.each(`SELECT (e.time - ?1) / ?2, count(DISTINCT e.id), coalesce(sum(m.input_tokens + m.output_tokens), 0), coalesce(sum(m.cost), 0)
-		FROM (SELECT DISTINCT run FROM records INDEXED BY records_turns WHERE kind = 'turn' AND started >= ?1) c
-		JOIN runs r ON r.id = c.run JOIN events e ON e.id = r.event LEFT JOIN model_calls m ON `+ofRun+`
-		WHERE e.time >= ?1 GROUP BY 1`, []any{from, width}, []any{&index, &events, &tokens, &cost}, func() bool {
-		if index < int64(count) {
-			buckets[index].Model, buckets[index].Tokens, buckets[index].Cost = events, tokens, cost
-		}
-		return true
+// RequestEvents returns, by request, the event whose handler first asked for each open approval. It leaves out people's messages.
+func (s *Store) RequestEvents(ctx context.Context) (map[int64]EventName, error) {
+	return query(ctx, s, func(tx *tx) map[int64]EventName {
+		names := map[int64]EventName{}
+		var request int64
+		var name EventName
+		tx.each(`SELECT a.id, e.id, e.type FROM approvals a JOIN askers k ON k.approval = a.id JOIN runs r ON r.id = k.run JOIN events e ON e.id = r.event
+			WHERE a.status = 'asked' AND NOT `+fromPerson+" ORDER BY e.id DESC", nil, []any{&request, &name.ID, &name.Type}, func() bool {
+			names[request] = name
+			return true
+		})
+		return names
 	})
-	return buckets
 }
 
-// firstEventSince searches the ids below end, which rise with time.
-func (tx *tx) firstEventSince(moment Time, end int64) int64 {
-	since := func(id int64) bool {
-		return Time(tx.number("SELECT time FROM events WHERE id <= ? ORDER BY id DESC LIMIT 1", id)) >= moment
-	}
-	if !since(end - 1) {
-		return end
-	}
-	return int64(sort.Search(int(end), func(id int) bool { return since(int64(id)) }))
+// QuestionRow is an open question with when it was asked, and the type of its event.
+type QuestionRow struct {
+	Question
+	Time Time   `json:"time"`
+	Type string `json:"type"`
+}
+
+// QuestionRows returns the first limit of Questions.
+func (s *Store) QuestionRows(ctx context.Context, limit int, now Time) ([]QuestionRow, error) {
+	return query(ctx, s, func(tx *tx) (rows []QuestionRow) {
+		const firstFew = "w.id IN (SELECT id FROM waits INDEXED BY waits_questions WHERE open AND kind = 'ask' AND due >= ?1 ORDER BY id LIMIT ?2)"
+		for _, question := range tx.questions(firstFew, now, limit) {
+			row, _ := first(tx, func(r *QuestionRow) []any { return []any{&r.Time, &r.Type} },
+				"SELECT started, type FROM waits w, events e WHERE w.id = ? AND e.id = ?", question.ID, question.Event)
+			row.Question = question
+			rows = append(rows, row)
+		}
+		return rows
+	})
+}
+
+// DelayedEvent is an emit whose time has not come.
+type DelayedEvent struct {
+	EventName
+	Key string `json:"key,omitempty"`
+	Due Time   `json:"due"`
+}
+
+// DelayedEvents returns the limit that are due first.
+func (s *Store) DelayedEvents(ctx context.Context, limit int, now Time) ([]DelayedEvent, error) {
+	return query(ctx, s, func(tx *tx) []DelayedEvent {
+		return all(tx, func(e *DelayedEvent) []any { return []any{&e.ID, &e.Type, &e.Key, &e.Due} },
+			"SELECT e.id, e.type, coalesce(e.key, ''), u.due FROM unrouted u JOIN events e ON e.id = u.event WHERE u.due > ? ORDER BY u.due, u.event LIMIT ?", now, limit)
+	})
+}
+
+// Batch is the events that one run of a handler took together.
+type Batch struct {
+	// First is the one with whose run the calls, waits and effects are kept.
+	First  int64 `json:"first"`
+	Events int   `json:"events"`
+}
+
+// BatchOf returns the zero Batch for a run that took one event.
+func (s *Store) BatchOf(ctx context.Context, run Run) (Batch, error) {
+	return query(ctx, s, func(tx *tx) Batch {
+		batch, _ := first(tx, func(b *Batch) []any { return []any{&b.First, &b.Events} },
+			"SELECT event, size FROM runs, (SELECT count(*) AS size FROM runs WHERE batch = ?1) WHERE id = ?1 AND size > 1", run.leader)
+		return batch
+	})
 }
 
 // OutboxRow is an outbox message in a list, with the beginning of its text.
 type OutboxRow struct {
-	OutboxMessage
-	Status DeliveryState `json:"status"`
+	ID   int64  `json:"id"`
+	Time Time   `json:"time"`
+	Chat string `json:"chat"`
+	Text string `json:"text"`
+	// Cut is set if there is more text.
+	Cut bool `json:"cut,omitempty"`
+	// Event is the one that it answers or whose handler wrote it, if any.
+	Event int64 `json:"event,omitempty"`
+	Delivery
 }
 
-// OutboxRows returns up to limit messages that wait, and the last limit of all, newest first.
-func (s *Store) OutboxRows(ctx context.Context, limit int) (rows []OutboxRow, err error) {
-	err = s.view(ctx, func(tx *tx) {
-		rows = all(tx, func(m *OutboxRow) []any { return []any{&m.ID, &m.Time, &m.Kind, &m.Chat, &m.Error, &m.Text} }, `
-			SELECT id, time, kind, chat, error, substr(text, 1, 500) FROM outbox
-			WHERE id IN (SELECT * FROM (SELECT id FROM outbox WHERE sent IS NULL LIMIT ?1) UNION SELECT * FROM (SELECT id FROM outbox ORDER BY id DESC LIMIT ?1))
-			ORDER BY id DESC`, limit)
-		for i := range rows {
-			rows[i].Status = tx.delivery(rows[i].ID).State
+// OutboxList is some of the outbox, with how many of all its messages have yet to go out, and how many were given up.
+type OutboxList struct {
+	Rows   []OutboxRow `json:"rows"`
+	Unsent int64       `json:"unsent"`
+	Failed int64       `json:"failed"`
+}
+
+// OutboxRows lists up to limit messages: first those that wait or are held, then the others, each newest first.
+// The filter "unsent" has only the first kind, and "failed" only those that were given up.
+func (s *Store) OutboxRows(ctx context.Context, filter string, limit int) (OutboxList, error) {
+	const (
+		unsent = "id IN (SELECT id FROM outbox WHERE sent IS NULL UNION ALL SELECT id FROM outbox WHERE sent = 0)"
+		failed = "sent > 0 AND error != ''"
+	)
+	conditions, filtered := map[string][]string{"unsent": {unsent}, "failed": {failed}}[filter]
+	if !filtered {
+		conditions = []string{unsent, "sent > 0"}
+	}
+	return query(ctx, s, func(tx *tx) OutboxList {
+		list := OutboxList{Unsent: tx.unsent(), Failed: tx.number("SELECT count(*) FROM outbox WHERE " + failed)}
+		for _, condition := range conditions {
+			list.Rows = append(list.Rows, all(tx, func(m *OutboxRow) []any { return []any{&m.ID, &m.Time, &m.Chat, &m.Text, &m.Cut, &m.Event} },
+				`SELECT id, time, chat, substr(text, 1, 500), substr(text, 501, 1) != '', coalesce((SELECT event FROM runs WHERE id = o.run), event)
+				FROM outbox o WHERE `+condition+" ORDER BY id DESC LIMIT ?", limit-len(list.Rows))...)
 		}
+		for i := range list.Rows {
+			list.Rows[i].Delivery = tx.delivery(list.Rows[i].ID)
+		}
+		return list
 	})
-	return rows, err
+}
+
+// OutboxText returns the whole text of a message, or "" if there is none.
+func (s *Store) OutboxText(ctx context.Context, id int64) (string, error) {
+	return query(ctx, s, func(tx *tx) string {
+		text, _ := first(tx, single[string], "SELECT text FROM outbox WHERE id = ?", id)
+		return text
+	})
 }
 
 // StateRow is a key with the beginning of its value.
 type StateRow struct {
 	StateKey
 	Value string `json:"value"`
+	// Cut is set if there is more of the value.
+	Cut     bool `json:"cut,omitempty"`
+	Expires Time `json:"expires,omitempty"`
 }
 
 // StateRows returns the first limit entries whose keys contain a text.
 func (s *Store) StateRows(ctx context.Context, search string, limit int) ([]StateRow, error) {
 	return query(ctx, s, func(tx *tx) []StateRow {
-		return all(tx, func(r *StateRow) []any { return []any{&r.Space, &r.Key, &r.Value} },
-			"SELECT space, key, substr(value, 1, 2000) FROM state WHERE instr(lower(key), lower(?)) ORDER BY space, key LIMIT ?", search, limit)
+		return all(tx, func(r *StateRow) []any { return []any{&r.Space, &r.Key, &r.Value, &r.Cut, &r.Expires} },
+			`SELECT space, key, substr(value, 1, 2000), substr(value, 2001, 1) != '', expires FROM state
+			WHERE instr(lower(key), lower(?)) ORDER BY space, key LIMIT ?`, search, limit)
 	})
 }

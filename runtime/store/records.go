@@ -78,6 +78,9 @@ func (tx *tx) saveRecords(run int64, records []Record) {
 			answer = excluded.answer, approval = excluded.approval, retriable = excluded.retriable`,
 			run, r.Key, r.Kind, r.Name, r.Acts, r.Asked, int64(r.Started), int64(r.Finished), r.Error, tx.packForRun(run, r.Args), tx.packForRun(run, r.Answer),
 			r.Approval, r.Retriable, int64(r.Segment))
+		if r.Kind == TurnRecord {
+			tx.noteModelUse(run)
+		}
 	}
 }
 

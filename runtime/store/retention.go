@@ -32,6 +32,7 @@ func (s *Store) Prune(ctx context.Context, before, now Time) error {
 			NOT EXISTS (SELECT 1 FROM askers WHERE approval = approvals.id) AND NOT EXISTS (SELECT 1 FROM runs WHERE id = approvals.run AND coalesce(finished, 0) = 0))`,
 			before, repeats)
 		tx.exec("DELETE FROM askers WHERE approval NOT IN (SELECT id FROM approvals)")
+		tx.exec("DELETE FROM model_minutes WHERE time < ?", before-minute)
 		tx.exec("DELETE FROM state_history WHERE hour < ?", before.Hour())
 		tx.exec("DELETE FROM channel_messages WHERE time < ? AND seq < (SELECT max(seq) FROM channel_messages)", repeats)
 		tx.exec("DELETE FROM deleted_deliveries WHERE time < ?", repeats)
@@ -96,6 +97,8 @@ func (tx *tx) deleteEvent(id int64, now Time) {
 	for _, run := range all(tx, single[int64], "DELETE FROM runs WHERE event = ? RETURNING id", id) {
 		tx.deleteRecords(run)
 	}
+	tx.exec("DELETE FROM retried_failures WHERE event = ?", id)
+	tx.exec("DELETE FROM model_events WHERE event = ?", id)
 	tx.exec(`INSERT INTO deleted_deliveries SELECT delivery, id, time FROM events WHERE id = ? AND delivery IS NOT NULL AND time >= ?
 		ON CONFLICT (delivery) DO UPDATE SET event = excluded.event, time = excluded.time`, id, now.Add(-DuplicateWindow))
 	tx.exec("DELETE FROM ui_messages WHERE event = ?", id)

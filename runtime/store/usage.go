@@ -69,36 +69,39 @@ func (tx *tx) addUsage(session int64, call ModelCall, now Time) {
 	tx.exec(`INSERT INTO model_calls (time, model, session, run, turn, handler, calls, input_tokens, cached_tokens, output_tokens, cost, unpriced)
 		VALUES (?1, ?2, ?3, ?4, ?5, coalesce((SELECT handler FROM runs WHERE id = ?4), ''), ?6, ?7, ?8, ?9, ?10, ?11)`,
 		int64(now), call.Model, session, call.Run, call.Turn, call.Calls, call.InputTokens, call.CachedTokens, call.OutputTokens, call.Cost, call.Unpriced)
+	if call.Run != 0 && call.Turn == "" { // a subagent's, whose run may have no turn of its own
+		tx.noteModelUse(call.Run)
+	}
 	var unattended Spend
 	if call.Unattended {
 		unattended = call.Spend
 	}
-	tx.exec(`INSERT INTO usage (time, calls, tokens, unattended_tokens, cached_tokens, cost, unattended_cost, unpriced)
-		VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT (time) DO UPDATE
-		SET calls = usage.calls + ?2, tokens = usage.tokens + ?3, unattended_tokens = usage.unattended_tokens + ?4,
+	tx.exec(`INSERT INTO usage (time, calls, tokens, unattended_tokens, cached_tokens, cost, unattended_cost, unpriced, output_tokens)
+		VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9) ON CONFLICT (time) DO UPDATE
+		SET output_tokens = usage.output_tokens + ?9, calls = usage.calls + ?2, tokens = usage.tokens + ?3, unattended_tokens = usage.unattended_tokens + ?4,
 		cached_tokens = usage.cached_tokens + ?5, cost = usage.cost + ?6, unattended_cost = usage.unattended_cost + ?7, unpriced = usage.unpriced + ?8`,
-		int64(now-now%quarter), call.Calls, call.Tokens(), unattended.Tokens(), call.CachedTokens, call.Cost, unattended.Cost, call.Unpriced)
+		int64(now-now%quarter), call.Calls, call.Tokens(), unattended.Tokens(), call.CachedTokens, call.Cost, unattended.Cost, call.Unpriced, call.OutputTokens)
 }
 
-// Usage is what the models have been used for.
+// Usage is what the models have been used for, with the part that the day's budget limits.
 type Usage struct {
-	Calls, Tokens, UnattendedTokens, CachedTokens int
-	Cost, UnattendedCost                          float64
-	Unpriced                                      int
+	Spend
+	UnattendedTokens int     `json:"unattended_tokens"`
+	UnattendedCost   float64 `json:"unattended_cost"`
 }
 
-func (u *Usage) columns() []any {
-	return []any{&u.Calls, &u.Tokens, &u.UnattendedTokens, &u.CachedTokens, &u.Cost, &u.UnattendedCost, &u.Unpriced}
-}
+// quarterSpend is the table usage with the columns of model_calls, whose sums it has.
+const quarterSpend = "(SELECT *, tokens - output_tokens AS input_tokens FROM usage)"
 
 // UsageSince sums the usage from a time, which is rounded up to a quarter of an hour. It does not read each call.
 func (s *Store) UsageSince(ctx context.Context, since Time) (Usage, error) {
-	return query(ctx, s, func(tx *tx) Usage {
-		usage, _ := first(tx, (*Usage).columns, `SELECT coalesce(sum(calls), 0), coalesce(sum(tokens), 0), coalesce(sum(unattended_tokens), 0),
-			coalesce(sum(cached_tokens), 0), coalesce(sum(cost), 0), coalesce(sum(unattended_cost), 0), coalesce(sum(unpriced), 0)
-			FROM usage WHERE time >= ?`, since)
-		return usage
-	})
+	return query(ctx, s, func(tx *tx) Usage { return tx.usageSince(since) })
+}
+
+func (tx *tx) usageSince(since Time) Usage {
+	usage, _ := first(tx, func(u *Usage) []any { return append(u.columns(), &u.UnattendedTokens, &u.UnattendedCost) },
+		"SELECT "+spendSums+", coalesce(sum(unattended_tokens), 0), coalesce(sum(unattended_cost), 0) FROM "+quarterSpend+" m WHERE time >= ?", since)
+	return usage
 }
 
 // SpendGroup is the calls that share a key.

@@ -52,6 +52,9 @@ func BundleConfined(c Confinement) (Source, map[string]string, error) {
 			build.OnResolve(api.OnResolveOptions{Filter: `.`, Namespace: "file"}, b.checkSpelling)
 			build.OnLoad(api.OnLoadOptions{Filter: `.`, Namespace: "file"}, b.loadAdmitted)
 		}}}, options.Plugins...)
+		if len(c.Texts) > 1 {
+			b.withUnsaved(options)
+		}
 	}
 	source, files, err := b.bundle()
 	if err == nil {

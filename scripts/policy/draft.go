@@ -14,25 +14,48 @@ import (
 	"github.com/rogpeppe/go-internal/diff"
 
 	"mcp-agent/runtime/config"
+	"mcp-agent/runtime/i18n"
 	"mcp-agent/runtime/sandbox"
-	"mcp-agent/runtime/sandbox/guard"
 	"mcp-agent/scripts/engine"
 )
 
-// Draft loads the owner's code in place of the policy file, without saving it or putting it in force.
-func (r *Runner) Draft(ctx context.Context, text string) (*Program, error) {
-	path := r.config.Get().PolicyFile()
-	if err := checkSize(path, text); err != nil {
-		return nil, err
+// draft loads the owner's texts in place of the files at their paths, without saving them or putting them in force.
+func (r *Runner) draft(ctx context.Context, texts map[string]string) (*Program, error) {
+	path, replace := r.config.Get().PolicyFile(), maps.Clone(texts)
+	if _, changed := texts[path]; !changed && isAbsent(path) {
+		replace[path] = ""
 	}
-	source, _, err := engine.Bundle(path, map[string]string{path: text})
+	for file, text := range texts {
+		if err := checkSize(file, text); err != nil {
+			return nil, err
+		}
+	}
+	source, files, err := engine.Bundle(path, replace)
 	if err != nil {
 		return nil, err
 	}
-	return r.load(ctx, source, r.config.Get().Policy.Env)
+	added := slices.DeleteFunc(slices.Sorted(maps.Keys(texts)), func(file string) bool { return !isAbsent(file) })
+	if err := r.checkImported(added, files); err != nil {
+		return nil, err
+	}
+	program, err := r.load(ctx, source, r.config.Get().Policy.Env)
+	if err == nil {
+		program.unsaved = replace
+	}
+	return program, err
 }
 
-// Propose is Draft for texts that are not the owner's, by their absolute paths. Errors go back to whoever wrote them, so
+// checkImported refuses a file that would be no part of the policy.
+func (r *Runner) checkImported(files, imports []string) error {
+	for _, file := range files {
+		if !slices.Contains(imports, file) && file != r.TestFile() {
+			return i18n.Errorf("the policy does not import %s; import it, or leave it out", filepath.Base(file))
+		}
+	}
+	return nil
+}
+
+// Propose is draft for texts that are not the owner's, by their absolute paths. Errors go back to whoever wrote them, so
 // the program has no secrets in process.env, and no new imports but those texts and packages. Its tests see them too.
 func (r *Runner) Propose(ctx context.Context, texts map[string]string) (*Program, error) {
 	path, proposed := r.config.Get().PolicyFile(), slices.Sorted(maps.Keys(texts))
@@ -45,10 +68,8 @@ func (r *Runner) Propose(ctx context.Context, texts map[string]string) (*Program
 	if err = cmp.Or(r.checkImports(files, append(proposed, path)...), err); err != nil {
 		return nil, err
 	}
-	for _, file := range proposed {
-		if !slices.Contains(files, file) && file != r.TestFile() {
-			return nil, fmt.Errorf("the policy does not import %s; import it, or leave it out", filepath.Base(file))
-		}
+	if err := r.checkImported(proposed, files); err != nil {
+		return nil, err
 	}
 	env := map[string]string{}
 	for name := range r.config.Get().Policy.Env {
@@ -56,7 +77,7 @@ func (r *Runner) Propose(ctx context.Context, texts map[string]string) (*Program
 	}
 	program, err := r.load(ctx, source, env)
 	if err == nil {
-		program.proposed = texts
+		program.unsaved, program.proposed = texts, true
 	}
 	return program, err
 }
@@ -115,12 +136,4 @@ func Diff(name, before, after string) string {
 	lines := func(text string) []byte { return []byte(strings.ReplaceAll(text, "\r\n", "\n")) }
 	_, unified, _ := strings.Cut(string(diff.Diff(name, lines(before), name, lines(after))), "\n")
 	return unified
-}
-
-// Save replaces the policy or its tests atomically.
-func Save(path, text string) error {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	return guard.NewFiles(guard.Roots{Write: []string{filepath.Dir(path)}}, guard.Protected{}).Approved().WriteFile(path, []byte(text))
 }

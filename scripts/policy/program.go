@@ -66,8 +66,9 @@ type Program struct {
 	code   []byte
 	// sourceHash is like id, but leaves out process.env.
 	sourceHash string
-	// proposed has, for a proposal, the texts that stand for files.
-	proposed map[string]string
+	// unsaved has the texts that stand for files. proposed is set if they are not the owner's.
+	unsaved  map[string]string
+	proposed bool
 	// now is the clock of a rehearsal.
 	now func() time.Time
 	// confined runs the jobs of a plugin, which has no runner.

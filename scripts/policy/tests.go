@@ -46,7 +46,7 @@ func (r *Runner) TestFile() string {
 
 // Test runs against the program each test whose name contains a text, in a world of its own.
 func (p *Program) Test(ctx context.Context, name string) ([]TestResult, error) {
-	tests, err := p.runner.loadTests(ctx, p.proposed)
+	tests, err := p.runner.loadTests(ctx, p.unsaved, p.proposed)
 	if err != nil {
 		return nil, err
 	}
@@ -76,16 +76,16 @@ func TestEntry(path string) (entry, text string) {
 	return filepath.Join(filepath.Dir(path), "(tests).js"), text
 }
 
-func (r *Runner) loadTests(ctx context.Context, proposed map[string]string) (*Program, error) {
+func (r *Runner) loadTests(ctx context.Context, unsaved map[string]string, proposed bool) (*Program, error) {
 	path := r.TestFile()
 	entry, text := TestEntry(path)
 	replace := map[string]string{entry: text}
-	maps.Copy(replace, proposed)
-	if _, err := os.Stat(path); err != nil && proposed[path] == "" {
+	maps.Copy(replace, unsaved)
+	if _, err := os.Stat(path); err != nil && unsaved[path] == "" {
 		return nil, fmt.Errorf("%w: %s does not exist", ErrNoTests, path)
 	}
 	source, files, err := engine.Bundle(entry, replace)
-	if _, isProposed := proposed[path]; isProposed {
+	if _, changed := unsaved[path]; changed && proposed {
 		if refusal := r.checkImports(files, slices.Collect(maps.Keys(replace))...); refusal != nil {
 			return nil, refusal
 		}

@@ -34,14 +34,7 @@ func (s *Server) api() http.Handler {
 	maps.Copy(actions, s.setupActions())
 	mux.HandleFunc("GET /api/logins/page", s.serveLoginPage)
 	if s.autopilot() {
-		actions["POST /api/events/add"] = withBody(s.addEvent)
-		actions["POST /api/events/drop"] = withBody(s.dropEvent)
-		actions["POST /api/pause"] = withBody(s.pause)
-		actions["POST /api/timers/cancel"] = withBody(s.cancelTimer)
-		actions["GET /api/policy"] = s.openPolicy
-		actions["POST /api/policy/check"] = withBody(s.checkPolicy)
-		actions["POST /api/policy/replay"] = withBody(s.replayPolicy)
-		actions["POST /api/policy/save"] = withBody(s.savePolicy)
+		s.addMonitorActions(actions)
 	}
 	for pattern, act := range actions {
 		mux.HandleFunc(pattern, s.serveAction(act))

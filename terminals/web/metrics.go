@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"mcp-agent/runtime/agent"
+	"mcp-agent/runtime/store"
 )
 
 // counters are those that the store does not keep. They start anew with the process.
@@ -49,28 +50,32 @@ func (e *exposition) labelled(label, text string, number any) *exposition {
 	return e
 }
 
+func (e *exposition) byStatus(counts store.Backlog) {
+	e.labelled("status", "pending", counts.Pending).labelled("status", "running", counts.Running).labelled("status", "waiting", counts.Waiting).
+		labelled("status", "sleeping", counts.Sleeping).labelled("status", "failed", counts.Failed)
+}
+
 func (s *Server) serveMetrics(w http.ResponseWriter, r *http.Request) {
 	ctx, db := r.Context(), s.service.Store
-	requests, requestsErr := s.service.Approvals.Requests(ctx)
-	backlog, backlogErr := db.Backlog(ctx)
-	usage, usageErr := db.UsageSince(ctx, 0)
-	events, err := db.LastEventID(ctx)
-	if err = cmp.Or(requestsErr, backlogErr, usageErr, err); err != nil {
+	figures, figuresErr := db.Counters(ctx, 0, store.Now())
+	runs, err := db.BacklogRuns(ctx)
+	if err = cmp.Or(figuresErr, err); err != nil {
 		http.Error(w, err.Error(), http.StatusServiceUnavailable)
 		return
 	}
 	oneIf := map[bool]int{true: 1}
 	e := &exposition{}
-	e.family("events_total", "Events stored.").value(events)
-	e.family("runs", "Runs of handlers that are not done.").labelled("status", "pending", backlog.Pending).
-		labelled("status", "running", backlog.Running).labelled("status", "waiting", backlog.Waiting).
-		labelled("status", "sleeping", backlog.Sleeping).labelled("status", "failed", backlog.Failed)
+	usage := figures.Usage
+	e.family("events_total", "Events stored.").value(figures.Events)
+	e.family("backlog", "Events that are neither done nor dropped.").byStatus(figures.Backlog)
+	e.family("runs", "Runs of handlers that are neither done nor dropped.").byStatus(runs)
 	e.family("paused", "Whether the queue is paused.").value(oneIf[s.service.Queue.Paused()])
-	e.family("outbox_waiting", "Messages that have not gone out.").value(backlog.Unsent)
-	e.family("approvals_open", "Requests that await an answer.").value(len(requests))
+	e.family("outbox_waiting", "Messages that have not gone out.").value(figures.Backlog.Unsent)
+	e.family("approvals_open", "Requests that await an answer.").value(figures.Approvals)
+	e.family("questions_open", "Handlers' questions that await an answer.").value(figures.Questions)
 	e.family("model_calls_total", "Billed requests to models.").value(usage.Calls)
 	e.family("tokens_total", "Tokens, by whether a person began the turn.").
-		labelled("turn", "attended", usage.Tokens-usage.UnattendedTokens).labelled("turn", "unattended", usage.UnattendedTokens)
+		labelled("turn", "attended", usage.Tokens()-usage.UnattendedTokens).labelled("turn", "unattended", usage.UnattendedTokens)
 	e.family("cached_tokens_total", "Input tokens that came from providers' caches.").value(usage.CachedTokens)
 	e.family("cost_dollars_total", "The cost of the calls whose model has a price.").
 		labelled("turn", "attended", usage.Cost-usage.UnattendedCost).labelled("turn", "unattended", usage.UnattendedCost)

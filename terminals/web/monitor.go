@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"net/http"
+	"strconv"
 	"strings"
 	"time"
 
@@ -12,23 +14,61 @@ import (
 )
 
 const (
-	listedEvents = 50
-	listedRows   = 200
-	chartBuckets = 60
-	chartHours   = 30 * 24 // at most
+	// listedRows is how many rows a list has until its page asks for more.
+	listedRows = 50
+	chartHours = 30 * 24 // at most
 )
 
 var errNoMonitor = errors.New(`only a terminal with type = "autopilot" has the monitor`)
 
+// addMonitorActions adds those of an autopilot terminal.
+func (s *Server) addMonitorActions(actions map[string]action) {
+	actions["POST /api/events/add"] = withBody(s.addEvent)
+	actions["POST /api/events/drop"] = withBody(s.dropEvent)
+	actions["POST /api/pause"] = withBody(s.pause)
+	actions["POST /api/timers/cancel"] = withBody(s.cancelTimer)
+	actions["GET /api/state"] = s.wholeValue
+	actions["GET /api/outbox"] = s.wholeMessage
+	actions["GET /api/policy"] = s.openSource
+	actions["POST /api/policy/check"] = s.withDraft(checkDraft)
+	actions["POST /api/policy/test"] = s.withDraft(testDraft)
+	actions["POST /api/policy/replay"] = s.withDraft(replayDraft)
+	actions["POST /api/policy/save"] = withBody(s.saveDraft)
+}
+
+func lastHours(hours int) time.Duration {
+	return time.Duration(min(max(hours, 1), chartHours)) * time.Hour
+}
+
+// rows is how many a list is to have. One more is read, which tells whether there are others.
+func (w watch) rows() int { return max(w.Rows, listedRows) }
+
+// listing is the rows that a view has asked for.
+type listing[Row any] struct {
+	Rows []Row `json:"rows"`
+	More bool  `json:"more"`
+}
+
+func listingOf[Row any](rows []Row, view watch) listing[Row] {
+	return listing[Row]{Rows: orEmpty(rows[:min(len(rows), view.rows())]), More: len(rows) > view.rows()}
+}
+
 type summary struct {
-	Backlog store.Backlog  `json:"backlog"`
-	Chart   []store.Bucket `json:"chart"`
-	// Unattended is today's tokens of turns that no person began, which Budget limits.
-	Unattended int `json:"unattended"`
-	Budget     int `json:"budget"`
-	// These are the same in dollars.
-	UnattendedCost float64  `json:"unattended_cost"`
-	CostBudget     *float64 `json:"cost_budget,omitempty"`
+	Backlog store.Backlog `json:"backlog"`
+	Chart   store.Chart   `json:"chart"`
+	Today   store.Usage   `json:"today"`
+	// Budget and CostBudget limit today's turns that no person began.
+	Budget     int      `json:"budget"`
+	CostBudget *float64 `json:"cost_budget,omitempty"`
+}
+
+type eventsFrame struct {
+	listing[store.EventRow]
+	Summary summary `json:"summary"`
+	// Last is the newest event of all, and Unsearched the newest that a search has not reached.
+	Last       int64  `json:"last"`
+	Unsearched int64  `json:"unsearched"`
+	Trace      *trace `json:"trace"`
 }
 
 // eventsReader reads the events, and the trace of the event that is open.
@@ -42,54 +82,64 @@ func (s *Server) eventsReader(ctx context.Context, view watch) func() (any, erro
 		if err != nil {
 			return nil, err
 		}
-		rows, rowsErr := s.service.Store.EventRows(ctx, store.EventQuery{Filter: view.Filter, Type: view.Search, Before: view.Before, Limit: listedEvents + 1})
+		rows, unsearched, rowsErr := s.service.Store.EventRows(ctx, store.EventQuery{Filter: view.Filter, Type: view.Search, Before: view.Before, Limit: view.rows() + 1})
 		opened, traceErr := s.traceOf(ctx, view.Event)
 		last, err := s.service.Store.LastEventID(ctx)
-		err = cmp.Or(rowsErr, traceErr, err)
 		for i := range rows {
 			rows[i].Preview = s.redactCut(rows[i].Preview)
 		}
-		return map[string]any{
-			"summary": overview, "rows": orEmpty(rows[:min(len(rows), listedEvents)]), "more": len(rows) > listedEvents, "last": last, "trace": opened,
-		}, err
+		return eventsFrame{listing: listingOf(rows, view), Summary: overview, Last: last, Unsearched: unsearched, Trace: opened}, cmp.Or(rowsErr, traceErr, err)
 	}
 }
 
 func (s *Server) summarise(ctx context.Context, hours int) (summary, error) {
-	policy := s.service.Config.Get().Policy
-	usage, err := s.service.Agent.UsageToday(ctx)
-	overview := summary{Unattended: usage.UnattendedTokens, Budget: policy.DailyTokens, UnattendedCost: usage.UnattendedCost, CostBudget: policy.DailyCost}
-	// Events older than keep are gone, and the turns that they took with them.
-	span := min(time.Duration(min(max(hours, 1), chartHours))*time.Hour, max(policy.Keep, time.Minute))
-	width, now := store.Time(span.Milliseconds()/chartBuckets), store.Now()
-	var backlogErr, chartErr error
-	overview.Backlog, backlogErr = s.service.Store.Backlog(ctx)
-	overview.Chart, chartErr = s.service.Store.Buckets(ctx, now-now%width-(chartBuckets-1)*width, width, chartBuckets)
-	return overview, cmp.Or(err, backlogErr, chartErr)
+	cfg, now := s.service.Config.Get(), store.Now()
+	counters, countersErr := s.service.Store.Counters(ctx, store.At(cfg.Agent.Midnight()), now)
+	chart, err := s.service.Store.Chart(ctx, min(lastHours(hours), cfg.Policy.Keep), now) // older events are gone
+	return summary{Backlog: counters.Backlog, Chart: chart, Today: counters.Usage, Budget: cfg.Policy.DailyTokens, CostBudget: cfg.Policy.DailyCost}, cmp.Or(countersErr, err)
 }
 
 func (s *Server) readList(ctx context.Context, view watch) (any, error) {
 	if !s.autopilot() {
 		return nil, errNoMonitor
 	}
-	db := s.service.Store
 	switch view.View {
 	case "timers":
-		timers, timersErr := db.Timers(ctx, "", listedRows)
-		schedules, err := db.Schedules(ctx)
-		return map[string]any{"timers": orEmpty(timers), "schedules": schedules}, cmp.Or(timersErr, err)
+		return s.readTimers(ctx, view)
 	case "outbox":
-		messages, err := db.OutboxRows(ctx, listedRows/2)
-		for i := range messages {
-			messages[i].Text = s.redactCut(messages[i].Text)
-		}
-		return orEmpty(messages), err
+		return s.readOutbox(ctx, view)
+	case "questions":
+		questions, err := s.service.Store.QuestionRows(ctx, view.rows()+1, store.Now())
+		return listingOf(questions, view), err
 	}
-	entries, err := db.StateRows(ctx, view.Search, listedRows)
+	entries, err := s.service.Store.StateRows(ctx, view.Search, view.rows()+1)
 	for i := range entries {
 		entries[i].Value = s.redactCut(entries[i].Value)
 	}
-	return orEmpty(entries), err
+	return listingOf(entries, view), err
+}
+
+func (s *Server) readOutbox(ctx context.Context, view watch) (any, error) {
+	outbox, err := s.service.Store.OutboxRows(ctx, view.Filter, view.rows()+1)
+	for i := range outbox.Rows {
+		outbox.Rows[i].Text = s.redactCut(outbox.Rows[i].Text)
+	}
+	shown := listingOf(outbox.Rows, view)
+	return map[string]any{"rows": shown.Rows, "more": shown.More, "unsent": outbox.Unsent, "failed": outbox.Failed}, err
+}
+
+// wholeValue is text, so that a page shows it exactly.
+func (s *Server) wholeValue(r *http.Request) (any, error) {
+	value, err := s.service.Store.State(r.Context(), store.StateKey{Space: r.FormValue("space"), Key: r.FormValue("name")})
+	return string(value), err
+}
+
+func (s *Server) wholeMessage(r *http.Request) (any, error) {
+	id, err := strconv.ParseInt(r.FormValue("id"), 10, 64)
+	if err != nil {
+		return nil, err
+	}
+	return s.service.Store.OutboxText(r.Context(), id)
 }
 
 // addEvent does what the command `emit` does.

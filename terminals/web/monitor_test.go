@@ -5,8 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chromedp/chromedp"
-
 	"mcp-agent/testdata/harness"
 )
 
@@ -114,7 +112,7 @@ func TestThePolicyIsEditedReplayedAndSaved(t *testing.T) {
 
 	b.write(".editor textarea", edited+"// mine")
 	f.Write("autopilot.js", onDisk)
-	b.do(chromedp.Reload())
+	b.reloadUnsaved()
 	b.see(".source", "// mine")
 	b.click("#save", "")
 	b.see(".report .failed", "changed on disk")

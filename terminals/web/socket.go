@@ -33,6 +33,8 @@ type watch struct {
 	Before  int64  `json:"before"`
 	Event   int64  `json:"event"`
 	Hours   int    `json:"hours"`
+	Rows    int    `json:"rows"`
+	Script  string `json:"script"`
 }
 
 // frame goes to a page.
@@ -121,10 +123,10 @@ func (p *socket) show(ctx context.Context, view watch) {
 		read = p.readSettings
 	case "events":
 		read = p.eventsReader(ctx, view)
-	case "timers", "outbox", "state":
+	case "timers", "outbox", "state", "questions":
 		read = func() (any, error) { return p.readList(ctx, view) }
 	case "policy":
-		read = p.readPolicyVersion
+		read = func() (any, error) { return p.readProgram(ctx, view.Script) }
 	case "":
 		return
 	default:

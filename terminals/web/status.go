@@ -26,11 +26,15 @@ func (s *Server) statusFrame(ctx context.Context) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
+		questions, err := s.service.Store.OpenQuestions(ctx, store.Now())
+		if err != nil {
+			return nil, err
+		}
 		chats, err := s.listChats(ctx, "", listedChats)
 		return s.encode(frame{Type: "status", Data: map[string]any{
 			"agent": s.service.Config.Get().Agent.Name, "terminal": s.Name, "autopilot": s.autopilot(), "paused": s.service.Queue.Paused(),
 			"sessions": chats.Sessions, "more": chats.More, "requests": requests, "running": s.rooms.running(), "forms": s.forms.list(), "questioned": orEmpty(questioned),
-			"first_run": s.service.Config.Get().File == "",
+			"first_run": s.service.Config.Get().File == "", "questions": questions,
 		}}), err
 	})
 }
@@ -41,13 +45,18 @@ type request struct {
 	// Args is text, so that a large number is shown as it will be used.
 	Args   string           `json:"args"`
 	Askers []approval.Place `json:"askers"`
+	Event  store.EventName  `json:"event,omitzero"`
 }
 
 func (s *Server) openRequests(ctx context.Context) ([]request, error) {
 	open, err := s.service.Approvals.Requests(ctx)
+	if len(open) == 0 {
+		return []request{}, err
+	}
+	events, err := s.service.Store.RequestEvents(ctx)
 	requests := make([]request, len(open))
 	for i, one := range open {
-		requests[i] = request{Open: one, Args: string(one.Args), Askers: orEmpty(one.Askers)}
+		requests[i] = request{Open: one, Args: string(one.Args), Askers: orEmpty(one.Askers), Event: events[one.ID]}
 	}
 	return requests, err
 }

@@ -103,7 +103,7 @@ func (b *builtins) newServer(cfg *config.Config, settings config.Server) (tools.
 	case "nodejs":
 		return b.newNodejs(cfg, args)
 	case "policy":
-		return policyserver.New(args, cfg, b.policy, b.protected())
+		return policyserver.New(args, b.policy, b.protected())
 	}
 	if Channels.Find(settings.Command[0]) != nil {
 		return b.newChannelServer(cfg, settings)

@@ -3,12 +3,10 @@ package app
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"mcp-agent/cmd/internal/logs"
 	"mcp-agent/runtime/config"
 	"mcp-agent/runtime/run"
-	"mcp-agent/scripts/policy"
 	"mcp-agent/terminals/web"
 )
 
@@ -38,40 +36,6 @@ func terminalName(terminal config.Terminal, earlier []config.Terminal) string {
 		return terminal.Type
 	}
 	return fmt.Sprint(terminal.Type, number)
-}
-
-// pagePolicy is web.Policy.
-type pagePolicy struct{ tools *Tools }
-
-func (p pagePolicy) File() string          { return p.tools.Live.Get().PolicyFile() }
-func (p pagePolicy) Read() (string, error) { return policy.Read(p.File()) }
-func (p pagePolicy) Problem() error        { return p.tools.policy.Problem() }
-
-func (p pagePolicy) Check(ctx context.Context, text string) ([]string, error) {
-	program, err := p.tools.policy.Runner.Draft(ctx, text)
-	if err != nil {
-		return nil, err
-	}
-	names := handlerNames(program.Subscriptions)
-	for _, hook := range program.Hooks {
-		names = append(names, "hook "+hook)
-	}
-	return names, nil
-}
-
-func (p pagePolicy) Replay(ctx context.Context, text string, since time.Time) (any, error) {
-	program, err := p.tools.policy.Runner.Draft(ctx, text)
-	if err != nil {
-		return nil, err
-	}
-	return program.Replay(ctx, p.tools.Queue, since)
-}
-
-func (p pagePolicy) Save(ctx context.Context, text string) error {
-	if err := policy.Save(p.File(), text); err != nil {
-		return err
-	}
-	return p.tools.policy.Reload(ctx)
 }
 
 func handlerNames(subscriptions []run.Subscription) (names []string) {

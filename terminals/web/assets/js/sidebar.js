@@ -27,7 +27,7 @@ export function sidebar() {
   function draw() {
     const pages = [['chat', t('Chat')], ['tools', t('Tools')], ['monitor', t('Monitor')]].slice(0, status.autopilot ? 3 : 2)
     pages.push(['settings', t('Settings')])
-    keyed(links, pages.map(([key, label]) => ({ key, label, open: key === pageName, count: key === 'monitor' ? status.requests.length : 0 })), (link) =>
+    keyed(links, pages.map(([key, label]) => ({ key, label, open: key === pageName, count: key === 'monitor' ? status.requests.length + status.questions : 0 })), (link) =>
       h('a', { href: `#/${link.key}`, 'aria-current': link.open && 'page' }, icon(link.key), link.label, link.count > 0 && h('span.count', {}, link.count)))
   }
 

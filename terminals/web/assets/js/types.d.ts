@@ -25,6 +25,8 @@ interface Status {
   forms: Form[]
   /** The sessions that show an open question. */
   questioned: number[]
+  /** How many questions are open. */
+  questions: number
 }
 /** A server's question. */
 interface Form { id: string; chat: string; session: number; message: string; schema: string }
@@ -57,6 +59,7 @@ interface Approval {
   preview?: string
   scope?: string
   may_last?: boolean
+  event?: EventName
 }
 interface Command { name: string; usage?: string; help: string }
 interface Welcome { commands: Command[]; reachable: boolean; model: string; address: string; config: string }
@@ -135,17 +138,20 @@ interface Platform { name: string; keys: { key: string; required: boolean; secre
 interface Settings { models: ModelCard[]; providers: Provider[]; channels: ChannelCard[]; platforms: Platform[]; first_run: boolean; folder: string }
 interface ToolResult { text: string; is_error?: boolean; images?: { data: string }[] }
 
-interface Bucket { time: string; events: number; model: number; tokens: number; cost: number }
+interface Listing<Row> { rows: Row[]; more: boolean }
+interface Spend { calls: number; input_tokens: number; output_tokens: number; cost: number; unpriced_calls?: number }
+interface Bucket extends Spend { time: string; events: number; model: number }
+interface Chart { buckets: Bucket[]; total: Bucket; undecided: number }
 interface Summary {
-  backlog: { pending: number; running: number; waiting: number; failed: number; unsent: number }
-  chart: Bucket[]
-  unattended: number
+  backlog: { pending: number; running: number; waiting: number; sleeping: number; failed: number; unsent: number }
+  chart: Chart
+  today: Spend & { unattended_tokens: number; unattended_cost: number }
   budget: number
-  unattended_cost: number
   cost_budget?: number
 }
+interface EventName { id: number; type: string }
 interface EventRow { id: number; type: string; time: string; status: string; preview: string; model: boolean; finished?: string }
-interface EventsFrame { summary: Summary; rows: EventRow[]; more: boolean; last: number; trace: Trace | null }
+interface EventsFrame extends Listing<EventRow> { summary: Summary; last: number; unsearched: number; trace: Trace | null }
 interface Step {
   kind: string
   name: string
@@ -157,7 +163,9 @@ interface Step {
   tokens?: number
   cost?: number
   items?: Item[]
+  cut?: boolean
 }
+interface Wait { id: number; kind: string; args: string; started: string; due?: string; ended?: string; event?: number; answer?: string; withdrawn?: boolean }
 interface Handler {
   handler: string
   key?: string
@@ -168,14 +176,20 @@ interface Handler {
   error?: string
   result?: string
   steps: Step[]
+  waits: Wait[]
   hidden: number
+  batch?: { first: number; events: number }
+  usage?: Spend
   sends?: { text: string; to?: string; status?: string; reason?: string }[]
   emits?: { type?: string; key?: string; delay?: number }[]
 }
-interface Trace { id: number; type: string; time: string; status: string; due?: string; chat?: string; data: string; headers?: string; query?: string; files?: string; handlers: Handler[] }
-interface Timer { id: number; due: string; cron?: string; chat?: string; message: string }
-interface OutboxMessage { id: number; time: string; kind: string; chat: string; error?: string; text: string; status: string }
-interface StateEntry { space?: string; key: string; value: string }
+interface Trace { id: number; type: string; time: string; status: string; due?: string; chat?: string; data: string; headers?: string; query?: string; files?: string; handlers: Handler[]; retried: Handler[] }
+interface Upcoming { key: string; kind: string; due?: string; text?: string; handler?: string; emit_key?: string; cron?: string; zone?: string; timer?: number; event?: number }
+interface QuestionRow extends Omit<Question, 'status'> { event: number; type: string; time: string }
+interface OutboxMessage { id: number; time: string; chat: string; text: string; cut?: boolean; event?: number; status: string; reason?: string }
+interface StateEntry { space?: string; key: string; value: string; cut?: boolean; expires?: string }
+interface ProgramFrame { scripts: string[]; files: string[]; versions: Record<string, string>; problem?: string }
+interface TestResult { name: string; passed: boolean; error?: string }
 interface Replay {
   events: number
   turns_before: number

@@ -4,11 +4,10 @@ import { fill, h } from '../parts/dom.js'
 /**
  * A text area over a coloured copy of its text.
  * @param {string} label
- * @param {string} placeholder
  * @param {() => void} changed
  */
-export function codeEditor(label, placeholder, changed) {
-  const input = h('textarea', { spellcheck: 'false', autocapitalize: 'off', autocorrect: 'off', wrap: 'off', 'aria-label': label, placeholder })
+export function codeEditor(label, changed) {
+  const input = h('textarea', { spellcheck: 'false', autocapitalize: 'off', autocorrect: 'off', wrap: 'off', 'aria-label': label })
   const [copy, gutter] = [h('pre', { 'aria-hidden': 'true' }), h('pre.gutter', { 'aria-hidden': 'true' })]
   const node = h('div.editor', {}, gutter, h('div.source', {}, copy, input))
   /** After Escape, Tab leaves the editor, so that the keyboard is never trapped. */
@@ -42,6 +41,10 @@ export function codeEditor(label, placeholder, changed) {
     set text(text) {
       input.value = text
       paint()
+    },
+    /** @param {string} text */
+    set placeholder(text) {
+      input.placeholder = text
     },
     /** @param {number} line from 1 */
     select(line) {

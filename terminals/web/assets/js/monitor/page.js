@@ -4,6 +4,7 @@ import { attempt } from '../parts/dialog.js'
 import { h, keyed } from '../parts/dom.js'
 import { icon } from '../parts/icons.js'
 import { alertBox, header } from '../parts/widgets.js'
+import { tabPath } from './address.js'
 import { eventsTab } from './events.js'
 import { approvalsTab, outboxTab, stateTab, timersTab } from './lists.js'
 import { policyTab } from './policy.js'
@@ -18,8 +19,8 @@ const tabs = [
   { key: 'policy', label: t('Policy'), make: policyTab },
 ]
 
-/** #/monitor/TAB, and #/monitor/events/ID for a trace. @param {string[]} path @returns {Page} */
-export function monitorPage(path) {
+/** #/monitor/TAB, and #/monitor/events/ID for a trace. @returns {Page} */
+export function monitorPage() {
   const links = h('nav.tabs', { 'aria-label': t('Monitor') })
   const [pause, body] = [h('div'), h('div.scroller')]
   const pausedNote = alertBox('waiting', t('Paused. Events are stored, and will be handled when you resume. The chat still answers.'))
@@ -27,8 +28,8 @@ export function monitorPage(path) {
   /** @type {Page} */
   let tab
 
-  /** @param {string[]} path */
-  function open([wanted, ...rest]) {
+  function open() {
+    const [wanted, ...rest] = tabPath()
     const { key, make } = tabs.find((one) => one.key === wanted) ?? tabs[0]
     if (key !== shown || !tab.open?.(rest)) body.replaceChildren((tab = make(rest)).node)
     shown = key
@@ -37,7 +38,7 @@ export function monitorPage(path) {
 
   /** @param {Status} status */
   function onStatus(status) {
-    keyed(links, tabs.map(({ key, label }) => ({ key, label, open: key === shown, count: key === 'approvals' ? status.requests.length : 0 })), (link) =>
+    keyed(links, tabs.map(({ key, label }) => ({ key, label, open: key === shown, count: key === 'approvals' ? status.requests.length + status.questions : 0 })), (link) =>
       h('a', { href: `#/monitor/${link.key}`, 'aria-current': link.open && 'page' }, link.label, link.count > 0 && h('span.count', {}, link.count)))
     keyed(pause, [{ key: 0, paused: status.paused }], ({ paused }) =>
       h('button', { id: 'pause', class: paused && 'primary', onclick: () => attempt(() => api('pause', { paused: !paused })) },
@@ -46,6 +47,6 @@ export function monitorPage(path) {
     tab.onStatus?.(status)
   }
 
-  open(path)
+  open()
   return { node: h('section.page.monitor', {}, header(t('Monitor'), links, pause), pausedNote, body), open, onStatus }
 }

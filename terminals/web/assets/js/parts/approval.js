@@ -11,8 +11,11 @@ export function showApprovals(parent, requests) {
   keyed(parent, requests.map((request) => ({ ...request, key: request.id })), approvalCard)
 }
 
+/** Names the event whose handler asks. @param {EventName} event */
+export const eventLine = ({ id, type }) => h('p.cause.muted', {}, icon('bolt'), h('a.link', { href: `#/monitor/events/${id}` }, `#${id} ${unmask(type)}`))
+
 /** @param {Approval} request */
-function approvalCard(request) {
+export function approvalCard(request) {
   /** @param {string} answer @param {string} label @param {string} [kind] */
   const choice = (answer, label, kind) => h('button', { class: kind, value: answer, onclick: () => give(answer) }, label)
   const choices = h('fieldset', {},
@@ -33,6 +36,7 @@ function approvalCard(request) {
   const args = () => argumentBlocks(request.args, t('Arguments'))
   return h('section.approval.card', { 'aria-label': t('Approval needed') },
     h('header', {}, icon('shield'), h('strong', {}, t('Approval needed')), h('code', {}, unmask(request.tool)), timeTag(request.time)),
+    request.event && eventLine(request.event),
     request.guest && h('p', {}, t('A guest began this turn.')),
     request.reason && h('p', {}, (language === 'zh' && request.reason_zh) || request.reason),
     request.preview ? [codeBlock(request.preview.trimEnd(), 'diff', t('Change')), fold('args', { class: 'minor' }, [icon('chevron'), t('Arguments')], args)] : args(),

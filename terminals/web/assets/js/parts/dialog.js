@@ -50,6 +50,11 @@ export function formDialog(title, verb, content, submit) {
   return button
 }
 
+/** Opens a dialog that only shows something. @param {string} title @param {Child} content */
+export function showDialog(title, content) {
+  formDialog(title, '', content, async () => {}).remove()
+}
+
 /** Asks before what cannot be undone. @param {string} title @param {string} text @param {string} verb @param {() => Promise<unknown>} action */
 export function confirmFirst(title, text, verb, action) {
   formDialog(title, verb, h('p.muted', {}, text), action).classList.add('danger')

@@ -54,9 +54,10 @@ function identity(target) {
  * @template {{ key: unknown }} T
  * @param {HTMLElement} parent
  * @param {(entry: T) => Element} draw
+ * @param {HTMLElement} [area] where the mouse counts as over it. A table's body will not do: its gaps are no part of it.
  * @returns {(list: T[]) => void}
  */
-export function steadyList(parent, draw) {
+export function steadyList(parent, draw, area = parent) {
   /** @type {T[]} */
   let wanted = []
   /** @type {T[]} */
@@ -74,8 +75,8 @@ export function steadyList(parent, draw) {
     shown.forEach((entry, i) => parent.children[i].classList.toggle('gap', !byKey.has(entry.key)))
   }
 
-  parent.addEventListener('pointerenter', (event) => (hovered = event.pointerType === 'mouse'))
-  parent.addEventListener('pointerleave', () => {
+  area.addEventListener('pointerenter', (event) => (hovered = event.pointerType === 'mouse'))
+  area.addEventListener('pointerleave', () => {
     hovered = false
     show(wanted)
   })

@@ -8,7 +8,7 @@ const statusNames = {
   asking: t('Awaiting approval'), unknown: t('No result'), ready: t('Ready'), starting: t('Starting'), off: t('Off'),
   denied: t('Denied'), expired: t('Timed out'),
   silent: t('Not answering'), login: t('Needs a login'),
-  sent: t('Sent'), held: t('Held for a digest'),
+  sleeping: t('Sleeping'), passed: t('Passed'), sent: t('Sent'), held: t('Held for a digest'),
 }
 
 /** @param {string} status */
