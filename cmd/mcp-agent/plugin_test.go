@@ -43,6 +43,7 @@ func TestPluginTemplates(t *testing.T) {
 				harness.Check(t, err)
 				f.Write("plugins/my-hello.wasm", string(module))
 			}
+			f.Write("mcp-agent.toml", f.Read("mcp-agent.toml")+"[plugins.my-hello]\nread = ['inbox']\nsend = true\n")
 			agent := f.Start()
 			buildAndDrop()
 			agent.Until("the plugin to load", func() bool { return strings.Contains(f.Read(".mcp-agent/agent.log"), "loaded the plugin") })
@@ -61,7 +62,6 @@ func TestPluginTemplates(t *testing.T) {
 			edited := strings.Replace(string(source), crash.from, crash.to, 1)
 			flow := kitWorkflows[language]
 			edited = strings.Replace(edited, flow.before, flow.added+flow.before, 1)
-			f.Write("mcp-agent.toml", f.Read("mcp-agent.toml")+"[plugins.my-hello]\nread = ['inbox']\nsend = true\n")
 			handlers, watches := kitHandlers[language]
 			if watches {
 				edited = strings.Replace(edited, handlers.before, handlers.added+handlers.before, 1)

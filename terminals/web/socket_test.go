@@ -87,7 +87,7 @@ func TestBadRequestsAreRefusedWithTheCause(t *testing.T) {
 		{"say", `{"chat":"web","text":"` + strings.Repeat("x", 4<<20+1) + `"}`, "4 MiB"},
 		{"say", `[`, "not the JSON"},
 		{"plugins?name=../up.wasm", "", "cannot be a plugin's name"},
-		{"plugins?name=notes.txt", "", "NAME.wasm"},
+		{"plugins?name=notes.txt", "", "ends in .wasm"},
 		{"sessions/delete", `{"id":7}`, "no session 7"},
 		{"requests/answer", `{"id":7,"answer":"once"}`, "no request 7"},
 		{"policy/save", `{}`, "not found"},
