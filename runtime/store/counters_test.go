@@ -2,6 +2,7 @@ package store
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 )
@@ -64,13 +65,38 @@ func TestTheOutboxListsOldMessagesThatWereNotDelivered(t *testing.T) {
 	} {
 		list, err := db.OutboxRows(t.Context(), filter, 3)
 		check(t, err)
-		var got string
+		var lines []string
 		for _, row := range list.Rows {
-			got += fmt.Sprintf("%d %s %s;", row.ID, row.State, row.Reason)
+			lines = append(lines, fmt.Sprintf("%d %s %s;", row.ID, row.State, row.Reason))
 		}
-		if got != want || list.Unsent != 2 || list.Failed != 1 {
+		if got := strings.Join(lines, ""); got != want || list.Unsent != 2 || list.Failed != 1 {
 			t.Errorf("the filter %q gave %q, %d unsent and %d failed", filter, got, list.Unsent, list.Failed)
 		}
+	}
+}
+
+func TestARetriedFailureGoesWithItsEvent(t *testing.T) {
+	t.Parallel()
+	db, ctx, now := openIn(t, t.TempDir()), t.Context(), Now()
+	defer db.Close()
+	id, _, err := db.AddEvent(ctx, RoutedEvent{Event: Event{Type: "ping", Time: now, Data: "{}"}, Routes: []Route{{Lane: Lane{Handler: "on ping"}}}})
+	check(t, err)
+	check(t, db.write(ctx, func(tx *tx) {
+		run := tx.number("UPDATE runs SET status = 'failed', error = 'no', finished = ? RETURNING id", now)
+		tx.saveRecords(run, []Record{{Key: "a", Kind: TurnRecord, Args: `["why?"]`, Answer: Encode(strings.Repeat("x", keptBytes)), Finished: now}})
+	}))
+	check(t, db.RetryEvent(ctx, id, true, now))
+	kept, err := db.RetriedFailures(ctx, id)
+	if len(kept) != 1 || kept[0].Error != "no" || kept[0].Calls[0].Args != `["why?"]` || kept[0].Calls[0].Answer != `"(65538 bytes, not kept)"` {
+		t.Fatalf("kept %+v, %v", kept, err)
+	}
+	check(t, db.DropEvent(ctx, id, "", now))
+	check(t, db.Prune(ctx, now.Add(time.Hour), now))
+	left, err := query(ctx, db, func(tx *tx) int64 {
+		return tx.number("SELECT (SELECT count(*) FROM retried_failures) + (SELECT count(*) FROM model_events) + (SELECT count(*) FROM model_minutes)")
+	})
+	if left != 0 || err != nil {
+		t.Errorf("%d rows are left, %v", left, err)
 	}
 }
 

@@ -179,12 +179,10 @@ func orEmpty[T any](list []T) []T {
 	return list
 }
 
-// explain is errorText in the language of a page.
+// explain is an error's text in the language of a page, or "" for nil.
 func explain(ctx context.Context, err error) string {
 	if err == nil {
 		return ""
 	}
 	return i18n.From(ctx).Explain(err)
 }
-
-func errorText(err error) string { return explain(context.Background(), err) }
