@@ -146,6 +146,7 @@ func TestPagesWorkUnderAProxysPath(t *testing.T) {
 			b.until(`document.querySelector('.chip img').naturalWidth === 37 && location.search === ''`)
 			b.say("/usage")
 			b.see(".command-reply", "tokens")
+			b.click(".composer .chip button", "")
 			b.say("hi")
 			b.conversation("hi", "re: hi")
 		})
