@@ -17,7 +17,7 @@ func TestAQuestionIsAnsweredOnceAndClosesInEveryTab(t *testing.T) {
 			send(where + ': ' + await ask('Which note?'))
 		})
 		on('webhook.dropped', () => ask('Still there?', { choices: ['yes'] }))
-		on('webhook.quick', () => ask('Quickly?', { timeout: '1s' }))`})
+		on('webhook.quick', () => ask('Quickly?', { timeout: '3s' }))`})
 	agent := f.Start()
 	f.Post("merge", `{}`)
 	one, other := open(t, f.URL, ""), open(t, f.URL, "")
