@@ -22,13 +22,15 @@ on('webhook.order', { key: 'data.id' }, async ({ data }) => {
   if (!(await waitFor('webhook.paid', { match: { 'data.id': data.id }, timeout: '1h' }))) throw new Error('no payment')
   await tools.time.now({})
 })
-on('webhook.paid', { key: 'data.id' }, () => {})
 on('webhook.sleeper', { key: 'data.id' }, ({ data }) => waitFor('webhook.woken', { match: { 'data.id': data.id }, timeout: '7d' }))
 `
 
-func startWorkflows(b *testing.B) *counter {
+// earlyPayments keeps one that comes before its wait from the model, and costs each payment a run.
+const earlyPayments = `on('webhook.paid', { key: 'data.id' }, () => {})`
+
+func startWorkflows(b *testing.B, more string) *counter {
 	return startAgent(b, harness.NewAutopilot(b, harness.Files{
-		"mcp-agent.toml": "[[mcp.servers]]\nendpoint = 'time'\n", "autopilot.js": countingPolicy + workflowPolicy,
+		"mcp-agent.toml": "[[mcp.servers]]\nendpoint = 'time'\n", "autopilot.js": countingPolicy + workflowPolicy + more,
 	}))
 }
 
@@ -39,23 +41,32 @@ func idsFrom(last int) func([]byte) []byte {
 	return func(body []byte) []byte { return fmt.Appendf(body, `{"id":%d}`, next.Add(1)) }
 }
 
-// Workflows of three recorded calls and a wait, from HTTP to done. All the orders are posted, and then all the payments,
-// so some of those come before their wait.
+// Workflows of three recorded calls and a wait, from HTTP to done. All the orders are posted, and then all the payments:
+// once every order is waiting, or at once, so that some come early.
 func BenchmarkWorkflows(b *testing.B) {
-	var rivals []contender
-	if r := startRestate(b); r != nil {
-		rivals = append(rivals, contender{"restate", r.workflowRound()})
-	} else {
-		b.Log("Restate is left out: run make bench-setup")
+	for _, row := range []struct {
+		name, policy string
+		late         bool
+	}{{"late", "", true}, {"mixed", earlyPayments, false}} {
+		b.Run(row.name, func(b *testing.B) {
+			var rivals []contender
+			if r := startRestate(b); r != nil {
+				rivals = append(rivals, contender{"restate", r.workflowRound(row.late)})
+			} else {
+				b.Log("Restate is left out: run make bench-setup")
+			}
+			compareRates(b, workflowsPerRound, startWorkflows(b, row.policy).workflowRound(row.late), rivals...)
+		})
 	}
-	compareRates(b, workflowsPerRound, startWorkflows(b).workflowRound(), rivals...)
 }
 
-func (c *counter) workflowRound() func() time.Duration {
+func (c *counter) workflowRound(late bool) func() time.Duration {
 	begun := 0
 	return func() time.Duration {
 		start := time.Now()
-		postToAgent(c.b, c.folder, "order", workflowsPerRound, idsFrom(begun))
+		if postToAgent(c.b, c.folder, "order", workflowsPerRound, idsFrom(begun)); late {
+			c.waitUntilDone()
+		}
 		postToAgent(c.b, c.folder, "paid", workflowsPerRound, idsFrom(begun))
 		c.waitUntilDone()
 		elapsed := time.Since(start)
@@ -72,7 +83,7 @@ func (c *counter) wantBacklog(want store.Backlog) {
 	}
 }
 
-func (r *restate) workflowRound() func() time.Duration {
+func (r *restate) workflowRound(late bool) func() time.Duration {
 	begun := 0
 	post := func(handler string) {
 		var next atomic.Int64
@@ -82,34 +93,43 @@ func (r *restate) workflowRound() func() time.Duration {
 		})
 	}
 	return timed(func() {
-		post("run")
+		if post("run"); late {
+			r.awaitProgress("waiting", begun+workflowsPerRound)
+		}
 		post("paid")
 		begun += workflowsPerRound
-		for deadline := time.Now().Add(5 * harness.Patience); ; time.Sleep(20 * time.Millisecond) {
-			finished, err := postJSON(fmt.Sprintf("http://%s/progress/finished", r.address), "null")
-			if harness.Check(r.b, err); finished == strconv.Itoa(begun) {
-				return
-			}
-			if time.Now().After(deadline) {
-				r.b.Fatalf("Restate finished %s of %d workflows", finished, begun)
-			}
-		}
+		r.awaitProgress("finished", begun)
 	})
 }
 
-// Other events beside 100,000 sleepers, against an agent with none; the memory of each after the same
+func (r *restate) awaitProgress(stage string, want int) {
+	for deadline := time.Now().Add(5 * harness.Patience); ; time.Sleep(20 * time.Millisecond) {
+		count, err := postJSON(fmt.Sprintf("http://%s/progress/%s", r.address, stage), "null")
+		if harness.Check(r.b, err); count == strconv.Itoa(want) {
+			return
+		}
+		if time.Now().After(deadline) {
+			r.b.Fatalf("%s of Restate's %d workflows are %s", count, want, stage)
+		}
+	}
+}
+
+// Other events beside 100,000 sleepers, against an agent with none; the peak memory of each in the same
 // work; and the median time from posting a matching event until its run is done.
 func BenchmarkSleepers(b *testing.B) {
 	const sleepers, wakes = 100_000, 101
 	needProc(b)
-	crowded, none := startWorkflows(b), startWorkflows(b)
+	crowded, none := startWorkflows(b, ""), startWorkflows(b, "")
 	for posted := 0; posted < sleepers; posted += eventsPerRound {
 		postToAgent(b, crowded.folder, "sleeper", eventsPerRound, idsFrom(posted))
 		crowded.waitUntilDone()
 	}
+	crowded.process.Stop() // or its worker would still have the VMs of that burst, which the other's never had
+	crowded.process = crowded.folder.Start()
 	crowded.wantBacklog(store.Backlog{Sleeping: sleepers})
 	compareRates(b, eventsPerRound, crowded.round, contender{"none", none.round})
-	b.ReportMetric(settledMiB(b, crowded.process.Pid)-settledMiB(b, none.process.Pid), "MiB-more")
+	peak := func(c *counter) float64 { return peakMiB(b, c.process.Pid, func() { c.round() }) }
+	b.ReportMetric(peak(crowded)-peak(none), "MiB-more")
 
 	times := make([]time.Duration, wakes)
 	for i := range times {

@@ -94,7 +94,7 @@ func unpackStore(t *testing.T, f *harness.Folder, path string) {
 }
 
 func inStore(t *testing.T, f *harness.Folder, query string) {
-	db, err := sql.Open("sqlite", f.Path(oldStoreFile))
+	db, err := sql.Open("sqlite", f.Path(oldStoreFile)+"?_pragma=busy_timeout(5000)")
 	harness.Check(t, err)
 	_, err = db.Exec(query)
 	harness.Check(t, err)

@@ -105,7 +105,7 @@ func TestEverySection(t *testing.T) {
 	home := isolate(t)
 	c := loadFile(t, "testdata/full.toml")
 	harness.Check(t, c.Require(Sections...))
-	equal(t, fmt.Sprint(c.Agent), "{管家 Spends ${BUDGET} wisely Asia/Shanghai feishu Asia/Shanghai}")
+	equal(t, fmt.Sprint(c.Agent), "{管家 Spends ${BUDGET} wisely Asia/Shanghai feishu zh Asia/Shanghai}")
 	equal(t, c.LLM, Model{
 		BaseURL: "https://models.example/v1", APIKey: "sk-main-key", Model: "large", Stream: true, Temperature: new(0.0),
 		AutoCompactThreshold: 102400, MaxIterations: 10, MaxParallel: 4, RetryCount: -1, Timeout: 10 * time.Minute,

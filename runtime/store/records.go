@@ -1,6 +1,10 @@
 package store
 
-import "context"
+import (
+	"cmp"
+	"context"
+	"slices"
+)
 
 // The kinds of record. The first three are calls.
 const (
@@ -40,6 +44,8 @@ type Record struct {
 	Retriable bool `json:"-"`
 	// Segment is how many waits of the run came before it. Those of an earlier segment than the run's never change.
 	Segment int `json:"-"`
+
+	id int64
 }
 
 // IsCall reports whether the record is of a tool call, a fetch or a turn.
@@ -98,9 +104,10 @@ const recordColumns = "key, kind, name, acts, asked, started, finished, error, a
 
 func (tx *tx) records(run int64) []Record {
 	records := all(tx, func(r *Record) []any {
-		return []any{&r.Key, &r.Kind, &r.Name, &r.Acts, &r.Asked, (*int64)(&r.Started), (*int64)(&r.Finished), &r.Error,
+		return []any{&r.id, &r.Key, &r.Kind, &r.Name, &r.Acts, &r.Asked, (*int64)(&r.Started), (*int64)(&r.Finished), &r.Error,
 			(*string)(&r.Args), (*string)(&r.Answer), &r.Approval, &r.Retriable, &r.Segment}
-	}, "SELECT "+recordColumns+" FROM records WHERE run = ? ORDER BY id", run)
+	}, "SELECT id, "+recordColumns+" FROM records WHERE run = ?", run)
+	slices.SortFunc(records, func(a, b Record) int { return cmp.Compare(a.id, b.id) }) // SQLite's sorter costs more than the query
 	for i := range records {
 		tx.unpack(&records[i].Args)
 		tx.unpack(&records[i].Answer)

@@ -248,7 +248,8 @@ type Outcome struct {
 
 // outcomes returns a run's in order.
 func (tx *tx) outcomes(run int64) []Outcome {
-	outcomes := all(tx, func(o *Outcome) []any { return o.columns() }, "SELECT "+waitColumns+" FROM waits w WHERE run = ? AND segment != 0 ORDER BY segment", run)
+	outcomes := all(tx, func(o *Outcome) []any { return o.columns() }, "SELECT "+waitColumns+" FROM waits w WHERE run = ? AND segment != 0", run)
+	slices.SortFunc(outcomes, func(a, b Outcome) int { return a.Segment - b.Segment })
 	for i, outcome := range outcomes {
 		if outcome.Event == 0 {
 			continue

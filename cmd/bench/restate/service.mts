@@ -17,6 +17,7 @@ const stock = restate.object({
   },
 })
 
+const waiting = new Set<string>()
 const finished = new Set<string>()
 
 // The same steps as the policy in workflow_test.go.
@@ -26,6 +27,7 @@ const order = restate.workflow({
     async run(context: restate.WorkflowContext) {
       await context.run('first', () => new Date().toISOString())
       await context.run('second', () => new Date().toISOString())
+      waiting.add(context.key)
       await context.promise('paid').get().orTimeout({ hours: 1 })
       await context.run('third', () => new Date().toISOString())
       finished.add(context.key)
@@ -34,7 +36,7 @@ const order = restate.workflow({
   },
 })
 
-const progress = restate.service({ name: 'progress', handlers: { finished: async () => finished.size } })
+const progress = restate.service({ name: 'progress', handlers: { waiting: async () => waiting.size, finished: async () => finished.size } })
 
 // restate.serve would listen on every interface.
 createServer(restate.createEndpointHandler({ services: [stock, order, progress] })).listen(Number(process.argv[2]), '127.0.0.1', () => console.log('listening'))
